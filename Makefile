@@ -1,0 +1,93 @@
+# make          build into build/, installing nothing
+# make demo     install what is missing, build, and profile a small workload
+# make test     the same, and then run the tests
+# make lint     run the linters
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+# Debian's python3-* packages serve this interpreter, whichever comes first on PATH.
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+JOBS ?= $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+COMMON := -std=gnu11 -D_GNU_SOURCE -I. -MMD -MP -ffunction-sections -fdata-sections $(WARNINGS) $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+
+package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
+# The libraries' own headers are not ours to warn about.
+INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib))
+
+# The shared HDF5 library costs 8 ms and 8 MiB at every start; the archive costs a tenth of that.
+HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L hdf5))))
+HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs hdf5))
+LIBRARIES := $(HDF5_LIBRARIES) $(call package,--libs libproc2 jansson zlib) -lm -ldl -pthread
+UNWIND_LIBRARIES := $(call package,--libs libunwind-generic libdw libelf) -liberty
+LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-needed -Wl,--exclude-libs,ALL
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
+SHARED := $(call objects,$(call sources,proc writer))
+SAMPLER := $(call objects,$(call sources,sampler))
+ANALYZE := $(call objects,$(call sources,analyze))
+UNWIND := $(call objects,$(filter-out unwind/agent/%,$(call sources,unwind)))
+AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c)
+
+PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
+ifeq ($(shell uname -m),x86_64)
+PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(BUILD)/lib/runprof/librunprof-agent.so
+endif
+MANUALS := $(patsubst docs/man/%,$(BUILD)/share/man/man1/%,$(wildcard docs/man/*.1))
+
+.PHONY: all programs demo test lint clean
+all:
+	@packaging/dependencies.sh check build
+	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) programs
+
+programs: $(PROGRAMS) $(MANUALS)
+	@:
+
+# The unwinder calls back into the program for everything in proc/.
+$(BUILD)/bin/runprof: $(SAMPLER) $(SHARED)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -rdynamic -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/bin/runprof-analyze: $(ANALYZE) $(SHARED)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -shared -o $@ $^ $(UNWIND_LIBRARIES) -lm
+
+# The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
+# that an old libc lacks. Before glibc 2.34, threads and dlsym were in libraries of their own.
+$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete -o $@ $^ -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2
+
+$(BUILD)/agent/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "compile $< for the agent"
+	@$(CC) $(COMMON) -O2 -g -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-stack-protector -c -o $@ $<
+
+$(BUILD)/objects/unwind/%.o: EXTRA := -fPIC -fvisibility=hidden $(call package,--cflags libunwind-generic libdw)
+$(BUILD)/objects/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(CC) $(COMMON) $(INCLUDES) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) $(EXTRA) -c -o $@ $<
+
+$(BUILD)/share/man/man1/%: docs/man/%
+	@install -D -m 644 $< $@
+
+include tests/tests.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,9 @@
+/* Every command. Each is one file, which fills an answer and prints nothing. */
+#pragma once
+
+#include "analyze/request.h"
+
+typedef struct error *question(const struct request *request, struct answer *answer);
+
+question ask_report, ask_memory, ask_idle, ask_procs, ask_hot, ask_metrics;
+question ask_list, ask_recover;

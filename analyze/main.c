@@ -1,0 +1,113 @@
+/* runprof-analyze: answers questions about recordings. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "analyze/commands.h"
+#include "proc/base/file.h"
+#include "proc/base/text.h"
+#include "proc/base/version.h"
+
+enum { EXIT_MISUSE = 2 };
+
+#define TABLE "format top output "
+#define WINDOW "from to phase "
+
+static const struct command commands[] = {
+    {"report", "[RUN]", "Everything important, on one screen", "format output", 0, 1, ask_report},
+    {"memory", "[RUN]", "The peak: when, who held it, what kind; and growth", TABLE WINDOW "role",
+     0, 1, ask_memory},
+    {"idle", "[RUN]", "Phases, and what the job costs while it has no work",
+     TABLE WINDOW "idle-below", 0, 1, ask_idle},
+    {"procs", "[RUN] [--by role|pid|thread]", "Who used what", TABLE WINDOW "role by", 0, 1,
+     ask_procs},
+    {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
+     TABLE WINDOW "role by clock function interpreter inlined all-threads", 0, 1, ask_hot},
+    {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
+    {"recover", "[FILE]", "Turn a killed run's journal into HDF5", TABLE, 0, 1, ask_recover},
+    {"metrics", "", "The name and meaning of every metric", TABLE, 0, 0, ask_metrics},
+};
+
+static void print_help(void)
+{
+    puts("Usage: runprof-analyze COMMAND [ARGUMENT...] [OPTION...]\n"
+         "Answer questions about what runprof recorded.\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-10s%s\n", commands[i].name, commands[i].help);
+    puts("\nRUN is a file, last (the default), last~N, the start of an id, or a name.\n"
+         "SELECT is a RUN, or terms such as name=nightly,host=node*,now-7d..now\n"
+         "For a command's options: runprof-analyze COMMAND --help\n"
+         "Exit status: 0 fine, 1 check failed, 2 wrong use or bad input, 3 no baseline.");
+}
+
+static struct error *deliver(const struct request *request, const struct answer *answer)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct style style = request->output ? (struct style){"", "", "", "", ""} : style_for(stdout);
+    render(answer, request->format, &style, &text);
+    AUTO_CLOSE int descriptor =
+        request->output ? open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
+                        : dup(STDOUT_FILENO);
+    if (descriptor < 0 || !file_write_all(descriptor, text.data, text.length))
+        return error_errno("cannot write %s", request->output ? request->output : "the output");
+    size_t i;
+    const json_t *warning;
+    json_array_foreach (json_object_get(answer->document, "warnings"), i, warning)
+        if (request->format == FORMAT_CSV)
+            error_report(error_format("warning: %s", json_text_at(warning, "message")));
+    return NULL;
+}
+
+static struct error *run_command(const struct command *command, int argc, char **argv, int *status)
+{
+    struct request request;
+    struct answer answer;
+    answer_init(&answer);
+    struct error *error = request_parse(command, argc, argv, &request);
+    if (!error && request.help)
+        request_print_help(command, stdout);
+    else if (!error && !(error = command->ask(&request, &answer)))
+        error = deliver(&request, &answer);
+    *status = answer.exit_status;
+    answer_deinit(&answer);
+    request_deinit(&request);
+    return error;
+}
+
+/* --store may also come before the command's name. */
+static void move_command_first(int argc, char **argv)
+{
+    int at = argc > 3 && text_equal(argv[1], "--store")    ? 3
+             : argc > 2 && text_after(argv[1], "--store=") ? 2
+                                                           : 1;
+    char *name = argv[at];
+    memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
+    argv[1] = name;
+}
+
+static struct error *dispatch(int argc, char **argv, int *status)
+{
+    if (argc < 2)
+        return error_format("no command given; try 'runprof-analyze report', or see --help");
+    move_command_first(argc, argv);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(argv[1], commands[i].name))
+            return run_command(&commands[i], argc - 1, argv + 1, status);
+    if (text_in_list(argv[1], "--help -h help"))
+        print_help();
+    else if (text_in_list(argv[1], "--version -V"))
+        puts("runprof-analyze " RUNPROF_VERSION);
+    else
+        return error_format("unknown %s '%s' (see --help)", *argv[1] == '-' ? "option" : "command",
+                            argv[1]);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    int status = 0;
+    struct error *error = dispatch(argc, argv, &status);
+    if (!error)
+        return status;
+    error_report(error);
+    return EXIT_MISUSE;
+}

@@ -1,0 +1,72 @@
+/* hot: where the time went, by function, line, module or whole stack. */
+#include "analyze/commands.h"
+#include "analyze/questions/hot_table.h"
+
+enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3 };
+
+static void add_stack_row(json_t *row, const struct weights *weights,
+                          const struct merged_stack *merged, bool with_interpreter)
+{
+    frame_path path = {0};
+    profile_path(&weights->profile, merged->stack, with_interpreter, &path);
+    hot_set_frame(row, path.items[0]);
+    hot_set_time(row, "self", merged->seconds, weights->total_s);
+    hot_set_time(row, "total", merged->seconds, weights->total_s);
+    json_t *frames = json_list(row, "stack");
+    for (size_t i = path.count; i-- > 0;)
+        json_array_append_new(frames, json_from_text(path.items[i]->function));
+    array_free(&path);
+}
+
+static void add_stacks(const struct request *request, const struct weights *weights,
+                       struct answer *answer)
+{
+    static const struct answer_column columns[] = {{"function"},      {"module"},  {"language"},
+                                                   {"self_s"},        {"total_s"}, {"self_percent"},
+                                                   {"total_percent"}, {"stack"}};
+    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
+    table->hidden = true;
+    json_t *lines = answer_lines(answer, "");
+    merged_stacks stacks = {0};
+    weights_merge(weights, request->interpreter, &stacks);
+    size_t top = request_top(request, USUAL_STACKS);
+    for (size_t i = 0; i < stacks.count; i++) {
+        add_stack_row(json_add_object(table->rows), weights, &stacks.items[i],
+                      request->interpreter);
+        if (!top || i < top)
+            weights_draw_stack(weights, &stacks.items[i], request->interpreter,
+                               top ? DRAWN_DEPTH : SIZE_MAX, lines);
+    }
+    array_free(&stacks);
+}
+
+struct error *ask_hot(const struct request *request, struct answer *answer)
+{
+    static const char *const keys[] = {[RANK_FUNCTION] = "function",
+                                       [RANK_LINE] = "line",
+                                       [RANK_MODULE] = "module",
+                                       [BY_STACK] = "stack"};
+    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time"};
+    int by, clock;
+    TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
+    TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));
+    AUTO_RUN struct run run;
+    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
+    AUTO_WEIGHTS struct weights weights;
+    TRY(weights_read(&run, clock, request->all_threads, &weights));
+    run_add_title(&run, request, subjects[clock], answer);
+    struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
+                                  request->inlined};
+    if (by == BY_STACK)
+        add_stacks(request, &weights, answer);
+    else
+        hot_table_add(answer, "rows", "", &weights, &rules, 0)->shown =
+            request_top(request, USUAL_ROWS);
+    if (!run_has_stacks(&run)) {
+        answer_warn(answer, "no-stacks",
+                    "this run has no stacks; record it with: runprof --stacks COMMAND");
+        return NULL;
+    }
+    weights_explain(&weights, answer);
+    return NULL;
+}

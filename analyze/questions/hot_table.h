@@ -1,0 +1,13 @@
+/* The table of hot functions, lines or modules, which several commands show. */
+#pragma once
+
+#include "analyze/run/weights.h"
+
+/* Adds it under the document's `key`, with at most `most` rows, or all for 0. */
+struct section *hot_table_add(struct answer *answer, const char *key, const char *heading,
+                              const struct weights *weights, const struct ranking_rules *rules,
+                              size_t most);
+/* Sets "function", "module" and "language". */
+void hot_set_frame(json_t *row, const struct frame *frame);
+/* Sets NAME_s and NAME_percent. */
+void hot_set_time(json_t *row, const char *name, double seconds, double whole_s);

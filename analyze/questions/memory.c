@@ -1,0 +1,166 @@
+/* memory: the peak, who held it and what kind it was. */
+#include <math.h>
+
+#include "analyze/commands.h"
+#include "analyze/run/timeline.h"
+#include "writer/summary/describe.h"
+
+enum { USUAL_ROWS = 12 };
+
+#define GAUGE_COLUMNS (COLUMN(METRIC_THREADS) - COLUMN(METRIC_MEMORY))
+
+static const struct answer_column columns[] = {
+    {"pid", "PID"},
+    {"role", "HELD BY", CELL_TEXT},
+    {"memory_bytes", "MEMORY", CELL_NUMBER, UNIT_BYTES},
+    {"pss_bytes", "PSS", CELL_NUMBER, UNIT_BYTES},
+    {"uss_bytes", "USS", CELL_NUMBER, UNIT_BYTES},
+    {"rss_bytes", "RSS", CELL_NUMBER, UNIT_BYTES},
+    {"spike_bytes"},
+    {"anonymous_bytes"},
+    {"file_bytes"},
+    {"shmem_bytes"},
+    {"swap_bytes"},
+    {"page_table_bytes"},
+    {"hugetlb_bytes"},
+};
+
+struct peak {
+    const struct run *run;
+    double time_s, values[SERIES_COUNT];
+    struct map holders; /* a process's row to its gauges */
+};
+
+static void find_peak(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    struct peak *peak = context;
+    if (!(row[METRIC_MEMORY].number > known_or(peak->values[METRIC_MEMORY], 0)) ||
+        !window_includes(&peak->run->window, row[TREE_TIME].number))
+        return;
+    peak->time_s = row[TREE_TIME].number;
+    for (int i = 0; i < SERIES_COUNT; i++)
+        peak->values[i] = row[i].number;
+}
+
+static void find_holders(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    struct peak *peak = context;
+    long process = row_number(row[SAMPLE_PROCESS], peak->run->processes.count);
+    if (process == NO_ROW || !(row[SAMPLE_TIME].number <= peak->time_s) ||
+        !peak->run->processes.items[process].chosen)
+        return;
+    double *values = map_pointer(&peak->holders, (uint64_t)process);
+    bool spikes_now = row[SAMPLE_TIME].number == peak->time_s && row[METRIC_SPIKE].number > 0;
+    if (row[SAMPLE_FATE].number != FATE_ALIVE && !spikes_now) {
+        map_remove(&peak->holders, (uint64_t)process);
+        free(values);
+        return;
+    }
+    if (!values)
+        map_set_pointer(&peak->holders, (uint64_t)process,
+                        values = allocate(SERIES_COUNT, sizeof *values));
+    for (int i = 0; i < SERIES_COUNT; i++)
+        values[i] = row[i].number;
+}
+
+static void set_gauges(json_t *row, const double *values)
+{
+    for (size_t i = 2; i < COUNT_OF(columns); i++)
+        json_set_number(row, columns[i].key, values[metric_find(columns[i].key)]);
+}
+
+static void add_holders(const struct peak *peak, json_t *rows)
+{
+    for (size_t i = 0; i < peak->holders.capacity; i++) {
+        const struct map_slot *slot = &peak->holders.slots[i];
+        if (!slot->value.pointer)
+            continue;
+        json_t *row = json_add_object(rows);
+        json_set_number(row, "pid", peak->run->processes.items[slot->key].pid);
+        json_set_text(row, "role", peak->run->processes.items[slot->key].role);
+        set_gauges(row, slot->value.pointer);
+    }
+    rows_sort(rows, "memory_bytes");
+}
+
+static void add_kinds(const double *values, struct answer *answer)
+{
+    static const struct {
+        enum metric metric;
+        const char *phrase;
+    } kinds[] = {{METRIC_ANONYMOUS, "heap and stack"},
+                 {METRIC_FILE, "programs and mapped files"},
+                 {METRIC_SHMEM, "shared memory"},
+                 {METRIC_SPIKE, "in a spike that was over by the next sample"}},
+      besides[] = {{METRIC_PAGE_TABLES, "of page tables"},
+                   {METRIC_SWAP, "swapped out"},
+                   {METRIC_HUGETLB, "of reserved huge pages"}};
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (values[kinds[i].metric] > 0.001 * values[METRIC_MEMORY])
+            buffer_format(&text, "%s%s %s", text.length ? ", " : "",
+                          human_bytes(values[kinds[i].metric]).text, kinds[i].phrase);
+    if (text.length)
+        answer_field(answer, "Kind", "%s", text.data);
+    buffer_truncate(&text, 0);
+    for (size_t i = 0; i < COUNT_OF(besides); i++)
+        if (values[besides[i].metric] > 0)
+            buffer_format(&text, "%s %s, ", human_bytes(values[besides[i].metric]).text,
+                          besides[i].phrase);
+    answer_field(answer, "Besides",
+                 "%sand the page cache and unmapped files in /dev/shm, which no process holds but "
+                 "a cgroup's limit counts",
+                 buffer_text(&text));
+}
+
+static void add_peak(const struct peak *peak, struct answer *answer)
+{
+    const struct run *run = peak->run;
+    AUTO_BUFFER struct buffer text = {0};
+    double sampled = peak->values[METRIC_MEMORY],
+           whole = summary_metric(run->summary, METRIC_PEAK_MEMORY);
+    if (run->narrowed)
+        buffer_format(&text, "%s peak at %s", human_bytes(sampled).text,
+                      human_seconds(peak->time_s).text);
+    else
+        describe_memory(run->summary, &text);
+    if (!run->narrowed && whole > 1.01 * sampled)
+        buffer_format(&text,
+                      ". No sample caught it; what follows is for the highest that did, %s at %s",
+                      human_bytes(sampled).text, human_seconds(peak->time_s).text);
+    answer_field(answer, "Memory", "%s", text.data);
+    json_t *section = json_section(answer->document, "peak");
+    json_set_number(section, "peak_memory_bytes", run->narrowed ? sampled : whole);
+    json_set_number(section, "time_s", peak->time_s);
+    set_gauges(section, peak->values);
+    if (!isnan(sampled))
+        add_kinds(peak->values, answer);
+}
+
+struct error *ask_memory(const struct request *request, struct answer *answer)
+{
+    AUTO_RUN struct run run;
+    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
+    TRY(run_load_processes(&run));
+    struct peak peak = {.run = &run, .time_s = NAN};
+    metrics_set_unknown(peak.values, SERIES_COUNT);
+    TRY(recording_scan(&run.recording, TABLE_TREE, GAUGE_COLUMNS | COLUMN(TREE_TIME), find_peak,
+                       &peak));
+    AUTO_TIMELINE struct timeline timeline;
+    TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
+    run_add_title(&run, request, "Memory", answer);
+    add_peak(&peak, answer);
+    timeline_draw_memory(&timeline, answer);
+    timeline_draw_axis(&timeline, answer);
+    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
+    table->shown = request_top(request, USUAL_ROWS);
+    struct error *error = recording_scan(&run.recording, TABLE_PROCESS_SAMPLES,
+                                         GAUGE_COLUMNS | COLUMN(SAMPLE_TIME) |
+                                             COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE),
+                                         find_holders, &peak);
+    add_holders(&peak, table->rows);
+    map_free_values(&peak.holders);
+    return error;
+}

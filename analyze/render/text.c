@@ -1,0 +1,174 @@
+/* An answer for a terminal of 80 columns. */
+#include "proc/base/text.h"
+#include "analyze/render/render.h"
+#include "proc/base/escape.h"
+
+enum { INDENT = 2, GAP = 2, NARROWEST_TEXT = 10 };
+
+struct laid_column {
+    const struct answer_column *column;
+    text_array cells; /* the heading, and then one for each row */
+    size_t width;
+};
+typedef ARRAY(struct laid_column) layout;
+
+static size_t escaped_width(const char *text)
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    escape_terminal(&safe, text);
+    return utf8_width(buffer_text(&safe));
+}
+
+static void lay_out(const struct section *table, size_t rows, layout *columns)
+{
+    array_each (column, &table->columns) {
+        if (!render_shows(table, column, rows))
+            continue;
+        struct laid_column *laid = array_push(columns);
+        laid->column = column;
+        *array_push(&laid->cells) = text_copy(column->heading);
+        for (size_t i = 0; i < rows; i++)
+            *array_push(&laid->cells) = render_cell(column, json_array_get(table->rows, i));
+        array_each (cell, &laid->cells) {
+            size_t width = escaped_width(*cell);
+            laid->width = width > TEXT_COLUMNS  ? TEXT_COLUMNS
+                          : width > laid->width ? width
+                                                : laid->width;
+        }
+    }
+}
+
+/* Narrows the widest text until the table fits; failing that, drops columns from the right. */
+static size_t fit(layout *columns)
+{
+    for (size_t count = columns->count;;) {
+        size_t total = INDENT;
+        struct laid_column *widest = NULL;
+        for (struct laid_column *laid = columns->items; laid < columns->items + count; laid++) {
+            total += laid->width + GAP;
+            if (laid->column->kind == CELL_TEXT &&
+                laid->width > (widest ? widest->width : NARROWEST_TEXT))
+                widest = laid;
+        }
+        if (total <= TEXT_COLUMNS + GAP || count == 1)
+            return count;
+        if (widest)
+            widest->width--;
+        else
+            count--;
+    }
+}
+
+static void add_row(const layout *columns, size_t count, size_t row, struct buffer *out)
+{
+    size_t pending = INDENT;
+    for (const struct laid_column *laid = columns->items; laid < columns->items + count; laid++) {
+        AUTO_BUFFER struct buffer cell = {0};
+        style_clip(&cell, laid->cells.items[row], laid->width);
+        size_t padding = laid->width - utf8_width(buffer_text(&cell));
+        bool right = render_aligns_right(laid->column);
+        pending += right ? padding : 0;
+        if (cell.length) {
+            buffer_format(out, "%*s%s", (int)pending, "", cell.data);
+            pending = 0;
+        }
+        pending += GAP + (right ? 0 : padding);
+    }
+}
+
+static void add_heading(const char *text, const struct style *style, struct buffer *out)
+{
+    if (!*text)
+        return;
+    buffer_add_text(out, style->bold);
+    style_clip(out, text, TEXT_COLUMNS);
+    buffer_format(out, "%s\n", style->reset);
+}
+
+static void add_table(const struct section *table, const struct style *style, struct buffer *out)
+{
+    size_t all = json_array_size(table->rows),
+           rows = table->shown && table->shown < all ? table->shown : all;
+    layout columns = {0};
+    lay_out(table, rows, &columns);
+    size_t count = columns.count ? fit(&columns) : 0;
+    for (size_t row = 0; count && row <= rows; row++) {
+        buffer_add_text(out, row ? "" : style->dim);
+        add_row(&columns, count, row, out);
+        buffer_format(out, "%s\n", row ? "" : style->reset);
+    }
+    if (rows < all && !*table->label)
+        buffer_format(out, "  %s(%zu more; --top 0 shows all)%s\n", style->dim, all - rows,
+                      style->reset);
+    array_each (laid, &columns)
+        text_array_free(&laid->cells);
+    array_free(&columns);
+}
+
+static void add_lines(const struct section *section, struct buffer *out)
+{
+    size_t i;
+    const json_t *line;
+    json_array_foreach (section->rows, i, line) {
+        buffer_add_text(out, *json_as_text(line) ? "  " : "");
+        style_clip(out, json_as_text(line), TEXT_COLUMNS - INDENT);
+        buffer_add_char(out, '\n');
+    }
+}
+
+static void add_section(const struct section *section, const struct style *style,
+                        struct buffer *out)
+{
+    switch (section->kind) {
+    case SECTION_TITLE:
+        add_heading(section->text, style, out);
+        break;
+    case SECTION_FIELD:
+        style_field(out, style, section->label, section->text);
+        break;
+    case SECTION_PARAGRAPH:
+        style_wrap(out, section->text, 0);
+        break;
+    case SECTION_SPARKLINE:
+        buffer_format(out, "  %-8s %s", section->label, style->accent);
+        render_bars(section, out);
+        buffer_format(out, "%s%s%s\n", style->reset, section->values.count ? " " : "",
+                      section->text);
+        break;
+    case SECTION_LINES:
+        add_heading(section->label, style, out);
+        add_lines(section, out);
+        break;
+    case SECTION_TABLE:
+        add_heading(section->label, style, out);
+        add_table(section, style, out);
+        break;
+    }
+}
+
+static bool continues(const struct section *previous, const struct section *section)
+{
+    if (section->kind == SECTION_FIELD)
+        return previous->kind == SECTION_FIELD || previous->kind == SECTION_TITLE;
+    return section->kind == SECTION_SPARKLINE && previous->kind == SECTION_SPARKLINE;
+}
+
+void render_text(const struct answer *answer, const struct style *style, struct buffer *out)
+{
+    const struct section *previous = NULL;
+    array_each (item, &answer->sections) {
+        const struct section *section = *item;
+        if (section->hidden || (section->rows && !json_array_size(section->rows)))
+            continue;
+        if (previous && !continues(previous, section))
+            buffer_add_char(out, '\n');
+        add_section(section, style, out);
+        previous = section;
+    }
+    size_t i;
+    const json_t *warning;
+    json_array_foreach (json_object_get(answer->document, "warnings"), i, warning) {
+        buffer_add_text(out, previous && !i ? "\n" : "");
+        style_field(out, style, "Warning", json_text_at(warning, "message"));
+    }
+}

@@ -1,0 +1,104 @@
+#include "analyze/request.h"
+
+#include <math.h>
+
+#include "proc/base/flags.h"
+#include "proc/base/text.h"
+
+#define AT(member) offsetof(struct request, member)
+#define COMMON_OPTIONS "store help"
+
+static const struct flag flags[] = {
+    {"clock", 0, FLAG_TEXT, AT(clock), "CLOCK", "cpu (the default), wait or wall"},
+    {"by", 0, FLAG_TEXT, AT(by), "KEY", "what a row is, as in the usage line"},
+    {"function", 0, FLAG_TEXT, AT(function), "GLOB", "show one function's callers and callees"},
+    {"interpreter", 0, FLAG_SWITCH, AT(interpreter), NULL,
+     "show the Python interpreter's own frames"},
+    {"inlined", 0, FLAG_SWITCH, AT(inlined), NULL, "give inlined functions their own time"},
+    {"all-threads", 0, FLAG_SWITCH, AT(all_threads), NULL,
+     "count parked threads and waiting parents too"},
+    {"as", 0, FLAG_TEXT, AT(as), "FORMAT", "the other tool's format, as in the usage line"},
+    {"from", 0, FLAG_DURATION, AT(from_s), "TIME", "start this long after the launch"},
+    {"to", 0, FLAG_DURATION, AT(to_s), "TIME", "stop this long after the launch"},
+    {"phase", 0, FLAG_TEXT, AT(phase), "KIND", "only startup, busy or idle phases"},
+    {"role", 0, FLAG_TEXT, AT(role), "GLOB", "only processes with that role"},
+    {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
+     "the share of a core under which the job is idle"},
+    {"format", 0, FLAG_TEXT, AT(format_name), "FORMAT",
+     "text (the default), json, csv or markdown"},
+    {"top", 0, FLAG_COUNT, AT(top), "N", "show N rows of text; 0 shows all"},
+    {"output", 'o', FLAG_TEXT, AT(output), "FILE", "write to FILE"},
+    {"store", 0, FLAG_TEXT, AT(store), "DIR", "use this store"},
+    {"help", 'h', FLAG_SWITCH, AT(help), NULL, "print this text"},
+};
+
+static struct flag_set flags_of(const struct command *command, struct flag chosen[COUNT_OF(flags)])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (text_in_list(flags[i].name, command->options) ||
+            text_in_list(flags[i].name, COMMON_OPTIONS))
+            chosen[count++] = flags[i];
+    return (struct flag_set){chosen, count, false};
+}
+
+void request_print_help(const struct command *command, FILE *out)
+{
+    struct flag chosen[COUNT_OF(flags)];
+    struct flag_set set = flags_of(command, chosen);
+    fprintf(out, "Usage: runprof-analyze %s %s\n%s.\n\n", command->name, command->operands,
+            command->help);
+    flags_print_help(&set, out);
+}
+
+struct error *request_choice(const char *option, const char *value, const char *const *choices,
+                             size_t count, int *out)
+{
+    *out = value ? text_index(value, choices, count) : 0;
+    if (*out >= 0)
+        return NULL;
+    AUTO_BUFFER struct buffer list = {0};
+    for (size_t i = 0; i < count; i++)
+        buffer_format(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
+    return error_format("--%s: '%s' is not %s", option, value, list.data);
+}
+
+struct error *request_parse(const struct command *command, int argc, char **argv,
+                            struct request *out)
+{
+    *out = (struct request){
+        .top = -1, .from_s = -INFINITY, .to_s = INFINITY, .idle_below_percent = NAN};
+    struct flag chosen[COUNT_OF(flags)];
+    struct flag_set set = flags_of(command, chosen);
+    int first, format;
+    TRY(flags_parse(&set, argc, argv, out, &first));
+    for (int i = first; i < argc; i++)
+        *array_push(&out->operands) = text_copy(argv[i]);
+    if (out->help)
+        return NULL;
+    if (out->operands.count > command->most_operands)
+        return error_format("unexpected '%s' (see: runprof-analyze %s --help)",
+                            out->operands.items[command->most_operands], command->name);
+    if (out->operands.count < command->fewest_operands)
+        return error_format("usage: runprof-analyze %s %s", command->name, command->operands);
+    if (out->from_s >= out->to_s)
+        return error_format("--from must come before --to");
+    TRY(request_choice("format", out->format_name, format_names, FORMAT_COUNT, &format));
+    out->format = format;
+    return NULL;
+}
+
+void request_deinit(struct request *request)
+{
+    text_array_free(&request->operands);
+}
+
+const char *request_operand(const struct request *request, size_t index, const char *fallback)
+{
+    return index < request->operands.count ? request->operands.items[index] : fallback;
+}
+
+size_t request_top(const struct request *request, size_t usual)
+{
+    return request->top < 0 ? usual : (size_t)request->top;
+}

@@ -1,0 +1,62 @@
+/* One run opened for questions, with the part of it that the user asked about. */
+#pragma once
+
+#include "analyze/request.h"
+#include "proc/base/map.h"
+#include "writer/recording.h"
+#include "writer/summary/phases.h"
+#include "writer/summary/summary.h"
+
+struct stretch {
+    double start_s, end_s;
+};
+
+/* Sorted stretches of time that do not overlap. */
+typedef ARRAY(struct stretch) window;
+
+struct run_process {
+    int pid;
+    long parent;
+    const char *role;
+    bool chosen; /* by --role */
+};
+
+struct run {
+    struct recording recording;
+    json_t *summary;
+    double wall_s;
+    window window;
+    bool narrowed;    /* in time */
+    const char *role; /* the glob, or NULL */
+    bool has_processes;
+    ARRAY(struct run_process) processes;
+    struct names roles;
+};
+
+/* Opens the run that `text` names, applies --from, --to, --phase and --role, and passes its
+ * warnings on to the answer. A zeroed run may be closed, and so may one that failed to open. */
+MUST_CHECK struct error *run_open(struct run *run, const char *text, const struct request *request,
+                                  struct answer *answer);
+void run_close(struct run *run);
+#define AUTO_RUN __attribute__((cleanup(run_close)))
+
+/* Fills `processes`, once. */
+MUST_CHECK struct error *run_load_processes(struct run *run);
+/* The process in a row's cell, or NULL. */
+const struct run_process *run_process_at(const struct run *run, union cell cell);
+/* Whether --role lets that process's rows count. */
+bool run_counts_process(const struct run *run, union cell cell);
+/* `out` must be deinitialised, even after a failure. NAN: the threshold that it was recorded with.
+ */
+MUST_CHECK struct error *run_phases(const struct run *run, double idle_below_percent,
+                                    struct phases *out);
+/* "NAME (ID)", and what it was narrowed to. */
+void run_add_title(const struct run *run, const struct request *request, const char *subject,
+                   struct answer *answer);
+
+/* Whether a sample at that time counts. A sample stands for the moments just before it. */
+bool window_includes(const void *window, double time_s);
+/* The share of a stretch, 0 to 1, that lies in the window. An instant is in or out. */
+double window_share(const window *window, double start_s, double end_s);
+/* Narrows the window to where `stretches`, in any order, also lie. */
+void window_intersect(window *window, struct stretch *stretches, size_t count);

@@ -1,0 +1,88 @@
+#include "analyze/store/entry.h"
+
+#include <math.h>
+
+#include "proc/base/text.h"
+#include "writer/summary/summary.h"
+
+static void read_metrics(struct entry *entry, const json_t *summary)
+{
+    const char *key;
+    const json_t *value;
+    metrics_set_unknown(entry->metrics, METRIC_COUNT);
+    json_object_foreach (json_object_get(summary, "metrics"), key, value) {
+        int metric = metric_find(key);
+        bool higher = text_equal(json_text_at(json_object_get(summary, "better"), key), "higher");
+        if (metric >= 0)
+            entry->metrics[metric] = json_as_number(value);
+        else
+            *array_push(&entry->own_metrics) =
+                (struct own_metric){text_copy(key), json_as_number(value), higher};
+    }
+}
+
+struct entry *entry_create(const char *path, const json_t *summary)
+{
+    struct entry *entry = allocate(1, sizeof *entry);
+    *entry = (struct entry){
+        .path = text_copy(path),
+        .id = text_copy(json_text_at(summary, "id")),
+        .name = text_copy(json_text_at(summary, "name")),
+        .host = text_copy(json_text_at(summary, "host")),
+        .commit = text_copy(json_text_at(summary, "commit")),
+        .outcome = text_copy(summary_outcome(summary).text),
+        .started_s = known_or(json_number_at(summary, "started_unix_us") / 1e6, 0),
+        .complete = summary_complete(summary),
+        .failed =
+            json_number_at(summary, "exit_status") > 0 || json_number_at(summary, "signal") > 0,
+    };
+    read_metrics(entry, summary);
+    const char *key;
+    const json_t *value;
+    json_object_foreach (json_object_get(summary, "tags"), key, value) {
+        *array_push(&entry->tags) = text_copy(key);
+        *array_push(&entry->tags) = text_copy(json_as_text(value));
+    }
+    return entry;
+}
+
+void entry_destroy(struct entry *entry)
+{
+    char *texts[] = {entry->path, entry->id,     entry->name,
+                     entry->host, entry->commit, entry->outcome};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    text_array_free(&entry->tags);
+    array_each (metric, &entry->own_metrics)
+        free(metric->name);
+    array_free(&entry->own_metrics);
+    free(entry);
+}
+
+const char *entry_tag(const struct entry *entry, const char *key)
+{
+    for (size_t i = 0; i + 1 < entry->tags.count; i += 2)
+        if (text_equal(entry->tags.items[i], key))
+            return entry->tags.items[i + 1];
+    return NULL;
+}
+
+const char *entry_field(const struct entry *entry, const char *key)
+{
+    static const char *const keys[] = {"name", "host", "commit", "id"};
+    const char *const fields[] = {entry->name, entry->host, entry->commit, entry->id};
+    int index = text_index(key, keys, COUNT_OF(keys));
+    const char *value =
+        index >= 0 ? fields[index]
+                   : entry_tag(entry, text_after(key, "tag.") ? key + strlen("tag.") : key);
+    return value ? value : "";
+}
+
+double entry_metric(const struct entry *entry, const char *name)
+{
+    array_each (own, &entry->own_metrics)
+        if (text_equal(own->name, name))
+            return own->value;
+    int metric = metric_find(name);
+    return metric >= 0 ? entry->metrics[metric] : NAN;
+}

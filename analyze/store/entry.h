@@ -1,0 +1,33 @@
+/* The few facts about a run that listing and history need, without its recording. */
+#pragma once
+
+#include "proc/base/array.h"
+#include "proc/metrics.h"
+#include "writer/json.h"
+
+struct own_metric {
+    char *name;
+    double value;
+    bool higher_is_better;
+};
+
+struct entry {
+    char *path, *id, *name, *host, *commit;
+    char *outcome; /* as summary_outcome gives it */
+    double started_s;
+    bool complete, failed;
+    double metrics[METRIC_COUNT];
+    text_array tags; /* each key, and then its value */
+    ARRAY(struct own_metric) own_metrics;
+};
+
+typedef ARRAY(struct entry *) entry_list;
+
+struct entry *entry_create(const char *path, const json_t *summary);
+void entry_destroy(struct entry *entry);
+/* NULL if the run has no such tag. */
+const char *entry_tag(const struct entry *entry, const char *key);
+/* "name", "host", "commit", "id", "tag.KEY" or a tag's key. Empty if the run has none. */
+NEVER_NULL const char *entry_field(const struct entry *entry, const char *key);
+/* A built-in metric or one of the user's own. */
+double entry_metric(const struct entry *entry, const char *name);

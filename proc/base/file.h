@@ -1,0 +1,22 @@
+/* Whole-file helpers. Every descriptor that the project opens is close-on-exec. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proc/base/buffer.h"
+#include "proc/base/error.h"
+
+/* Replaces the buffer's contents. A file longer than `limit` is an error. */
+MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer *out);
+/* The first line of a small file, trimmed and allocated; NULL if it cannot be read. */
+char *file_first_line(const char *directory, const char *name);
+/* Writes every byte, or returns false with errno set. */
+bool file_write_all(int descriptor, const void *bytes, size_t length);
+/* Like mkdir -p. New directories are private to the user. */
+MUST_CHECK struct error *file_make_directories(const char *path);
+bool file_exists(const char *path);
+/* The allocated directory part of a path. */
+NEVER_NULL char *file_directory(const char *path);
+
+void descriptor_close(int *descriptor);
+#define AUTO_CLOSE __attribute__((cleanup(descriptor_close)))

@@ -1,0 +1,95 @@
+#include "proc/node.h"
+
+#include <libproc2/meminfo.h>
+#include <libproc2/misc.h>
+#include <libproc2/pids.h>
+#include <libproc2/stat.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "proc/base/text.h"
+#include "proc/base/units.h"
+
+static void read_memory(struct node *node, struct node_sample *out)
+{
+    enum meminfo_item items[] = {MEMINFO_MEM_AVAILABLE, MEMINFO_MEM_TOTAL};
+    if (!node->memory && procps_meminfo_new(&node->memory) < 0)
+        return;
+    const struct meminfo_stack *stack = procps_meminfo_select(node->memory, items, COUNT_OF(items));
+    if (stack) {
+        out->available_bytes = (double)stack->head[0].result.ul_int * KIB;
+        out->total_bytes = (double)stack->head[1].result.ul_int * KIB;
+    }
+}
+
+static void read_cpu(struct node *node, struct node_sample *out)
+{
+    enum stat_item items[] = {STAT_TIC_IOWAIT, STAT_TIC_STOLEN, STAT_TIC_USER,   STAT_TIC_NICE,
+                              STAT_TIC_SYSTEM, STAT_TIC_IRQ,    STAT_TIC_SOFTIRQ};
+    if (!node->cpu && procps_stat_new(&node->cpu) < 0)
+        return;
+    const struct stat_stack *stack = procps_stat_select(node->cpu, items, COUNT_OF(items));
+    if (!stack)
+        return;
+    double ticks_per_s = (double)sysconf(_SC_CLK_TCK);
+    out->io_wait_s = (double)stack->head[0].result.ull_int / ticks_per_s;
+    out->stolen_s = (double)stack->head[1].result.ull_int / ticks_per_s;
+    out->busy_s = 0;
+    for (size_t i = 2; i < COUNT_OF(items); i++)
+        out->busy_s += (double)stack->head[i].result.ull_int / ticks_per_s;
+}
+
+void node_read(struct node *node, struct node_sample *out)
+{
+    *out = (struct node_sample){NAN, NAN, NAN, NAN, NAN, NAN};
+    read_memory(node, out);
+    read_cpu(node, out);
+    if (procps_loadavg(&out->load, NULL, NULL) < 0)
+        out->load = NAN;
+}
+
+void node_deinit(struct node *node)
+{
+    if (node->memory)
+        procps_meminfo_unref(&node->memory);
+    if (node->cpu)
+        procps_stat_unref(&node->cpu);
+}
+
+void node_list_processes(kinship_array *out)
+{
+    enum pids_item items[] = {PIDS_ID_PID, PIDS_ID_PPID};
+    struct pids_info *info = NULL;
+    if (procps_pids_new(&info, items, COUNT_OF(items)) < 0)
+        return;
+    const struct pids_fetch *fetched = procps_pids_reap(info, PIDS_FETCH_TASKS_ONLY);
+    for (int i = 0; fetched && i < fetched->counts->total; i++) {
+        const struct pids_result *results = fetched->stacks[i]->head;
+        *array_push(out) = (struct kinship){results[0].result.s_int, results[1].result.s_int};
+    }
+    procps_pids_unref(&info);
+}
+
+char *node_cpu_model(struct procfs *fs)
+{
+    /* The first page names the model; the whole file takes long on a machine with many cores. */
+    int descriptor = procfs_open_regular(fs, 0, "cpuinfo");
+    if (descriptor < 0)
+        return NULL;
+    char text[1024] = "";
+    ssize_t length = read(descriptor, text, sizeof text - 1);
+    close(descriptor);
+    char *line = length > 0 ? strstr(text, "model name") : NULL;
+    char *colon = line ? strchr(line, ':') : NULL;
+    if (!colon)
+        return NULL;
+    *strchrnul(colon, '\n') = '\0';
+    return text_copy(text_trim(colon + 1));
+}
+
+char *node_boot_id(struct procfs *fs)
+{
+    if (procfs_read(fs, whole_process(0), "sys/kernel/random/boot_id", NULL))
+        return NULL;
+    return text_copy(text_trim(fs->text.data));
+}

@@ -1,0 +1,232 @@
+#include "proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/kcmp.h>
+#include <linux/magic.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/file.h"
+#include "proc/base/text.h"
+#include "proc/parse.h"
+
+enum { READ_BYTES = 8192, TEXT_LIMIT_BYTES = 64 << 20 };
+
+struct error *procfs_init(struct procfs *fs, const char *root)
+{
+    *fs = (struct procfs){
+        .root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC),
+        .page_bytes = (double)sysconf(_SC_PAGESIZE),
+        .ticks_per_s = (double)sysconf(_SC_CLK_TCK),
+    };
+    struct statfs kind;
+    if (fs->root < 0 || fstatfs(fs->root, &kind) != 0)
+        return error_errno("cannot open %s", root);
+    fs->stand_in = kind.f_type != PROC_SUPER_MAGIC;
+    /* The pids of another namespace would name strangers. */
+    if (!fs->stand_in &&
+        (procfs_read_link(fs, 0, "self") || strtol(fs->text.data, NULL, 10) != getpid())) {
+        descriptor_close(&fs->root);
+        return error_format("%s shows the processes of another pid namespace", root);
+    }
+    return NULL;
+}
+
+void procfs_deinit(struct procfs *fs)
+{
+    descriptor_close(&fs->root);
+    buffer_deinit(&fs->text);
+}
+
+struct path {
+    char text[PATH_MAX + 64];
+};
+
+static const char *locate(struct path *path, struct task_id task, const char *name)
+{
+    if (!task.pid)
+        return name;
+    if (task.tid)
+        snprintf(path->text, sizeof path->text, "%d/task/%d/%s", task.pid, task.tid, name);
+    else
+        snprintf(path->text, sizeof path->text, "%d/%s", task.pid, name);
+    return path->text;
+}
+
+static void mark_blocking_call(struct procfs *fs)
+{
+    atomic_fetch_add_explicit(&fs->blocking_calls, 1, memory_order_relaxed);
+}
+
+static int read_text(struct procfs *fs, int descriptor, bool until_empty)
+{
+    for (;;) {
+        char *end = buffer_reserve(&fs->text, READ_BYTES);
+        mark_blocking_call(fs);
+        ssize_t count = pread(descriptor, end, READ_BYTES, (off_t)fs->text.length);
+        mark_blocking_call(fs);
+        if (count < 0)
+            return errno;
+        buffer_truncate(&fs->text, fs->text.length + (size_t)count);
+        if (count == 0 || (!until_empty && count < READ_BYTES / 2))
+            return 0;
+        if (fs->text.length > TEXT_LIMIT_BYTES)
+            return EFBIG;
+    }
+}
+
+static int read_file(struct procfs *fs, struct task_id task, const char *name,
+                     struct kept_file *kept, bool until_empty)
+{
+    buffer_truncate(&fs->text, 0);
+    if (kept && kept->descriptor_plus_one)
+        return read_text(fs, kept->descriptor_plus_one - 1, until_empty);
+    struct path path;
+    mark_blocking_call(fs);
+    int descriptor = openat(fs->root, locate(&path, task, name), O_RDONLY | O_CLOEXEC);
+    mark_blocking_call(fs);
+    if (descriptor < 0)
+        return errno;
+    int code = read_text(fs, descriptor, until_empty);
+    if (!code && kept && fs->kept < fs->keep_limit) {
+        kept->descriptor_plus_one = descriptor + 1;
+        fs->kept++;
+    } else {
+        close(descriptor);
+    }
+    return code;
+}
+
+int procfs_read(struct procfs *fs, struct task_id task, const char *name, struct kept_file *kept)
+{
+    return read_file(fs, task, name, kept, false);
+}
+
+int procfs_read_list(struct procfs *fs, struct task_id task, const char *name,
+                     struct kept_file *kept)
+{
+    return read_file(fs, task, name, kept, true);
+}
+
+void procfs_release(struct procfs *fs, struct kept_file *kept)
+{
+    if (kept->descriptor_plus_one) {
+        close(kept->descriptor_plus_one - 1);
+        kept->descriptor_plus_one = 0;
+        fs->kept--;
+    }
+}
+
+int procfs_read_link(struct procfs *fs, pid_t pid, const char *name)
+{
+    struct path path;
+    buffer_truncate(&fs->text, 0);
+    char *target = buffer_reserve(&fs->text, PATH_MAX);
+    mark_blocking_call(fs);
+    ssize_t length =
+        readlinkat(fs->root, locate(&path, whole_process(pid), name), target, PATH_MAX);
+    mark_blocking_call(fs);
+    if (length < 0)
+        return errno;
+    buffer_truncate(&fs->text, (size_t)length);
+    return 0;
+}
+
+int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
+{
+    struct path path;
+    struct stat status;
+    const char *located = locate(&path, whole_process(pid), name);
+    int descriptor = -1;
+    mark_blocking_call(fs);
+    /* Merely opening a device can disturb it. */
+    if (fstatat(fs->root, located, &status, 0) == 0 && S_ISREG(status.st_mode))
+        descriptor = openat(fs->root, located, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    mark_blocking_call(fs);
+    return descriptor;
+}
+
+int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out)
+{
+    struct path path;
+    int descriptor = openat(fs->root, locate(&path, whole_process(pid), "task"),
+                            O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0)
+        return errno;
+    DIR *directory = fdopendir(descriptor);
+    if (!directory) {
+        descriptor_close(&descriptor);
+        return ENOMEM;
+    }
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.')
+            *array_push(out) = (pid_t)strtol(entry->d_name, NULL, 10);
+    closedir(directory);
+    return 0;
+}
+
+int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_file *kept,
+                         pid_array *out)
+{
+    int code = procfs_read_list(fs, thread, "children", kept);
+    if (code)
+        return code;
+    char *next = fs->text.data;
+    for (long pid; (pid = strtol(next, &next, 10)) > 0;)
+        *array_push(out) = (pid_t)pid;
+    return 0;
+}
+
+double procfs_cpu_seconds(struct procfs *fs, pid_t pid)
+{
+    if (fs->stand_in) {
+        struct process_stat stat;
+        if (read_stat(fs, whole_process(pid), NULL, &stat))
+            return NAN;
+        return stat.user_s + stat.system_s;
+    }
+    /* The kernel's encoding of a process's clock. clock_getcpuclockid gives the same number, at
+     * the price of a second system call. */
+    return clock_seconds((clockid_t)(~(unsigned)pid << 3 | 2));
+}
+
+int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b)
+{
+    if (fs->stand_in)
+        return -1;
+    mark_blocking_call(fs);
+    long order = syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
+    mark_blocking_call(fs);
+    return order < 0 ? -1 : order == 0;
+}
+
+ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void *out, size_t length)
+{
+    struct iovec local = {out, length}, remote = {(void *)address, length};
+    mark_blocking_call(fs);
+    ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    mark_blocking_call(fs);
+    return count < 0 ? -errno : count;
+}
+
+char *procfs_descriptor_path(int descriptor)
+{
+    return text_format("/proc/%d/fd/%d", getpid(), descriptor);
+}
+
+char *procfs_installed_path(const char *relative)
+{
+    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *bin = file_directory(program ? program : program_invocation_name);
+    AUTO_FREE char *prefix = file_directory(bin);
+    return text_format("%s/%s", prefix, relative);
+}

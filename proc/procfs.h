@@ -1,0 +1,74 @@
+/* Access to /proc, or to a folder that stands in for it.
+ *
+ * Processes vanish and refuse reads as a matter of course, so these functions return 0 or an errno
+ * value, not an error with a message. One thread at a time may use a `struct procfs`. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "proc/base/array.h"
+#include "proc/base/buffer.h"
+#include "proc/base/error.h"
+
+struct procfs {
+    int root;
+    bool stand_in;
+    size_t kept, keep_limit; /* descriptors held open between reads */
+    double page_bytes, ticks_per_s;
+    struct buffer text; /* what the last read gave */
+    /* Odd during a call that a stuck process can block, so that another thread can tell. */
+    atomic_uint blocking_calls;
+};
+
+/* A whole process, or with `tid` one of its threads. Pid 0 means the machine's own files. */
+struct task_id {
+    pid_t pid, tid;
+};
+
+static inline struct task_id whole_process(pid_t pid)
+{
+    return (struct task_id){pid, 0};
+}
+
+/* A descriptor kept between reads; zeroed means closed. It stays bound to the process that it was
+ * opened for, even if the pid is used again. */
+struct kept_file {
+    int descriptor_plus_one;
+};
+
+typedef ARRAY(pid_t) pid_array;
+
+/* The root stays unusable after a failure: every read then fails. */
+MUST_CHECK struct error *procfs_init(struct procfs *fs, const char *root);
+void procfs_deinit(struct procfs *fs);
+
+/* Reads a file that the kernel writes in one piece into `fs->text`. `kept` may be NULL. */
+int procfs_read(struct procfs *fs, struct task_id task, const char *name, struct kept_file *kept);
+/* The same for a file that comes a page at a time, such as `children` or `maps`. */
+int procfs_read_list(struct procfs *fs, struct task_id task, const char *name,
+                     struct kept_file *kept);
+void procfs_release(struct procfs *fs, struct kept_file *kept);
+
+/* Reads a link's target into `fs->text`. */
+int procfs_read_link(struct procfs *fs, pid_t pid, const char *name);
+/* A read-only descriptor for a regular file behind a link such as `exe` or `root/...`, or -1. */
+int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name);
+int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out);
+/* Appends the children that one thread has made or adopted. */
+int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_file *kept,
+                         pid_array *out);
+
+/* The CPU time of a process, to the nanosecond and without privilege. NAN once it is reaped. */
+double procfs_cpu_seconds(struct procfs *fs, pid_t pid);
+/* 1 if two processes use one address space, 0 if not, -1 if the kernel will not say. */
+int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b);
+/* Copies from another process without stopping it. Returns the bytes copied, or -errno. */
+ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void *out,
+                           size_t length);
+
+/* The allocated path by which another process can open one of our descriptors. */
+char *procfs_descriptor_path(int descriptor);
+/* The allocated path of a file in this installation, given relative to its prefix. */
+char *procfs_installed_path(const char *relative);

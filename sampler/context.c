@@ -1,0 +1,110 @@
+#include "sampler/context.h"
+
+#include <math.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+#include "proc/node.h"
+#include "sampler/git.h"
+#include "writer/owner.h"
+#include "writer/store.h"
+#include "writer/summary/role.h"
+#include "writer/summary/summary.h"
+
+/* The only variables that are recorded. */
+static const char *const allowed_variables[] = {
+    "OMP_NUM_THREADS",      "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",     "MALLOC_ARENA_MAX",
+    "CUDA_VISIBLE_DEVICES", "CONDA_DEFAULT_ENV",    "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",
+};
+
+static void describe_machine(json_t *summary, struct procfs *fs,
+                             const struct allocation *allocation)
+{
+    struct utsname system = {0};
+    uname(&system);
+    AUTO_FREE char *model = node_cpu_model(fs);
+    json_set_text(summary, "host", system.nodename);
+    json_set_text(summary, "kernel", system.release);
+    json_set_text(summary, "cpu_model", model);
+    json_t *allotted = json_section(summary, "allocation");
+    json_set_number(allotted, "cores", allocation->cores);
+    json_set_text(allotted, "cores_source", allocation->cores_source);
+    json_set_number(allotted, "memory_bytes", allocation->memory_bytes);
+    json_set_text(allotted, "memory_source", allocation->memory_source);
+}
+
+static void describe_place(json_t *summary, const struct secrets *secrets)
+{
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    AUTO_FREE char *commit = directory ? git_commit(directory) : NULL;
+    json_set_text(summary, "directory", directory);
+    json_set_text(summary, "commit", commit);
+    json_t *environment = json_section(summary, "environment");
+    for (size_t i = 0; i < COUNT_OF(allowed_variables); i++) {
+        const char *value = getenv(allowed_variables[i]);
+        AUTO_FREE char *safe = value ? redact_text(secrets, value) : NULL;
+        if (safe)
+            json_set_text(environment, allowed_variables[i], safe);
+    }
+}
+
+json_t *context_describe(const struct options *options, const text_array *command,
+                         const struct secrets *secrets, struct procfs *fs,
+                         const struct allocation *allocation)
+{
+    AUTO_FREE char *name =
+        options->name ? redact_text(secrets, options->name) : role_of(command, "unnamed");
+    json_t *summary = summary_create(store_new_id().text, name);
+    array_each (word, command)
+        json_array_append_new(json_list(summary, "command"), json_from_text(*word));
+    array_each (tag, &options->tags) {
+        size_t length = strcspn(*tag, "=");
+        AUTO_FREE char *key = text_slice(*tag, length), *safe = redact_text(secrets, *tag);
+        json_set_text(json_section(summary, "tags"), key,
+                      strchr(safe, '=') ? strchr(safe, '=') + 1 : REDACTED);
+    }
+    summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
+    describe_machine(summary, fs, allocation);
+    describe_place(summary, secrets);
+    json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
+    json_set_number(json_section(summary, "sampling"), "idle_below_percent",
+                    options->idle_below_percent);
+    owner_claim(summary, fs);
+    return summary;
+}
+
+static const char *first_variable(const char *const *names, const char *fallback)
+{
+    for (; *names; names++)
+        if (getenv(*names))
+            return getenv(*names);
+    return fallback;
+}
+
+struct error *context_expand(const char *pattern, const json_t *summary, char **out)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    for (const char *c = pattern; *c; c++) {
+        if (*c != '%' || *++c == '%')
+            buffer_add_char(&path, *c);
+        else if (*c == 'h')
+            buffer_add_text(&path, json_text_at(summary, "host"));
+        else if (*c == 'p')
+            buffer_format(&path, "%d", getpid());
+        else if (*c == 'j')
+            buffer_add_text(
+                &path, first_variable((const char *[]){"SLURM_JOB_ID", "PBS_JOBID", NULL}, "0"));
+        else if (*c == 'r')
+            buffer_add_text(&path,
+                            first_variable((const char *[]){"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                                            "PMI_RANK", "SLURM_PROCID", NULL},
+                                           "0"));
+        else
+            return error_format("'%s' has a %% that is not one of %%h, %%p, %%j, %%r and %%%%",
+                                pattern);
+    }
+    *out = buffer_take(&path);
+    return NULL;
+}

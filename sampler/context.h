@@ -1,0 +1,14 @@
+/* What is known about a run before it starts: the command, the machine and the allocation. */
+#pragma once
+
+#include "proc/allocation.h"
+#include "sampler/options.h"
+#include "sampler/redact.h"
+#include "writer/json.h"
+
+/* A new summary. `command` has lost its secrets already. */
+json_t *context_describe(const struct options *options, const text_array *command,
+                         const struct secrets *secrets, struct procfs *fs,
+                         const struct allocation *allocation);
+/* Expands %h, %p, %j, %r and %% in the name of a file. */
+MUST_CHECK struct error *context_expand(const char *pattern, const json_t *summary, char **out);

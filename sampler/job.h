@@ -1,0 +1,41 @@
+/* The command as a child process. It inherits exactly what runprof was given: descriptors, signal
+ * mask and dispositions, limits, process group and terminal. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+
+#include "proc/base/error.h"
+
+enum { EXIT_OWN_FAILURE = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+/* What runprof had to change for itself, as it was before. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction child_action;
+};
+
+struct job {
+    pid_t pid;
+    double start_s, end_s; /* on clock_now */
+    int exec_failure;      /* errno, or 0 */
+    atomic_bool ended;
+    int status; /* as wait gives it */
+    struct rusage usage;
+    /* Held to signal the job and to see its end, so that no signal goes to a reused pid. */
+    pthread_mutex_t lock;
+};
+
+/* Call it first of all. Keeps our files off descriptors 0 to 2, and SIGPIPE and SIGXFSZ off us. */
+void job_protect_self(struct inheritance *inheritance);
+/* Returns once the command has been executed, or has failed to be. */
+MUST_CHECK struct error *job_launch(struct job *job, char *const *command, char *const *environment,
+                                    const struct inheritance *inheritance);
+/* Whether the job has ended. It stays a zombie, for the tree to read and reap. */
+bool job_poll(struct job *job);
+void job_signal(struct job *job, int signal);
+/* Ends runprof the way that `status` tells of: by the same signal, without a core, or exit code. */
+_Noreturn void exit_with_status(int status);

@@ -1,0 +1,37 @@
+/* The sampling thread: it keeps the clock, and owns the tree, the stacks and the recorder until it
+ * has finished. */
+#pragma once
+
+#include "proc/node.h"
+#include "sampler/job.h"
+#include "sampler/options.h"
+#include "sampler/stacks/stacks.h"
+#include "sampler/tree/sweep.h"
+
+struct monitor {
+    const struct options *options;
+    struct job *job;
+    struct procfs *fs;
+    struct recorder *recorder;
+    struct stacks *stacks; /* NULL without --stacks */
+    struct tree tree;
+    struct sweeper sweeper;
+    union cell row[TREE_COLUMNS]; /* the tree's last */
+    struct node node;
+    struct node_sample node_at_start;
+    double next_tick_s, next_node_s, flushed_at_s;
+
+    pthread_t thread, supervisor;
+    pthread_mutex_t lock;
+    pthread_cond_t wakeup;
+    bool woken;
+    atomic_bool running;
+    atomic_bool finished; /* the last rows are written, and the tree may be looked at */
+};
+
+/* `options` to `tree` must be set. Without a thread to be had, `running` stays false. */
+void monitor_start(struct monitor *monitor);
+/* Says that a child may have ended. */
+void monitor_wake(struct monitor *monitor);
+/* The time between samples at `elapsed_s`, when the user has fixed none. */
+double monitor_default_interval(double elapsed_s);

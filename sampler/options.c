@@ -1,0 +1,109 @@
+#include "sampler/options.h"
+
+#include <math.h>
+
+#include "proc/base/flags.h"
+#include "proc/base/text.h"
+#include "sampler/gnu_time.h"
+#include "writer/summary/phases.h"
+
+#define AT(member) offsetof(struct options, member)
+#define SHORTEST_INTERVAL_S 0.001
+enum { DEFAULT_STACKS_HZ = 100, HIGHEST_STACKS_HZ = 1000 };
+
+static const struct flag flags[] = {
+    {.help = "Measuring"},
+    {"stacks", 's', FLAG_OPTIONAL, AT(stacks), "HZ",
+     "sample call stacks, 100 times a second by default"},
+    {"interval", 'i', FLAG_DURATION, AT(interval_s), "TIME",
+     "a fixed time between samples, such as 250ms"},
+    {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
+     "the share of a core under which the job is idle (5)"},
+    {.help = "Recording"},
+    {"name", 'n', FLAG_TEXT, AT(name), "NAME", "name the run; the default is the command's role"},
+    {"tag", 't', FLAG_LIST, AT(tags), "KEY=VALUE", "label the run; may be repeated"},
+    {"record", 'r', FLAG_TEXT, AT(record), "FILE",
+     "record here (%h host, %p pid, %j job, %r rank)"},
+    {"store", 0, FLAG_TEXT, AT(store), "DIR", "record into this store"},
+    {"no-record", 0, FLAG_SWITCH, AT(no_record), NULL, "print the summary and keep nothing"},
+    {"json", 0, FLAG_TEXT, AT(json), "FILE", "write the summary as JSON; - is standard error"},
+    {.help = "As in GNU time"},
+    {"verbose", 'v', FLAG_SWITCH, AT(verbose), NULL, "print all of the command's resource usage"},
+    {"portability", 'p', FLAG_PRESET, AT(format), NULL, "print real, user and sys as POSIX does",
+     gnu_posix_format},
+    {"format", 'f', FLAG_TEXT, AT(format), "FORMAT", "print FORMAT; %{metric} gives any metric"},
+    {"output", 'o', FLAG_TEXT, AT(output), "FILE", "print to FILE instead of standard error"},
+    {"append", 'a', FLAG_SWITCH, AT(append), NULL, "with -o, add to FILE"},
+    {"quiet", 'q', FLAG_SWITCH, AT(quiet), NULL, "do not remark on a failed command"},
+    {"version", 'V', FLAG_SWITCH, AT(version), NULL, "print the version"},
+    {"help", 'h', FLAG_SWITCH, AT(help), NULL, "print this text"},
+};
+
+static const struct flag_set flag_set = {flags, COUNT_OF(flags), true};
+
+void options_print_help(FILE *out)
+{
+    fputs("Usage: runprof [OPTION...] [--] COMMAND [ARG...]\n"
+          "Run COMMAND, measure its whole process tree, and record it for runprof-analyze.\n",
+          out);
+    flags_print_help(&flag_set, out);
+    fputs("\nThe exit status is the command's. 125: runprof failed before the launch.\n"
+          "126: the command is not executable. 127: it was not found.\n",
+          out);
+}
+
+static void choose_format(struct options *options)
+{
+    if (options->verbose)
+        options->format = gnu_verbose_format;
+    if (!options->format)
+        options->format = getenv("TIME");
+    if (!options->format && (options->output || options->append || options->quiet))
+        options->format = gnu_default_format;
+}
+
+static struct error *parse_rate(struct options *options)
+{
+    long hz = options->stacks ? DEFAULT_STACKS_HZ : 0;
+    if (options->stacks && *options->stacks)
+        TRY(error_wrap(
+            parse_integer(options->stacks + (*options->stacks == '='), 1, HIGHEST_STACKS_HZ, &hz),
+            "--stacks"));
+    options->stacks_hz = (double)hz;
+    return NULL;
+}
+
+static struct error *check(const struct options *options)
+{
+    if (!*options->command)
+        return error_format("no command to run (see --help)");
+    if (options->interval_s < SHORTEST_INTERVAL_S)
+        return error_format("--interval must be at least 1ms");
+    if (options->idle_below_percent <= 0)
+        return error_format("--idle-below must be above 0");
+    if (options->no_record && options->record)
+        return error_format("--record and --no-record contradict each other");
+    const char *const texts[] = {options->record, options->store, options->json, options->name};
+    static const char *const names[] = {"record", "store", "json", "name"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i] && !*texts[i])
+            return error_format("--%s must not be empty", names[i]);
+    array_each (tag, &options->tags)
+        if (**tag == '=' || !strchr(*tag, '='))
+            return error_format("--tag: '%s' is not KEY=VALUE", *tag);
+    return NULL;
+}
+
+struct error *options_parse(int argc, char **argv, struct options *out)
+{
+    *out =
+        (struct options){.argv = argv, .interval_s = NAN, .idle_below_percent = IDLE_BELOW_PERCENT};
+    int operands;
+    TRY(flags_parse(&flag_set, argc, argv, out, &operands));
+    out->command = argv + operands;
+    if (out->help || out->version)
+        return NULL;
+    choose_format(out);
+    TRY(parse_rate(out));
+    return check(out);
+}

@@ -1,0 +1,27 @@
+/* runprof's command line. */
+#pragma once
+
+#include <stdio.h>
+
+#include "proc/base/array.h"
+#include "proc/base/error.h"
+
+struct options {
+    char **command; /* ends with NULL */
+    char **argv;    /* runprof's own */
+    bool help, version;
+    /* GNU time's. `format` is NULL for runprof's own summary. */
+    const char *format, *output;
+    bool verbose, append, quiet;
+
+    const char *record, *store, *json, *name;
+    bool no_record;
+    text_array tags;
+    double interval_s; /* NAN: the default schedule */
+    double idle_below_percent;
+    const char *stacks;
+    double stacks_hz; /* 0 without --stacks */
+};
+
+MUST_CHECK struct error *options_parse(int argc, char **argv, struct options *out);
+void options_print_help(FILE *out);

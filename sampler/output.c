@@ -1,0 +1,95 @@
+#include "sampler/output.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "proc/base/file.h"
+#include "proc/base/text.h"
+#include "sampler/gnu_time.h"
+#include "writer/store.h"
+#include "writer/summary/describe.h"
+
+static struct error *open_file(const char *path, bool append, int *descriptor)
+{
+    *descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666);
+    return *descriptor < 0 ? error_errno("cannot write %s", path) : NULL;
+}
+
+struct error *output_open(struct output *output, const struct options *options,
+                          const json_t *summary)
+{
+    *output = (struct output){STDERR_FILENO, options->json ? STDERR_FILENO : -1};
+    if (options->format)
+        TRY(gnu_time_check(options->format, summary));
+    if (options->output)
+        TRY(open_file(options->output, options->append, &output->text));
+    if (options->json && !text_equal(options->json, "-"))
+        TRY(open_file(options->json, false, &output->json));
+    return NULL;
+}
+
+static void describe_saved(const struct options *options, const struct recorder *recorder,
+                           const struct style *style, struct buffer *out)
+{
+    const char *id = json_text_at(recorder->summary, "id");
+    AUTO_FREE char *text = NULL;
+    if (recorder->in_default_store)
+        text = text_format("%.*s (see: runprof-analyze report)", SHORT_ID_LENGTH, id);
+    else if (options->store && !options->record)
+        text = text_format("%.*s (see: runprof-analyze report --store %s)", SHORT_ID_LENGTH, id,
+                           options->store);
+    else
+        text = text_format("%s (see: runprof-analyze report FILE)",
+                           options->record && !strchr(options->record, '%') && !recorder->failed
+                               ? options->record
+                               : recorder->path);
+    style_field(out, style, "Saved", text);
+}
+
+static void add_field(void *out, const char *label, const char *text)
+{
+    struct style style = style_for(stderr);
+    style_field(out, &style, label, text);
+}
+
+static void describe_run(const struct options *options, const struct recorder *recorder,
+                         struct buffer *out)
+{
+    const json_t *summary = recorder->summary, *warning;
+    struct style style = style_for(stderr);
+    AUTO_FREE char *headline = describe_headline(summary, TEXT_COLUMNS - strlen("runprof: "));
+    buffer_format(out, "%srunprof: %s%s\n", style.bold, headline, style.reset);
+    describe_fields(summary, true, add_field, out);
+    size_t i;
+    /* A failure to record was printed when it happened. */
+    json_array_foreach (json_object_get(summary, "warnings"), i, warning)
+        if (!text_equal(json_text_at(warning, "code"), "recording-failed"))
+            add_field(out, "Warning", json_text_at(warning, "message"));
+    if (recorder->path)
+        describe_saved(options, recorder, &style, out);
+}
+
+static void put(int descriptor, const struct buffer *text, const char *path)
+{
+    if (!file_write_all(descriptor, text->data, text->length) && descriptor != STDERR_FILENO)
+        error_report(error_errno("warning: cannot write %s", path));
+}
+
+void output_write(const struct output *output, const struct options *options, const struct job *job,
+                  const struct recorder *recorder)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (options->format)
+        gnu_time_format(&text, options->format, options->quiet, job, recorder->summary);
+    else if (output->json != STDERR_FILENO && !job->exec_failure)
+        describe_run(options, recorder, &text);
+    put(output->text, &text, options->output);
+    if (output->json < 0)
+        return;
+    AUTO_JSON json_t *summary = json_copy(recorder->summary);
+    json_set_text(summary, "recording", recorder->path);
+    AUTO_FREE char *json = json_to_text(summary, output->json != STDERR_FILENO);
+    buffer_truncate(&text, 0);
+    buffer_format(&text, "%s\n", json);
+    put(output->json, &text, options->json);
+}

@@ -1,0 +1,16 @@
+/* Where the summary goes, and in which form. */
+#pragma once
+
+#include "sampler/job.h"
+#include "sampler/options.h"
+#include "writer/recorder.h"
+
+struct output {
+    int text, json; /* descriptors; `json` is -1 if none is wanted */
+};
+
+/* Opens the files before the launch, so that a bad path costs no run. */
+MUST_CHECK struct error *output_open(struct output *output, const struct options *options,
+                                     const json_t *summary);
+void output_write(const struct output *output, const struct options *options, const struct job *job,
+                  const struct recorder *recorder);

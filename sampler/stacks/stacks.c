@@ -1,0 +1,138 @@
+#include "sampler/stacks/stacks.h"
+
+#include <dlfcn.h>
+#include <math.h>
+
+#include "sampler/stacks/state.h"
+#include "sampler/tree/image.h"
+
+static long on_announced(void *context, const struct announcement *announcement)
+{
+    struct tree *tree = ((struct stacks *)context)->tree;
+    struct process *process =
+        announcement->superseded
+            ? NULL
+            : tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
+    if (process) {
+        *coverage_of(process) =
+            (struct observed){.has_agent = true, .covered_s = coverage_of(process)->covered_s};
+        return process->image.row;
+    }
+    /* A fork that came and went is more of its parent. A program is worth a name of its own. */
+    if (announcement->forked)
+        return announcement->parent_label;
+    const struct process *parent = tree_find(tree, announcement->parent_pid);
+    struct identity identity = {announcement->pid,
+                                parent ? parent->image.row : NO_ROW,
+                                NO_ROW,
+                                fmax(0, announcement->time_s - tree->launch_s),
+                                false,
+                                "unknown"};
+    return image_write_passer_by(tree, &identity, announcement->words, announcement->superseded);
+}
+
+static void on_sampled(void *context, const struct running_sample *sample)
+{
+    struct stacks *stacks = context;
+    struct process *process = tree_find(stacks->tree, sample->pid);
+    if (process && process->image.row == sample->label)
+        coverage_of(process)->covered_s += sample->cpu_s;
+    double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
+    shots_write(&stacks->shots, &(struct shot){time_s, time_s, sample->cpu_s, sample->label,
+                                               shots_stack(&stacks->shots, sample->stack), NO_ROW,
+                                               sample->tid, ACTIVITY_CPU, sample->stack.flags});
+}
+
+static void on_stood_down(void *context, pid_t pid, const char *reason)
+{
+    struct stacks *stacks = context;
+    struct process *process = tree_find(stacks->tree, pid);
+    const char *kind = stacks->interface->explain(stacks->unwinder, pid);
+    if (process)
+        coverage_of(process)->reason = kind && strstr(kind, "Go") ? kind : reason;
+}
+
+static void on_warning(void *context, const char *code, const char *message)
+{
+    recorder_warn(((struct stacks *)context)->tree->recorder, code, "%s", message);
+}
+
+static void on_image_ended(void *context, struct process *process)
+{
+    coverage_settle(context, process, true);
+    free(process->observed);
+    process->observed = NULL;
+}
+
+static void describe(const struct stacks *stacks)
+{
+    struct unwind_counts counts = stacks->interface->counts(stacks->unwinder);
+    json_t *section = json_object();
+    json_set_number(section, "hz", stacks->hz);
+    json_set_number(section, "samples", counts.samples);
+    json_set_number(section, "incomplete", counts.incomplete);
+    json_set_number(section, "dropped", counts.dropped);
+    json_set_number(section, "handler_s", counts.handler_s);
+    recorder_set(stacks->tree->recorder, "stacks", section);
+    if (counts.dropped > 0.01 * counts.samples)
+        recorder_warn(stacks->tree->recorder, "stacks-dropped",
+                      "%.0f stack samples were dropped because runprof could not keep up; try a "
+                      "lower rate, such as --stacks=20",
+                      counts.dropped);
+}
+
+struct stacks *stacks_create(struct tree *tree, double hz)
+{
+    AUTO_FREE char *path = procfs_installed_path("lib/runprof/" UNWINDER_LIBRARY);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct unwinder_interface *interface = library ? dlsym(library, UNWINDER_SYMBOL) : NULL;
+    if (!interface) {
+        recorder_warn(tree->recorder, "stacks-unavailable",
+                      "no stacks were sampled (they need x86-64 and the whole installation): %s",
+                      dlerror());
+        return NULL;
+    }
+    struct stacks *stacks = allocate(1, sizeof *stacks);
+    *stacks = (struct stacks){
+        .tree = tree, .hz = hz, .interface = interface, .shots.recorder = tree->recorder};
+    stacks->unwinder =
+        interface->create(tree->fs, &(struct unwind_listener){stacks, on_announced, on_sampled,
+                                                              on_stood_down, on_warning});
+    tree->observer = (struct tree_observer){.context = stacks, .image_ended = on_image_ended};
+    describe(stacks);
+    return stacks;
+}
+
+char *const *stacks_environment(struct stacks *stacks, char *const *environment,
+                                const char *command, double cores)
+{
+    return stacks->interface->enable_agent(stacks->unwinder, stacks->hz, cores, environment,
+                                           command);
+}
+
+void stacks_drain(struct stacks *stacks, double now_s)
+{
+    stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
+    stacks->interface->drain(stacks->unwinder, false);
+}
+
+double stacks_step(struct stacks *stacks, double now_s)
+{
+    stacks_drain(stacks, now_s);
+    return now_s + fmin(1 / stacks->hz, 0.05);
+}
+
+double stacks_tick(struct stacks *stacks)
+{
+    array_each (process, &stacks->tree->processes)
+        if ((*process)->changed && !(*process)->gone && (*process)->image.row != NO_ROW)
+            coverage_settle(stacks, *process, false);
+    return NAN;
+}
+
+void stacks_finish(struct stacks *stacks, double now_s)
+{
+    stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
+    stacks->interface->drain(stacks->unwinder, true);
+    describe(stacks);
+}

@@ -1,0 +1,21 @@
+/* --stacks, as the monitor sees it: joins the unwinder's samples to the tree's processes, and
+ * accounts for the CPU time that no stack covers. */
+#pragma once
+
+#include "sampler/tree/tree.h"
+
+struct stacks;
+
+/* NULL, with a warning, if the unwinder cannot be loaded. */
+struct stacks *stacks_create(struct tree *tree, double hz);
+/* The environment that the job is to have. */
+char *const *stacks_environment(struct stacks *stacks, char *const *environment,
+                                const char *command, double cores);
+/* Takes what the agents have sent. Call it before any process is scanned or reaped. */
+void stacks_drain(struct stacks *stacks, double now_s);
+/* One round of sampling. Returns when the next is due. */
+double stacks_step(struct stacks *stacks, double now_s);
+/* Call it after each scan. Returns io_wait_s so far. */
+double stacks_tick(struct stacks *stacks);
+/* Takes the last samples, and puts the counts in the summary. */
+void stacks_finish(struct stacks *stacks, double now_s);

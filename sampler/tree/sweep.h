@@ -1,0 +1,21 @@
+/* Reading PSS for the whole tree, within a budget. A read costs 5 to 25 ms a GiB and blocks the
+ * target's mmap calls for as long, so sweeps may take 0.3% of wall time plus an opening allowance,
+ * and the allowance goes only to sweeps that could show a new peak. */
+#pragma once
+
+#include "sampler/tree/tree.h"
+
+struct sweeper {
+    const char *file; /* "smaps_rollup", "smaps", or NULL if the kernel has neither */
+    double cost_s;    /* of all sweeps so far */
+    double spent_s;   /* the same, plus savings that lapsed */
+    double calibration;
+    double swept_at_s, last_doubt_bytes, peak_bytes;
+    double unresolved_bytes; /* the highest that the tree may have been, unmeasured */
+    long sweeps;
+    bool wanted; /* a sweep is owed even if nothing more changes */
+};
+
+void sweeper_init(struct sweeper *sweeper);
+/* Call it after each scan. */
+void sweep_if_due(struct sweeper *sweeper, struct tree *tree);

@@ -1,0 +1,221 @@
+/* Attaching to the ring, and the life of a process: start, fork, standing down and exit. */
+#include "unwind/agent/agent.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { COMMAND_LIMIT_BYTES = 4096 };
+
+struct agent agent;
+THREAD_LOCAL struct agent_thread this_thread;
+
+static char **arguments;
+
+void *agent_next(void *_Atomic *cache, const char *name)
+{
+    if (!*cache)
+        *cache = dlsym(RTLD_NEXT, name);
+    return *cache;
+}
+
+uint64_t agent_now_ns(void)
+{
+    struct timespec now = {0};
+    raw_call(SYS_clock_gettime, CLOCK_BOOTTIME, (long)&now, 0, 0, 0, 0);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+struct record *agent_claim(enum record_kind kind, size_t length)
+{
+    struct record *record =
+        agent.ring ? ring_claim(agent.ring, agent.words, sizeof *record + length) : NULL;
+    if (record)
+        *record = (struct record){
+            .length = (uint32_t)(sizeof *record + length),
+            .kind = kind,
+            .token = agent.token,
+            .time_ns = agent_now_ns(),
+            .pid = agent.pid,
+            .tid = this_thread.tid,
+            .generation = agent.generation | (agent.unloading > 0),
+        };
+    return record;
+}
+
+/* The sampler's pid may be another program's by now, and opening its files could disturb it. */
+static int open_ring(const char *address, size_t path_length)
+{
+    static const char expected[] = "/memfd:" RING_NAME;
+    char path[64] = "", target[sizeof expected] = "";
+    if (path_length >= sizeof path)
+        return -1;
+    memcpy(path, address, path_length);
+    raw_call(SYS_readlink, (long)path, (long)target, sizeof target - 1, 0, 0, 0);
+    return strcmp(target, expected) == 0
+               ? (int)raw_call(SYS_open, (long)path, O_RDWR | O_CLOEXEC, 0, 0, 0, 0)
+               : -1;
+}
+
+static uint64_t parse_key(const char *text)
+{
+    uint64_t key = 0;
+    for (; *text; text++)
+        key = key << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+    return key;
+}
+
+/* Keeps a mapping and no descriptor, since jobs close descriptors that they do not know. */
+static bool attach(void)
+{
+    const char *address = getenv(RING_VARIABLE), *space = address ? strchr(address, ' ') : NULL;
+    int descriptor = space ? open_ring(address, (size_t)(space - address)) : -1;
+    if (descriptor < 0)
+        return false;
+    long size = raw_call(SYS_lseek, descriptor, 0, SEEK_END, 0, 0, 0);
+    struct ring *ring =
+        size >= (long)ring_bytes(1)
+            ? mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
+            : MAP_FAILED;
+    raw_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+    if (ring == MAP_FAILED)
+        return false;
+    if (ring->magic != RING_MAGIC || ring->key != parse_key(space + 1) || ring->closed ||
+        !ring->period_ns || ring->words > RING_WORD_LIMIT ||
+        (size_t)size != ring_bytes(ring->words)) {
+        munmap(ring, (size_t)size);
+        return false;
+    }
+    /* Other processes' stacks have no place in this one's core file. */
+    madvise(ring, (size_t)size, MADV_DONTDUMP);
+    agent.ring = ring;
+    agent.words = ring->words;
+    agent.period_ns = ring->period_ns;
+    return true;
+}
+
+static void say_hello(uint64_t parent_token)
+{
+    agent.pid = this_thread.tid = (pid_t)raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0);
+    agent.token = agent.ring->sequence++ + 1;
+    agent.ring->unloads[agent.pid % RING_BUCKETS]++;
+    size_t length = 0, count = 0;
+    /* A program may have rewritten its arguments by the time that it forks. */
+    for (; !parent_token && arguments && arguments[count] &&
+           length + strlen(arguments[count]) < COMMAND_LIMIT_BYTES;
+         count++)
+        length += strlen(arguments[count]) + 1;
+    struct record *record = agent_claim(RECORD_HELLO, sizeof(struct hello) + length);
+    if (!record)
+        return;
+    struct hello *hello = (struct hello *)(record + 1);
+    *hello = (struct hello){parent_token, (pid_t)raw_call(SYS_getppid, 0, 0, 0, 0, 0, 0), 0};
+    char *next = (char *)(hello + 1);
+    for (size_t i = 0; i < count; i++)
+        next = stpcpy(next, arguments[i]) + 1;
+    ring_publish(agent.ring, record);
+}
+
+static void report_stand_down(enum stand_down_reason reason)
+{
+    struct record *record = agent_claim(RECORD_STOOD_DOWN, 0);
+    if (record) {
+        record->detail = reason;
+        ring_publish(agent.ring, record);
+    }
+}
+
+void agent_stand_down(enum stand_down_reason reason)
+{
+    /* A vfork child shares these variables with its parent, but not its timers or handlers. */
+    if (raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) != agent.pid ||
+        !atomic_exchange(&agent.active, false))
+        return;
+    threads_stop_timers();
+    signals_give_back();
+    report_stand_down(reason);
+}
+
+static void after_fork(void)
+{
+    if (!agent.active)
+        return;
+    int saved = errno;
+    agent.loader_lock_unsafe |= agent.has_threads;
+    agent.has_threads = agent.sampled = false;
+    agent.unloading = 0;
+    /* In a new pid namespace, our pids would mean nothing to the sampler. */
+    if (agent.ring->closed || raw_call(SYS_getppid, 0, 0, 0, 0, 0, 0) == 0) {
+        agent.active = false;
+        agent.ring = NULL;
+        signals_give_back();
+    } else {
+        say_hello(agent.token);
+    }
+    threads_after_fork();
+    errno = saved;
+}
+
+void agent_start(void)
+{
+    static atomic_bool started;
+    if (atomic_exchange(&started, true))
+        return;
+    int saved = errno;
+    exec_prepare();
+    bool can_sample = threads_prepare(), signal_is_free = signals_take();
+    if (attach()) {
+        say_hello(0);
+        modules_publish();
+        agent.active = can_sample && signal_is_free && pthread_atfork(NULL, NULL, after_fork) == 0;
+    }
+    if (agent.active)
+        threads_start_this(true);
+    else if (signal_is_free)
+        signals_give_back();
+    if (!agent.active)
+        report_stand_down(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
+    errno = saved;
+}
+
+/* glibc passes main's arguments to constructors. */
+__attribute__((constructor)) static void on_load(int argc, char **argv)
+{
+    (void)argc;
+    arguments = argv;
+    agent_start();
+}
+
+/* For libraries loaded since the start: the process may be gone before its last sample is read. */
+__attribute__((destructor)) static void on_unload(void)
+{
+    if (agent.active && agent.sampled)
+        modules_publish();
+}
+
+/* A filter that the job installs may forbid the calls that our handler makes, on pain of death.
+ * Without privilege it must give up new privileges first, whichever way it then installs one. */
+EXPORTED int prctl(int option, ...)
+{
+    long values[4];
+    va_list list;
+    va_start(list, option);
+    for (int i = 0; i < 4; i++)
+        values[i] = va_arg(list, long);
+    va_end(list);
+    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
+        agent_stand_down(STOOD_DOWN_SECCOMP);
+    long result = raw_call(SYS_prctl, option, values[0], values[1], values[2], values[3], 0);
+    if (result >= 0 || result < -4095)
+        return (int)result;
+    errno = (int)-result;
+    return -1;
+}

@@ -1,0 +1,87 @@
+/* The library that --stacks preloads into the job. Each thread has a timer on its own CPU time,
+ * whose handler copies the registers and the stack into the ring; all else is the sampler's work.
+ *
+ * Nothing here may change what the job computes, prints or returns. When in doubt, stand down. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "unwind/raw_call.h"
+#include "unwind/ring.h"
+
+/* Its default action is to be ignored, so it cannot kill a job that resets its handlers. */
+#define SAMPLE_SIGNAL SIGURG
+
+#define EXPORTED __attribute__((visibility("default")))
+#define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
+/* The oldest versions, so that a job with an old libc, as in a container, can load us. */
+__asm__(".symver dlsym,dlsym@GLIBC_2.2.5\n"
+        ".symver pthread_key_create,pthread_key_create@GLIBC_2.2.5\n"
+        ".symver pthread_setspecific,pthread_setspecific@GLIBC_2.2.5\n"
+        ".symver pthread_getattr_np,pthread_getattr_np@GLIBC_2.2.5\n"
+        ".symver pthread_attr_getstack,pthread_attr_getstack@GLIBC_2.2.5");
+
+struct agent {
+    struct ring *ring; /* NULL if there is no sampler to talk to */
+    uint32_t words;
+    uint64_t period_ns, token;
+    pid_t pid;
+    atomic_bool active; /* we hold the signal, and timers may run */
+    _Atomic uint32_t generation, unloading;
+    atomic_bool sampled; /* in this generation */
+    atomic_bool has_threads;
+    bool loader_lock_unsafe; /* forked while another thread may have held it */
+};
+
+struct agent_thread {
+    pid_t tid;
+    uintptr_t stack_low, stack_high; /* all of which can be read directly */
+    char *memory;                    /* our signal stack, or NULL */
+    int timer_slot;                  /* plus one */
+    /* What the job believes that it has set. */
+    bool signal_blocked;
+    stack_t signal_stack;
+};
+
+extern struct agent agent;
+extern THREAD_LOCAL struct agent_thread this_thread;
+
+/* The function that we stand in front of. */
+void *agent_next(void *_Atomic *cache, const char *name);
+#define NEXT(name)                                     \
+    ({                                                 \
+        static void *_Atomic cache;                    \
+        (__typeof__(name) *)agent_next(&cache, #name); \
+    })
+
+/* agent.c */
+void agent_start(void);
+void agent_stand_down(enum stand_down_reason reason);
+uint64_t agent_now_ns(void);
+/* A record with its header filled in, and `length` bytes after that; or NULL. */
+struct record *agent_claim(enum record_kind kind, size_t length);
+
+/* threads.c */
+bool threads_prepare(void);
+void threads_start_this(bool is_first);
+void threads_after_fork(void);
+void threads_stop_timers(void);
+
+/* signals.c */
+bool signals_take(void);
+void signals_give_back(void);
+/* Unblocks our signal in a new thread or program, and notes whether the job wants it blocked. */
+void signals_adopt_mask(void);
+/* Makes the real mask what the job believes it to be, for a new program to inherit. */
+void signals_expose_mask(void);
+
+/* sample.c */
+void sample_take(const ucontext_t *context, unsigned periods);
+
+/* modules.c */
+void modules_publish(void);
+
+/* exec.c */
+void exec_prepare(void);

@@ -1,0 +1,29 @@
+/* Source lines and inlined calls, from DWARF. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "proc/base/map.h"
+
+struct source_place {
+    const char *function, *file; /* either may be NULL; they last as long as the module */
+    int line;
+};
+typedef ARRAY(struct source_place) source_places;
+
+struct code_range {
+    uint64_t start, end;
+    Dwarf_Die entry;
+};
+typedef ARRAY(struct code_range) code_ranges;
+
+/* One module's index. Zeroed, it is ready for use. */
+struct scopes {
+    bool loaded;
+    Dwarf_Addr bias;
+    code_ranges units;
+    struct map functions; /* from a unit to its code_ranges */
+};
+
+/* Appends at least one place: each inlined function, innermost first, and then the real one. */
+void scopes_at(struct scopes *scopes, Dwfl_Module *module, uint64_t address, source_places *out);

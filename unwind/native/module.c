@@ -1,0 +1,126 @@
+#include "unwind/native/module.h"
+
+#include <gelf.h>
+#include <unistd.h>
+
+#include "proc/base/text.h"
+#include "unwind/native/eh_frame.h"
+
+const unsigned char *module_bytes(const struct module *module, uint64_t address, size_t length)
+{
+    array_each (segment, &module->segments) {
+        uint64_t into = address - segment->address;
+        if (into < segment->file_size && segment->offset + into <= module->image_size &&
+            length <= module->image_size - (segment->offset + into))
+            return module->image + segment->offset + into;
+    }
+    return NULL;
+}
+
+bool module_covers(const struct module *module, uint64_t address)
+{
+    array_each (segment, &module->segments)
+        if (address - segment->address < segment->memory_size)
+            return true;
+    return false;
+}
+
+uint64_t module_function_start(const struct module *module, uint64_t address)
+{
+    size_t low = 0, high = module->unwind_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (module->unwind_base + (uint64_t)module->unwind_table[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? module->unwind_base + (uint64_t)module->unwind_table[low - 1].start : 0;
+}
+
+static Elf_Scn *find_section(const struct module *module, const char *name, GElf_Shdr *header)
+{
+    size_t strings;
+    if (elf_getshdrstrndx(module->elf, &strings) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
+        const char *found = gelf_getshdr(section, header)
+                                ? elf_strptr(module->elf, strings, header->sh_name)
+                                : NULL;
+        if (found && text_equal(found, name))
+            return section;
+    }
+    return NULL;
+}
+
+uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *section = find_section(module, ".dynsym", &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+        const char *found = symbol.st_shndx == SHN_UNDEF
+                                ? NULL
+                                : elf_strptr(module->elf, header.sh_link, symbol.st_name);
+        if (found && text_equal(found, name)) {
+            if (size)
+                *size = symbol.st_size;
+            return symbol.st_value;
+        }
+    }
+    return 0;
+}
+
+static void read_layout(struct module *module)
+{
+    GElf_Phdr header;
+    uint64_t table_address = 0;
+    for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+        if (header.p_type == PT_LOAD)
+            *array_push(&module->segments) =
+                (struct segment){header.p_vaddr, header.p_offset, header.p_filesz, header.p_memsz,
+                                 header.p_flags & PF_X};
+        else if (header.p_type == PT_GNU_EH_FRAME)
+            table_address = header.p_vaddr;
+    }
+    if (table_address && eh_frame_use_table(module, table_address))
+        return;
+    GElf_Shdr section_header;
+    Elf_Scn *section = find_section(module, ".eh_frame", &section_header);
+    if (section)
+        eh_frame_build_table(module, elf_getdata(section, NULL), section_header.sh_addr);
+}
+
+struct module *module_open(int descriptor, const char *path)
+{
+    /* libdw finds debug files by build id and debuglink, and asks a debuginfod server only if the
+     * user has set DEBUGINFOD_URLS. */
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo};
+    Dwfl *session = dwfl_begin(&callbacks);
+    Dwfl_Module *source =
+        session ? dwfl_report_elf(session, text_basename(path), path, descriptor, 0, true) : NULL;
+    if (!source)
+        close(descriptor);
+    GElf_Addr bias = 0, note_address;
+    GElf_Ehdr header;
+    Elf *elf = source && dwfl_report_end(session, NULL, NULL) == 0
+                   ? dwfl_module_getelf(source, &bias)
+                   : NULL;
+    if (!elf || bias || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
+        gelf_getclass(elf) != ELFCLASS64) {
+        dwfl_end(session);
+        return NULL;
+    }
+    struct module *module = allocate(1, sizeof *module);
+    *module = (struct module){.name = text_copy(text_basename(path)),
+                              .session = session,
+                              .symbols_source = source,
+                              .elf = elf};
+    module->image = (const unsigned char *)elf_rawfile(elf, &module->image_size);
+    int length = dwfl_module_build_id(source, &module->build_id, &note_address);
+    module->build_id_length = length > 0 ? (size_t)length : 0;
+    read_layout(module);
+    return module;
+}

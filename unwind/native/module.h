@@ -1,0 +1,42 @@
+/* One ELF program or library, shared by every process that maps it. Addresses here are the file's
+ * own, before any load bias. Modules last as long as the sampler. */
+#pragma once
+
+#include <elfutils/libdwfl.h>
+
+#include "proc/base/map.h"
+
+struct segment {
+    uint64_t address, offset, file_size, memory_size;
+    bool executable;
+};
+
+/* An entry of the sorted table that finds a function's unwinding rules, as in .eh_frame_hdr. */
+struct unwind_entry {
+    int32_t start, rules;
+};
+
+struct module {
+    char *name;
+    Dwfl *session;
+    Dwfl_Module *symbols_source;
+    Elf *elf;
+    const unsigned char *image, *build_id;
+    size_t image_size, build_id_length;
+    ARRAY(struct segment) segments;
+    const struct unwind_entry *unwind_table;
+    size_t unwind_count;
+    uint64_t unwind_base;  /* what the entries are relative to */
+    struct naming *naming; /* made on first use */
+};
+
+/* Takes over the descriptor. NULL if it is not an ELF file for this machine. `path` is where debug
+ * files are looked for. */
+struct module *module_open(int descriptor, const char *path);
+/* The file's bytes at an address, or NULL if there are not that many. */
+const unsigned char *module_bytes(const struct module *module, uint64_t address, size_t length);
+bool module_covers(const struct module *module, uint64_t address);
+/* The start of the last function with unwinding rules at or below the address, or 0. */
+uint64_t module_function_start(const struct module *module, uint64_t address);
+/* The address of a symbol that the file exports, or 0. It loads no debug file. */
+uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size);

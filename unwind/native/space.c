@@ -1,0 +1,133 @@
+#include "unwind/native/space.h"
+
+#include "proc/base/text.h"
+#include "proc/maps.h"
+#include "unwind/native/walk.h"
+
+/* The index of the first mapping that ends above the address. */
+static size_t position_of(const struct space *space, uint64_t address)
+{
+    size_t low = 0, high = space->mappings.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (space->mappings.items[middle].end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct mapping *space_find(struct space *space, uint64_t address)
+{
+    size_t index = position_of(space, address);
+    if (index == space->mappings.count || space->mappings.items[index].start > address)
+        return NULL;
+    catalog_resolve(space->catalog, space->pid, &space->mappings.items[index]);
+    return &space->mappings.items[index];
+}
+
+/* What is there already stays: it is only ever replaced by first being forgotten. */
+static void add(struct space *space, struct mapping mapping, const char *path)
+{
+    size_t index = position_of(space, mapping.start);
+    if (mapping.end <= mapping.start ||
+        (index < space->mappings.count && space->mappings.items[index].start < mapping.end))
+        return;
+    mapping.path = text_copy(path);
+    array_extend(&space->mappings, space->mappings.count + 1);
+    struct mapping *slot = &space->mappings.items[index];
+    memmove(slot + 1, slot, (space->mappings.count - 1 - index) * sizeof *slot);
+    *slot = mapping;
+    space->changes++;
+}
+
+static void forget(struct space *space, bool (*keep)(const struct mapping *, const void *),
+                   const void *context)
+{
+    size_t kept = 0;
+    array_each (mapping, &space->mappings) {
+        if (keep && keep(mapping, context)) {
+            space->mappings.items[kept++] = *mapping;
+        } else {
+            space->rules_stale |= mapping->resolved;
+            free(mapping->path);
+        }
+    }
+    space->mappings.count = kept;
+}
+
+static bool is_permanent(const struct mapping *mapping, const void *unused)
+{
+    (void)unused;
+    return mapping->permanent;
+}
+
+void space_forget_unloadable(struct space *space)
+{
+    forget(space, is_permanent, NULL);
+}
+
+void space_add_modules(struct space *space, struct cursor list, bool permanent)
+{
+    for (struct loaded_module loaded; cursor_read(&list, &loaded, sizeof loaded);) {
+        const char *path = cursor_text(&list);
+        if (list.failed || loaded.build_id_length > BUILD_ID_LIMIT_BYTES)
+            return;
+        struct mapping mapping = {.start = loaded.start,
+                                  .end = loaded.end,
+                                  .file_start = loaded.start,
+                                  .from_agent = true,
+                                  .bias = loaded.bias,
+                                  .build_id_length = loaded.build_id_length,
+                                  .permanent = permanent};
+        memcpy(mapping.build_id, loaded.build_id, loaded.build_id_length);
+        add(space, mapping, path);
+    }
+}
+
+static int compare_start(const void *start, const void *shown)
+{
+    return COMPARE(*(const uint64_t *)start, ((const struct code_mapping *)shown)->start);
+}
+
+static bool is_still_shown(const struct mapping *mapping, const void *context)
+{
+    const code_mapping_array *all = context;
+    const struct code_mapping *shown =
+        bsearch(&mapping->start, all->items, all->count, sizeof *all->items, compare_start);
+    return shown && shown->end == mapping->end && shown->inode == mapping->inode &&
+           shown->file_offset == mapping->file_offset;
+}
+
+bool space_read_maps(struct space *space, pid_t tid, bool replace)
+{
+    code_mapping_array all = {0};
+    read_maps(space->catalog->fs, (struct task_id){space->pid, tid}, &all);
+    bool found = all.count;
+    if (found && replace)
+        forget(space, is_still_shown, &all);
+    array_each (shown, &all)
+        add(space,
+            (struct mapping){.start = shown->start,
+                             .end = shown->end,
+                             .file_start = shown->file_start,
+                             .file_offset = shown->file_offset,
+                             .inode = shown->inode},
+            shown->path);
+    code_mappings_free(&all);
+    return found;
+}
+
+void space_copy(struct space *to, const struct space *from)
+{
+    array_each (mapping, &from->mappings)
+        add(to, *mapping, mapping->path);
+}
+
+void space_deinit(struct space *space)
+{
+    forget(space, NULL, NULL);
+    array_free(&space->mappings);
+    walk_release(space);
+}

@@ -1,0 +1,91 @@
+#include "unwind/ring_reader.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/file.h"
+#include "proc/base/map.h"
+#include "proc/base/text.h"
+#include "proc/procfs.h"
+
+/* Enough for some seconds in which the sampler is busy loading debug information. */
+enum { WORDS_PER_CORE = 8 };
+
+/* The ring counts against the job's address space, and against our limit on file size. */
+static uint32_t choose_words(double cores)
+{
+    double words = fmin(ceil(cores) * WORDS_PER_CORE, RING_WORD_LIMIT);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0)
+        words = fmin(words, (double)limit.rlim_cur / 256 / RING_WORD_BYTES);
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
+        words = fmin(words, ((double)limit.rlim_cur - RING_HEADER_BYTES) / RING_WORD_BYTES);
+    return (uint32_t)fmax(words, 1);
+}
+
+struct error *ring_reader_init(struct ring_reader *reader, double hz, double cores)
+{
+    uint32_t words = choose_words(cores);
+    AUTO_CLOSE int descriptor = memfd_create(RING_NAME, MFD_CLOEXEC);
+    if (descriptor < 0 || ftruncate(descriptor, (off_t)ring_bytes(words)) != 0)
+        return error_errno("cannot create shared memory");
+    struct ring *ring =
+        mmap(NULL, ring_bytes(words), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (ring == MAP_FAILED)
+        return error_errno("cannot map shared memory");
+    double now = clock_now();
+    ring->magic = RING_MAGIC;
+    ring->key = hash_bytes(&now, sizeof now);
+    ring->period_ns = (uint64_t)(1e9 / hz);
+    ring->words = words;
+    ring->reader = getpid();
+    AUTO_FREE char *path = procfs_descriptor_path(descriptor);
+    *reader = (struct ring_reader){ring, words, descriptor,
+                                   text_format("%s %016" PRIx64, path, ring->key)};
+    descriptor = -1;
+    return NULL;
+}
+
+static void take_record(struct ring_reader *reader, uint32_t word, unsigned shift,
+                        record_array *out)
+{
+    const struct record *shared = ring_block(reader->ring, word * 64 + shift);
+    size_t length = *(const volatile uint32_t *)&shared->length;
+    if (length < sizeof *shared || length > (size_t)(64 - shift) * RING_BLOCK_BYTES) {
+        length = 1;
+    } else {
+        struct record *copy = memcpy(reallocate(NULL, length, 1), shared, length);
+        copy->length = (uint32_t)length;
+        *array_push(out) = copy;
+    }
+    reader->ring->used[word] &= ~(ring_bits(length) << shift);
+}
+
+static int by_sequence(const void *a, const void *b)
+{
+    return COMPARE((*(struct record *const *)a)->sequence, (*(struct record *const *)b)->sequence);
+}
+
+void ring_reader_take(struct ring_reader *reader, record_array *out)
+{
+    /* A record may be published behind the scan while one that depends on it lies ahead. The
+     * second pass finds it. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t word = 0; word < reader->words; word++) {
+            uint64_t ready =
+                reader->ring->ready[word] ? atomic_exchange(&reader->ring->ready[word], 0) : 0;
+            for (; ready; ready &= ready - 1)
+                take_record(reader, word, (unsigned)__builtin_ctzll(ready), out);
+        }
+    }
+    array_sort(out, by_sequence);
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+    reader->ring->closed = true;
+}

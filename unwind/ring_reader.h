@@ -1,0 +1,22 @@
+/* The sampler's end of the ring. */
+#pragma once
+
+#include "proc/base/array.h"
+#include "proc/base/error.h"
+#include "unwind/ring.h"
+
+struct ring_reader {
+    struct ring *ring;
+    uint32_t words;
+    int descriptor;
+    char *address; /* the value of RING_VARIABLE */
+};
+
+typedef ARRAY(struct record *) record_array;
+
+/* The ring is a file with no name, which only the same user can reach, through our descriptor. */
+MUST_CHECK struct error *ring_reader_init(struct ring_reader *reader, double hz, double cores);
+/* Appends allocated copies of the published records, in order. Only their lengths are checked. */
+void ring_reader_take(struct ring_reader *reader, record_array *out);
+/* Tells the agents to go quiet. */
+void ring_reader_close(struct ring_reader *reader);

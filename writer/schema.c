@@ -1,0 +1,156 @@
+#include "writer/schema.h"
+
+#include <math.h>
+
+#define TIME_COLUMN                                              \
+    {                                                            \
+        "time", COLUMN_MEASURE, UNIT_SECONDS, "Time from launch" \
+    }
+#define PROCESS_COLUMN                                           \
+    {                                                            \
+        "process", COLUMN_INTEGER, UNIT_NONE, "Row in processes" \
+    }
+
+static const struct column tree[] = {
+    TIME_COLUMN,
+    {"live_processes", COLUMN_MEASURE, UNIT_COUNT, "Processes alive"},
+    {"pss_age_s", COLUMN_MEASURE, UNIT_SECONDS, "How long PSS and USS have been carried forward"},
+    {"io_wait_s", COLUMN_MEASURE, UNIT_SECONDS,
+     "Time so far in which the job did nothing but wait for files"},
+};
+
+static const struct column node[] = {
+    [NODE_TIME] = TIME_COLUMN,
+    [NODE_AVAILABLE] = {"available_bytes", COLUMN_MEASURE, UNIT_BYTES,
+                        "Memory that the machine could still give"},
+    [NODE_BUSY] = {"busy_s", COLUMN_MEASURE, UNIT_SECONDS,
+                   "CPU time used on the whole machine from launch"},
+    [NODE_IO_WAIT] = {"io_wait_s", COLUMN_MEASURE, UNIT_SECONDS,
+                      "Time that cores were idle with I/O pending"},
+    [NODE_STOLEN] = {"stolen_s", COLUMN_MEASURE, UNIT_SECONDS,
+                     "CPU time that a hypervisor gave to others"},
+    [NODE_LOAD] = {"load", COLUMN_EXACT, UNIT_NONE, "Load average over one minute"},
+};
+
+static const struct column processes[] = {
+    [PROCESS_PID] = {"pid", COLUMN_INTEGER, UNIT_NONE, "Process id"},
+    [PROCESS_PARENT] = {"parent", COLUMN_INTEGER, UNIT_NONE,
+                        "Row of the parent when first seen, or -1"},
+    [PROCESS_PREVIOUS] = {"previous", COLUMN_INTEGER, UNIT_NONE,
+                          "Row of the same process before exec, or -1"},
+    [PROCESS_START] = {"start_s", COLUMN_MEASURE, UNIT_SECONDS, "When it started"},
+    [PROCESS_FORKED] = {"forked", COLUMN_INTEGER, UNIT_NONE,
+                        "1 if it is a copy of its parent that has not called exec"},
+    [PROCESS_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "The kernel's short name"},
+    [PROCESS_ROLE] = {"role", COLUMN_TEXT, UNIT_NONE, "What the process is"},
+    [PROCESS_COMMAND] = {"command", COLUMN_TEXT, UNIT_NONE, "Command line, with secrets removed"},
+};
+
+static const struct column process_samples[] = {
+    TIME_COLUMN,
+    PROCESS_COLUMN,
+    {"unseen_cpu_s", COLUMN_MEASURE, UNIT_SECONDS, "CPU time of its children that no sample saw"},
+    {"fate", COLUMN_INTEGER, UNIT_NONE, "0 alive, 1 ended, 2 replaced by exec"},
+};
+
+static const struct column threads[] = {
+    [THREAD_TIME] = TIME_COLUMN,
+    [THREAD_PROCESS] = PROCESS_COLUMN,
+    [THREAD_TID] = {"tid", COLUMN_INTEGER, UNIT_NONE, "Thread id"},
+    [THREAD_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "The thread's name"},
+    [THREAD_CPU] = {"cpu_s", COLUMN_MEASURE, UNIT_SECONDS,
+                    "CPU time after the thread's previous row"},
+    [THREAD_WAKEUPS] = {"voluntary_switches", COLUMN_MEASURE, UNIT_COUNT,
+                        "Wakeups after the thread's previous row"},
+    [THREAD_RUNQUEUE_WAIT] = {"runqueue_wait_s", COLUMN_MEASURE, UNIT_SECONDS,
+                              "Time without a CPU after the thread's previous row"},
+};
+
+static const struct column frames[] = {
+    [FRAME_FUNCTION] = {"function", COLUMN_TEXT, UNIT_NONE,
+                        "Function, or module+offset where it has no name"},
+    [FRAME_MODULE] = {"module", COLUMN_TEXT, UNIT_NONE, "Program, library or Python file"},
+    [FRAME_FILE] = {"file", COLUMN_TEXT, UNIT_NONE, "Source file, or empty"},
+    [FRAME_LINE] = {"line", COLUMN_INTEGER, UNIT_NONE, "Source line, or 0"},
+    [FRAME_FIRST_LINE] = {"first_line", COLUMN_INTEGER, UNIT_NONE,
+                          "Where a Python function is defined, or 0"},
+    [FRAME_KIND] = {"kind", COLUMN_INTEGER, UNIT_NONE,
+                    "0 native, 1 inlined, 2 Python, 3 Python's interpreter, 4 marker"},
+};
+
+static const struct column stacks[] = {
+    [STACK_PARENT] = {"parent", COLUMN_INTEGER, UNIT_NONE,
+                      "Row of the caller's stack, or -1 at the root"},
+    [STACK_FRAME] = {"frame", COLUMN_INTEGER, UNIT_NONE, "Row in frames of the innermost frame"},
+};
+
+static const struct column files[] = {
+    [FILE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "A file that was waited for"},
+};
+
+static const struct column stack_samples[] = {
+    [SHOT_TIME] = TIME_COLUMN,
+    [SHOT_START] = {"start_s", COLUMN_MEASURE, UNIT_SECONDS,
+                    "Start of the stretch that the row covers, which ends at time"},
+    [SHOT_SECONDS] = {"seconds", COLUMN_MEASURE, UNIT_SECONDS,
+                      "How much of the thread's time the row stands for"},
+    [SHOT_PROCESS] = PROCESS_COLUMN,
+    [SHOT_TID] = {"tid", COLUMN_INTEGER, UNIT_NONE, "Thread id, or 0 for the whole process"},
+    [SHOT_STACK] = {"stack", COLUMN_INTEGER, UNIT_NONE, "Row in stacks"},
+    [SHOT_ACTIVITY] = {"activity", COLUMN_INTEGER, UNIT_NONE,
+                       "0 CPU, 1 CPU with no stack, 2 run queue, 3 file I/O, 4 pipe or network, 5 "
+                       "lock or GIL, 6 sleep, 7 child, 8 page fault, 9 other"},
+    [SHOT_FILE] = {"file", COLUMN_INTEGER, UNIT_NONE, "Row in files, or -1"},
+    [SHOT_FLAGS] = {"flags", COLUMN_INTEGER, UNIT_NONE,
+                    "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
+                    "parked, 8 secondary wait, 16 spinning"},
+};
+
+static const struct {
+    const char *name;
+    const struct column *columns; /* those after the metrics */
+    size_t metrics, width;
+} tables[TABLE_COUNT] = {
+    [TABLE_TREE] = {"/", tree, SERIES_COUNT, TREE_COLUMNS},
+    [TABLE_NODE] = {"node", node, 0, NODE_COLUMNS},
+    [TABLE_PROCESSES] = {"processes", processes, 0, PROCESS_COLUMNS},
+    [TABLE_PROCESS_SAMPLES] = {"process_samples", process_samples, SERIES_COUNT, SAMPLE_COLUMNS},
+    [TABLE_THREADS] = {"thread_samples", threads, 0, THREAD_COLUMNS},
+    [TABLE_FRAMES] = {"frames", frames, 0, FRAME_COLUMNS},
+    [TABLE_STACKS] = {"stacks", stacks, 0, STACK_COLUMNS},
+    [TABLE_FILES] = {"files", files, 0, FILE_COLUMNS},
+    [TABLE_STACK_SAMPLES] = {"stack_samples", stack_samples, 0, SHOT_COLUMNS},
+};
+
+_Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");
+_Static_assert(SERIES_COUNT + COUNT_OF(process_samples) == SAMPLE_COLUMNS,
+               "a column lacks its description");
+
+const char *schema_name(enum table_id table)
+{
+    return tables[table].name;
+}
+
+size_t schema_width(enum table_id table)
+{
+    return tables[table].width;
+}
+
+struct column schema_column(enum table_id table, size_t index)
+{
+    if (index >= tables[table].metrics)
+        return tables[table].columns[index - tables[table].metrics];
+    const struct metric_info *metric = &metric_table[index];
+    return (struct column){metric->name, COLUMN_MEASURE, metric->unit, metric->help};
+}
+
+void schema_blank_row(enum table_id table, union cell *row)
+{
+    for (size_t i = 0; i < schema_width(table); i++) {
+        enum column_type type = schema_column(table, i).type;
+        if (type == COLUMN_TEXT)
+            row[i].text = "";
+        else
+            row[i].number = type == COLUMN_INTEGER ? (double)NO_ROW : NAN;
+    }
+}

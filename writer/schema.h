@@ -1,0 +1,120 @@
+/* What a recording holds: tables of rows, whose cells are numbers (NAN is unknown) or text.
+ * A column that refers to another table holds a row number there, counted from 0, or NO_ROW. */
+#pragma once
+
+#include <stdint.h>
+
+#include "proc/metrics.h"
+
+enum { FORMAT_VERSION = 1, NO_ROW = -1, COLUMN_LIMIT = 48, TEXT_CELL_LIMIT = 4096 };
+
+/* A table comes after those that it refers to. */
+enum table_id {
+    TABLE_TREE,
+    TABLE_NODE,
+    TABLE_PROCESSES,
+    TABLE_PROCESS_SAMPLES,
+    TABLE_THREADS,
+    TABLE_FRAMES,
+    TABLE_STACKS,
+    TABLE_FILES,
+    TABLE_STACK_SAMPLES,
+    TABLE_COUNT,
+};
+
+/* The two tables of samples begin with every sampled metric, indexed by `enum metric`. */
+enum { TREE_TIME = SERIES_COUNT, TREE_PROCESSES, TREE_PSS_AGE, TREE_IO_WAIT, TREE_COLUMNS };
+enum { SAMPLE_TIME = SERIES_COUNT, SAMPLE_PROCESS, SAMPLE_UNSEEN_CPU, SAMPLE_FATE, SAMPLE_COLUMNS };
+enum { NODE_TIME, NODE_AVAILABLE, NODE_BUSY, NODE_IO_WAIT, NODE_STOLEN, NODE_LOAD, NODE_COLUMNS };
+enum {
+    PROCESS_PID,
+    PROCESS_PARENT,
+    PROCESS_PREVIOUS,
+    PROCESS_START,
+    PROCESS_FORKED,
+    PROCESS_NAME,
+    PROCESS_ROLE,
+    PROCESS_COMMAND,
+    PROCESS_COLUMNS
+};
+enum {
+    THREAD_TIME,
+    THREAD_PROCESS,
+    THREAD_TID,
+    THREAD_NAME,
+    THREAD_CPU,
+    THREAD_WAKEUPS,
+    THREAD_RUNQUEUE_WAIT,
+    THREAD_COLUMNS
+};
+enum {
+    FRAME_FUNCTION,
+    FRAME_MODULE,
+    FRAME_FILE,
+    FRAME_LINE,
+    FRAME_FIRST_LINE,
+    FRAME_KIND,
+    FRAME_COLUMNS
+};
+enum { STACK_PARENT, STACK_FRAME, STACK_COLUMNS };
+enum { FILE_PATH, FILE_COLUMNS };
+enum {
+    SHOT_TIME,
+    SHOT_START,
+    SHOT_SECONDS,
+    SHOT_PROCESS,
+    SHOT_TID,
+    SHOT_STACK,
+    SHOT_ACTIVITY,
+    SHOT_FILE,
+    SHOT_FLAGS,
+    SHOT_COLUMNS
+};
+
+/* Stored values: never renumber them. */
+enum fate { FATE_ALIVE, FATE_ENDED, FATE_EXECUTED };
+
+union cell {
+    double number;
+    const char *text;
+};
+
+enum column_type {
+    COLUMN_MEASURE, /* rounded to its unit's resolution, so that it compresses */
+    COLUMN_EXACT,
+    COLUMN_INTEGER, /* never unknown */
+    COLUMN_TEXT,
+};
+
+struct column {
+    const char *name;
+    enum column_type type;
+    enum unit unit;
+    const char *help;
+};
+
+typedef uint64_t column_set;
+#define COLUMN(index) ((column_set)1 << (index))
+#define ALL_COLUMNS (~(column_set)0)
+
+/* The row and its texts last only for the call. */
+typedef void row_visitor(void *context, enum table_id table, const union cell *row);
+
+/* The table's HDF5 group. */
+const char *schema_name(enum table_id table);
+size_t schema_width(enum table_id table);
+struct column schema_column(enum table_id table, size_t index);
+/* Makes every cell unknown, NO_ROW or empty, as its type requires. */
+void schema_blank_row(enum table_id table, union cell *row);
+
+/* A stored row number, if it is below `count`; otherwise NO_ROW. */
+static inline long row_number(union cell cell, size_t count)
+{
+    return cell.number >= 0 && cell.number < (double)count ? (long)cell.number : NO_ROW;
+}
+
+/* A stored integer; NO_ROW if a damaged file holds something else. */
+static inline int cell_integer(union cell cell)
+{
+    return (int)row_number(cell, INT32_MAX);
+}

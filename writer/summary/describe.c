@@ -1,0 +1,156 @@
+#include "writer/summary/describe.h"
+
+#include <math.h>
+
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+
+enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36 };
+
+static struct label figure(const json_t *summary, enum metric metric)
+{
+    return human(metric_table[metric].unit, summary_metric(summary, metric));
+}
+
+char *describe_headline(const json_t *summary, size_t width)
+{
+    AUTO_FREE char *ending = text_format(": %s after %s", summary_outcome(summary).text,
+                                         figure(summary, METRIC_WALL).text);
+    AUTO_BUFFER struct buffer command = {0};
+    struct buffer headline = {0};
+    summary_command(summary, &command);
+    size_t room = width - strlen(ending);
+    bool fits = command.length && utf8_width(command.data) <= room;
+    style_clip(&headline, fits ? command.data : json_text_at(summary, "name"), room);
+    buffer_add_text(&headline, ending);
+    return buffer_take(&headline);
+}
+
+static void describe_cpu(const json_t *summary, struct buffer *out)
+{
+    double cpu_s = summary_metric(summary, METRIC_CPU),
+           wall_s = summary_metric(summary, METRIC_WALL);
+    double detached_s = json_number_at(summary, "detached_cpu_s"),
+           queued_s = summary_metric(summary, METRIC_RUNQUEUE_WAIT);
+    buffer_format(out, "%s%s", summary_has_warning(summary, "cpu-lower-bound") ? "at least " : "",
+                  human_seconds(cpu_s).text);
+    if (isfinite(cpu_s / wall_s))
+        buffer_format(out, ", %s cores", human_number(cpu_s / wall_s).text);
+    if (detached_s > 0.02 * cpu_s)
+        buffer_format(out, " (%s of it in detached processes)", human_seconds(detached_s).text);
+    if (queued_s > 0.1 && queued_s > 0.1 * wall_s)
+        buffer_format(out, "; %s waiting for a free core", human_seconds(queued_s).text);
+}
+
+void describe_memory(const json_t *summary, struct buffer *out)
+{
+    double peak = summary_metric(summary, METRIC_PEAK_MEMORY),
+           time_s = summary_number(summary, "peak", "time_s");
+    buffer_add_text(out, human_bytes(peak).text);
+    if (isnan(peak))
+        return;
+    buffer_add_text(out, " peak");
+    if (!isnan(time_s))
+        buffer_format(out, " at %s", human_seconds(time_s).text);
+    if (json_is_true(json_object_get(json_object_get(summary, "peak"), "inferred")))
+        buffer_add_text(out, ", inferred between samples");
+    if (summary_metric(summary, METRIC_PROCESSES) > 1)
+        buffer_format(out, " (largest process %s, summed RSS %s)",
+                      figure(summary, METRIC_LARGEST_PROCESS).text,
+                      figure(summary, METRIC_PEAK_RSS_SUM).text);
+}
+
+static void describe_io(const json_t *summary, struct buffer *out)
+{
+    if (isnan(summary_metric(summary, METRIC_SYSCALL_READ))) {
+        buffer_add_text(out, "unknown");
+        return;
+    }
+    buffer_format(out, "%s read, %s written", figure(summary, METRIC_SYSCALL_READ).text,
+                  figure(summary, METRIC_SYSCALL_WRITE).text);
+    if (summary_metric(summary, METRIC_SYSCALL_READ) +
+            summary_metric(summary, METRIC_SYSCALL_WRITE) +
+            summary_metric(summary, METRIC_STORAGE_READ) +
+            summary_metric(summary, METRIC_STORAGE_WRITE) >
+        MIB)
+        buffer_format(out, " (storage: %s read, %s written)",
+                      figure(summary, METRIC_STORAGE_READ).text,
+                      figure(summary, METRIC_STORAGE_WRITE).text);
+    if (summary_metric(summary, METRIC_IO_WAIT) > 0.01 * summary_metric(summary, METRIC_WALL))
+        buffer_format(out, "; %s spent only waiting for files",
+                      figure(summary, METRIC_IO_WAIT).text);
+}
+
+void describe_idle(const json_t *summary, struct buffer *out)
+{
+    double share = summary_metric(summary, METRIC_IDLE_SHARE),
+           wakeups = summary_metric(summary, METRIC_IDLE_WAKEUPS);
+    if (!(share > 0)) {
+        buffer_add_text(out, isnan(share) ? "unknown" : "never idle for as long as a second");
+        return;
+    }
+    buffer_format(out, "%s of the run, at %s of a core and %s wakeups/s; startup %s",
+                  human_share(share).text, figure(summary, METRIC_IDLE_CPU).text,
+                  human_number(wakeups).text, figure(summary, METRIC_STARTUP).text);
+}
+
+static void describe_roles(const json_t *summary, struct buffer *out)
+{
+    double cpu_s = summary_metric(summary, METRIC_CPU),
+           count = summary_metric(summary, METRIC_PROCESSES);
+    double unseen_s = json_number_at(summary, "unseen_cpu_s");
+    if (!(count > 1))
+        return;
+    size_t i;
+    const json_t *role;
+    json_array_foreach (json_object_get(summary, "roles"), i, role) {
+        double share = json_number_at(role, "cpu_s") / cpu_s;
+        if (i == NAMED_LEADERS || (i && !(share >= 0.01)))
+            break;
+        buffer_add_text(out, i ? ", " : "");
+        style_clip(out, json_text_at(role, "role"), LEADER_WIDTH);
+        buffer_format(out, " %s", human_share(share).text);
+    }
+    if (unseen_s > 0.05 * cpu_s)
+        buffer_format(out, ", between samples %s", human_share(unseen_s / cpu_s).text);
+    buffer_format(out, " (%.0f processes)", count);
+}
+
+static void describe_hot(const json_t *summary, struct buffer *out)
+{
+    double covered_s = summary_number(summary, "stacks", "covered_cpu_s");
+    double whole_s = fmax(summary_metric(summary, METRIC_CPU),
+                          covered_s + summary_number(summary, "stacks", "uncovered_cpu_s"));
+    if (isnan(covered_s))
+        return;
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(summary, "hot"), i, entry) {
+        if (i == NAMED_LEADERS)
+            break;
+        buffer_add_text(out, i ? ", " : "");
+        style_clip(out, json_text_at(entry, "function"), LEADER_WIDTH);
+        buffer_format(out, " %s", human_share(json_number_at(entry, "self_s") / whole_s).text);
+    }
+    if (covered_s > 0)
+        buffer_format(out, " (stacks cover %s of the CPU time)",
+                      human_share(covered_s / whole_s).text);
+    else
+        buffer_add_text(out, "no running stack was sampled");
+}
+
+void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit, void *context)
+{
+    static const struct {
+        const char *label;
+        void (*describe)(const json_t *, struct buffer *);
+    } fields[] = {{"CPU", describe_cpu},   {"Memory", describe_memory}, {"I/O", describe_io},
+                  {"Idle", describe_idle}, {"Who", describe_roles},     {"Hot", describe_hot}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        AUTO_BUFFER struct buffer text = {0};
+        if (with_hot || fields[i].describe != describe_hot)
+            fields[i].describe(summary, &text);
+        if (text.length)
+            visit(context, fields[i].label, text.data);
+    }
+}

@@ -1,0 +1,8 @@
+/* A process's role: what it is, such as `cylc message` or `python -m pytest`, rather than the name
+ * of its interpreter. */
+#pragma once
+
+#include "proc/base/array.h"
+
+/* Allocated. `fallback` serves when there are no words, as for a zombie. */
+NEVER_NULL char *role_of(const text_array *words, const char *fallback);

@@ -1,0 +1,26 @@
+/* The summary object: one JSON document that describes a run. docs/format.md lists its members. */
+#pragma once
+
+#include "proc/base/buffer.h"
+#include "proc/metrics.h"
+#include "writer/json.h"
+#include "writer/summary/phases.h"
+
+/* Has every promised member, and every metric as null. */
+json_t *summary_create(const char *id, const char *name);
+void summary_set_started(json_t *summary, double unix_s);
+
+double summary_metric(const json_t *summary, enum metric metric);
+void summary_set_metric(json_t *summary, enum metric metric, double value);
+void summary_set_idle(json_t *summary, const struct idle_figures *idle);
+bool summary_complete(const json_t *summary);
+/* A number in one of the summary's sections, such as "allocation". */
+double summary_number(const json_t *summary, const char *section, const char *key);
+
+PRINTF(3) void summary_warn(json_t *summary, const char *code, const char *format, ...);
+bool summary_has_warning(const json_t *summary, const char *code);
+
+/* Appends the command as a shell would need it typed. */
+void summary_command(const json_t *summary, struct buffer *out);
+/* "exit 0", "killed by SIGTERM" or "unfinished". */
+struct label summary_outcome(const json_t *summary);

@@ -1,0 +1,41 @@
+/* Who used what: totals the rows of processes and their samples into groups, as they arrive. Its
+ * memory follows the number of groups and of processes whose last sample is yet to come. */
+#pragma once
+
+#include "proc/base/map.h"
+#include "writer/schema.h"
+
+enum usage_grouping { USAGE_BY_ROLE, USAGE_BY_PROCESS };
+
+struct usage_group {
+    const char *role;
+    char *command; /* by process only */
+    int pid;       /* of its first process */
+    double count, start_s, end_s;
+    double counters[COUNTER_COUNT];
+    double unseen_cpu_s; /* of its children that no sample saw */
+    double peak_memory_bytes;
+    double memory_bytes, spike_bytes; /* at the last moment; the first leaves out the second */
+    bool touched;
+};
+
+struct usage {
+    enum usage_grouping grouping;
+    /* Whether a sample at that time counts. NULL: all do. */
+    bool (*includes)(const void *context, double time_s);
+    const void *context;
+    ARRAY(struct usage_group) groups;
+    size_t processes; /* distinct ones, whatever programs they ran */
+
+    struct names roles;
+    struct map members; /* by row in the table of processes */
+    size_t rows;
+    double time_s;
+    ARRAY(size_t) touched;
+};
+
+/* A zeroed `usage` groups by role. This is a row_visitor for both tables. */
+void usage_add(void *usage, enum table_id table, const union cell *row);
+/* Sorts the groups by CPU time. No rows may follow. */
+void usage_finish(struct usage *usage);
+void usage_deinit(struct usage *usage);
