@@ -145,18 +145,17 @@ static void *run(void *argument)
     double next_stacks_s = monitor->stacks ? 0 : INFINITY;
     while (!monitor->job->ended) {
         double now_s = elapsed(monitor);
-        if (now_s >= next_stacks_s) {
+        bool tick_due = now_s >= monitor->next_tick_s;
+        if (now_s >= next_stacks_s)
             next_stacks_s = stacks_step(monitor->stacks, now_s);
-            /* That may have taken a while, loading debug information. */
-            now_s = elapsed(monitor);
-        }
+        else if (tick_due && monitor->stacks)
+            stacks_drain(monitor->stacks, now_s);
+        /* That may have taken a while, loading debug information. */
+        now_s = elapsed(monitor);
         if (monitor->job->ended)
             break;
-        if (now_s >= monitor->next_tick_s) {
-            if (monitor->stacks)
-                stacks_drain(monitor->stacks, now_s);
+        if (tick_due)
             tick(monitor, now_s);
-        }
         double next_s = fmin(monitor->next_tick_s, next_stacks_s);
         flush_if_due(monitor, now_s, next_s);
         if (sleep_for(monitor, next_s - elapsed(monitor)) && !monitor->job->ended)

@@ -1,0 +1,48 @@
+# The targets that build and run tests. TESTS narrows pytest: make test TESTS='-k memory'.
+
+WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -Wall -Wextra -pthread
+WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
+UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
+TESTABLE := $(filter-out %/main.o,$(SHARED) $(SAMPLER) $(ANALYZE))
+
+$(BUILD)/workloads/%: tests/workloads/%.c tests/workloads/workload.h
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(CC) $(WORKLOAD_FLAGS) -o $@ $< -ldl
+
+$(BUILD)/workloads/shim.so: tests/support/shim.c
+	@mkdir -p $(@D)
+	@echo "compile $<"
+	@$(CC) $(WORKLOAD_FLAGS) -U_FORTIFY_SOURCE -shared -fPIC -o $@ $< -ldl
+
+$(BUILD)/libtestable.a: $(TESTABLE)
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
+	@mkdir -p $(@D)
+	@$(LINK) -o $@ $^ $(LIBRARIES) $(call package,--libs cmocka)
+
+.SECONDARY:
+.PHONY: test-programs check
+test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS)
+	@:
+
+demo:
+	@packaging/dependencies.sh install build
+	@$(MAKE) -j$(JOBS) programs $(BUILD)/workloads/truth
+	$(BUILD)/bin/runprof --stacks --record $(BUILD)/demo.h5 $(BUILD)/workloads/truth demo 200
+	$(BUILD)/bin/runprof-analyze report $(BUILD)/demo.h5
+
+test:
+	@packaging/dependencies.sh install build test
+	@$(MAKE) -j$(JOBS) test-programs
+	@$(MAKE) check
+
+# Runs the tests on what is built already. Most of them sleep, so three run at once.
+check:
+	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 3 $(TESTS)
+
+lint:
+	@packaging/dependencies.sh install build test lint
+	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)

@@ -8,6 +8,8 @@
 enum { USUAL_ROWS = 12 };
 
 #define GAUGE_COLUMNS (COLUMN(METRIC_THREADS) - COLUMN(METRIC_MEMORY))
+#define HOLDER_COLUMNS \
+    (GAUGE_COLUMNS | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE))
 
 static const struct answer_column columns[] = {
     {"pid", "PID"},
@@ -41,6 +43,55 @@ static void find_peak(void *context, enum table_id table, const union cell *row)
     peak->time_s = row[TREE_TIME].number;
     for (int i = 0; i < SERIES_COUNT; i++)
         peak->values[i] = row[i].number;
+}
+
+/* The chosen roles' gauges, summed as their rows go by. */
+struct role_sum {
+    struct peak *peak;
+    struct map last; /* a process's row to its gauges */
+    union cell row[TREE_COLUMNS];
+};
+
+static void find_role_peak(void *context, enum table_id table, const union cell *row)
+{
+    struct role_sum *sum = context;
+    if (!run_counts_process(sum->peak->run, row[SAMPLE_PROCESS]))
+        return;
+    if (row[SAMPLE_TIME].number != sum->row[TREE_TIME].number) {
+        find_peak(sum->peak, table, sum->row);
+        sum->row[METRIC_MEMORY].number -= sum->row[METRIC_SPIKE].number;
+        sum->row[METRIC_SPIKE].number = 0;
+    }
+    sum->row[TREE_TIME] = row[SAMPLE_TIME];
+    uint64_t process = (uint64_t)cell_integer(row[SAMPLE_PROCESS]);
+    double *last = map_pointer(&sum->last, process);
+    if (!last)
+        map_set_pointer(&sum->last, process, last = allocate(SERIES_COUNT, sizeof *last));
+    for (int i = METRIC_MEMORY; i < METRIC_THREADS; i++) {
+        sum->row[i].number = known_sum(sum->row[i].number, row[i].number - last[i]);
+        last[i] = known_or(row[i].number, last[i]);
+    }
+    last[METRIC_MEMORY] -= last[METRIC_SPIKE];
+    last[METRIC_SPIKE] = 0;
+    if (row[SAMPLE_FATE].number != FATE_ALIVE) {
+        map_remove(&sum->last, process);
+        free(last);
+    }
+}
+
+static struct error *locate_peak(const struct run *run, struct peak *peak)
+{
+    if (!run->role)
+        return recording_scan(&run->recording, TABLE_TREE, GAUGE_COLUMNS | COLUMN(TREE_TIME),
+                              find_peak, peak);
+    struct role_sum sum = {peak};
+    schema_blank_row(TABLE_TREE, sum.row);
+    sum.row[METRIC_SPIKE].number = 0;
+    struct error *error = recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, HOLDER_COLUMNS,
+                                         find_role_peak, &sum);
+    find_peak(peak, TABLE_TREE, sum.row);
+    map_free_values(&sum.last);
+    return error;
 }
 
 static void find_holders(void *context, enum table_id table, const union cell *row)
@@ -121,18 +172,19 @@ static void add_peak(const struct peak *peak, struct answer *answer)
     AUTO_BUFFER struct buffer text = {0};
     double sampled = peak->values[METRIC_MEMORY],
            whole = summary_metric(run->summary, METRIC_PEAK_MEMORY);
-    if (run->narrowed)
+    bool partial = run->narrowed || run->role;
+    if (partial)
         buffer_format(&text, "%s peak at %s", human_bytes(sampled).text,
                       human_seconds(peak->time_s).text);
     else
         describe_memory(run->summary, &text);
-    if (!run->narrowed && whole > 1.01 * sampled)
+    if (!partial && whole > 1.01 * sampled)
         buffer_format(&text,
                       ". No sample caught it; what follows is for the highest that did, %s at %s",
                       human_bytes(sampled).text, human_seconds(peak->time_s).text);
     answer_field(answer, "Memory", "%s", text.data);
     json_t *section = json_section(answer->document, "peak");
-    json_set_number(section, "peak_memory_bytes", run->narrowed ? sampled : whole);
+    json_set_number(section, "peak_memory_bytes", partial ? sampled : whole);
     json_set_number(section, "time_s", peak->time_s);
     set_gauges(section, peak->values);
     if (!isnan(sampled))
@@ -146,20 +198,18 @@ struct error *ask_memory(const struct request *request, struct answer *answer)
     TRY(run_load_processes(&run));
     struct peak peak = {.run = &run, .time_s = NAN};
     metrics_set_unknown(peak.values, SERIES_COUNT);
-    TRY(recording_scan(&run.recording, TABLE_TREE, GAUGE_COLUMNS | COLUMN(TREE_TIME), find_peak,
-                       &peak));
+    TRY(locate_peak(&run, &peak));
     AUTO_TIMELINE struct timeline timeline;
     TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
     run_add_title(&run, request, "Memory", answer);
     add_peak(&peak, answer);
-    timeline_draw_memory(&timeline, answer);
+    if (!run.role)
+        timeline_draw_memory(&timeline, answer);
     timeline_draw_axis(&timeline, answer);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
-    struct error *error = recording_scan(&run.recording, TABLE_PROCESS_SAMPLES,
-                                         GAUGE_COLUMNS | COLUMN(SAMPLE_TIME) |
-                                             COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE),
-                                         find_holders, &peak);
+    struct error *error =
+        recording_scan(&run.recording, TABLE_PROCESS_SAMPLES, HOLDER_COLUMNS, find_holders, &peak);
     add_holders(&peak, table->rows);
     map_free_values(&peak.holders);
     return error;

@@ -1,4 +1,4 @@
-/* RUN and SELECT: how the user names runs. docs/analyze.md gives the syntax. */
+/* RUN and SELECT: how the user names runs. runprof-analyze(1) gives the syntax. */
 #pragma once
 
 #include "analyze/store/catalog.h"

@@ -1,5 +1,6 @@
 #include "proc/base/style.h"
 
+#include <ctype.h>
 #include <unistd.h>
 
 #include "proc/base/escape.h"
@@ -31,13 +32,19 @@ void style_clip(struct buffer *out, const char *text, size_t width)
     buffer_add_text(out, utf8_width(end) > tail ? safe + utf8_fit(safe, whole - tail + 1) : end);
 }
 
+/* A number stays with its unit. */
+static bool may_break(const char *text, size_t at)
+{
+    return text[at] == ' ' && !isdigit((unsigned char)text[at - 1]);
+}
+
 void style_wrap(struct buffer *out, const char *text, size_t indent)
 {
     AUTO_BUFFER struct buffer escaped = {0};
     escape_terminal(&escaped, text);
     for (const char *rest = buffer_text(&escaped);;) {
         size_t length = utf8_fit(rest, TEXT_COLUMNS - indent);
-        while (length && rest[length] && rest[length] != ' ')
+        while (length && rest[length] && !may_break(rest, length))
             length--;
         if (!length)
             length = strcspn(rest, " ");

@@ -1,0 +1,20 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Lab  # noqa: E402
+
+
+@pytest.fixture
+def lab(tmp_path):
+    lab = Lab(tmp_path)
+    yield lab
+    lab.close()
+
+
+@pytest.fixture(scope="module")
+def shared_lab(tmp_path_factory):
+    """For recordings that several tests of one file only read."""
+    lab = Lab(tmp_path_factory.mktemp("shared"))
+    yield lab
+    lab.close()

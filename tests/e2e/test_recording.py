@@ -1,0 +1,164 @@
+"""The file: who can open it, and what is left of it after an accident."""
+import os
+import random
+import resource
+import shutil
+import signal
+import subprocess
+import time
+
+import h5py
+import pytest
+import xarray
+
+from harness import (ANALYZE, MIB, RUNPROF, SANITIZED, TRUTH, codes, shim, state_of, wait_until)
+
+
+@pytest.fixture(scope="module")
+def recording(shared_lab):
+    return shared_lab.record("--stacks", "sh", "-c", f"{TRUTH} threads 2 30 0.2; :", b"\xff")
+
+
+def test_opens_in_h5py(recording):
+    with h5py.File(recording.path) as file:
+        assert file.attrs["format_version"] == 1
+        assert file["pss_bytes"][:].max() == recording.metrics["peak_pss_bytes"]
+        columns = []
+        file.visititems(lambda name, item: columns.append(item) if hasattr(item, "shape") else None)
+        assert len(columns) > 80
+        for column in columns:
+            assert column.ndim == 1 and column.dtype.names is None
+            assert column.name.endswith("/row") or {"long_name", "units"} <= set(column.attrs)
+
+
+def test_opens_in_ncdump(recording):
+    text = subprocess.run(["ncdump", recording.path], capture_output=True, check=True).stdout
+    assert b"double cpu_s(time)" in text and b"group: processes" in text
+
+
+def test_opens_in_xarray(recording):
+    with xarray.open_dataset(recording.path) as data:
+        assert data.cpu_s.dims == ("time",) and data.time.dtype == float
+        assert float(data.cpu_s[-1]) == pytest.approx(recording.metrics["cpu_s"], abs=1e-5)
+    with xarray.open_dataset(recording.path, group="processes") as data:
+        assert "truth threads" in data.role.values
+
+
+def test_is_private_and_describes_the_run(lab):
+    lab.run("sh", "-c", "git init -q . && git -c user.name=a -c user.email=a@example.invalid "
+                        "commit -q --allow-empty -m one")
+    run = lab.record("--name", "night", "--tag", "size=a=b", "-r", "%h-%r.h5", "true")
+    summary = lab.ask("report", run.path)
+    assert os.stat(lab.folder / f"{os.uname().nodename}-0.h5").st_mode & 0o077 == 0
+    assert summary["commit"] == lab.run("git", "rev-parse", "HEAD").stdout.strip()
+    assert (summary["name"], summary["tags"]) == ("night", {"size": "a=b"})
+    assert (summary["kernel"], summary["directory"]) == (os.uname().release, str(lab.folder))
+
+
+def test_record_replaces_only_recordings(lab):
+    precious = lab.write("thesis.h5", "four years")
+    assert "not a recording" in lab.refusal(RUNPROF, "-r", precious, "true")
+    assert precious.read_text() == "four years"
+    ids = [lab.record("-r", "run.h5", "true").id for _ in range(2)]
+    assert lab.ask("report", "run.h5")["id"] == ids[1]
+
+
+def test_no_record(lab):
+    assert lab.record("--no-record", "true").path is None and not lab.store.exists()
+
+
+def test_r1_kill_loses_at_most_a_second(lab):
+    process = lab.start(RUNPROF, "--stacks", "sh", "-c", "echo $$; read line; echo survived",
+                        stdin=subprocess.PIPE)
+    pid = int(process.stdout.readline())
+    time.sleep(2.5)
+    assert "running" in codes(lab.ask("report"))
+    process.kill()
+    process.wait()
+    assert state_of(pid) != "Z" and process.communicate("\n")[0] == "survived\n"
+    summary = lab.ask("report")
+    assert not summary["complete"] and "incomplete" in codes(summary)
+    assert summary["metrics"]["wall_s"] > 1.5
+    (recovered,) = lab.rows("recover")
+    assert os.listdir(lab.store) == [os.path.basename(recovered["path"])]
+    assert lab.ask("report")["metrics"] == summary["metrics"]
+    with h5py.File(recovered["path"]) as file:
+        assert file["time"][-1] == pytest.approx(summary["metrics"]["wall_s"], abs=1e-5)
+
+
+def test_r1_kill_at_each_write_of_the_conversion(lab):
+    for count in range(4, 1000):
+        shutil.rmtree(lab.store, ignore_errors=True)
+        result = lab.run(RUNPROF, "true", env=shim(kill_write=count), status=None)
+        assert lab.ask("report")["command"] == ["true"]
+        lab.analyze("recover")
+        assert [name[-3:] for name in os.listdir(lab.store)] == [".h5"]
+        if result.returncode != -signal.SIGKILL:
+            break
+    assert count > 6 and result.returncode == 0
+
+
+def test_r2_failure_at_each_write(lab):
+    for count in range(1, 1000):
+        shutil.rmtree(lab.store, ignore_errors=True)
+        result = lab.run(RUNPROF, "sh", "-c", "echo ran; exit 7", status=7,
+                         env=shim(fail_write=count))
+        assert result.stdout == "ran\n" and "exit 7 after" in result.stderr
+        assert count < 3 or lab.ask("report")["name"] == "sh -c"
+        if "warning" not in result.stderr:
+            break
+        assert result.stderr.count("warning") == 1 and "No space left" in result.stderr
+    assert count > 6
+
+
+def test_r2_limit_on_file_size(lab):
+    result = lab.run(RUNPROF, "-i", "2ms", TRUTH, "leak", 10, 4,
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+    assert result.stderr.count("warning") == 1 and "File too large" in result.stderr
+    assert "Memory   40." in result.stderr
+    assert 0 < lab.ask("report")["metrics"]["wall_s"] < 4
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer reserves terabytes of address space")
+def test_limit_on_address_space(lab):
+    run = lab.record(TRUTH, "hold", 20, 0.2,
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (64 * MIB,) * 2))
+    assert run.metrics["peak_pss_bytes"] > 20 * MIB and not run.warnings
+
+
+@pytest.mark.parametrize("options", [[], ["--stacks"]])
+def test_r6_secrets_are_redacted(lab, options):
+    script = ("sh -c 'sleep 0.3; :' child --api-key hunter4 $MY_TOKEN; "
+              ": --password hunter2 https://me:hunter3@example.invalid/")
+    process = lab.start(RUNPROF, *options, "sh", "-c", script + "; read line", "--token=hunter1",
+                        env={"MY_TOKEN": "hunter5555", "PLAIN": "hunter6", "OMP_NUM_THREADS": 3},
+                        stdin=subprocess.PIPE)
+    journal = wait_until(lambda: [path.read_bytes() for path in lab.store.glob("*.journal")
+                                  if b"child --api-key REDACTED REDACTED" in path.read_bytes()])
+    printed = process.communicate("\n")[1]
+    dump = lab.run("ncdump", lab.ask("report")["recording"]).stdout
+    assert "hunter" not in printed + dump and b"hunter" not in journal[0]
+    assert "--token=REDACTED" in dump
+    assert lab.ask("report")["environment"] == {"OMP_NUM_THREADS": "3"}
+
+
+def test_r7_unreadable_files_are_named(lab, recording):
+    whole = open(recording.path, "rb").read()
+    with h5py.File(lab.folder / "foreign.h5", "w") as file:
+        file["x"] = [1]
+    with h5py.File(lab.folder / "newer.h5", "w") as file, h5py.File(recording.path) as ours:
+        file.attrs.update({**ours.attrs, "format_version": 99})
+    for path, cause in [(lab.write("empty", ""), "empty"), (lab.write("text", "hi" * 99), "not a"),
+                        (lab.write("cut", whole[:len(whole) // 2]), "truncated"),
+                        ("foreign.h5", "not a runprof recording"), ("newer.h5", "newer"),
+                        (lab.write("journal", b"RUNPROF JOURNAL\n\x63\0\0\0"), "newer"),
+                        (lab.folder, "directory"), ("absent.h5", "not a file")]:
+        assert cause in lab.refusal(ANALYZE, "report", path)
+
+
+def test_r7_damage_anywhere_is_noticed(lab, recording):
+    whole, chance = open(recording.path, "rb").read(), random.Random(1)
+    for _ in range(30):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(16, len(whole) - 64)] ^= 0x55
+        assert "damaged" in lab.refusal(ANALYZE, "hot", lab.write("damaged.h5", bytes(damaged)))

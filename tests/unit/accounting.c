@@ -1,0 +1,165 @@
+/* The tree's totals, with a folder of simulated processes standing in for /proc. */
+#include "tests/unit/unit.h"
+
+#include <ftw.h>
+#include <unistd.h>
+
+#include "sampler/tree/tally.h"
+#include "writer/summary/summary.h"
+
+enum { PIDS = 24, ROOT = 1, STRANGER = 999 };
+
+/* CPU times are in the kernel's ticks. */
+static struct simulated {
+    bool alive, zombie, forked;
+    pid_t parent;
+    int born, layout, own, reaped;
+    bool orphan;
+} table[PIDS];
+
+static struct {
+    struct procfs fs;
+    struct recorder recorder;
+    struct secrets secrets;
+    struct tree tree;
+    union cell row[TREE_COLUMNS];
+} rig;
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    return remove(path);
+}
+
+/* As in /proc, a descriptor that is still open on a vanished process shows nothing. */
+static void vanish(pid_t pid)
+{
+    put_file(label_format("proc/%d/stat", pid).text, "%s", "");
+    nftw(label_format("proc/%d", pid).text, remove_entry, 8, FTW_DEPTH);
+    table[pid] = (struct simulated){0};
+}
+
+static void publish(pid_t pid)
+{
+    const struct simulated *it = &table[pid];
+    AUTO_BUFFER struct buffer children = {0};
+    for (pid_t other = 1; other < PIDS; other++)
+        if (table[other].alive && table[other].parent == pid)
+            buffer_format(&children, "%d ", other);
+    char letter = it->zombie ? 'Z' : 'R';
+    put_file(
+        label_format("proc/%d/stat", pid).text,
+        "%d (job) %c %d 1 1 0 -1 %d 1 %d 0 0 %d 0 %d 0 20 0 1 0 %d 0 0 0 %d %d %d 0 0 0 0 0 0 0 "
+        "0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
+        pid, letter, it->parent, it->forked ? 0x40 : 0, it->reaped, it->own, it->reaped, it->born,
+        it->layout, it->layout, it->layout);
+    put_file(label_format("proc/%d/status", pid).text, "Name:\tjob\nState:\t%c\n", letter);
+    put_file(label_format("proc/%d/cmdline", pid).text, "job%d", it->layout % 3);
+    put_file(label_format("proc/%d/task/%d/children", pid, pid).text, "%s", buffer_text(&children));
+}
+
+static double sample(int step)
+{
+    for (pid_t pid = 1; pid < PIDS; pid++)
+        if (table[pid].alive)
+            publish(pid);
+    tree_scan(&rig.tree, step);
+    tally_tick(&rig.tree, rig.row);
+    return rig.row[METRIC_CPU].number * rig.fs.ticks_per_s;
+}
+
+static int start(__attribute__((unused)) void **state)
+{
+    table[ROOT] = (struct simulated){.alive = true, .layout = 1, .own = 1};
+    publish(ROOT);
+    assert_ok(procfs_init(&rig.fs, "proc"));
+    assert_ok(recorder_open(&rig.recorder, summary_create("0", "test"),
+                            &(struct destination){.none = true}, IDLE_BELOW_PERCENT));
+    tree_init(&rig.tree, &rig.fs, &rig.recorder, &rig.secrets);
+    rig.tree.root = ROOT;
+    tree_adopt(&rig.tree, ROOT, NULL);
+    return 0;
+}
+
+static int stop(__attribute__((unused)) void **state)
+{
+    tree_deinit(&rig.tree);
+    digest_deinit(&rig.recorder.digest);
+    json_decref(rig.recorder.summary);
+    procfs_deinit(&rig.fs);
+    for (pid_t pid = 1; pid < PIDS; pid++)
+        vanish(pid);
+    return 0;
+}
+
+/* One thing that a process may do. Returns the CPU time that it took. The root stands for runprof,
+ * which adopts orphans and reads each before reaping it. */
+static int act(uint64_t *seed, int step)
+{
+    pid_t pid = 1 + (pid_t)draw(seed, PIDS - 1), other = 1 + (pid_t)draw(seed, PIDS - 1);
+    struct simulated *it = &table[pid];
+    if (!it->alive || it->zombie)
+        return 0;
+    unsigned action = draw(seed, 8);
+    if (action < 3 && !table[other].alive) {
+        table[other] = (struct simulated){true, false, true, pid, step, it->layout};
+    } else if (action == 3) {
+        it->layout = step + 1;
+        it->forked = false;
+    } else if (action == 4 && pid != ROOT) {
+        it->zombie = true;
+        for (pid_t child = 1; child < PIDS; child++)
+            if (table[child].parent == pid) {
+                table[child].parent = ROOT;
+                table[child].orphan = true;
+            }
+    }
+    for (pid_t child = 1; action > 5 && child < PIDS; child++) {
+        if (table[child].zombie && table[child].parent == pid) {
+            if (table[child].orphan)
+                sample(step);
+            it->reaped += table[child].own + table[child].reaped;
+            vanish(child);
+        }
+    }
+    int ticks = 1 + (int)draw(seed, 5);
+    it->own += ticks;
+    return ticks;
+}
+
+TEST(random_trees_conserve_cpu_time)
+{
+    for (uint64_t trial = 1; trial <= 12; trial++) {
+        uint64_t seed = trial;
+        double truth = 1, last = 0;
+        start(NULL);
+        for (int step = 1; step <= 1500; step++) {
+            truth += act(&seed, step);
+            if (draw(&seed, 10 * (unsigned)trial))
+                continue;
+            double total = sample(step);
+            assert_true(total >= last - 1e-6);
+            assert_true(total <= truth + 1e-6);
+            last = total;
+        }
+        /* A process that never runs is read again after half a minute. */
+        sample(2000);
+        assert_near(sample(2100), truth, 1e-6);
+        stop(NULL);
+    }
+}
+
+TEST(n5_reused_pid_is_not_adopted)
+{
+    table[2] = (struct simulated){true, false, true, ROOT, 1, 1, 10};
+    assert_near(sample(1), 11, 1e-6);
+    table[ROOT].reaped = 10;
+    table[ROOT].own++;
+    table[2] = (struct simulated){true, false, false, STRANGER, 2, 7, 500};
+    assert_near(sample(2), 12, 1e-6);
+    assert_near(sample(3), 12, 1e-6);
+    assert_null(tree_find(&rig.tree, 2));
+}
+
+RUN_TESTS(CASE(random_trees_conserve_cpu_time),
+          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start, stop))

@@ -1,0 +1,47 @@
+/* Command lines: their roles, and their secrets. */
+#include "tests/unit/unit.h"
+
+#include "sampler/redact.h"
+#include "writer/summary/role.h"
+
+TEST(roles)
+{
+    static const char *const cases[][2] = {
+        {"/env/bin/python3.13 /env/bin/cylc message -- run 1/a", "cylc message"},
+        {"python3 -u -W ignore /bin/zstash check --workers 2", "zstash check"},
+        {"python3 -m pytest tests", "python -m pytest"},
+        {"python -c pass", "python -c"},
+        {"/bin/bash /runs/job", "job"},
+        {"-bash", "bash"},
+        {"cat notes", "cat"},
+        {"./model input.nml", "model"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        text_array words = {0};
+        text_split(cases[i][0], ' ', &words);
+        AUTO_FREE char *role = role_of(&words, "none");
+        assert_string_equal(role, cases[i][1]);
+        text_array_free(&words);
+    }
+}
+
+TEST(secrets)
+{
+    static const char *const cases[][2] = {
+        {"x --token=abc --size=3", "x --token=REDACTED --size=3"},
+        {"--token=one word with spaces", "--token=REDACTED"},
+        {"x --password abc y", "x --password REDACTED y"},
+        {"https://me:abc@example.invalid/a", "https://me:REDACTED@example.invalid/a"},
+        {"echo opensesame1", "echo REDACTED"},
+        {"--workers 2 https://example.invalid:80/", "--workers 2 https://example.invalid:80/"},
+    };
+    struct secrets known;
+    secrets_init(&known, (char *[]){"API_KEY=opensesame1", "PLAIN=echo", NULL}, NULL);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *safe = redact_text(&known, cases[i][0]);
+        assert_string_equal(safe, cases[i][1]);
+    }
+    secrets_deinit(&known);
+}
+
+RUN_TESTS(CASE(roles), CASE(secrets))
