@@ -32,7 +32,8 @@ SHARED := $(call objects,$(call sources,proc writer))
 SAMPLER := $(call objects,$(call sources,sampler))
 ANALYZE := $(call objects,$(call sources,analyze))
 UNWIND := $(call objects,$(filter-out unwind/agent/%,$(call sources,unwind)))
-AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c)
+AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
+	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c)
 
 PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
 ifeq ($(shell uname -m),x86_64)

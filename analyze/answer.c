@@ -35,6 +35,7 @@ void answer_deinit(struct answer *answer)
     }
     array_free(&answer->sections);
     json_decref(answer->document);
+    buffer_deinit(&answer->file);
 }
 
 static struct section *add(struct answer *answer, enum section_kind kind, const char *label,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proc/base/array.h"
+#include "proc/base/buffer.h"
 #include "proc/base/units.h"
 #include "writer/json.h"
 
@@ -49,6 +50,8 @@ struct answer {
     ARRAY(struct section *) sections;
     struct section *main; /* the table of "rows", which CSV gives */
     int exit_status;
+    bool is_file; /* in a format of its own, which takes the place of all the rest */
+    struct buffer file;
 };
 
 void answer_init(struct answer *answer);

@@ -22,6 +22,8 @@ static const struct command commands[] = {
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
      TABLE WINDOW "role by clock function interpreter inlined all-threads", 0, 1, ask_hot},
+    {"export", "[RUN] --as folded", "A run in another tool's format",
+     "output as " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
     {"recover", "[FILE]", "Turn a killed run's journal into HDF5", TABLE, 0, 1, ask_recover},
     {"metrics", "", "The name and meaning of every metric", TABLE, 0, 0, ask_metrics},
@@ -43,16 +45,18 @@ static struct error *deliver(const struct request *request, const struct answer 
 {
     AUTO_BUFFER struct buffer text = {0};
     struct style style = request->output ? (struct style){"", "", "", "", ""} : style_for(stdout);
-    render(answer, request->format, &style, &text);
+    if (!answer->is_file)
+        render(answer, request->format, &style, &text);
+    const struct buffer *bytes = answer->is_file ? &answer->file : &text;
     AUTO_CLOSE int descriptor =
         request->output ? open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
                         : dup(STDOUT_FILENO);
-    if (descriptor < 0 || !file_write_all(descriptor, text.data, text.length))
+    if (descriptor < 0 || !file_write_all(descriptor, bytes->data, bytes->length))
         return error_errno("cannot write %s", request->output ? request->output : "the output");
     size_t i;
     const json_t *warning;
     json_array_foreach (json_object_get(answer->document, "warnings"), i, warning)
-        if (request->format == FORMAT_CSV)
+        if (request->format == FORMAT_CSV || answer->is_file)
             error_report(error_format("warning: %s", json_text_at(warning, "message")));
     return NULL;
 }

@@ -71,6 +71,7 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
         .layout = field[STAT_CODE_END] > 1 && field[STAT_STACK_START]
                       ? hash_bytes(&field[STAT_CODE_START], 3 * sizeof *field)
                       : 0,
+        .stack_start = field[STAT_STACK_START],
         .user_s = (double)field[STAT_USER] / ticks_per_s,
         .system_s = (double)field[STAT_SYSTEM] / ticks_per_s,
         .minor_faults = (double)field[STAT_MINOR],

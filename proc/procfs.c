@@ -8,10 +8,12 @@
 #include <linux/magic.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
@@ -141,6 +143,17 @@ int procfs_read_link(struct procfs *fs, pid_t pid, const char *name)
     return 0;
 }
 
+mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name)
+{
+    struct path path;
+    struct statx status;
+    mark_blocking_call(fs);
+    int result = statx(fs->root, locate(&path, whole_process(pid), name), AT_STATX_DONT_SYNC,
+                       STATX_TYPE, &status);
+    mark_blocking_call(fs);
+    return result == 0 ? status.stx_mode & S_IFMT : (mode_t)-1;
+}
+
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
 {
     struct path path;
@@ -199,9 +212,27 @@ double procfs_cpu_seconds(struct procfs *fs, pid_t pid)
     return clock_seconds((clockid_t)(~(unsigned)pid << 3 | 2));
 }
 
+/* A seccomp filter may answer a call by killing. A child with no exit signal tries it first. */
+static bool spares_caller(signed char *known, long number)
+{
+    if (!*known && prctl(PR_GET_SECCOMP) == 0)
+        *known = 1;
+    if (!*known) {
+        int status = 0;
+        pid_t pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+        if (pid == 0) {
+            prctl(PR_SET_DUMPABLE, 0);
+            syscall(number, 0, 0, 0, 0, 0, 0);
+            syscall(SYS_exit_group, 0);
+        }
+        *known = pid > 0 && waitpid(pid, &status, __WALL) == pid && status == 0 ? 1 : -1;
+    }
+    return *known > 0;
+}
+
 int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b)
 {
-    if (fs->stand_in)
+    if (fs->stand_in || !spares_caller(&fs->may_compare, SYS_kcmp))
         return -1;
     mark_blocking_call(fs);
     long order = syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
@@ -211,11 +242,24 @@ int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b)
 
 ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void *out, size_t length)
 {
-    struct iovec local = {out, length}, remote = {(void *)address, length};
+    return procfs_read_pieces(fs, pid, &(struct iovec){out, length},
+                              &(struct iovec){(void *)address, length}, 1);
+}
+
+bool procfs_may_read_memory(struct procfs *fs)
+{
+    return spares_caller(&fs->may_read, SYS_process_vm_readv);
+}
+
+ssize_t procfs_read_pieces(struct procfs *fs, pid_t pid, const struct iovec *local,
+                           const struct iovec *remote, size_t count)
+{
+    if (!procfs_may_read_memory(fs))
+        return -EPERM;
     mark_blocking_call(fs);
-    ssize_t count = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+    ssize_t copied = process_vm_readv(pid, local, count, remote, count, 0);
     mark_blocking_call(fs);
-    return count < 0 ? -errno : count;
+    return copied < 0 ? -errno : copied;
 }
 
 char *procfs_descriptor_path(int descriptor)

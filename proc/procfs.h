@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "proc/base/array.h"
 #include "proc/base/buffer.h"
@@ -15,6 +16,8 @@
 struct procfs {
     int root;
     bool stand_in;
+    signed char may_compare,
+        may_read;            /* whether kcmp and process_vm_readv spare us; 0 if untried */
     size_t kept, keep_limit; /* descriptors held open between reads */
     double page_bytes, ticks_per_s;
     struct buffer text; /* what the last read gave */
@@ -53,6 +56,8 @@ void procfs_release(struct procfs *fs, struct kept_file *kept);
 
 /* Reads a link's target into `fs->text`. */
 int procfs_read_link(struct procfs *fs, pid_t pid, const char *name);
+/* The S_IFMT bits of what such a link leads to, without asking its file system; -1 on failure. */
+mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name);
 /* A read-only descriptor for a regular file behind a link such as `exe` or `root/...`, or -1. */
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name);
 int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out);
@@ -67,6 +72,11 @@ int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b);
 /* Copies from another process without stopping it. Returns the bytes copied, or -errno. */
 ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void *out,
                            size_t length);
+
+ssize_t procfs_read_pieces(struct procfs *fs, pid_t pid, const struct iovec *local,
+                           const struct iovec *remote, size_t count);
+/* False under a seccomp filter that kills whoever tries. */
+bool procfs_may_read_memory(struct procfs *fs);
 
 /* The allocated path by which another process can open one of our descriptors. */
 char *procfs_descriptor_path(int descriptor);

@@ -119,6 +119,7 @@ static void write_launch_row(struct monitor *monitor)
     for (int i = 0; i < SERIES_COUNT; i++)
         monitor->row[i].number = 0;
     monitor->row[TREE_TIME].number = monitor->row[TREE_PROCESSES].number = 0;
+    monitor->row[TREE_IO_WAIT].number = monitor->stacks ? 0 : NAN;
     recorder_add(monitor->recorder, TABLE_TREE, monitor->row);
 }
 

@@ -69,7 +69,9 @@ static struct error *prepare(struct unwinder *unwinder, double hz, double cores,
     if (!timer_check_passes(unwinder->catalog.fs))
         return error_format("on this kernel a CPU timer can interrupt a system call");
     unwinder->period_s = 1 / hz;
-    return ring_reader_init(&unwinder->reader, hz, cores);
+    TRY(ring_reader_init(&unwinder->reader, hz, cores));
+    unwinder->reader.ring->may_read_memory = procfs_may_read_memory(unwinder->catalog.fs);
+    return NULL;
 }
 
 char *const *preload_enable(struct unwinder *unwinder, double hz, double cores,

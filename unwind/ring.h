@@ -8,6 +8,7 @@
  * The job can overwrite any of this, so the reader trusts none of it. */
 #pragma once
 
+#include "unwind/python/layout.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,6 +24,7 @@ enum {
     RING_WORD_BYTES = 64 * RING_BLOCK_BYTES,
     RING_WORD_LIMIT = 256,
     RING_BUCKETS = 256,
+    RING_OFFERS = 127,
     RING_HEADER_BYTES = 4 * RING_BLOCK_BYTES,
     STACK_COPY_LIMIT_BYTES = 128 << 10,
     BUILD_ID_LIMIT_BYTES = 32,
@@ -39,10 +41,16 @@ struct ring {
     uint32_t words;
     int32_t reader;
     _Atomic uint32_t closed;
+    uint32_t may_read_memory; /* process_vm_readv does not kill its caller */
     _Atomic uint64_t sequence, dropped, handler_ns;
     /* Counts, by pid modulo their number, the calls that may unmap code: dlclose and exec. */
     _Atomic uint32_t unloads[RING_BUCKETS];
     _Atomic uint64_t used[RING_WORD_LIMIT], ready[RING_WORD_LIMIT];
+    /* How the sampler tells an agent where its Python is, by token modulo their number. */
+    struct offer {
+        _Atomic uint64_t token;
+        struct python python;
+    } offers[RING_OFFERS];
 };
 
 _Static_assert(sizeof(struct ring) <= RING_HEADER_BYTES, "the header overlaps the blocks");
@@ -64,6 +72,7 @@ struct record {
 /* The words of the command line follow. */
 struct hello {
     uint64_t parent_token; /* after a fork; 0 after an exec */
+    uint64_t stack_start;
     int32_t parent_pid, unused;
 };
 
@@ -74,11 +83,12 @@ struct loaded_module {
     unsigned char build_id[BUILD_ID_LIMIT_BYTES + 4];
 };
 
-/* The copy of the stack follows. */
+/* The Python stack follows, and then the copy of the native one. */
 struct sample {
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack_address;
-    uint32_t stack_length, unused;
+    uint64_t python_runtime; /* as the agent knew it */
+    uint32_t stack_length, python_length, python_status, unused;
 };
 
 enum stand_down_reason { STOOD_DOWN_SIGNAL = 1, STOOD_DOWN_SECCOMP, STOOD_DOWN_TIMER };

@@ -68,6 +68,7 @@ static void on_hello(struct unwinder *unwinder, const struct batch *batch,
         .pid = record->pid,
         .parent_pid = hello.parent_pid,
         .time_s = (double)record->time_ns / 1e9,
+        .stack_start = hello.stack_start,
         .forked = hello.parent_token,
         .superseded = upcoming(batch, RECORD_HELLO, record->pid),
         .words = &words,
@@ -89,10 +90,25 @@ static bool enter_generation(struct program *program, const struct record *recor
     return generation == program->generation;
 }
 
-static void on_modules(struct program *program, const struct record *record)
+static void offer_python(struct unwinder *unwinder, struct program *program, uint64_t known_runtime)
+{
+    const struct python *python = &interpreter_of(&program->space)->python;
+    struct offer *offer = &unwinder->reader.ring->offers[program->token % RING_OFFERS];
+    if (python->runtime == known_runtime ||
+        (offer->token == program->token && offer->python.runtime == python->runtime))
+        return;
+    offer->token = 0;
+    offer->python = *python;
+    offer->token = program->token;
+}
+
+static void on_modules(struct unwinder *unwinder, struct program *program,
+                       const struct record *record)
 {
     if (enter_generation(program, record))
         space_add_modules(&program->space, payload(record), !program->has_modules);
+    if (!program->has_modules)
+        offer_python(unwinder, program, 0);
     program->has_modules = true;
 }
 
@@ -126,6 +142,8 @@ static bool on_sample(struct unwinder *unwinder, const struct batch *batch, stru
     struct cursor in = payload(record);
     struct sample sample;
     cursor_read(&in, &sample, sizeof sample);
+    struct cursor python =
+        cursor_over(cursor_take(&in, sample.python_length), sample.python_length);
     struct capture capture = {
         .known_registers = ~0U,
         .stack_address = sample.stack_address,
@@ -144,9 +162,11 @@ static bool on_sample(struct unwinder *unwinder, const struct batch *batch, stru
         return false;
     unwinder->counts.samples++;
     unwinder->counts.incomplete += unwinder->walk.end != WALK_ROOT;
-    struct running_sample result = {record->pid,    record->tid,
-                                    program->label, (double)record->time_ns / 1e9,
-                                    cpu_s,          weave_stack(unwinder)};
+    struct running_sample result = {record->pid, record->tid, program->label,
+                                    (double)record->time_ns / 1e9, cpu_s};
+    offer_python(unwinder, program, sample.python_runtime);
+    weave_stack(unwinder, interpreter_of(&program->space), sample.python_status, python,
+                &result.stack);
     unwinder->listener.sampled(unwinder->listener.context, &result);
     return true;
 }
@@ -170,7 +190,7 @@ static bool dispatch(struct unwinder *unwinder, const struct batch *batch,
     else if (!program)
         unwinder->counts.dropped += record->kind == RECORD_SAMPLE;
     else if (record->kind == RECORD_MODULES)
-        on_modules(program, record);
+        on_modules(unwinder, program, record);
     else if (record->kind == RECORD_SAMPLE)
         return on_sample(unwinder, batch, program, record, may_defer);
     else if (record->kind == RECORD_STOOD_DOWN)

@@ -3,7 +3,9 @@
 #pragma once
 
 #include "proc/activity.h"
+#include "proc/parse.h"
 #include "proc/procfs.h"
+#include "unwind/python/reader.h"
 
 #define UNWINDER_LIBRARY "librunprof-unwind.so"
 #define UNWINDER_SYMBOL "runprof_unwinder"
@@ -18,7 +20,8 @@ struct named_stack {
 /* A program, or a fork of one, in which the agent has started. */
 struct announcement {
     pid_t pid, parent_pid;
-    double time_s; /* on clock_now */
+    double time_s;        /* on clock_now */
+    uint64_t stack_start; /* within a few words of what /proc shows for this program */
     bool forked;
     bool superseded; /* the process has gone on to another program since */
     text_array *words;
@@ -29,8 +32,32 @@ struct running_sample {
     pid_t pid, tid;
     long label;
     double time_s, cpu_s;
+    struct named_stack stack; /* empty if it was torn */
+};
+
+enum look_result {
+    LOOK_GONE,
+    LOOK_RUNNING,
+    LOOK_BLOCKED,
+    LOOK_BRIEF, /* it woke while it was read: the reason is known, but not the stack */
+    LOOK_REFUSED,
+};
+
+/* What was seen of a thread from outside. It lasts until the next call. */
+struct look {
+    enum activity activity;
+    const char *path; /* may be empty */
     struct named_stack stack;
 };
+
+/* Kept by the caller between looks. Only `python.tid` must be set. */
+struct looked_thread {
+    struct python_thread python;
+    struct kept_file call_file, schedstat_file;
+};
+
+/* One program in one process, as seen from outside. */
+struct watched;
 
 struct unwind_listener {
     void *context;
@@ -44,6 +71,7 @@ struct unwind_listener {
 
 struct unwind_counts {
     double samples, incomplete, dropped, handler_s;
+    double python, torn;
 };
 
 struct unwinder;
@@ -58,6 +86,15 @@ struct unwinder_interface {
     void (*drain)(struct unwinder *unwinder, bool last);
     /* Why a live process has no agent, as a phrase such as "a static program". */
     const char *(*explain)(struct unwinder *unwinder, pid_t pid);
+    struct watched *(*look_start)(struct unwinder *unwinder, pid_t pid);
+    void (*look_stop)(struct watched *watched);
+    /* `before` is the thread's schedstat, just read. */
+    enum look_result (*look_blocked)(struct unwinder *unwinder, struct watched *watched,
+                                     struct looked_thread *thread, const struct schedstat *before,
+                                     struct look *out);
+    /* Only Python frames can be read from a thread that runs. False if there are none. */
+    bool (*look_running)(struct unwinder *unwinder, struct watched *watched,
+                         struct looked_thread *thread, struct look *out);
     const struct frame *(*marker)(struct unwinder *unwinder, const char *remark);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);
 };

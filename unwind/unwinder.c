@@ -8,6 +8,14 @@ static struct unwinder *create(struct procfs *fs, const struct unwind_listener *
     return unwinder;
 }
 
+void unwinder_warn_refused(struct unwinder *unwinder)
+{
+    unwinder->listener.warn(
+        unwinder->listener.context, "memory-unreadable",
+        "process_vm_readv is refused here, as by a container's seccomp profile, so stacks lack "
+        "Python frames and waits lack their callers; all else is recorded");
+}
+
 static const struct frame *marker(struct unwinder *unwinder, const char *remark)
 {
     return frames_marker(&unwinder->pool, remark);
@@ -29,6 +37,10 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .enable_agent = preload_enable,
     .drain = running_drain,
     .explain = preload_explain,
+    .look_start = look_start,
+    .look_stop = look_stop,
+    .look_blocked = look_blocked,
+    .look_running = look_running,
     .marker = marker,
     .counts = counts,
 };

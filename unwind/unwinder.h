@@ -3,8 +3,14 @@
 
 #include "unwind/frames.h"
 #include "unwind/native/walk.h"
+#include "unwind/python/detect.h"
 #include "unwind/ring_reader.h"
 #include "unwind/unwind.h"
+
+struct anchored_frame {
+    const struct frame *frame;
+    uint64_t anchor;
+};
 
 struct unwinder {
     struct unwind_listener listener;
@@ -23,13 +29,30 @@ struct unwinder {
     /* Scratch. */
     struct walk walk;
     frame_list frames;
+    ARRAY(struct anchored_frame) python_frames;
+    struct buffer path;
+    struct python_reader python_reader;
+    unsigned char stack[STACK_COPY_LIMIT_BYTES];
 };
 
 /* running.c: turns the ring's records into calls of the listener. */
 void running_drain(struct unwinder *unwinder, bool last);
 
-/* weave.c: names the frames of `unwinder->walk`. */
-struct named_stack weave_stack(struct unwinder *unwinder);
+/* weave.c: joins `unwinder->walk` and a Python stack. False if that was torn. */
+bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
+                 enum python_status status, struct cursor python, struct named_stack *out);
+
+/* outside/look.c: as in the interface. */
+struct watched *look_start(struct unwinder *unwinder, pid_t pid);
+void look_stop(struct watched *watched);
+enum look_result look_blocked(struct unwinder *unwinder, struct watched *watched,
+                              struct looked_thread *thread, const struct schedstat *before,
+                              struct look *out);
+bool look_running(struct unwinder *unwinder, struct watched *watched, struct looked_thread *thread,
+                  struct look *out);
+
+/* unwinder.c */
+void unwinder_warn_refused(struct unwinder *unwinder);
 
 /* preload.c */
 char *const *preload_enable(struct unwinder *unwinder, double hz, double cores,

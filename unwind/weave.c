@@ -1,15 +1,176 @@
+/* Names a walk's native frames, and puts each run of Python frames where the evaluator ran them. */
+#include "proc/base/text.h"
 #include "unwind/names/naming.h"
 #include "unwind/unwinder.h"
 
-struct named_stack weave_stack(struct unwinder *unwinder)
+/* What an import would call the file: zstash/update.py. */
+static const char *short_name(const char *file)
+{
+    const char *packages = strstr(file, "-packages/"), *library = strstr(file, "/lib/python3");
+    if (packages)
+        return packages + strlen("-packages/");
+    const char *slash = library ? strchr(library + strlen("/lib/"), '/') : NULL;
+    return slash ? slash + 1 : *file == '<' ? file : text_basename(file);
+}
+
+static bool parse_python(struct unwinder *unwinder, struct cursor in)
+{
+    unwinder->python_frames.count = 0;
+    const char *file = "";
+    for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
+        const char *function = cursor_text(&in), *own_file = cursor_text(&in);
+        file = *own_file ? own_file : file;
+        /* From 3.13, a trampoline that tracebacks leave out too. */
+        if (text_equal(file, "__init__") && !raw.anchor)
+            continue;
+        struct frame frame = {function, short_name(file), file,
+                              raw.line, raw.first_line,   FRAME_PYTHON};
+        *array_push(&unwinder->python_frames) =
+            (struct anchored_frame){frames_intern(&unwinder->pool, frame), raw.anchor};
+    }
+    return !in.failed;
+}
+
+static bool is_evaluator(const struct interpreter *interpreter, const struct native_frame *native)
+{
+    struct module *module = native->mapping->module;
+    if (!module || module != interpreter->module)
+        return false;
+    uint64_t address = native->address - native->mapping->bias;
+    if (address >= interpreter->evaluator_start && address < interpreter->evaluator_end)
+        return true;
+    /* The compiler moves rare paths into a function of their own. */
+    const char *symbol = naming_symbol(module, address);
+    return symbol && text_after(symbol, "_PyEval_EvalFrameDefault");
+}
+
+/* Before 3.11 each call of the evaluator runs one frame. The innermost call may not have begun to,
+ * or be done. Returns how many native frames can be put in order with the Python ones. */
+static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpreter *interpreter,
+                                 bool whole)
 {
     const struct walk *walk = &unwinder->walk;
-    frame_list *out = &unwinder->frames;
-    out->count = 0;
+    size_t calls = 0, frames = unwinder->python_frames.count, next = 0;
     array_each (native, &walk->frames)
-        naming_append(&unwinder->pool, native, false, out);
-    if (walk->end != WALK_ROOT)
-        *array_push(out) = frames_marker(
-            &unwinder->pool, walk->end == WALK_TRUNCATED ? "[truncated]" : "[unwinding failed]");
-    return (struct named_stack){out->items, out->count, walk->recovered ? SHOT_RECOVERED : 0};
+        calls += is_evaluator(interpreter, native);
+    bool comparable = whole && walk->end == WALK_ROOT;
+    if (comparable && calls != frames && calls != frames + 1) {
+        while (next < walk->frames.count &&
+               walk->frames.items[next].mapping->module != interpreter->module)
+            next++;
+        return next;
+    }
+    size_t idle = comparable ? calls - frames : 0;
+    array_each (native, &walk->frames) {
+        if (!is_evaluator(interpreter, native))
+            continue;
+        if (idle)
+            idle--;
+        else if (next < frames)
+            unwinder->python_frames.items[next++].anchor = native->stack_pointer;
+    }
+    return walk->frames.count;
+}
+
+/* Appends the runs of Python frames, from `next` on, that belong to a native frame's stack. */
+static size_t place_python(struct unwinder *unwinder, size_t next, uint64_t low, uint64_t high)
+{
+    for (size_t last = next; last < unwinder->python_frames.count; last++) {
+        uint64_t anchor = unwinder->python_frames.items[last].anchor;
+        if (anchor && (anchor < low || anchor >= high))
+            break;
+        while (anchor && next <= last)
+            *array_push(&unwinder->frames) = unwinder->python_frames.items[next++].frame;
+    }
+    return next;
+}
+
+static void add_marker(struct unwinder *unwinder, const char *remark)
+{
+    *array_push(&unwinder->frames) = frames_marker(&unwinder->pool, remark);
+}
+
+/* The instruction with which a spin lock waits is slow, so a signal arrives just after it. */
+static bool is_spinning(const struct walk *walk)
+{
+    const struct native_frame *leaf = walk->frames.count ? walk->frames.items : NULL;
+    const unsigned char *code =
+        leaf && leaf->mapping->module
+            ? module_bytes(leaf->mapping->module, leaf->address - leaf->mapping->bias - 2, 4)
+            : NULL;
+    return code && (memcmp(code, "\xf3\x90", 2) == 0 || memcmp(code + 2, "\xf3\x90", 2) == 0);
+}
+
+/* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
+static size_t before_unread_python(const struct unwinder *unwinder,
+                                   const struct interpreter *interpreter)
+{
+    uint64_t last_anchor = 0;
+    array_each (python, &unwinder->python_frames)
+        last_anchor = python->anchor ? python->anchor : last_anchor;
+    size_t count = 0;
+    for (const struct native_frame *native = unwinder->walk.frames.items;
+         count < unwinder->walk.frames.count; native++, count++)
+        if (native->stack_pointer > last_anchor && is_evaluator(interpreter, native))
+            break;
+    return count;
+}
+
+/* Returns false if the two stacks cannot be of one moment. */
+static bool join(struct unwinder *unwinder, const struct interpreter *interpreter,
+                 enum python_status status)
+{
+    const struct walk *walk = &unwinder->walk;
+    size_t usable = walk->frames.count, placed = 0, count = unwinder->python_frames.count;
+    if (count && interpreter->python.layout.minor < 11)
+        usable = anchor_by_counting(unwinder, interpreter, status == PYTHON_WHOLE);
+    if (status == PYTHON_TRUNCATED)
+        usable = before_unread_python(unwinder, interpreter);
+    bool readable = interpreter->python.runtime, lacks_python = false;
+    for (size_t i = 0; i < usable; i++) {
+        const struct native_frame *native = &walk->frames.items[i];
+        if (i + 1 < walk->frames.count)
+            placed = place_python(unwinder, placed, native->stack_pointer, native[1].stack_pointer);
+        lacks_python |= readable && !count && is_evaluator(interpreter, native);
+        naming_append(&unwinder->pool, native,
+                      readable && interpreter->is_whole_module &&
+                          native->mapping->module == interpreter->module,
+                      &unwinder->frames);
+    }
+    bool all_used = usable == walk->frames.count;
+    if (all_used && walk->end == WALK_ROOT && placed < count)
+        return false;
+    if (all_used && walk->end != WALK_ROOT && (usable || !count))
+        add_marker(unwinder, walk->end == WALK_TRUNCATED ? "[truncated]" : "[unwinding failed]");
+    while (placed < count)
+        *array_push(&unwinder->frames) = unwinder->python_frames.items[placed++].frame;
+    if (status == PYTHON_TRUNCATED)
+        add_marker(unwinder, "[truncated]");
+    else if (!all_used)
+        add_marker(unwinder, "[native callers unknown]");
+    else if (lacks_python)
+        add_marker(unwinder, "[Python frames not read]");
+    return true;
+}
+
+bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
+                 enum python_status status, struct cursor python, struct named_stack *out)
+{
+    const struct walk *walk = &unwinder->walk;
+    if (interpreter->problem)
+        unwinder->listener.warn(unwinder->listener.context, "python-unsupported",
+                                interpreter->problem);
+    if (status == PYTHON_REFUSED)
+        unwinder_warn_refused(unwinder);
+    unwinder->frames.count = 0;
+    unwinder->counts.python += status != PYTHON_NOT_READ;
+    if (status == PYTHON_TORN || !parse_python(unwinder, python) ||
+        !join(unwinder, interpreter, status)) {
+        unwinder->counts.torn++;
+        return false;
+    }
+    *out = (struct named_stack){unwinder->frames.items, unwinder->frames.count,
+                                (walk->recovered ? SHOT_RECOVERED : 0) |
+                                    (is_spinning(walk) ? SHOT_SPINNING : 0)};
+    return true;
 }

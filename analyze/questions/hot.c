@@ -1,38 +1,31 @@
 /* hot: where the time went, by function, line, module or whole stack. */
 #include "analyze/commands.h"
 #include "analyze/questions/hot_table.h"
+#include "analyze/run/polling.h"
 
 enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3 };
-
-static void add_stack_row(json_t *row, const struct weights *weights,
-                          const struct merged_stack *merged, bool with_interpreter)
-{
-    frame_path path = {0};
-    profile_path(&weights->profile, merged->stack, with_interpreter, &path);
-    hot_set_frame(row, path.items[0]);
-    hot_set_time(row, "self", merged->seconds, weights->total_s);
-    hot_set_time(row, "total", merged->seconds, weights->total_s);
-    json_t *frames = json_list(row, "stack");
-    for (size_t i = path.count; i-- > 0;)
-        json_array_append_new(frames, json_from_text(path.items[i]->function));
-    array_free(&path);
-}
 
 static void add_stacks(const struct request *request, const struct weights *weights,
                        struct answer *answer)
 {
     static const struct answer_column columns[] = {{"function"},      {"module"},  {"language"},
                                                    {"self_s"},        {"total_s"}, {"self_percent"},
-                                                   {"total_percent"}, {"stack"}};
+                                                   {"total_percent"}, {"reason"},  {"stack"}};
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->hidden = true;
     json_t *lines = answer_lines(answer, "");
     merged_stacks stacks = {0};
     weights_merge(weights, request->interpreter, &stacks);
     size_t top = request_top(request, USUAL_STACKS);
+    AUTO_FREE const char **reasons = allocate(weights->seconds.count, sizeof *reasons);
+    array_each (wait, &weights->waits)
+        reasons[wait->stack] = weights->clock == CLOCK_CPU ? NULL : activity_name(wait->activity);
     for (size_t i = 0; i < stacks.count; i++) {
-        add_stack_row(json_add_object(table->rows), weights, &stacks.items[i],
-                      request->interpreter);
+        json_t *row = json_add_object(table->rows);
+        hot_set_stack(row, weights, stacks.items[i].stack, request->interpreter);
+        json_set_text(row, "reason", reasons[stacks.items[i].stack]);
+        hot_set_time(row, "self", stacks.items[i].seconds, weights->total_s);
+        hot_set_time(row, "total", stacks.items[i].seconds, weights->total_s);
         if (!top || i < top)
             weights_draw_stack(weights, &stacks.items[i], request->interpreter,
                                top ? DRAWN_DEPTH : SIZE_MAX, lines);
@@ -57,7 +50,9 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     run_add_title(&run, request, subjects[clock], answer);
     struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
                                   request->inlined};
-    if (by == BY_STACK)
+    if (request->function && run_has_stacks(&run))
+        TRY(hot_function_add(request, &weights, answer));
+    else if (by == BY_STACK)
         add_stacks(request, &weights, answer);
     else
         hot_table_add(answer, "rows", "", &weights, &rules, 0)->shown =
@@ -67,6 +62,14 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
                     "this run has no stacks; record it with: runprof --stacks COMMAND");
         return NULL;
     }
+    if (clock != CLOCK_CPU && !request->function)
+        hot_waits_add(request, &weights, answer);
+    struct polling polling = polling_find(&weights);
+    AUTO_FREE char *remark = polling_describe(&weights, &polling);
+    json_set_number(answer->document, "polling_s", polling.seconds);
+    json_set_text(answer->document, "polling", remark);
+    if (remark)
+        answer_paragraph(answer, "%s", remark);
     weights_explain(&weights, answer);
     return NULL;
 }

@@ -9,6 +9,18 @@ void hot_set_frame(json_t *row, const struct frame *frame)
     json_set_text(row, "language", frame_language(frame));
 }
 
+void hot_set_stack(json_t *row, const struct weights *weights, long stack, bool with_interpreter)
+{
+    frame_path path = {0};
+    profile_path(&weights->profile, stack, with_interpreter, &path);
+    json_t *frames = json_list(row, "stack");
+    for (size_t i = path.count; i-- > 0;)
+        json_array_append_new(frames, json_from_text(path.items[i]->function));
+    if (path.count)
+        hot_set_frame(row, path.items[0]);
+    array_free(&path);
+}
+
 void hot_set_time(json_t *row, const char *name, double seconds, double whole_s)
 {
     json_set_number(row, label_format("%s_s", name).text, seconds);
@@ -30,7 +42,7 @@ static void find_main_waits(const struct weights *weights, const struct ranking_
     array_free(&path);
 }
 
-static char *place_of(const struct frame *frame, bool with_line)
+char *hot_place(const struct frame *frame, bool with_line)
 {
     if (!with_line || frame->line <= 0)
         return text_copy(frame->module);
@@ -56,9 +68,9 @@ static void add_rank(json_t *row, const struct rank *rank, const struct weights 
     if (key == RANK_LINE)
         json_object_set_new(row, "line", frame->line > 0 ? json_integer(frame->line) : json_null());
     json_object_set_new(row, "inlined", json_boolean(frame->kind == FRAME_INLINED));
-    AUTO_FREE char *place = place_of(frame, key == RANK_LINE);
+    AUTO_FREE char *place = hot_place(frame, key == RANK_LINE);
     AUTO_FREE char *caller =
-        rank->python_caller_s > rank->self_s / 2 ? place_of(rank->python_caller, true) : NULL;
+        rank->python_caller_s > rank->self_s / 2 ? hot_place(rank->python_caller, true) : NULL;
     json_set_text(row, "where", place);
     json_set_text(row, "python_caller", caller);
 }

@@ -11,3 +11,14 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
 void hot_set_frame(json_t *row, const struct frame *frame);
 /* Sets NAME_s and NAME_percent. */
 void hot_set_time(json_t *row, const char *name, double seconds, double whole_s);
+/* Sets the same for a stack's innermost frame, and "stack" to its functions, outermost first. */
+void hot_set_stack(json_t *row, const struct weights *weights, long stack, bool with_interpreter);
+/* The frame's module, or its file and line; allocated. */
+char *hot_place(const struct frame *frame, bool with_line);
+
+/* hot_function.c */
+MUST_CHECK struct error *hot_function_add(const struct request *request,
+                                          const struct weights *weights, struct answer *answer);
+/* hot_waits.c */
+void hot_waits_add(const struct request *request, const struct weights *weights,
+                   struct answer *answer);

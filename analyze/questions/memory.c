@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "analyze/commands.h"
+#include "analyze/questions/memory_stacks.h"
 #include "analyze/run/timeline.h"
+#include "analyze/run/weights.h"
 #include "writer/summary/describe.h"
 
 enum { USUAL_ROWS = 12 };
@@ -211,6 +213,8 @@ struct error *ask_memory(const struct request *request, struct answer *answer)
     struct error *error =
         recording_scan(&run.recording, TABLE_PROCESS_SAMPLES, HOLDER_COLUMNS, find_holders, &peak);
     add_holders(&peak, table->rows);
+    if (!error && run_has_stacks(&run))
+        error = memory_stacks_add(&run, &peak.holders, peak.time_s, answer);
     map_free_values(&peak.holders);
     return error;
 }

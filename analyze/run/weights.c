@@ -5,7 +5,7 @@
 #include "analyze/run/users.h"
 #include "proc/base/text.h"
 
-#define UNEXPLAINED "[no stack: starting and ending processes, and sampling error]"
+#define UNEXPLAINED "[no stack: process start and exit]"
 
 const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
 
@@ -41,6 +41,8 @@ static void add_shot(void *context, enum table_id table, const union cell *row)
         return;
     }
     weights->activity_s[activity] += seconds;
+    weights->cpu_by_stack.items[stack] += activity == ACTIVITY_CPU ? seconds : 0;
+    weights->spinning_s.items[stack] += flags & SHOT_SPINNING ? seconds : 0;
     bool waits = activity > ACTIVITY_RUNQUEUE;
     if (waits)
         add_wait(weights,
@@ -53,18 +55,36 @@ static void add_shot(void *context, enum table_id table, const union cell *row)
     weights->total_s += seconds;
     weights->outside_s += flags & SHOT_OUTSIDE ? seconds : 0;
     weights->recovered_s += flags & SHOT_RECOVERED ? seconds : 0;
-    weights->spinning_s.items[stack] += flags & SHOT_SPINNING ? seconds : 0;
+}
+
+struct error *weights_start(const struct run *run, struct weights *out)
+{
+    *out = (struct weights){.run = run};
+    for (enum table_id table = TABLE_FRAMES; table <= TABLE_FILES; table++)
+        TRY(recording_scan(&run->recording, table, ALL_COLUMNS, profile_add, &out->profile));
+    profile_add_marker(&out->profile, UNEXPLAINED);
+    array_extend(&out->seconds, out->profile.stacks.count);
+    array_extend(&out->cpu_by_stack, out->profile.stacks.count);
+    array_extend(&out->spinning_s, out->profile.stacks.count);
+    return NULL;
+}
+
+double *weights_by_file(const struct weights *weights)
+{
+    double *seconds = allocate(weights->profile.files.count, sizeof *seconds);
+    array_each (wait, &weights->waits)
+        if (wait->file != NO_ROW)
+            seconds[wait->file] += wait->seconds;
+    return seconds;
 }
 
 struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                            struct weights *out)
 {
-    *out = (struct weights){.run = run, .clock = clock, .all_threads = all_threads};
-    for (enum table_id table = TABLE_FRAMES; table <= TABLE_FILES; table++)
-        TRY(recording_scan(&run->recording, table, ALL_COLUMNS, profile_add, &out->profile));
-    long remainder = profile_add_marker(&out->profile, UNEXPLAINED);
-    array_extend(&out->seconds, out->profile.stacks.count);
-    array_extend(&out->spinning_s, out->profile.stacks.count);
+    TRY(weights_start(run, out));
+    out->clock = clock;
+    out->all_threads = all_threads;
+    size_t remainder = out->seconds.count - 1;
     TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_shot, out));
     TRY(users_cpu(run, &out->cpu_s));
     double missing_s =
@@ -81,6 +101,7 @@ void weights_deinit(struct weights *weights)
 {
     profile_deinit(&weights->profile);
     array_free(&weights->seconds);
+    array_free(&weights->cpu_by_stack);
     array_free(&weights->spinning_s);
     array_free(&weights->waits);
     map_deinit(&weights->wait_index);

@@ -23,7 +23,7 @@ struct weights {
     double left_out_s;                 /* parked threads and waiting parents */
     double cpu_s;                      /* by the CPU clocks */
     double outside_s, recovered_s;
-    number_array spinning_s; /* by stack */
+    number_array cpu_by_stack, spinning_s; /* by stack, whatever the clock */
 
     const struct run *run;
     enum clock clock;
@@ -39,6 +39,10 @@ static inline bool run_has_stacks(const struct run *run)
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                                       struct weights *out);
+/* The same, but with every weight left at 0. */
+MUST_CHECK struct error *weights_start(const struct run *run, struct weights *out);
+/* The time waited for each of the profile's files, allocated. */
+double *weights_by_file(const struct weights *weights);
 void weights_deinit(struct weights *weights);
 #define AUTO_WEIGHTS __attribute__((cleanup(weights_deinit)))
 

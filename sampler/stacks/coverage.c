@@ -22,13 +22,15 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
     const char *reason = observed->reason;
     if (!observed->has_agent && !reason && !ended && gap_s > 0)
         reason = observed->reason = stacks->interface->explain(stacks->unwinder, process->pid);
+    if (observed->read_from_outside)
+        reason =
+            ended ? "native threads, and Python stacks that changed while read from outside" : NULL;
     /* Where the agent runs, only a gap far beyond the error of sampling means anything. */
     if (observed->has_agent && !reason && ended && gap_s > 0.1 * cpu_s + 10 / stacks->hz)
         reason = "threads too brief to sample, or that block the signal";
     if (!reason || !(gap_s >= SMALLEST_GAP_S || (ended && gap_s > 0 && observed->covered_s > 0)))
         return;
     AUTO_FREE char *remark = text_format("[no stack for %s: %s]", process->image.role, reason);
-    const struct frame *frame = stacks->interface->marker(stacks->unwinder, remark);
     double now_s = stacks->tree->now_s;
     shots_write(&stacks->shots,
                 &(struct shot){
@@ -37,7 +39,7 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
                     .end_s = now_s,
                     .seconds = gap_s,
                     .process = process->image.row,
-                    .stack = shots_stack(&stacks->shots, (struct named_stack){&frame, 1, 0}),
+                    .stack = stacks_marker(stacks, remark),
                     .file = NO_ROW,
                     .activity = ACTIVITY_UNCOVERED,
                 });

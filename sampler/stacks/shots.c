@@ -33,12 +33,17 @@ long shots_stack(struct shots *shots, struct named_stack stack)
     return parent;
 }
 
-long shots_file(struct shots *shots, const char *path)
+long shots_file(struct shots *shots, const struct secrets *secrets, const char *path)
 {
-    size_t known = shots->files.texts.count, row = names_intern(&shots->files, path);
-    if (row == known)
-        recorder_add(shots->recorder, TABLE_FILES, &(union cell){.text = path});
-    return (long)row;
+    enum { FILE_LIMIT = 65536 };
+    size_t row;
+    if (names_find(&shots->files, path, &row))
+        return (long)row;
+    if (shots->files.texts.count == FILE_LIMIT)
+        return NO_ROW;
+    AUTO_FREE char *safe = redact_text(secrets, path);
+    names_intern(&shots->files, path);
+    return recorder_add(shots->recorder, TABLE_FILES, &(union cell){.text = safe});
 }
 
 void shots_write(struct shots *shots, const struct shot *shot)

@@ -1,6 +1,7 @@
 /* Writes stack samples as rows, each distinct frame and stack once. */
 #pragma once
 
+#include "sampler/redact.h"
 #include "unwind/unwind.h"
 #include "writer/recorder.h"
 
@@ -19,5 +20,6 @@ struct shot {
 };
 
 long shots_stack(struct shots *shots, struct named_stack stack);
-long shots_file(struct shots *shots, const char *path);
+/* NO_ROW once there are too many. */
+long shots_file(struct shots *shots, const struct secrets *secrets, const char *path);
 void shots_write(struct shots *shots, const struct shot *shot);

@@ -6,6 +6,14 @@
 #include "sampler/stacks/state.h"
 #include "sampler/tree/image.h"
 
+enum { SLACK_BYTES = 128 };
+
+long stacks_marker(struct stacks *stacks, const char *remark)
+{
+    const struct frame *frame = stacks->interface->marker(stacks->unwinder, remark);
+    return shots_stack(&stacks->shots, (struct named_stack){&frame, 1, 0});
+}
+
 static long on_announced(void *context, const struct announcement *announcement)
 {
     struct tree *tree = ((struct stacks *)context)->tree;
@@ -13,9 +21,13 @@ static long on_announced(void *context, const struct announcement *announcement)
         announcement->superseded
             ? NULL
             : tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
-    if (process) {
-        *coverage_of(process) =
-            (struct observed){.has_agent = true, .covered_s = coverage_of(process)->covered_s};
+    /* The process may have gone on to another program since the ring was read. */
+    bool replaced =
+        process && process->stat.stack_start &&
+        process->stat.stack_start - announcement->stack_start + SLACK_BYTES > 2 * SLACK_BYTES;
+    if (process && !replaced) {
+        coverage_of(process)->has_agent = true;
+        coverage_of(process)->reason = NULL;
         return process->image.row;
     }
     /* A fork that came and went is more of its parent. A program is worth a name of its own. */
@@ -28,7 +40,8 @@ static long on_announced(void *context, const struct announcement *announcement)
                                 fmax(0, announcement->time_s - tree->launch_s),
                                 false,
                                 "unknown"};
-    return image_write_passer_by(tree, &identity, announcement->words, announcement->superseded);
+    return image_write_passer_by(tree, &identity, announcement->words,
+                                 announcement->superseded || replaced);
 }
 
 static void on_sampled(void *context, const struct running_sample *sample)
@@ -38,9 +51,13 @@ static void on_sampled(void *context, const struct running_sample *sample)
     if (process && process->image.row == sample->label)
         coverage_of(process)->covered_s += sample->cpu_s;
     double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
-    shots_write(&stacks->shots, &(struct shot){time_s, time_s, sample->cpu_s, sample->label,
-                                               shots_stack(&stacks->shots, sample->stack), NO_ROW,
-                                               sample->tid, ACTIVITY_CPU, sample->stack.flags});
+    bool torn = !sample->stack.count;
+    long stack = torn ? stacks_marker(stacks, "[no stack: a Python stack was changing]")
+                      : shots_stack(&stacks->shots, sample->stack);
+    shots_write(&stacks->shots,
+                &(struct shot){time_s, time_s, sample->cpu_s, sample->label, stack, NO_ROW,
+                               sample->tid, torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
+                               sample->stack.flags});
 }
 
 static void on_stood_down(void *context, pid_t pid, const char *reason)
@@ -57,9 +74,21 @@ static void on_warning(void *context, const char *code, const char *message)
     recorder_warn(((struct stacks *)context)->tree->recorder, code, "%s", message);
 }
 
+static void on_thread_ended(void *context, struct process *process, struct thread *thread)
+{
+    (void)process;
+    waits_end_thread(context, thread);
+}
+
 static void on_image_ended(void *context, struct process *process)
 {
-    coverage_settle(context, process, true);
+    struct stacks *stacks = context;
+    if (process->image.row != NO_ROW)
+        coverage_settle(stacks, process, true);
+    array_each (thread, &process->threads)
+        waits_end_thread(stacks, thread);
+    if (coverage_of(process)->watched)
+        stacks->interface->look_stop(process->observed->watched);
     free(process->observed);
     process->observed = NULL;
 }
@@ -72,6 +101,8 @@ static void describe(const struct stacks *stacks)
     json_set_number(section, "samples", counts.samples);
     json_set_number(section, "incomplete", counts.incomplete);
     json_set_number(section, "dropped", counts.dropped);
+    json_set_number(section, "python", counts.python);
+    json_set_number(section, "torn", counts.torn);
     json_set_number(section, "handler_s", counts.handler_s);
     recorder_set(stacks->tree->recorder, "stacks", section);
     if (counts.dropped > 0.01 * counts.samples)
@@ -98,7 +129,7 @@ struct stacks *stacks_create(struct tree *tree, double hz)
     stacks->unwinder =
         interface->create(tree->fs, &(struct unwind_listener){stacks, on_announced, on_sampled,
                                                               on_stood_down, on_warning});
-    tree->observer = (struct tree_observer){.context = stacks, .image_ended = on_image_ended};
+    tree->observer = (struct tree_observer){stacks, on_thread_ended, on_image_ended};
     describe(stacks);
     return stacks;
 }
@@ -118,8 +149,13 @@ void stacks_drain(struct stacks *stacks, double now_s)
 
 double stacks_step(struct stacks *stacks, double now_s)
 {
+    /* First, since how long the ring takes depends on what the job did. */
+    if (now_s - stacks->stepped_s >= 0.5 / stacks->hz)
+        waits_step(stacks, now_s);
     stacks_drain(stacks, now_s);
-    return now_s + fmin(1 / stacks->hz, 0.05);
+    /* Uneven steps, so that no loop of the job's keeps time with them. */
+    stacks->seed = stacks->seed * 6364136223846793005U + 1;
+    return now_s + fmin((0.5 + (double)(stacks->seed >> 40) / (1 << 24)) / stacks->hz, 0.05);
 }
 
 double stacks_tick(struct stacks *stacks)
@@ -127,7 +163,7 @@ double stacks_tick(struct stacks *stacks)
     array_each (process, &stacks->tree->processes)
         if ((*process)->changed && !(*process)->gone && (*process)->image.row != NO_ROW)
             coverage_settle(stacks, *process, false);
-    return NAN;
+    return stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s ? NAN : stacks->io_wait_s;
 }
 
 void stacks_finish(struct stacks *stacks, double now_s)

@@ -2,15 +2,18 @@
 import json
 import os
 import pathlib
+import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import pytest
+
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("RUNPROF_BUILD", ROOT / "build"))
 RUNPROF, ANALYZE = BUILD / "bin/runprof", BUILD / "bin/runprof-analyze"
-WORKLOADS = BUILD / "workloads"
+WORKLOADS, SOURCES = BUILD / "workloads", ROOT / "tests/workloads"
 TRUTH, CASES = WORKLOADS / "truth", WORKLOADS / "cases"
 SANITIZED = b"__asan_init" in RUNPROF.read_bytes()
 PYTHON = sys.executable
@@ -134,6 +137,15 @@ class Lab:
         path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
         path.chmod(mode)
         return path
+
+    def need(self, program):
+        return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+    def compile(self, source, *flags, compiler="cc"):
+        program = self.folder / source.stem
+        self.run(self.need(compiler), "-D_GNU_SOURCE", "-O2", "-g", "-pthread", *flags,
+                 "-o", program, source)
+        return program
 
     def close(self):
         for process in self.started:

@@ -91,7 +91,7 @@ def test_io_is_counted_once(lab):
 @pytest.mark.parametrize("percent", [0.2, 2])
 def test_idle_cpu(lab, percent):
     run = lab.record(TRUTH, "duty", percent, 200, 8)
-    assert run.metrics["idle_cpu_percent"] == approx(percent, rel=0.15)
+    assert run.metrics["idle_cpu_percent"] == approx(run.truth["cpu_percent"], rel=0.15)
     assert run.metrics["idle_wakeups_per_s"] == approx(5, rel=0.15)
     assert run.metrics["idle_share"] > 0.8
 

@@ -99,6 +99,7 @@ static bool attach(void)
     agent.ring = ring;
     agent.words = ring->words;
     agent.period_ns = ring->period_ns;
+    agent.may_read_memory = ring->may_read_memory;
     return true;
 }
 
@@ -117,7 +118,8 @@ static void say_hello(uint64_t parent_token)
     if (!record)
         return;
     struct hello *hello = (struct hello *)(record + 1);
-    *hello = (struct hello){parent_token, (pid_t)raw_call(SYS_getppid, 0, 0, 0, 0, 0, 0), 0};
+    *hello = (struct hello){parent_token, (uintptr_t)__libc_stack_end,
+                            (pid_t)raw_call(SYS_getppid, 0, 0, 0, 0, 0, 0), 0};
     char *next = (char *)(hello + 1);
     for (size_t i = 0; i < count; i++)
         next = stpcpy(next, arguments[i]) + 1;

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "unwind/python/reader.h"
 #include "unwind/raw_call.h"
 #include "unwind/ring.h"
 
@@ -32,19 +33,24 @@ struct agent {
     _Atomic uint32_t generation, unloading;
     atomic_bool sampled; /* in this generation */
     atomic_bool has_threads;
+    struct python python; /* as the sampler offered it */
+    bool may_read_memory;
     bool loader_lock_unsafe; /* forked while another thread may have held it */
 };
 
 struct agent_thread {
     pid_t tid;
-    uintptr_t stack_low, stack_high; /* all of which can be read directly */
-    char *memory;                    /* our signal stack, or NULL */
-    int timer_slot;                  /* plus one */
+    uintptr_t stack_low, stack_high;     /* all of which can be read directly */
+    char *memory;                        /* our signal stack, or NULL */
+    int timer_slot;                      /* plus one */
+    struct python_reader *python_reader; /* in the same mapping */
+    struct python_thread python;
     /* What the job believes that it has set. */
     bool signal_blocked;
     stack_t signal_stack;
 };
 
+extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
 extern struct agent agent;
 extern THREAD_LOCAL struct agent_thread this_thread;
 

@@ -9,13 +9,39 @@
 
 enum { RED_ZONE_BYTES = 128, PAGE_BYTES = 4096, FOREIGN_STACK_BYTES = 32 << 10 };
 
+static ssize_t read_own(void *unused, const struct iovec *local, const struct iovec *remote,
+                        size_t count)
+{
+    (void)unused;
+    if (!agent.may_read_memory)
+        return -EPERM;
+    return raw_call(SYS_process_vm_readv, this_thread.tid, (long)local, (long)count, (long)remote,
+                    (long)count, 0);
+}
+
 /* A coroutine's or a signal handler's stack has unknown bounds, so the kernel does the reading. */
 static size_t copy_carefully(void *to, uintptr_t from, size_t length)
 {
-    struct iovec local = {to, length}, remote = {(void *)from, length};
-    long count =
-        raw_call(SYS_process_vm_readv, this_thread.tid, (long)&local, 1, (long)&remote, 1, 0);
+    ssize_t count =
+        read_own(NULL, &(struct iovec){to, length}, &(struct iovec){(void *)from, length}, 1);
     return count > 0 ? (size_t)count : 0;
+}
+
+/* Two threads may copy an offer at once, or while it changes. A mixed one fails the reader's
+ * checks. */
+static enum python_status read_python(void)
+{
+    const struct offer *offer = &agent.ring->offers[agent.token % RING_OFFERS];
+    if (offer->token == agent.token && offer->python.runtime != agent.python.runtime) {
+        memcpy(&agent.python, &offer->python, sizeof agent.python);
+        if (offer->token != agent.token)
+            agent.python.runtime = 0;
+    }
+    if (!agent.python.runtime || !this_thread.python_reader)
+        return PYTHON_NOT_READ;
+    this_thread.python.handle = (uintptr_t)__builtin_thread_pointer();
+    this_thread.python_reader->read = read_own;
+    return python_read(this_thread.python_reader, &agent.python, &this_thread.python);
 }
 
 static void copy_registers(const ucontext_t *context, uint64_t *out)
@@ -46,8 +72,13 @@ void sample_take(const ucontext_t *context, unsigned periods)
     size_t length = on_own_stack ? this_thread.stack_high - from : FOREIGN_STACK_BYTES;
     length = length < STACK_COPY_LIMIT_BYTES ? length : STACK_COPY_LIMIT_BYTES;
 
+    uint64_t start_ns = agent_now_ns();
+    enum python_status status = agent.ring->closed ? PYTHON_NOT_READ : read_python();
+    size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.python_reader->length;
     struct record *record =
-        agent.ring->closed ? NULL : agent_claim(RECORD_SAMPLE, sizeof(struct sample) + length);
+        agent.ring->closed
+            ? NULL
+            : agent_claim(RECORD_SAMPLE, sizeof(struct sample) + python_length + length);
     if (!record) {
         if (sampler_is_gone())
             threads_stop_timers();
@@ -55,14 +86,20 @@ void sample_take(const ucontext_t *context, unsigned periods)
     }
     struct sample *sample = (struct sample *)(record + 1);
     copy_registers(context, sample->registers);
+    char *copy = (char *)(sample + 1) + python_length;
+    if (python_length)
+        memcpy(sample + 1, this_thread.python_reader->stack, python_length);
     if (on_own_stack)
-        memcpy(sample + 1, (const void *)from, length);
+        memcpy(copy, (const void *)from, length);
     else
-        length = copy_carefully(sample + 1, from, length);
+        length = copy_carefully(copy, from, length);
+    sample->python_runtime = agent.python.runtime;
+    sample->python_length = (uint32_t)python_length;
+    sample->python_status = status;
     sample->stack_address = from;
     sample->stack_length = (uint32_t)length;
     record->detail = periods;
     agent.sampled = true;
-    agent.ring->handler_ns += agent_now_ns() - record->time_ns;
+    agent.ring->handler_ns += agent_now_ns() - start_ns;
     ring_publish(agent.ring, record);
 }

@@ -14,11 +14,10 @@ enum {
     GUARD_BYTES = 4096,
     /* The kernel's frame alone can take 11 KB, and the job's handlers may run here too. */
     SIGNAL_STACK_BYTES = 128 << 10,
+    MAPPING_BYTES = GUARD_BYTES + SIGNAL_STACK_BYTES + sizeof(struct python_reader),
     ROOMY_STACK_BYTES = 32 << 10,
     MAIN_STACK_TRUSTED_BYTES = 8 << 20,
 };
-
-extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
 
 /* Each timer's id plus one, where any thread can find them all without a lock. */
 static atomic_int timers[TIMER_LIMIT];
@@ -102,12 +101,13 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 
 static bool make_signal_stack(void)
 {
-    char *memory = mmap(NULL, GUARD_BYTES + SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
+    char *memory = mmap(NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return false;
     mprotect(memory, GUARD_BYTES, PROT_NONE);
     this_thread.memory = memory;
+    this_thread.python_reader = (struct python_reader *)(memory + GUARD_BYTES + SIGNAL_STACK_BYTES);
     set_signal_stack(NULL, &this_thread.signal_stack);
     return choose_signal_stack(&this_thread.signal_stack) == 0;
 }
@@ -120,7 +120,8 @@ static void on_thread_exit(void *unused)
     this_thread.timer_slot = 0;
     /* This fails if the thread is leaving from a handler on our stack, which must then stay. */
     if (this_thread.memory && set_signal_stack(&this_thread.signal_stack, NULL) == 0) {
-        munmap(this_thread.memory, GUARD_BYTES + SIGNAL_STACK_BYTES);
+        this_thread.python_reader = NULL;
+        munmap(this_thread.memory, MAPPING_BYTES);
         this_thread.memory = NULL;
     }
 }

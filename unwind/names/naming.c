@@ -63,12 +63,30 @@ static const char *symbol_at(const struct naming *naming, uint64_t address, uint
     return NULL;
 }
 
+static struct naming *naming_of(struct module *module)
+{
+    if (!module->naming) {
+        module->naming = allocate(1, sizeof *module->naming);
+        load_symbols(module->naming, module->symbols_source);
+    }
+    return module->naming;
+}
+
+const char *naming_symbol(struct module *module, uint64_t address)
+{
+    return symbol_at(naming_of(module), address, 0);
+}
+
 static void describe(struct frame_pool *pool, struct module *module, uint64_t address,
                      bool is_interpreter)
 {
     struct naming *naming = module->naming;
     source_places places = {0};
-    scopes_at(&naming->scopes, module->symbols_source, address, &places);
+    /* The interpreter's frames are seldom shown, and its debug information is slow to load. */
+    if (is_interpreter)
+        array_extend(&places, 1);
+    else
+        scopes_at(&naming->scopes, module->symbols_source, address, &places);
     uint64_t start = module_function_start(module, address);
     const char *symbol = symbol_at(naming, address, start);
     array_each (place, &places) {
@@ -107,11 +125,7 @@ void naming_append(struct frame_pool *pool, const struct native_frame *native, b
         *array_push(out) = module ? frames_marker(pool, "[signal]") : without_module(pool, native);
         return;
     }
-    if (!module->naming) {
-        module->naming = allocate(1, sizeof *module->naming);
-        load_symbols(module->naming, module->symbols_source);
-    }
-    struct naming *naming = module->naming;
+    struct naming *naming = naming_of(module);
     uint64_t address = native->address - native->mapping->bias, key = address << 1 | is_interpreter;
     size_t position = map_number(&naming->known, key);
     if (!position) {

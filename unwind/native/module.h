@@ -26,8 +26,10 @@ struct module {
     ARRAY(struct segment) segments;
     const struct unwind_entry *unwind_table;
     size_t unwind_count;
-    uint64_t unwind_base;  /* what the entries are relative to */
-    struct naming *naming; /* made on first use */
+    uint64_t unwind_base; /* what the entries are relative to */
+    /* Made on first use. */
+    struct naming *naming;
+    struct interpreter *interpreter;
 };
 
 /* Takes over the descriptor. NULL if it is not an ELF file for this machine. `path` is where debug

@@ -130,4 +130,5 @@ void space_deinit(struct space *space)
     forget(space, NULL, NULL);
     array_free(&space->mappings);
     walk_release(space);
+    free(space->interpreter);
 }

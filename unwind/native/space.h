@@ -10,7 +10,9 @@ struct space {
     ARRAY(struct mapping) mappings; /* sorted, and none overlaps */
     struct unw_addr_space *rules;   /* libunwind's cache; the walker makes it */
     bool rules_stale;
-    unsigned changes; /* rises whenever a mapping is added */
+    unsigned changes;                /* rises whenever a mapping is added */
+    struct interpreter *interpreter; /* what python/detect.c found at `interpreter_changes` */
+    unsigned interpreter_changes;
 };
 
 void space_deinit(struct space *space);

@@ -1,4 +1,5 @@
 #include "unwind/native/walk.h"
+#include "unwind/native/frame_pointer.h"
 
 #include <libunwind.h>
 
@@ -156,6 +157,19 @@ void walk_stack(struct space *space, const struct capture *capture, struct walk 
     out->frames.count = 0;
     out->recovered = false;
     out->end = WALK_FAILED;
-    if (prepare_rules(space) && unw_init_remote(&cursor, space->rules, &walker) == 0)
-        out->end = follow(&walker, &cursor, out);
+    if (!prepare_rules(space) || unw_init_remote(&cursor, space->rules, &walker) != 0)
+        return;
+    out->end = follow(&walker, &cursor, out);
+    if (out->end != WALK_FAILED || !walker.lacked_frame_pointer || !out->frames.count)
+        return;
+    /* No frame so far saved the register, so none changed it: it is the thread's own. */
+    walker.capture.registers[REGISTER_FRAME] =
+        frame_pointer_recover(space, capture, array_last(&out->frames));
+    walker.capture.known_registers |= 1U << REGISTER_FRAME;
+    if (!walker.capture.registers[REGISTER_FRAME] ||
+        unw_init_remote(&cursor, space->rules, &walker) != 0)
+        return;
+    out->frames.count = 0;
+    out->recovered = true;
+    out->end = follow(&walker, &cursor, out);
 }

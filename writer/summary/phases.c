@@ -8,6 +8,8 @@
 #define QUIET_STORAGE_BYTES_PER_S (256 * KIB)
 /* A job that wants a CPU and gets none is starved, not idle. */
 #define QUIET_RUNQUEUE_SHARE 0.5
+/* Some file systems make a thread wait without showing it as stalled. */
+#define QUIET_FILE_WAIT_SHARE 0.1
 
 const char *const phase_names[PHASE_KINDS] = {"startup", "busy", "idle"};
 
@@ -29,6 +31,7 @@ static bool quiet(const struct phases *phases, const struct phase_point *from,
 {
     double length_s = to->time_s - from->time_s;
     return to->cpu_s - from->cpu_s < phases->idle_below * length_s && to->stalls == from->stalls &&
+           !(to->io_wait_s - from->io_wait_s > QUIET_FILE_WAIT_SHARE * length_s) &&
            !(to->runqueue_wait_s - from->runqueue_wait_s > QUIET_RUNQUEUE_SHARE * length_s) &&
            !(to->syscall_bytes - from->syscall_bytes > QUIET_SYSCALL_BYTES_PER_S * length_s) &&
            !(to->storage_bytes - from->storage_bytes > QUIET_STORAGE_BYTES_PER_S * length_s);
@@ -115,6 +118,7 @@ void phases_add(void *context, enum table_id table, const union cell *row)
         .runqueue_wait_s = row[METRIC_RUNQUEUE_WAIT].number,
         .syscall_bytes = row[METRIC_SYSCALL_READ].number + row[METRIC_SYSCALL_WRITE].number,
         .storage_bytes = row[METRIC_STORAGE_READ].number + row[METRIC_STORAGE_WRITE].number,
+        .io_wait_s = row[TREE_IO_WAIT].number,
         .stalls = (previous ? previous->stalls : 0) + (row[METRIC_STALLED_THREADS].number != 0),
     };
     *array_push(&phases->window) = point;

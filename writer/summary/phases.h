@@ -10,10 +10,11 @@
 
 #define IDLE_BELOW_PERCENT 5.0
 
-#define PHASE_COLUMNS                                                                            \
-    (COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_VOLUNTARY_SWITCHES) |                \
-     COLUMN(METRIC_RUNQUEUE_WAIT) | COLUMN(METRIC_SYSCALL_READ) | COLUMN(METRIC_SYSCALL_WRITE) | \
-     COLUMN(METRIC_STORAGE_READ) | COLUMN(METRIC_STORAGE_WRITE) | COLUMN(METRIC_STALLED_THREADS))
+#define PHASE_COLUMNS                                                                              \
+    (COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_VOLUNTARY_SWITCHES) |                  \
+     COLUMN(METRIC_RUNQUEUE_WAIT) | COLUMN(METRIC_SYSCALL_READ) | COLUMN(METRIC_SYSCALL_WRITE) |   \
+     COLUMN(METRIC_STORAGE_READ) | COLUMN(METRIC_STORAGE_WRITE) | COLUMN(METRIC_STALLED_THREADS) | \
+     COLUMN(TREE_IO_WAIT))
 
 enum phase_kind { PHASE_STARTUP, PHASE_BUSY, PHASE_IDLE, PHASE_KINDS };
 extern const char *const phase_names[PHASE_KINDS];
@@ -25,7 +26,7 @@ struct phase {
 
 /* Running totals at one sample. */
 struct phase_point {
-    double time_s, cpu_s, wakeups, runqueue_wait_s, syscall_bytes, storage_bytes, stalls;
+    double time_s, cpu_s, wakeups, runqueue_wait_s, syscall_bytes, storage_bytes, stalls, io_wait_s;
 };
 
 struct phases {

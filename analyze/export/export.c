@@ -1,0 +1,27 @@
+/* export: a run in another tool's format. */
+#include "analyze/export/export.h"
+
+#include "analyze/commands.h"
+
+struct error *export_weights(const struct run *run, const struct request *request,
+                             struct weights *out)
+{
+    int clock;
+    *out = (struct weights){0};
+    TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));
+    if (!run_has_stacks(run))
+        return error_format("this run has no stacks; record it with: runprof --stacks COMMAND");
+    return weights_read(run, clock, request->all_threads, out);
+}
+
+struct error *ask_export(const struct request *request, struct answer *answer)
+{
+    static const char *const names[] = {"folded"};
+    static exporter *const exporters[] = {export_folded};
+    int kind;
+    TRY(request_choice("as", request->as ? request->as : "", names, COUNT_OF(names), &kind));
+    AUTO_RUN struct run run;
+    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
+    answer->is_file = true;
+    return exporters[kind](&run, request, &answer->file);
+}

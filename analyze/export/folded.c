@@ -1,0 +1,36 @@
+/* Folded stacks, as flamegraph.pl and many viewers read them. The counts are milliseconds. */
+#include "analyze/export/export.h"
+#include "proc/base/escape.h"
+
+static void add_name(struct buffer *out, const struct frame *frame)
+{
+    AUTO_BUFFER struct buffer safe = {0};
+    escape_terminal(&safe, frame->function);
+    if (frame->kind == FRAME_PYTHON) {
+        buffer_add_text(&safe, " (");
+        escape_terminal(&safe, frame->module);
+        buffer_add_char(&safe, ')');
+    }
+    for (const char *c = buffer_text(&safe); *c; c++)
+        *c == ';' ? buffer_add_text(out, "\\x3b") : buffer_add_char(out, *c);
+}
+
+struct error *export_folded(struct run *run, const struct request *request, struct buffer *out)
+{
+    AUTO_WEIGHTS struct weights weights;
+    TRY(export_weights(run, request, &weights));
+    merged_stacks stacks = {0};
+    frame_path path = {0};
+    weights_merge(&weights, request->interpreter, &stacks);
+    array_each (merged, &stacks) {
+        profile_path(&weights.profile, merged->stack, request->interpreter, &path);
+        for (size_t depth = path.count; merged->seconds >= 0.0005 && depth-- > 0;) {
+            add_name(out, path.items[depth]);
+            depth ? buffer_add_char(out, ';')
+                  : buffer_format(out, " %.0f\n", merged->seconds * 1000);
+        }
+    }
+    array_free(&path);
+    array_free(&stacks);
+    return NULL;
+}

@@ -1,0 +1,185 @@
+/* hazards: programs that a careless sampling signal would break. Each exits 0 if it is unharmed. */
+#include "workload.h"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <sys/prctl.h>
+#include <ucontext.h>
+
+static volatile sig_atomic_t urgent;
+
+static NOINLINE void *compute(void *unused)
+{
+    burn(0.2);
+    __asm__ volatile("");
+    return unused;
+}
+
+static void resets_handlers(char **arguments)
+{
+    (void)arguments;
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    compute(NULL);
+}
+
+static void on_urgent(int number)
+{
+    (void)number;
+    urgent++;
+}
+
+static void claims_the_signal(char **arguments)
+{
+    (void)arguments;
+    CHECK(signal(SIGURG, on_urgent) == SIG_DFL);
+    compute(NULL);
+    CHECK(raise(SIGURG) == 0 && urgent == 1);
+}
+
+static void blocks_all_signals(char **arguments)
+{
+    (void)arguments;
+    sigset_t all, none, shown;
+    sigfillset(&all);
+    sigemptyset(&none);
+    CHECK(sigprocmask(SIG_SETMASK, &all, NULL) == 0);
+    for (int i = 0; i < 4; i++) {
+        compute(NULL);
+        CHECK(i % 2 ? ppoll(NULL, 0, &(struct timespec){0, 1000}, &none) == 0
+                    : sigtimedwait(&all, NULL, &(struct timespec){0, 1000}) < 0 && errno == EAGAIN);
+    }
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &shown) == 0 && sigismember(&shown, SIGURG));
+}
+
+static void *nearly_overflow(void *unused)
+{
+    volatile char space[9000];
+    space[0] = 1;
+    compute(unused);
+    return space[0] ? NULL : unused;
+}
+
+static void small_stack(char **arguments)
+{
+    (void)arguments;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    burn(0.001); /* binds the symbols, which takes stack */
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, 16 << 10) == 0);
+    CHECK(pthread_create(&thread, &attributes, nearly_overflow, NULL) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void closes_descriptors(char **arguments)
+{
+    (void)arguments;
+    for (int descriptor = 0; descriptor < 1024; descriptor++)
+        close(descriptor);
+    compute(NULL);
+}
+
+static void in_coroutine(void)
+{
+    compute(NULL);
+}
+
+static void switches_stacks(char **arguments)
+{
+    (void)arguments;
+    static ucontext_t outer, inner;
+    static char stack[16 << 10];
+    CHECK(getcontext(&inner) == 0);
+    inner.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    inner.uc_link = &outer;
+    makecontext(&inner, in_coroutine, 0);
+    CHECK(swapcontext(&outer, &inner) == 0);
+}
+
+static void *churn(void *unused)
+{
+    void *addresses[32];
+    for (unsigned i = 0; now(CLOCK_THREAD_CPUTIME_ID) < 0.3; i++) {
+        void *library = dlopen(i % 2 ? "libm.so.6" : "libresolv.so.2", RTLD_NOW);
+        CHECK(library && dlclose(library) == 0 && backtrace(addresses, 32) > 0);
+        void *volatile block = malloc(i * 977 % 300000);
+        free(block);
+        if (i % 50 == 0 && in_child()) {
+            spin(1000000);
+            _exit(0);
+        }
+        reap_all();
+    }
+    return compute(unused);
+}
+
+static void loads_allocates_and_forks(char **arguments)
+{
+    (void)arguments;
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        CHECK(pthread_create(&threads[i], NULL, churn, NULL) == 0);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Each library's `run` is called and the library unloaded; with a leading minus, deleted first. */
+static void plugins(char **paths)
+{
+    for (; *paths; paths++) {
+        const char *path = *paths + (**paths == '-');
+        void *library = dlopen(path, RTLD_NOW);
+        CHECK(library && (path == *paths || unlink(path) == 0));
+        ((void (*)(void))dlsym(library, "run"))();
+        dlclose(library);
+    }
+}
+
+static void late_python(char **arguments)
+{
+    compute(NULL);
+    void *library = dlopen(arguments[0], RTLD_NOW | RTLD_GLOBAL);
+    CHECK(library);
+    exit(((int (*)(int, char **))dlsym(library, "Py_BytesMain"))(3, arguments + 1));
+}
+
+static void spin_lock(char **arguments)
+{
+    (void)arguments;
+    while (now(CLOCK_THREAD_CPUTIME_ID) < 0.5)
+        for (int i = 0; i < 10000; i++)
+            __builtin_ia32_pause();
+}
+
+/* waits COUNT: that many short waits with no retry, and work between them. */
+static void waits(char **arguments)
+{
+    int epoll = epoll_create1(0);
+    const struct timespec brief = {0, 1000};
+    CHECK(prctl(PR_SET_TIMERSLACK, 1) == 0);
+    for (long left = strtol(arguments[0], NULL, 10); left > 0; left -= 4) {
+        spin(20000);
+        CHECK(nanosleep(&brief, NULL) == 0);
+        CHECK(ppoll(NULL, 0, &brief, NULL) == 0);
+        CHECK(select(0, NULL, NULL, NULL, &(struct timeval){0, 1}) == 0);
+        CHECK(epoll_wait(epoll, &(struct epoll_event){0}, 1, left % 400 == 0) == 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct named_case cases[] = {CASE(resets_handlers),
+                                              CASE(claims_the_signal),
+                                              CASE(blocks_all_signals),
+                                              CASE(small_stack),
+                                              CASE(closes_descriptors),
+                                              CASE(switches_stacks),
+                                              CASE(loads_allocates_and_forks),
+                                              CASE(plugins),
+                                              CASE(late_python),
+                                              CASE(spin_lock),
+                                              CASE(waits),
+                                              {0}};
+    return run_case(cases, argc, argv);
+}

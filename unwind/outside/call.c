@@ -1,0 +1,166 @@
+#include "unwind/outside/call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "proc/base/text.h"
+#include "proc/base/units.h"
+#include "proc/parse.h"
+
+enum rule {
+    UNKNOWN,
+    BY_DESCRIPTOR, /* the first argument */
+    BY_PATH,
+    BY_PATH_AT, /* a directory's descriptor, and then a path */
+    POLL,       /* only a sleep if the second argument, a count, is 0 */
+    SELECT,     /* the same, with the first */
+    SIGNAL,
+    FILES,
+    STREAM,
+    LOCK,
+    SLEEP,
+    CHILD,
+};
+
+/* Numbers that older headers lack. */
+enum { CLONE3 = 435, OPENAT2 = 437, FACCESSAT2 = 439, EPOLL_PWAIT2 = 441, FUTEX_WAITV = 449 };
+
+static const struct {
+    enum rule rule;
+    short calls[24]; /* each plus one */
+} rules[] = {
+#define N(name) (SYS_##name + 1)
+    {BY_DESCRIPTOR,
+     {N(read),       N(write),           N(pread64),   N(pwrite64),        N(readv),
+      N(writev),     N(preadv),          N(pwritev),   N(preadv2),         N(pwritev2),
+      N(fsync),      N(fdatasync),       N(close),     N(lseek),           N(fstat),
+      N(getdents64), N(ftruncate),       N(fallocate), N(sync_file_range), N(sendfile),
+      N(splice),     N(copy_file_range), N(ioctl),     N(fadvise64)}},
+    {BY_DESCRIPTOR,
+     {N(fchmod), N(fchown), N(fstatfs), N(fgetxattr), N(fsetxattr), N(syncfs), N(readahead)}},
+    {BY_PATH,
+     {N(open), N(creat), N(stat), N(lstat), N(access), N(unlink), N(rename), N(mkdir), N(rmdir),
+      N(readlink), N(truncate), N(chmod), N(chown), N(link), N(statfs), N(chdir), N(getxattr),
+      N(lgetxattr), N(execve)}},
+    {BY_PATH_AT,
+     {N(openat), N(newfstatat), N(statx), N(faccessat), N(unlinkat), N(renameat), N(renameat2),
+      N(mkdirat), N(readlinkat), N(fchmodat), N(fchownat), N(linkat), N(utimensat), OPENAT2 + 1,
+      FACCESSAT2 + 1}},
+    {POLL, {N(poll), N(ppoll)}},
+    {SELECT, {N(select), N(pselect6)}},
+    {SIGNAL, {N(pause), N(rt_sigsuspend), N(rt_sigtimedwait)}},
+    {FILES, {N(sync), N(msync), N(symlink), N(symlinkat), N(io_getevents), N(io_submit)}},
+    {STREAM,
+     {N(epoll_wait), N(epoll_pwait), EPOLL_PWAIT2 + 1, N(accept), N(accept4), N(connect),
+      N(recvfrom), N(recvmsg), N(recvmmsg), N(sendto), N(sendmsg), N(sendmmsg), N(msgrcv),
+      N(mq_timedreceive)}},
+    /* The calls that map memory wait for the lock on the address space. */
+    {LOCK,
+     {N(futex), FUTEX_WAITV + 1, N(semop), N(semtimedop), N(flock), N(fcntl), N(mmap), N(munmap),
+      N(mprotect), N(mremap), N(madvise), N(brk)}},
+    {SLEEP, {N(nanosleep), N(clock_nanosleep)}},
+    {CHILD, {N(wait4), N(waitid), N(vfork), N(clone), CLONE3 + 1}},
+};
+
+static enum rule rule_for(long number)
+{
+    for (size_t i = 0; i < COUNT_OF(rules); i++)
+        for (size_t k = 0; k < COUNT_OF(rules->calls) && rules[i].calls[k]; k++)
+            if (rules[i].calls[k] == number + 1)
+                return rules[i].rule;
+    return UNKNOWN;
+}
+
+int call_read(struct procfs *fs, struct task_id task, struct kept_file *kept,
+              struct blocked_call *out)
+{
+    int code = procfs_read(fs, task, "syscall", kept);
+    *out = (struct blocked_call){.running = !code && text_after(fs->text.data, "running")};
+    if (code || out->running)
+        return code;
+    char *next;
+    out->number = strtol(fs->text.data, &next, 10);
+    for (size_t i = 0; out->number >= 0 && i < COUNT_OF(out->arguments); i++)
+        out->arguments[i] = strtoull(next, &next, 16);
+    out->stack_pointer = strtoull(next, &next, 16);
+    out->instruction = strtoull(next, &next, 16);
+    return out->stack_pointer ? 0 : ESRCH;
+}
+
+/* By the thread's id, which still serves when the first thread has ended. */
+static enum activity by_descriptor(struct procfs *fs, pid_t tid, int descriptor,
+                                   struct buffer *path)
+{
+    struct label link =
+        descriptor == AT_FDCWD ? label_format("cwd") : label_format("fd/%d", descriptor);
+    mode_t type = procfs_link_type(fs, tid, link.text);
+    if (!S_ISREG(type) && !S_ISDIR(type) && !S_ISBLK(type))
+        return type == (mode_t)-1 ? ACTIVITY_OTHER : ACTIVITY_PIPE;
+    if (procfs_read_link(fs, tid, link.text) != 0)
+        return ACTIVITY_FILE;
+    if (*fs->text.data != '/')
+        return ACTIVITY_PIPE;
+    buffer_add_text(path, fs->text.data);
+    return ACTIVITY_FILE;
+}
+
+static enum activity by_path(struct procfs *fs, struct task_id task, int directory,
+                             uint64_t address, struct buffer *path)
+{
+    /* Looking at the file itself could hang, as the thread does. */
+    if (procfs_read(fs, task, "wchan", NULL) == 0 &&
+        text_in_list(fs->text.data, "wait_for_partner fifo_open pipe_wait"))
+        return ACTIVITY_PIPE;
+    char name[PATH_MAX];
+    ssize_t length = procfs_read_memory(fs, task.tid, address, name, sizeof name);
+    if (length <= 0 || !memchr(name, '\0', (size_t)length))
+        return ACTIVITY_FILE;
+    if (*name != '/')
+        by_descriptor(fs, task.tid, directory, path);
+    buffer_format(path, "%s%s", path->length && *name ? "/" : "", name);
+    return ACTIVITY_FILE;
+}
+
+enum activity call_classify(struct procfs *fs, struct task_id task, const struct blocked_call *call,
+                            struct buffer *path)
+{
+    const uint64_t *arguments = call->arguments;
+    struct process_stat stat;
+    buffer_truncate(path, 0);
+    /* Outside any call, a thread waits for a page or has been stopped. */
+    if (call->number < 0)
+        return read_stat(fs, task, NULL, &stat) == 0 && strchr("DS", stat.state) ? ACTIVITY_FAULT
+                                                                                 : ACTIVITY_OTHER;
+    /* A 32-bit program's calls have other numbers. */
+    enum rule rule = call->stack_pointer >> 32 ? rule_for(call->number) : UNKNOWN;
+    switch (rule) {
+    case BY_DESCRIPTOR:
+        return by_descriptor(fs, task.tid, (int)arguments[0], path);
+    case BY_PATH:
+        return by_path(fs, task, AT_FDCWD, arguments[0], path);
+    case BY_PATH_AT:
+        return by_path(fs, task, (int)arguments[0], arguments[1], path);
+    case POLL:
+    case SELECT:
+        return (uint32_t)arguments[rule == POLL] ? ACTIVITY_PIPE : ACTIVITY_SLEEP;
+    case SIGNAL:
+        /* That is how shells and `timeout` wait. */
+        return procfs_read(fs, task, "children", NULL) == 0 && fs->text.length ? ACTIVITY_CHILD
+                                                                               : ACTIVITY_SLEEP;
+    case FILES:
+        return ACTIVITY_FILE;
+    case STREAM:
+        return ACTIVITY_PIPE;
+    case LOCK:
+        return ACTIVITY_LOCK;
+    case SLEEP:
+        return ACTIVITY_SLEEP;
+    case CHILD:
+        return ACTIVITY_CHILD;
+    default:
+        return ACTIVITY_OTHER;
+    }
+}

@@ -1,0 +1,18 @@
+/* What a blocked thread waits for, from the system call that /proc shows it in. */
+#pragma once
+
+#include "proc/activity.h"
+#include "proc/procfs.h"
+
+struct blocked_call {
+    bool running; /* and then nothing else is set */
+    long number;  /* -1 outside any call */
+    uint64_t arguments[6], stack_pointer, instruction;
+};
+
+/* Returns 0 or an errno value. */
+int call_read(struct procfs *fs, struct task_id task, struct kept_file *kept,
+              struct blocked_call *out);
+/* For file I/O, `path` gets the file, where that can be known. */
+enum activity call_classify(struct procfs *fs, struct task_id task, const struct blocked_call *call,
+                            struct buffer *path);

@@ -1,0 +1,132 @@
+#include "unwind/python/detect.h"
+
+#include "proc/base/text.h"
+
+enum { OLDEST_MINOR = 8 };
+
+struct debug_header {
+    char cookie[8];
+    uint64_t version, free_threaded;
+};
+
+/* 0 for Python 2 and for anything before 3.8. */
+static unsigned minor_version(const struct module *module)
+{
+    const unsigned char *version =
+        module_bytes(module, module_symbol(module, "Py_Version", NULL), 4);
+    if (module_symbol(module, "Py_Version", NULL) && version)
+        return version[3] == 3 ? version[2] : 0;
+    /* The first function that each of the older versions added. */
+    static const char *const added[] = {"PyCode_NewWithPosOnlyArgs", "PyFrame_GetBack",
+                                        "PyIter_Send"};
+    for (unsigned i = COUNT_OF(added); i-- > 0;)
+        if (module_symbol(module, added[i], NULL))
+            return OLDEST_MINOR + i;
+    return 0;
+}
+
+/* A newer version's table may be laid out otherwise. These offsets are spread over all of it, and
+ * have never changed, so they show whether it is. */
+static bool plausible(const struct python_layout *layout)
+{
+    const uint32_t *at = layout->at;
+    return at[PYTHON_OBJECT_TYPE] == 8 && at[PYTHON_BYTES_LENGTH] == 16 &&
+           at[PYTHON_BYTES_DATA] == 32 && at[PYTHON_TEXT_LENGTH] == 16 &&
+           at[PYTHON_TEXT_STATE] == 32 && at[PYTHON_THREAD_NEXT] == 8 &&
+           at[PYTHON_FRAME_PREVIOUS] == 8 && at[PYTHON_CODE_NAME] == at[PYTHON_CODE_FILE] + 8 &&
+           at[PYTHON_THREAD_NATIVE_ID] == at[PYTHON_THREAD_ID] + 8;
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *read_debug_offsets(const struct module *module, uint64_t runtime,
+                                      struct python_layout *layout)
+{
+    struct debug_header header;
+    const unsigned char *bytes = module_bytes(module, runtime, sizeof header);
+    if (!bytes || memcmp(bytes, "xdebugpy", sizeof header.cookie) != 0)
+        return "does not describe its own layout";
+    memcpy(&header, bytes, sizeof header);
+    if (header.free_threaded)
+        return "is free-threaded";
+    for (int field = 0; field < PYTHON_FIELD_COUNT; field++) {
+        bytes = module_bytes(module, runtime + layout->at[field], sizeof *layout->at);
+        if (bytes && layout->at[field])
+            memcpy(&layout->at[field], bytes, sizeof *layout->at);
+    }
+    return plausible(layout) ? NULL : "is newer than this runprof";
+}
+
+/* With the file's own addresses. */
+static struct interpreter *examine(const struct module *module)
+{
+    struct interpreter *found = allocate(1, sizeof *found);
+    uint64_t size = 0, code_type = module_symbol(module, "PyCode_Type", NULL);
+    /* A program that links to libpython may hold copies of its data, but not its code. */
+    if (!code_type || !module_symbol(module, "Py_GetVersion", NULL))
+        return found;
+    found->module = module;
+    found->is_whole_module = strstr(module->name, "python");
+    found->evaluator_start = module_symbol(module, "_PyEval_EvalFrameDefault", &size);
+    found->evaluator_end = found->evaluator_start + size;
+    unsigned minor = minor_version(module);
+    struct python python = {module_symbol(module, "_PyRuntime", NULL), code_type,
+                            module_symbol(module, "PyUnicode_Type", NULL),
+                            module_symbol(module, "PyBytes_Type", NULL)};
+    for (const struct python_layout *known = python_layouts; known->minor && known->minor <= minor;
+         known++)
+        python.layout = *known;
+    python.layout.minor = minor;
+    const char *problem = !minor || !python.runtime ? "is older than 3.8, or not CPython"
+                          : minor >= PYTHON_FIRST_SELF_DESCRIBING
+                              ? read_debug_offsets(module, python.runtime, &python.layout)
+                              : NULL;
+    if (problem)
+        found->problem = text_format("the Python in %s %s, so its stacks show native frames only",
+                                     module->name, problem);
+    else
+        found->python = python;
+    return found;
+}
+
+/* The loader moves an object into the program if the program's own code refers to it. */
+static void relocate(struct space *space, const struct mapping *mapping, struct python *python)
+{
+    static const char *const names[] = {"_PyRuntime", "PyCode_Type", "PyUnicode_Type",
+                                        "PyBytes_Type"};
+    uint64_t *const addresses[] = {&python->runtime, &python->code_type, &python->text_type,
+                                   &python->bytes_type};
+    const struct mapping *program = space_find(space, space->mappings.items[0].start);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        uint64_t copy = program != mapping && program->module
+                            ? module_symbol(program->module, names[i], NULL)
+                            : 0;
+        *addresses[i] = copy ? copy + program->bias : *addresses[i] + mapping->bias;
+    }
+}
+
+const struct interpreter *interpreter_of(struct space *space)
+{
+    if (space->interpreter && space->interpreter_changes == space->changes)
+        return space->interpreter;
+    if (!space->interpreter)
+        space->interpreter = allocate(1, sizeof *space->interpreter);
+    space->interpreter_changes = space->changes;
+    *space->interpreter = (struct interpreter){0};
+    array_each (mapping, &space->mappings) {
+        /* Opening every library would cost too much. The program is mapped lowest. */
+        const char *name = text_basename(mapping->path);
+        if (mapping != space->mappings.items && !text_after(name, "python") &&
+            !text_after(name, "libpython"))
+            continue;
+        struct module *module = space_find(space, mapping->start)->module;
+        if (module && !module->interpreter)
+            module->interpreter = examine(module);
+        if (!module || !module->interpreter->module)
+            continue;
+        *space->interpreter = *module->interpreter;
+        if (space->interpreter->python.runtime)
+            relocate(space, mapping, &space->interpreter->python);
+        break;
+    }
+    return space->interpreter;
+}
