@@ -21,7 +21,7 @@ static const struct command commands[] = {
     {"procs", "[RUN] [--by role|pid|thread]", "Who used what", TABLE WINDOW "role by", 0, 1,
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
-     TABLE WINDOW "role by clock function interpreter inlined all-threads", 0, 1, ask_hot},
+     TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},
     {"export", "[RUN] --as folded", "A run in another tool's format",
      "output as " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},

@@ -14,6 +14,8 @@ static const struct flag flags[] = {
     {"function", 0, FLAG_TEXT, AT(function), "GLOB", "show one function's callers and callees"},
     {"interpreter", 0, FLAG_SWITCH, AT(interpreter), NULL,
      "show the Python interpreter's own frames"},
+    {"python", 0, FLAG_SWITCH, AT(python), NULL,
+     "give native code's time to the Python that called it"},
     {"inlined", 0, FLAG_SWITCH, AT(inlined), NULL, "give inlined functions their own time"},
     {"all-threads", 0, FLAG_SWITCH, AT(all_threads), NULL,
      "count parked threads and waiting parents too"},

@@ -18,7 +18,7 @@ struct request {
     double idle_below_percent;
 
     const char *by, *clock, *function, *as;
-    bool interpreter, inlined, all_threads;
+    bool python, interpreter, inlined, all_threads;
 };
 
 struct command {

@@ -21,7 +21,7 @@ struct error *export_folded(struct run *run, const struct request *request, stru
     TRY(export_weights(run, request, &weights));
     merged_stacks stacks = {0};
     frame_path path = {0};
-    weights_merge(&weights, request->interpreter, &stacks);
+    weights_merge(&weights, request->interpreter, SIZE_MAX, &stacks);
     array_each (merged, &stacks) {
         profile_path(&weights.profile, merged->stack, request->interpreter, &path);
         for (size_t depth = path.count; merged->seconds >= 0.0005 && depth-- > 0;) {

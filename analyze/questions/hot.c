@@ -15,7 +15,7 @@ static void add_stacks(const struct request *request, const struct weights *weig
     table->hidden = true;
     json_t *lines = answer_lines(answer, "");
     merged_stacks stacks = {0};
-    weights_merge(weights, request->interpreter, &stacks);
+    weights_merge(weights, request->interpreter, SIZE_MAX, &stacks);
     size_t top = request_top(request, USUAL_STACKS);
     AUTO_FREE const char **reasons = allocate(weights->seconds.count, sizeof *reasons);
     array_each (wait, &weights->waits)
@@ -49,7 +49,7 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     TRY(weights_read(&run, clock, request->all_threads, &weights));
     run_add_title(&run, request, subjects[clock], answer);
     struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
-                                  request->inlined};
+                                  request->inlined, request->python};
     if (request->function && run_has_stacks(&run))
         TRY(hot_function_add(request, &weights, answer));
     else if (by == BY_STACK)

@@ -71,7 +71,9 @@ static void add_rank(json_t *row, const struct rank *rank, const struct weights 
     AUTO_FREE char *place = hot_place(frame, key == RANK_LINE);
     AUTO_FREE char *caller =
         rank->python_caller_s > rank->self_s / 2 ? hot_place(rank->python_caller, true) : NULL;
-    json_set_text(row, "where", place);
+    bool has_line = key == RANK_LINE && frame->line > 0;
+    AUTO_FREE char *from = caller && !has_line ? text_format("from %s", caller) : NULL;
+    json_set_text(row, "where", from ? from : place);
     json_set_text(row, "python_caller", caller);
 }
 
@@ -86,8 +88,8 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
         {"self_s", "TIME", CELL_NUMBER, UNIT_SECONDS},
         {"function", rules->key == RANK_MODULE ? "MODULE" : "FUNCTION", CELL_TEXT},
         {"reason", "WAITS ON", CELL_WORD},
-        {"where", waits ? NULL : "WHERE", CELL_TEXT},
-        {"python_caller", "CALLED FROM", CELL_TEXT},
+        {"where", "WHERE", CELL_TEXT},
+        {"python_caller"},
         {"total_s"},
         {"module"},
         {"language"},

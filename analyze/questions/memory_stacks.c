@@ -81,7 +81,7 @@ static void add_shot(void *context, enum table_id table, const union cell *row)
 static void add_stacks(const struct weights *weights, struct answer *answer)
 {
     merged_stacks stacks = {0};
-    weights_merge(weights, false, &stacks);
+    weights_merge(weights, false, DRAWN_DEPTH, &stacks);
     json_t *rows = json_list(answer->document, "growth_stacks");
     json_t *lines = answer_lines(
         answer,

@@ -44,7 +44,7 @@ static struct error *add_hot(const struct run *run, struct answer *answer)
         hot_table_add(answer, "hot", "Hot functions", &weights,
                       &(struct ranking_rules){RANK_FUNCTION}, HOT_ROWS);
     merged_stacks stacks = {0};
-    weights_merge(&weights, false, &stacks);
+    weights_merge(&weights, false, SIZE_MAX, &stacks);
     array_each (merged, &stacks) {
         if (weights.profile.stacks.items[merged->stack].parent == NO_ROW)
             continue;

@@ -170,7 +170,8 @@ static int by_seconds(const void *left, const void *right)
     return a->seconds != b->seconds ? COMPARE(b->seconds, a->seconds) : COMPARE(a->stack, b->stack);
 }
 
-void weights_merge(const struct weights *weights, bool with_interpreter, merged_stacks *out)
+void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
+                   merged_stacks *out)
 {
     struct map index = {0};
     frame_path path = {0};
@@ -181,6 +182,7 @@ void weights_merge(const struct weights *weights, bool with_interpreter, merged_
         if (!(seconds > 0) || !path.count)
             continue;
         uint64_t key[2] = {0};
+        path.count = path.count < depth ? path.count : depth;
         array_each (frame, &path) {
             key[1] = frame_key(*frame, RANK_FUNCTION);
             key[0] = hash_bytes(key, sizeof key);

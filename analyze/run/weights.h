@@ -56,8 +56,9 @@ struct merged_stack {
 };
 typedef ARRAY(struct merged_stack) merged_stacks;
 
-/* Sorted by time. */
-void weights_merge(const struct weights *weights, bool with_interpreter, merged_stacks *out);
+/* Sorted by time. Only the innermost `depth` frames are compared. */
+void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
+                   merged_stacks *out);
 /* "function (file:line)", allocated. */
 char *frame_caption(const struct frame *frame);
 /* Adds one stack to `lines`, innermost frame first, in at most `depth` lines. */

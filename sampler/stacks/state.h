@@ -31,7 +31,7 @@ struct waiter {
     enum look_result result;
     struct shot wait;    /* where it was last seen blocked */
     struct shot pending; /* the row that is not written yet */
-    bool due;            /* looked at in this step */
+    double due_s;        /* when it was looked at in this step, or 0 */
     double looked_s, moved_s, same_since_s, process_clock_s;
     /* By the kernel's counts, less what samples stand for. */
     double uncredited_wait_s, uncredited_run_s;

@@ -4,6 +4,7 @@
  * time off the CPU caps the sum. A thread that has not run keeps its stack, which costs no read. */
 #include <math.h>
 
+#include "proc/base/clock.h"
 #include "sampler/stacks/state.h"
 
 /* With more threads than this, those that have long been still are looked at less often. */
@@ -11,12 +12,11 @@ enum { EAGER_THREADS = 32, STILLNESS_PER_LOOK = 32 };
 #define LONGEST_UNSEEN_S 0.25
 #define SMALLEST_QUEUE_ROW_S 0.02
 
-static struct waiter *waiter_of(const struct stacks *stacks, struct thread *thread, double now_s)
+static struct waiter *waiter_of(struct thread *thread, double now_s)
 {
     if (!thread->waiter) {
         thread->waiter = allocate(1, sizeof *thread->waiter);
         *thread->waiter = (struct waiter){.looked.python.tid = thread->tid,
-                                          .looked_s = now_s - 1 / stacks->hz,
                                           .moved_s = now_s,
                                           .queue_from_s = now_s,
                                           .schedstat.run_s = NAN};
@@ -176,7 +176,7 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
     }
     if (waiter->result == LOOK_RUNNING && (!observed->has_agent || observed->reason))
         sample_running(stacks, process, waiter, now_s);
-    waiter->due = true;
+    waiter->due_s = now_s;
 }
 
 static void look_at_process(struct stacks *stacks, struct process *process, bool eager,
@@ -184,10 +184,14 @@ static void look_at_process(struct stacks *stacks, struct process *process, bool
 {
     double clock_s = NAN;
     array_each (thread, &process->threads) {
-        struct waiter *waiter = waiter_of(stacks, thread, now_s);
+        struct waiter *waiter = waiter_of(thread, now_s);
         double patience_s = fmin((now_s - waiter->moved_s) / STILLNESS_PER_LOOK, LONGEST_UNSEEN_S);
         if (!eager && waiter_blocked(waiter) && now_s - waiter->looked_s < patience_s)
             continue;
+        /* An earlier look may have taken a while, loading debug information. */
+        now_s = clock_now() - stacks->tree->launch_s;
+        if (!waiter->wait.tid)
+            waiter->looked_s = now_s - 1 / stacks->hz;
         if (isnan(clock_s))
             clock_s = procfs_cpu_seconds(stacks->tree->fs, process->pid);
         look_at(stacks, process, thread, clock_s != waiter->process_clock_s, now_s);
@@ -210,7 +214,7 @@ static double settle(struct stacks *stacks, const struct process *process, struc
         flush_wait(stacks, waiter);
     }
     waiter->looked_s = now_s;
-    waiter->due = false;
+    waiter->due_s = 0;
     if (waiter->queued_s >= SMALLEST_QUEUE_ROW_S && now_s - waiter->queue_from_s > 0.25)
         flush_queue(stacks, waiter);
     return seconds;
@@ -234,7 +238,7 @@ void waits_step(struct stacks *stacks, double now_s)
             if (!waiter)
                 continue;
             double seconds =
-                waiter->due ? settle(stacks, *process, waiter, &holdup, now_s) : step_s;
+                waiter->due_s ? settle(stacks, *process, waiter, &holdup, waiter->due_s) : step_s;
             if (waiter_on_file(waiter))
                 file_s = fmax(file_s, fmin(seconds, step_s));
         }

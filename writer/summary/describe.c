@@ -139,13 +139,30 @@ static void describe_hot(const json_t *summary, struct buffer *out)
         buffer_add_text(out, "no running stack was sampled");
 }
 
+/* The lines that the user can change, with the native code that they call. */
+static void describe_python(const json_t *summary, struct buffer *out)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(summary, "hot_python"), i, entry) {
+        double share = json_number_at(entry, "self_s") / summary_metric(summary, METRIC_CPU);
+        if (i == NAMED_LEADERS || !(share >= 0.05))
+            break;
+        buffer_add_text(out, i ? ", " : "");
+        style_clip(out, json_text_at(entry, "module"), LEADER_WIDTH);
+        buffer_format(out, ":%.0f %s", json_number_at(entry, "line"),
+                      human_share(fmin(share, 1)).text);
+    }
+}
+
 void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit, void *context)
 {
     static const struct {
         const char *label;
         void (*describe)(const json_t *, struct buffer *);
-    } fields[] = {{"CPU", describe_cpu},   {"Memory", describe_memory}, {"I/O", describe_io},
-                  {"Idle", describe_idle}, {"Who", describe_roles},     {"Hot", describe_hot}};
+    } fields[] = {{"CPU", describe_cpu},      {"Memory", describe_memory}, {"I/O", describe_io},
+                  {"Idle", describe_idle},    {"Who", describe_roles},     {"Hot", describe_hot},
+                  {"Python", describe_python}};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         AUTO_BUFFER struct buffer text = {0};
         if (with_hot || fields[i].describe != describe_hot)

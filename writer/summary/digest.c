@@ -98,18 +98,27 @@ static void set_roles(const struct usage *usage, json_t *summary)
     json_set_number(summary, "unseen_cpu_s", unseen_s);
 }
 
-static void set_hot(const struct digest *digest, json_t *summary)
+static void set_leaders(const struct digest *digest, const struct ranking_rules *rules,
+                        json_t *list)
 {
     ranking ranks = {0};
-    profile_rank(&digest->profile, &digest->cpu_s, &(struct ranking_rules){RANK_FUNCTION}, &ranks);
-    json_t *hot = json_list(summary, "hot");
+    profile_rank(&digest->profile, &digest->cpu_s, rules, &ranks);
     for (size_t i = 0; i < ranks.count && i < LEADERS && ranks.items[i].self_s > 0; i++) {
-        json_t *entry = json_add_object(hot);
+        json_t *entry = json_add_object(list);
         json_set_text(entry, "function", ranks.items[i].frame->function);
         json_set_text(entry, "module", ranks.items[i].frame->module);
+        if (rules->key == RANK_LINE)
+            json_set_number(entry, "line", ranks.items[i].frame->line);
         json_set_number(entry, "self_s", ranks.items[i].self_s);
     }
     array_free(&ranks);
+}
+
+static void set_hot(const struct digest *digest, json_t *summary)
+{
+    set_leaders(digest, &(struct ranking_rules){RANK_FUNCTION}, json_list(summary, "hot"));
+    set_leaders(digest, &(struct ranking_rules){RANK_LINE, .python_only = true},
+                json_list(summary, "hot_python"));
     json_t *stacks = json_section(summary, "stacks");
     json_set_number(stacks, "covered_cpu_s", digest->activity_s[ACTIVITY_CPU]);
     json_set_number(stacks, "uncovered_cpu_s", digest->activity_s[ACTIVITY_UNCOVERED]);

@@ -84,6 +84,9 @@ uint64_t frame_key(const struct frame *frame, enum ranking_key key)
 
 size_t path_owner(const frame_path *path, const struct ranking_rules *rules)
 {
+    for (size_t i = 0; rules->python_only && i < path->count; i++)
+        if (path->items[i]->kind == FRAME_PYTHON)
+            return i;
     size_t depth = 0;
     while (rules->key == RANK_FUNCTION && !rules->inlined_own_time && depth + 1 < path->count &&
            path->items[depth]->kind == FRAME_INLINED)
@@ -160,13 +163,16 @@ void profile_rank(const struct profile *profile, const number_array *seconds,
         profile_path(profile, (long)stack, rules->with_interpreter, &path);
         size_t owner = path_owner(&path, rules);
         for (size_t depth = 0; depth < path.count; depth++) {
+            if (rules->python_only && path.items[depth]->kind != FRAME_PYTHON)
+                continue;
             struct rank *rank = rank_of(&ranker, path.items[depth]);
             if (rank->counted_stack != stack + 1)
                 rank->total_s += weight;
             rank->counted_stack = stack + 1;
             if (depth == owner) {
                 rank->self_s += weight;
-                credit_python_caller(&ranker, rank, &path, weight);
+                if (!rules->python_only)
+                    credit_python_caller(&ranker, rank, &path, weight);
             }
         }
     }

@@ -39,6 +39,7 @@ struct ranking_rules {
     enum ranking_key key;
     bool with_interpreter;
     bool inlined_own_time; /* otherwise their time is the own time of the function they are in */
+    bool python_only;      /* native code's time is the own time of the Python that called it */
 };
 
 /* The position in a path of the frame whose own time it is. The path must not be empty. */
