@@ -52,6 +52,7 @@ struct answer {
     int exit_status;
     bool is_file; /* in a format of its own, which takes the place of all the rest */
     struct buffer file;
+    char *ask_again_of; /* the recording that a live view follows, or NULL */
 };
 
 void answer_init(struct answer *answer);

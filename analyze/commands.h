@@ -6,5 +6,5 @@
 typedef struct error *question(const struct request *request, struct answer *answer);
 
 question ask_report, ask_memory, ask_idle, ask_procs, ask_hot, ask_metrics;
-question ask_export;
+question ask_spans, ask_capacity, ask_watch, ask_export;
 question ask_list, ask_recover;

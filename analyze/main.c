@@ -1,16 +1,21 @@
 /* runprof-analyze: answers questions about recordings. */
 #include <fcntl.h>
+#include <math.h>
+#include <stdint.h>
 #include <unistd.h>
 
 #include "analyze/commands.h"
+#include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/base/version.h"
+#include "writer/store.h"
 
 enum { EXIT_MISUSE = 2 };
 
+#define CLEAR_SCREEN "\033[H\033[J"
 #define TABLE "format top output "
-#define WINDOW "from to phase "
+#define WINDOW "from to phase span "
 
 static const struct command commands[] = {
     {"report", "[RUN]", "Everything important, on one screen", "format output", 0, 1, ask_report},
@@ -22,6 +27,12 @@ static const struct command commands[] = {
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
      TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},
+    {"spans", "[RUN|LOG]", "Marked sections: how long they took and what they used", TABLE WINDOW,
+     0, 1, ask_spans},
+    {"capacity", "RUN[:COUNT]...", "How many copies fit on a node",
+     TABLE WINDOW "memory cores headroom", 0, SIZE_MAX, ask_capacity},
+    {"watch", "[RUN]", "A live view of a run that is being recorded", "format top", 0, 1,
+     ask_watch},
     {"export", "[RUN] --as folded", "A run in another tool's format",
      "output as " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
@@ -61,6 +72,35 @@ static struct error *deliver(const struct request *request, const struct answer 
     return NULL;
 }
 
+/* On a terminal, a live view is drawn again each second, or less often if that is costly. */
+static struct error *ask_and_deliver(const struct command *command, struct request *request,
+                                     struct answer *answer)
+{
+    for (bool first = true;; first = false) {
+        double start_s = clock_now();
+        TRY(command->ask(request, answer));
+        bool again =
+            answer->ask_again_of && request->format == FORMAT_TEXT && isatty(STDOUT_FILENO);
+        if (again)
+            json_array_clear(json_object_get(answer->document, "warnings"));
+        if (again || !first)
+            file_write_all(STDOUT_FILENO, CLEAR_SCREEN, strlen(CLEAR_SCREEN));
+        TRY(deliver(request, answer));
+        if (!again)
+            return NULL;
+        /* This name finds the journal now, and the finished file later. */
+        text_array_free(&request->operands);
+        *array_push(&request->operands) = text_slice(
+            answer->ask_again_of,
+            strlen(answer->ask_again_of) - (text_ends_with(answer->ask_again_of, JOURNAL_SUFFIX)
+                                                ? strlen(JOURNAL_SUFFIX)
+                                                : 0));
+        answer_deinit(answer);
+        answer_init(answer);
+        clock_sleep(fmax(1, 10 * (clock_now() - start_s)));
+    }
+}
+
 static struct error *run_command(const struct command *command, int argc, char **argv, int *status)
 {
     struct request request;
@@ -69,8 +109,8 @@ static struct error *run_command(const struct command *command, int argc, char *
     struct error *error = request_parse(command, argc, argv, &request);
     if (!error && request.help)
         request_print_help(command, stdout);
-    else if (!error && !(error = command->ask(&request, &answer)))
-        error = deliver(&request, &answer);
+    else if (!error)
+        error = ask_and_deliver(command, &request, &answer);
     *status = answer.exit_status;
     answer_deinit(&answer);
     request_deinit(&request);

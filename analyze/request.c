@@ -23,6 +23,11 @@ static const struct flag flags[] = {
     {"from", 0, FLAG_DURATION, AT(from_s), "TIME", "start this long after the launch"},
     {"to", 0, FLAG_DURATION, AT(to_s), "TIME", "stop this long after the launch"},
     {"phase", 0, FLAG_TEXT, AT(phase), "KIND", "only startup, busy or idle phases"},
+    {"span", 0, FLAG_TEXT, AT(span), "LABEL", "only inside those marked sections"},
+    {"memory", 0, FLAG_SIZE, AT(memory_bytes), "SIZE",
+     "the node's memory; by default this allocation's"},
+    {"cores", 0, FLAG_NUMBER, AT(cores), "N", "the node's cores; by default this allocation's"},
+    {"headroom", 0, FLAG_PERCENT, AT(headroom_percent), "PERCENT", "memory to leave free (10)"},
     {"role", 0, FLAG_TEXT, AT(role), "GLOB", "only processes with that role"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
      "the share of a core under which the job is idle"},
@@ -68,8 +73,13 @@ struct error *request_choice(const char *option, const char *value, const char *
 struct error *request_parse(const struct command *command, int argc, char **argv,
                             struct request *out)
 {
-    *out = (struct request){
-        .top = -1, .from_s = -INFINITY, .to_s = INFINITY, .idle_below_percent = NAN};
+    *out = (struct request){.top = -1,
+                            .from_s = -INFINITY,
+                            .to_s = INFINITY,
+                            .idle_below_percent = NAN,
+                            .memory_bytes = NAN,
+                            .cores = NAN,
+                            .headroom_percent = NAN};
     struct flag chosen[COUNT_OF(flags)];
     struct flag_set set = flags_of(command, chosen);
     int first, format;

@@ -14,7 +14,8 @@ struct request {
     long top; /* -1: the command's own choice */
 
     double from_s, to_s;
-    const char *phase, *role;
+    const char *phase, *span, *role;
+    double memory_bytes, cores, headroom_percent;
     double idle_below_percent;
 
     const char *by, *clock, *function, *as;

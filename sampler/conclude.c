@@ -15,11 +15,16 @@ static void add_row_from_rusage(struct monitor *monitor)
     union cell row[TREE_COLUMNS];
     double counters[COUNTER_COUNT];
     schema_blank_row(TABLE_TREE, row);
-    rusage_counters(&monitor->job->usage, counters);
+    const struct job *job = monitor->job;
+    bool has_usage = job->pid && job->ended;
+    rusage_counters(&job->usage, counters);
+    if (!has_usage)
+        metrics_set_unknown(counters, COUNTER_COUNT);
     for (int i = 0; i < COUNTER_COUNT; i++)
         row[i].number =
             isnan(counters[i]) ? NAN : fmax(counters[i], recorder->digest.last[i].number);
-    row[TREE_TIME].number = monitor->job->end_s - monitor->job->start_s;
+    row[TREE_TIME].number =
+        (has_usage && !monitor->options->follow ? job->end_s : clock_now()) - job->start_s;
     double sampled_s = known_or(recorder->digest.last[TREE_TIME].number, 0);
     recorder_add(recorder, TABLE_TREE, row);
     recorder_warn(
@@ -75,9 +80,11 @@ static void add_tree_results(const struct monitor *monitor, json_t *summary)
             summary_set_metric(summary, i,
                                known_or(summary_metric(summary, i), 0) + tree->unsampled[i]);
     raise_peak(summary, tree->largest_reaped_bytes, tree->largest_shared_bytes);
-    json_set_number(summary, "detached_cpu_s",
-                    round(fmax(0, summary_metric(summary, METRIC_CPU) - tree->root_cpu_s) * 1e6) /
-                        1e6);
+    json_set_number(
+        summary, "detached_cpu_s",
+        monitor->options->pid
+            ? NAN
+            : round(fmax(0, summary_metric(summary, METRIC_CPU) - tree->root_cpu_s) * 1e6) / 1e6);
     json_t *sampling = json_section(summary, "sampling");
     json_set_text(sampling, "pss_source", sweeper->file);
     json_set_text(sampling, "children_source", tree->lacks_children_files ? "scan" : "children");
@@ -89,7 +96,8 @@ static void add_tree_results(const struct monitor *monitor, json_t *summary)
                       "shared memory changed faster than it could be measured without slowing the "
                       "job; the peak may have been up to %s",
                       human_bytes(sweeper->unresolved_bytes).text);
-    warn_of_survivors(tree);
+    if (monitor->job->ended && !monitor->options->follow)
+        warn_of_survivors(tree);
 }
 
 void conclude(struct monitor *monitor)
@@ -106,10 +114,11 @@ void conclude(struct monitor *monitor)
         add_tree_results(monitor, summary);
     else
         raise_peak(summary, (double)job->usage.ru_maxrss * KIB, 0);
+    bool has_status = job->pid && job->ended;
     json_set_number(summary, "exit_status",
-                    WIFEXITED(job->status) ? (double)WEXITSTATUS(job->status) : NAN);
+                    has_status && WIFEXITED(job->status) ? (double)WEXITSTATUS(job->status) : NAN);
     json_set_number(summary, "signal",
-                    WIFSIGNALED(job->status) ? (double)WTERMSIG(job->status) : NAN);
+                    has_status && WIFSIGNALED(job->status) ? (double)WTERMSIG(job->status) : NAN);
     json_object_set_new(summary, "complete", json_true());
     summary_set_metric(summary, METRIC_PROFILER_CPU, clock_seconds(CLOCK_PROCESS_CPUTIME_ID));
 }

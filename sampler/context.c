@@ -35,14 +35,19 @@ static void describe_machine(json_t *summary, struct procfs *fs,
     json_set_text(allotted, "memory_source", allocation->memory_source);
 }
 
-static void describe_place(json_t *summary, const struct secrets *secrets)
+static void describe_place(json_t *summary, const struct secrets *secrets, struct procfs *fs,
+                           pid_t attached)
 {
-    AUTO_FREE char *directory = getcwd(NULL, 0);
+    AUTO_FREE char *directory = !attached                               ? getcwd(NULL, 0)
+                                : procfs_read_link(fs, attached, "cwd") ? NULL
+                                                                        : text_copy(fs->text.data);
+    if (attached)
+        json_set_number(summary, "attached_pid", attached);
     AUTO_FREE char *commit = directory ? git_commit(directory) : NULL;
     json_set_text(summary, "directory", directory);
     json_set_text(summary, "commit", commit);
     json_t *environment = json_section(summary, "environment");
-    for (size_t i = 0; i < COUNT_OF(allowed_variables); i++) {
+    for (size_t i = 0; !attached && i < COUNT_OF(allowed_variables); i++) {
         const char *value = getenv(allowed_variables[i]);
         AUTO_FREE char *safe = value ? redact_text(secrets, value) : NULL;
         if (safe)
@@ -67,7 +72,7 @@ json_t *context_describe(const struct options *options, const text_array *comman
     }
     summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
     describe_machine(summary, fs, allocation);
-    describe_place(summary, secrets);
+    describe_place(summary, secrets, fs, (pid_t)options->pid);
     json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
     json_set_number(json_section(summary, "sampling"), "idle_below_percent",
                     options->idle_below_percent);

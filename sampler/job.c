@@ -16,6 +16,7 @@ void job_protect_self(struct inheritance *inheritance)
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         if (fcntl(descriptor, F_GETFD) < 0)
             open("/", O_PATH | O_CLOEXEC);
+    inheritance->outputs[0] = inheritance->outputs[1] = -1;
     sigset_t harmless;
     sigemptyset(&harmless);
     sigaddset(&harmless, SIGPIPE);
@@ -28,6 +29,9 @@ void job_protect_self(struct inheritance *inheritance)
 static _Noreturn void become_command(char *const *command, char *const *environment,
                                      const struct inheritance *inheritance, int report)
 {
+    for (int i = 0; i < 2; i++)
+        if (inheritance->outputs[i] >= 0)
+            dup2(inheritance->outputs[i], STDOUT_FILENO + i);
     sigaction(SIGCHLD, &inheritance->child_action, NULL);
     sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
     execvpe(command[0], command, environment);

@@ -16,6 +16,7 @@ enum { EXIT_OWN_FAILURE = 125, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 }
 struct inheritance {
     sigset_t mask;
     struct sigaction child_action;
+    int outputs[2]; /* to take the place of standard output and error, or -1 */
 };
 
 struct job {

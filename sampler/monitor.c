@@ -7,12 +7,18 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
+#include "sampler/attach.h"
 #include "sampler/guard.h"
 #include "sampler/tree/reap.h"
 #include "sampler/tree/tally.h"
 
 #define FLUSH_PERIOD_S 0.8
 #define SHORTEST_NODE_PERIOD_S 2.0
+/* While processes come and go or sections are marked, samples are closer, within a budget. */
+#define HURRIED_INTERVAL_S 0.02
+#define HURRY_S 1.0
+#define HURRY_BUDGET 0.005
+#define HURRY_ALLOWANCE_S 0.1
 enum { SPARE_DESCRIPTORS = 256, RESERVED_DESCRIPTORS = 1024, THREAD_STACK_BYTES = 4 << 20 };
 
 double monitor_default_interval(double elapsed_s)
@@ -24,7 +30,14 @@ double monitor_default_interval(double elapsed_s)
 
 static double interval(const struct monitor *monitor, double elapsed_s)
 {
-    return known_or(monitor->options->interval_s, monitor_default_interval(elapsed_s));
+    double usual_s = monitor_default_interval(elapsed_s);
+    /* With stacks, the agent names every process as it starts. */
+    bool churning = (!monitor->stacks || monitor->options->pid) &&
+                    elapsed_s < monitor->tree.churned_s + HURRY_S;
+    if ((churning || elapsed_s < monitor->hurry_until_s) && usual_s > HURRIED_INTERVAL_S &&
+        monitor->hurried_cpu_s < HURRY_ALLOWANCE_S + HURRY_BUDGET * elapsed_s)
+        usual_s = HURRIED_INTERVAL_S;
+    return known_or(monitor->options->interval_s, usual_s);
 }
 
 static double elapsed(const struct monitor *monitor)
@@ -54,7 +67,11 @@ static void sample_node(struct monitor *monitor, double now_s)
 static void tick(struct monitor *monitor, double now_s)
 {
     union cell *row = monitor->row;
+    bool hurried = monitor->hurried;
+    double before_s = hurried ? clock_seconds(CLOCK_THREAD_CPUTIME_ID) : 0;
     tree_scan(&monitor->tree, now_s);
+    if (monitor->options->pid && now_s == 0)
+        attach_set_baseline(&monitor->tree);
     sweep_if_due(&monitor->sweeper, &monitor->tree);
     if (monitor->stacks)
         row[TREE_IO_WAIT].number = stacks_tick(monitor->stacks);
@@ -62,8 +79,14 @@ static void tick(struct monitor *monitor, double now_s)
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->sweeper.swept_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
+    if (hurried)
+        monitor->hurried_cpu_s =
+            fmax(monitor->hurried_cpu_s, HURRY_BUDGET * now_s - HURRY_ALLOWANCE_S) +
+            clock_seconds(CLOCK_THREAD_CPUTIME_ID) - before_s;
+    monitor->ticked_s = now_s;
     /* After a stall, carry on from now rather than catch up. */
     double step_s = interval(monitor, now_s);
+    monitor->hurried = step_s == HURRIED_INTERVAL_S;
     monitor->next_tick_s += step_s;
     if (monitor->next_tick_s < elapsed(monitor) + step_s / 2)
         monitor->next_tick_s = elapsed(monitor) + step_s;
@@ -102,6 +125,12 @@ void monitor_wake(struct monitor *monitor)
     pthread_cond_signal(&monitor->wakeup);
 }
 
+void monitor_hurry(struct monitor *monitor)
+{
+    if (!atomic_exchange(&monitor->marked, true))
+        monitor_wake(monitor);
+}
+
 static void reap_children(struct monitor *monitor, double now_s)
 {
     if (monitor->stacks)
@@ -115,7 +144,6 @@ static void reap_children(struct monitor *monitor, double now_s)
 
 static void write_launch_row(struct monitor *monitor)
 {
-    schema_blank_row(TABLE_TREE, monitor->row);
     for (int i = 0; i < SERIES_COUNT; i++)
         monitor->row[i].number = 0;
     monitor->row[TREE_TIME].number = monitor->row[TREE_PROCESSES].number = 0;
@@ -123,9 +151,38 @@ static void write_launch_row(struct monitor *monitor)
     recorder_add(monitor->recorder, TABLE_TREE, monitor->row);
 }
 
+static void on_woken(struct monitor *monitor)
+{
+    double now_s = elapsed(monitor);
+    reap_children(monitor, now_s);
+    if (monitor->marked) {
+        monitor->hurry_until_s = now_s + HURRY_S;
+        if (interval(monitor, now_s) <= HURRIED_INTERVAL_S)
+            monitor->next_tick_s =
+                fmin(monitor->next_tick_s, fmax(now_s, monitor->ticked_s + HURRIED_INTERVAL_S / 4));
+    }
+
+    if (monitor->job->ended)
+        monitor->tree.next_census_s = 0;
+}
+
+static bool is_over(const struct monitor *monitor)
+{
+    const struct options *options = monitor->options;
+    if (monitor->stop_asked || elapsed(monitor) >= options->duration_s)
+        return true;
+    if (options->pid)
+        return !tree_living(&monitor->tree);
+    return monitor->job->ended &&
+           (!options->follow || !monitor->tree.processes.count || !reap_has_children());
+}
+
 static void finish(struct monitor *monitor)
 {
-    double end_s = fmax(monitor->job->end_s - monitor->job->start_s, monitor->tree.now_s + 2e-6);
+    const struct job *job = monitor->job;
+    double end_s =
+        job->ended && !monitor->options->follow ? job->end_s - job->start_s : elapsed(monitor);
+    end_s = fmax(end_s, monitor->tree.now_s + 2e-6);
     reap_children(monitor, end_s);
     if (monitor->stacks)
         stacks_finish(monitor->stacks, end_s);
@@ -139,12 +196,16 @@ static void *run(void *argument)
     struct monitor *monitor = argument;
     guard_thread();
     prctl(PR_SET_NAME, "runprof-sampler");
-    write_launch_row(monitor);
-    tree_adopt(&monitor->tree, monitor->job->pid, NULL);
+    tree_adopt(&monitor->tree, monitor->tree.root, NULL);
+    schema_blank_row(TABLE_TREE, monitor->row);
+    if (monitor->options->pid)
+        tick(monitor, 0);
+    else
+        write_launch_row(monitor);
     monitor->next_tick_s = interval(monitor, 0);
     monitor->flushed_at_s = -INFINITY;
     double next_stacks_s = monitor->stacks ? 0 : INFINITY;
-    while (!monitor->job->ended) {
+    while (!is_over(monitor)) {
         double now_s = elapsed(monitor);
         bool tick_due = now_s >= monitor->next_tick_s;
         if (now_s >= next_stacks_s)
@@ -153,14 +214,17 @@ static void *run(void *argument)
             stacks_drain(monitor->stacks, now_s);
         /* That may have taken a while, loading debug information. */
         now_s = elapsed(monitor);
-        if (monitor->job->ended)
+        if (is_over(monitor))
             break;
-        if (tick_due)
+        if (tick_due) {
+            monitor->marked = false;
             tick(monitor, now_s);
-        double next_s = fmin(monitor->next_tick_s, next_stacks_s);
+        }
+        double next_s =
+            fmin(fmin(monitor->next_tick_s, next_stacks_s), monitor->options->duration_s);
         flush_if_due(monitor, now_s, next_s);
-        if (sleep_for(monitor, next_s - elapsed(monitor)) && !monitor->job->ended)
-            reap_children(monitor, elapsed(monitor));
+        if (!is_over(monitor) && sleep_for(monitor, next_s - elapsed(monitor)) && !is_over(monitor))
+            on_woken(monitor);
     }
     finish(monitor);
     monitor->finished = true;
@@ -186,9 +250,10 @@ static void claim_descriptors(struct procfs *fs)
         close(high);
 }
 
-void monitor_start(struct monitor *monitor)
+void monitor_init(struct monitor *monitor, const struct options *options, struct job *job,
+                  struct procfs *fs, struct recorder *recorder)
 {
-    claim_descriptors(monitor->fs);
+    *monitor = (struct monitor){.options = options, .job = job, .fs = fs, .recorder = recorder};
     sweeper_init(&monitor->sweeper);
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
@@ -196,6 +261,11 @@ void monitor_start(struct monitor *monitor)
     pthread_cond_init(&monitor->wakeup, &clock);
     pthread_mutex_init(&monitor->lock, NULL);
     monitor->supervisor = pthread_self();
+}
+
+void monitor_start(struct monitor *monitor)
+{
+    claim_descriptors(monitor->fs);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);

@@ -25,11 +25,18 @@ struct monitor {
     pthread_mutex_t lock;
     pthread_cond_t wakeup;
     bool woken;
+    double ticked_s, hurry_until_s, hurried_cpu_s;
+    bool hurried;
+    atomic_bool marked, stop_asked;
     atomic_bool running;
     atomic_bool finished; /* the last rows are written, and the tree may be looked at */
 };
 
-/* `options` to `tree` must be set. Without a thread to be had, `running` stays false. */
+void monitor_init(struct monitor *monitor, const struct options *options, struct job *job,
+                  struct procfs *fs, struct recorder *recorder);
+/* Says that the job has marked this moment, which is worth a sample. */
+void monitor_hurry(struct monitor *monitor);
+/* `tree` must be set up. Without a thread to be had, `running` stays false. */
 void monitor_start(struct monitor *monitor);
 /* Says that a child may have ended. */
 void monitor_wake(struct monitor *monitor);

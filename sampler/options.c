@@ -19,6 +19,14 @@ static const struct flag flags[] = {
      "a fixed time between samples, such as 250ms"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
      "the share of a core under which the job is idle (5)"},
+    {"marks", 0, FLAG_SWITCH, AT(marks), NULL, "collect [PERF] lines, and those in $RUNPROF_MARKS"},
+    {"metric", 0, FLAG_LIST, AT(metrics), "NAME=REGEX",
+     "take a number from the output; NAME:higher is better"},
+    {.help = "Services"},
+    {"follow", 0, FLAG_SWITCH, AT(follow), NULL, "go on until every descendant has ended"},
+    {"detach", 0, FLAG_SWITCH, AT(detach), NULL, "the same, in the background once COMMAND ends"},
+    {"pid", 0, FLAG_COUNT, AT(pid), "PID", "watch a running tree, with stacks, until Ctrl-C"},
+    {"duration", 0, FLAG_DURATION, AT(duration_s), "TIME", "stop recording then; the job goes on"},
     {.help = "Recording"},
     {"name", 'n', FLAG_TEXT, AT(name), "NAME", "name the run; the default is the command's role"},
     {"tag", 't', FLAG_LIST, AT(tags), "KEY=VALUE", "label the run; may be repeated"},
@@ -44,6 +52,7 @@ static const struct flag_set flag_set = {flags, COUNT_OF(flags), true};
 void options_print_help(FILE *out)
 {
     fputs("Usage: runprof [OPTION...] [--] COMMAND [ARG...]\n"
+          "       runprof [OPTION...] --pid PID\n"
           "Run COMMAND, measure its whole process tree, and record it for runprof-analyze.\n",
           out);
     flags_print_help(&flag_set, out);
@@ -64,7 +73,7 @@ static void choose_format(struct options *options)
 
 static struct error *parse_rate(struct options *options)
 {
-    long hz = options->stacks ? DEFAULT_STACKS_HZ : 0;
+    long hz = options->stacks || options->pid ? DEFAULT_STACKS_HZ : 0;
     if (options->stacks && *options->stacks)
         TRY(error_wrap(
             parse_integer(options->stacks + (*options->stacks == '='), 1, HIGHEST_STACKS_HZ, &hz),
@@ -75,8 +84,13 @@ static struct error *parse_rate(struct options *options)
 
 static struct error *check(const struct options *options)
 {
-    if (!*options->command)
+    if (!*options->command && !options->pid)
         return error_format("no command to run (see --help)");
+    if (options->pid &&
+        (*options->command || options->detach || options->marks || options->metrics.count))
+        return error_format("--pid takes no command, and none of --detach, --marks and --metric");
+    if (options->duration_s <= 0)
+        return error_format("--duration must be above 0");
     if (options->interval_s < SHORTEST_INTERVAL_S)
         return error_format("--interval must be at least 1ms");
     if (options->idle_below_percent <= 0)
@@ -96,14 +110,17 @@ static struct error *check(const struct options *options)
 
 struct error *options_parse(int argc, char **argv, struct options *out)
 {
-    *out =
-        (struct options){.argv = argv, .interval_s = NAN, .idle_below_percent = IDLE_BELOW_PERCENT};
+    *out = (struct options){.argv = argv,
+                            .interval_s = NAN,
+                            .duration_s = INFINITY,
+                            .idle_below_percent = IDLE_BELOW_PERCENT};
     int operands;
     TRY(flags_parse(&flag_set, argc, argv, out, &operands));
     out->command = argv + operands;
     if (out->help || out->version)
         return NULL;
     choose_format(out);
+    out->follow |= out->detach || out->pid;
     TRY(parse_rate(out));
     return check(out);
 }

@@ -19,6 +19,10 @@ struct options {
     text_array tags;
     double interval_s; /* NAN: the default schedule */
     double idle_below_percent;
+    bool follow, detach, marks;
+    long pid;          /* 0 unless attaching */
+    double duration_s; /* infinite unless given */
+    text_array metrics;
     const char *stacks;
     double stacks_hz; /* 0 without --stacks */
 };

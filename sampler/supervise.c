@@ -1,5 +1,7 @@
 #include "sampler/supervise.h"
 
+#include <errno.h>
+#include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,7 @@
 
 #define STUCK_AFTER_S 0.5
 #define RECHECK_S 0.05
+#define LONGEST_WAIT_S 86400.0
 
 /* Job control must stop us along with the job, and faults are the guard's. */
 static sigset_t taken_signals(void)
@@ -28,21 +31,42 @@ void supervise_block_signals(void)
     sigprocmask(SIG_BLOCK, &set, NULL);
 }
 
-static void forward(struct job *job, struct witness *witness, const siginfo_t *info)
+static bool sent_to_group(struct witness *witness, int signal)
 {
-    int signal = info->si_signo;
-    /* This one is about our own CPU time. */
-    if (signal == SIGXCPU && info->si_code == SI_KERNEL)
-        return;
-    bool sent_to_group = witness_saw(witness, signal);
-    if (!sent_to_group || getpgid(job->pid) != getpgrp())
-        job_signal(job, signal);
+    if (!witness_saw(witness, signal))
+        return false;
     /* The witness cannot count: what it saw stands for every copy that we hold by now. */
     sigset_t same;
     sigemptyset(&same);
     sigaddset(&same, signal);
-    if (sent_to_group && signal < SIGRTMIN)
+    if (signal < SIGRTMIN)
         sigtimedwait(&same, NULL, &(struct timespec){0});
+    return true;
+}
+
+int supervise_next_own_signal(struct witness *witness)
+{
+    const sigset_t taken = taken_signals();
+    int signal = sigwaitinfo(&taken, NULL);
+    return signal <= 0 || signal == SIGCHLD || sent_to_group(witness, signal) ? 0 : signal;
+}
+
+static void forward(struct job *job, struct witness *witness, const siginfo_t *info)
+{
+    /* This one is about our own CPU time. */
+    if (info->si_signo == SIGXCPU && info->si_code == SI_KERNEL)
+        return;
+    if (!sent_to_group(witness, info->si_signo) || getpgid(job->pid) != getpgrp())
+        job_signal(job, info->si_signo);
+}
+
+/* With no command left to take it, a signal is for us: it ends the recording, never a daemon. */
+static bool asks_to_stop(int signal)
+{
+    struct sigaction action;
+    return (signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP) &&
+           (signal != SIGHUP ||
+            (sigaction(signal, NULL, &action) == 0 && action.sa_handler != SIG_IGN));
 }
 
 /* Watches for one call of the monitor's that does not return. */
@@ -66,25 +90,39 @@ static void reap_orphans(struct job *job)
         waitpid(pid, NULL, WNOHANG);
 }
 
-void supervise(struct job *job, struct witness *witness, struct monitor *monitor)
+bool supervise(struct job *job, struct witness *witness, struct monitor *monitor, enum until until)
 {
     const sigset_t taken = taken_signals();
+    const struct options *options = monitor->options;
     struct watchdog watchdog = {0};
     for (;;) {
-        bool ended = job_poll(job), absent = !monitor->running || guard_tripped();
-        if (ended && (absent || monitor_stuck(&watchdog, monitor)))
-            return;
+        bool ended = job_poll(job),
+             absent = until == UNTIL_COMMAND_ALONE_ENDS || !monitor->running || guard_tripped();
+        double left_s = until == UNTIL_COMMAND_ALONE_ENDS
+                            ? INFINITY
+                            : job->start_s + options->duration_s - clock_now();
+        bool follows = options->follow && until != UNTIL_COMMAND_ALONE_ENDS;
+        if (absent && ended && follows && job->pid)
+            waitpid(job->pid, NULL, WNOHANG);
         if (absent)
             reap_orphans(job);
+        bool due = monitor->stop_asked || left_s <= 0 ||
+                   (ended && (!follows || (options->pid ? absent : !reap_has_children())));
+        if ((until != UNTIL_COMMAND_ALONE_ENDS && monitor->finished) ||
+            (due && (absent ? ended || left_s <= 0 : monitor_stuck(&watchdog, monitor))))
+            return true;
+        if (ended && !due && until == UNTIL_COMMAND_ENDS)
+            return false;
         siginfo_t info;
-        struct timespec recheck = clock_timespec(RECHECK_S);
-        int signal = sigtimedwait(&taken, &info, ended ? &recheck : NULL);
-        if (signal == SIGCHLD) {
-            job_poll(job);
-            if (!guard_tripped())
-                monitor_wake(monitor);
-        } else if (signal > 0) {
+        struct timespec timeout = clock_timespec(due ? RECHECK_S : fmin(left_s, LONGEST_WAIT_S));
+        int signal = sigtimedwait(&taken, &info, &timeout);
+        if (signal > 0 && signal != SIGCHLD && !ended)
             forward(job, witness, &info);
+        if (ended && asks_to_stop(signal))
+            monitor->stop_asked = true;
+        if ((signal == SIGCHLD || monitor->stop_asked) && !absent && !guard_tripped()) {
+            job_poll(job);
+            monitor_wake(monitor);
         }
     }
 }

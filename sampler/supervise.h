@@ -7,5 +7,13 @@
 
 /* Blocks the signals that `supervise` takes. Call it just before the launch. */
 void supervise_block_signals(void);
-/* Returns when the job has ended and the monitor has finished, is stuck or has failed. */
-void supervise(struct job *job, struct witness *witness, struct monitor *monitor);
+enum until {
+    UNTIL_RECORDED,           /* the monitor has finished, is stuck or has failed */
+    UNTIL_COMMAND_ENDS,       /* or the same, if that comes first */
+    UNTIL_COMMAND_ALONE_ENDS, /* with no monitor any more */
+};
+
+/* Returns whether the recording is over. */
+bool supervise(struct job *job, struct witness *witness, struct monitor *monitor, enum until until);
+/* Waits for a signal. Gives 0 for SIGCHLD, and for one that went to the whole process group. */
+int supervise_next_own_signal(struct witness *witness);

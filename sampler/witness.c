@@ -3,24 +3,18 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "proc/base/file.h"
+#include "sampler/helper.h"
 
 enum { GRACE_NS = 50 * 1000 * 1000, ANSWER_TIMEOUT_MS = 2000 };
 
-static _Noreturn void serve(int socket, char **argv)
+static _Noreturn void serve(int socket)
 {
     sigset_t set;
-    sigfillset(&set);
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    prctl(PR_SET_NAME, "signal-witness");
-    for (; *argv; argv++)
-        memset(*argv, 0, strlen(*argv));
     for (int signal; recv(socket, &signal, sizeof signal, 0) == sizeof signal;) {
         sigemptyset(&set);
         sigaddset(&set, signal);
@@ -36,11 +30,10 @@ void witness_start(struct witness *witness, char **argv)
     *witness = (struct witness){.socket = -1};
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    /* A fork with no exit signal, which waiting for the job's processes does not see. */
-    pid_t pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+    pid_t pid = helper_fork("signal-witness", argv);
     if (pid == 0) {
         close(ends[0]);
-        serve(ends[1], argv);
+        serve(ends[1]);
     }
     close(ends[1]);
     *witness = (struct witness){pid > 0 ? pid : 0, ends[0]};

@@ -12,8 +12,7 @@ struct witness {
     int socket;
 };
 
-/* Call it with the signals blocked and before any thread is made. The witness blanks its copy of
- * `argv`, so that `pkill -f` does not reach it. */
+/* Call it before any thread is made. */
 void witness_start(struct witness *witness, char **argv);
 /* Waits a moment for the signal, since a batch system signals processes one by one. */
 bool witness_saw(struct witness *witness, int signal);

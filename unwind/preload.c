@@ -122,5 +122,8 @@ const char *preload_explain(struct unwinder *unwinder, pid_t pid)
         return kind == PROGRAM_STATIC ? "a static program" : "a 32-bit or non-glibc program";
     if (fstat(descriptor, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
         return "a setuid program";
-    return unwinder->agent_off ? unwinder->agent_off : "started without the agent, as by env -i";
+    if (unwinder->agent_off)
+        return unwinder->agent_off;
+    return unwinder->reader.ring ? "started without the agent, as by env -i"
+                                 : "native code that was running before runprof attached";
 }

@@ -175,6 +175,13 @@ void recorder_set(struct recorder *recorder, const char *key, json_t *value)
     pthread_mutex_unlock(&recorder->lock);
 }
 
+void recorder_set_own_metric(struct recorder *recorder, const char *name, double value)
+{
+    pthread_mutex_lock(&recorder->lock);
+    json_set_number(json_section(recorder->summary, "metrics"), name, value);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void recorder_take_over(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);

@@ -35,6 +35,8 @@ long recorder_add(struct recorder *recorder, enum table_id table, union cell *ro
 PRINTF(3) void recorder_warn(struct recorder *recorder, const char *code, const char *format, ...);
 /* Sets a member of the summary, taking over the value. */
 void recorder_set(struct recorder *recorder, const char *key, json_t *value);
+/* Its latest value. Only the rows of the table of values keep it until the run is finished. */
+void recorder_set_own_metric(struct recorder *recorder, const char *name, double value);
 void recorder_flush(struct recorder *recorder);
 /* From here on, any other thread that uses the recorder waits forever. */
 void recorder_take_over(struct recorder *recorder);

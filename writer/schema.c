@@ -106,6 +106,22 @@ static const struct column stack_samples[] = {
                     "parked, 8 secondary wait, 16 spinning"},
 };
 
+static const struct column labels[] = {
+    [LABEL_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "A span's label, or the name of a value"},
+};
+
+static const struct column spans[] = {
+    [SPAN_TIME] = {"time", COLUMN_MEASURE, UNIT_SECONDS, "When it ended, from launch"},
+    [SPAN_DURATION] = {"duration_s", COLUMN_EXACT, UNIT_SECONDS, "How long it took"},
+    [SPAN_LABEL] = {"label", COLUMN_INTEGER, UNIT_NONE, "Row in labels"},
+};
+
+static const struct column values[] = {
+    [VALUE_TIME] = TIME_COLUMN,
+    [VALUE_LABEL] = {"label", COLUMN_INTEGER, UNIT_NONE, "Row in labels"},
+    [VALUE_NUMBER] = {"value", COLUMN_EXACT, UNIT_NONE, "What the job reported"},
+};
+
 static const struct {
     const char *name;
     const struct column *columns; /* those after the metrics */
@@ -120,6 +136,9 @@ static const struct {
     [TABLE_STACKS] = {"stacks", stacks, 0, STACK_COLUMNS},
     [TABLE_FILES] = {"files", files, 0, FILE_COLUMNS},
     [TABLE_STACK_SAMPLES] = {"stack_samples", stack_samples, 0, SHOT_COLUMNS},
+    [TABLE_LABELS] = {"labels", labels, 0, LABEL_COLUMNS},
+    [TABLE_SPANS] = {"spans", spans, 0, SPAN_COLUMNS},
+    [TABLE_VALUES] = {"values", values, 0, VALUE_COLUMNS},
 };
 
 _Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");

@@ -19,6 +19,9 @@ enum table_id {
     TABLE_STACKS,
     TABLE_FILES,
     TABLE_STACK_SAMPLES,
+    TABLE_LABELS,
+    TABLE_SPANS,
+    TABLE_VALUES,
     TABLE_COUNT,
 };
 
@@ -70,6 +73,10 @@ enum {
     SHOT_FLAGS,
     SHOT_COLUMNS
 };
+
+enum { LABEL_NAME, LABEL_COLUMNS };
+enum { SPAN_TIME, SPAN_DURATION, SPAN_LABEL, SPAN_COLUMNS };
+enum { VALUE_TIME, VALUE_LABEL, VALUE_NUMBER, VALUE_COLUMNS };
 
 /* Stored values: never renumber them. */
 enum fate { FATE_ALIVE, FATE_ENDED, FATE_EXECUTED };

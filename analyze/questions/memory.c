@@ -3,6 +3,7 @@
 
 #include "analyze/commands.h"
 #include "analyze/questions/memory_stacks.h"
+#include "analyze/run/leak.h"
 #include "analyze/run/timeline.h"
 #include "analyze/run/weights.h"
 #include "writer/summary/describe.h"
@@ -193,6 +194,29 @@ static void add_peak(const struct peak *peak, struct answer *answer)
         add_kinds(peak->values, answer);
 }
 
+static struct error *add_growth(struct run *run, struct answer *answer)
+{
+    struct leak leak;
+    TRY(leak_find(run, &leak));
+    json_t *section = json_section(answer->document, "growth");
+    json_set_number(section, "memory_growth_bytes_per_s", leak.growth.bytes_per_s);
+    json_set_number(section, "low_bytes_per_s", leak.growth.low_bytes_per_s);
+    json_set_number(section, "high_bytes_per_s", leak.growth.high_bytes_per_s);
+    json_set_number(section, "from_s", leak.growth.from_s);
+    json_set_number(section, "to_s", leak.growth.to_s);
+    json_set_number(section, "pid", leak.process ? (double)leak.process->pid : NAN);
+    json_set_text(section, "role", leak.process ? leak.process->role : NULL);
+    json_set_number(section, "until_limit_s", leak.until_limit_s);
+    AUTO_BUFFER struct buffer text = {0};
+    if (leak.growth.bytes_per_s > 0)
+        leak_describe(&leak, &text);
+    else
+        buffer_add_text(&text, isnan(leak.growth.bytes_per_s) ? "unknown: too few samples"
+                                                              : "none that is sustained");
+    answer_field(answer, "Growth", "%s", text.data);
+    return NULL;
+}
+
 struct error *ask_memory(const struct request *request, struct answer *answer)
 {
     AUTO_RUN struct run run;
@@ -205,6 +229,8 @@ struct error *ask_memory(const struct request *request, struct answer *answer)
     TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
     run_add_title(&run, request, "Memory", answer);
     add_peak(&peak, answer);
+    if (!run.role)
+        TRY(add_growth(&run, answer));
     if (!run.role)
         timeline_draw_memory(&timeline, answer);
     timeline_draw_axis(&timeline, answer);

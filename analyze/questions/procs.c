@@ -2,18 +2,18 @@
 #include <math.h>
 
 #include "analyze/commands.h"
+#include "analyze/questions/procs.h"
 #include "analyze/run/users.h"
 #include "proc/base/text.h"
 
 enum { USUAL_ROWS = 20 };
-enum grouping { BY_ROLE, BY_PID, BY_THREAD };
 
 static const enum metric listed_counters[] = {
     METRIC_CPU,           METRIC_USER,         METRIC_SYSTEM,        METRIC_SYSCALL_READ,
     METRIC_SYSCALL_WRITE, METRIC_STORAGE_READ, METRIC_STORAGE_WRITE, METRIC_VOLUNTARY_SWITCHES,
     METRIC_RUNQUEUE_WAIT};
 
-static void add_group(json_t *rows, const struct usage_group *group, enum grouping by)
+static void add_group(json_t *rows, const struct usage_group *group, enum procs_grouping by)
 {
     json_t *row = json_add_object(rows);
     json_set_text(row, "role", group->role);
@@ -22,7 +22,7 @@ static void add_group(json_t *rows, const struct usage_group *group, enum groupi
         json_set_number(row, metric_table[listed_counters[i]].name,
                         group->counters[listed_counters[i]]);
     json_set_number(row, "peak_memory_bytes", group->peak_memory_bytes);
-    if (by == BY_PID) {
+    if (by == PROCS_BY_PID) {
         json_set_number(row, "pid", group->pid);
         json_set_number(row, "start_s", group->start_s);
         json_set_number(row, "end_s", group->end_s);
@@ -41,7 +41,7 @@ static void add_unseen(json_t *rows, const struct usage_group *group)
     json_set_text(row, "parent_role", group->role);
 }
 
-static struct error *add_processes(const struct run *run, enum grouping by, json_t *rows,
+static struct error *add_processes(const struct run *run, enum procs_grouping by, json_t *rows,
                                    bool *any_unseen)
 {
     column_set columns = COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE);
@@ -49,7 +49,7 @@ static struct error *add_processes(const struct run *run, enum grouping by, json
         columns |= COLUMN(listed_counters[i]);
     struct usage usage;
     struct error *error =
-        users_read(run, by == BY_PID ? USAGE_BY_PROCESS : USAGE_BY_ROLE, columns, &usage);
+        users_read(run, by == PROCS_BY_PID ? USAGE_BY_PROCESS : USAGE_BY_ROLE, columns, &usage);
     array_each (group, &usage.groups) {
         if (!users_counts(run, group) ||
             !(window_share(&run->window, group->start_s, known_or(group->end_s, run->wall_s)) > 0))
@@ -120,26 +120,21 @@ static struct error *add_threads(struct run *run, json_t *rows)
     return error;
 }
 
-struct error *ask_procs(const struct request *request, struct answer *answer)
+struct error *procs_add(struct run *run, enum procs_grouping by, const char *heading, size_t shown,
+                        struct answer *answer)
 {
-    static const char *const keys[] = {"role", "pid", "thread"};
-    int by;
-    TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
-    AUTO_RUN struct run run;
-    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
-    run_add_title(&run, request, by == BY_THREAD ? "Threads" : "Processes", answer);
     const struct answer_column columns[] = {
         {"pid", "PID"},
-        {"role", by == BY_THREAD ? "THREAD" : "ROLE", CELL_TEXT},
+        {"role", by == PROCS_BY_THREAD ? "THREAD" : "ROLE", CELL_TEXT},
         {"process", "IN", CELL_TEXT},
-        {"count", by == BY_PID ? NULL : "COUNT"},
+        {"count", by == PROCS_BY_PID ? NULL : "COUNT"},
         {"cpu_s", "CPU", CELL_NUMBER, UNIT_SECONDS},
         {"cpu_percent", "SHARE", CELL_NUMBER, UNIT_PERCENT},
         {"peak_memory_bytes", "MEMORY", CELL_NUMBER, UNIT_BYTES},
         {"syscall_read_bytes", "READ", CELL_NUMBER, UNIT_BYTES},
-        {"syscall_write_bytes", by == BY_PID ? NULL : "WRITTEN", CELL_NUMBER, UNIT_BYTES},
-        {"voluntary_switches", by == BY_THREAD ? "WAKEUPS" : NULL},
-        {"runqueue_wait_s", by == BY_THREAD ? "NO CORE" : NULL, CELL_NUMBER, UNIT_SECONDS},
+        {"syscall_write_bytes", by == PROCS_BY_PID ? NULL : "WRITTEN", CELL_NUMBER, UNIT_BYTES},
+        {"voluntary_switches", by == PROCS_BY_THREAD ? "WAKEUPS" : NULL},
+        {"runqueue_wait_s", by == PROCS_BY_THREAD ? "NO CORE" : NULL, CELL_NUMBER, UNIT_SECONDS},
         {"user_s"},
         {"system_s"},
         {"storage_read_bytes"},
@@ -148,22 +143,33 @@ struct error *ask_procs(const struct request *request, struct answer *answer)
         {"end_s"},
         {"command"},
     };
-    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
-    table->shown = request_top(request, USUAL_ROWS);
+    struct section *table = answer_table(answer, "rows", heading, columns, COUNT_OF(columns));
+    table->shown = shown;
     bool any_unseen = false;
-    TRY(by == BY_THREAD ? add_threads(&run, table->rows)
-                        : add_processes(&run, by, table->rows, &any_unseen));
+    TRY(by == PROCS_BY_THREAD ? add_threads(run, table->rows)
+                              : add_processes(run, by, table->rows, &any_unseen));
     rows_sort(table->rows, "cpu_s");
     double whole_s;
-    TRY(users_cpu(&run, &whole_s));
+    TRY(users_cpu(run, &whole_s));
     size_t i;
     json_t *row;
     json_array_foreach (table->rows, i, row)
         json_set_number(row, "cpu_percent", 100 * json_number_at(row, "cpu_s") / whole_s);
     if (!json_array_size(table->rows))
         answer_paragraph(answer, "No process was sampled.");
-    if (any_unseen)
+    if (any_unseen && !*heading)
         answer_paragraph(answer, "Unseen children lived, or spent their last moments, between two "
                                  "samples. Their CPU time is known from their parent.");
     return NULL;
+}
+
+struct error *ask_procs(const struct request *request, struct answer *answer)
+{
+    static const char *const keys[] = {"role", "pid", "thread"};
+    int by;
+    TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
+    AUTO_RUN struct run run;
+    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
+    run_add_title(&run, request, by == PROCS_BY_THREAD ? "Threads" : "Processes", answer);
+    return procs_add(&run, by, "", request_top(request, USUAL_ROWS), answer);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/commands.h"
+#include "analyze/questions/findings.h"
 #include "analyze/questions/hot_table.h"
 #include "analyze/run/timeline.h"
 #include "proc/base/clock.h"
@@ -90,6 +91,7 @@ struct error *ask_report(const struct request *request, struct answer *answer)
     timeline_draw_axis(&timeline, answer);
     if (run_has_stacks(&run))
         TRY(add_hot(&run, answer));
+    TRY(findings_add(&run, answer));
     add_summary(&run, answer);
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "analyze/run/spans.h"
 #include "analyze/store/select.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
@@ -51,22 +52,29 @@ struct error *run_phases(const struct run *run, double idle_below_percent, struc
     return NULL;
 }
 
+struct error *run_phase_window(const struct run *run, enum phase_kind kind,
+                               double idle_below_percent, window *out)
+{
+    struct phases phases;
+    struct error *error = run_phases(run, idle_below_percent, &phases);
+    array_each (phase, &phases.found)
+        if (phase->kind == kind)
+            *array_push(out) = (struct stretch){phase->start_s, phase->end_s};
+    phases_deinit(&phases);
+    return error;
+}
+
 static struct error *narrow_to_phase(struct run *run, const struct request *request,
                                      struct answer *answer)
 {
     int kind;
     TRY(request_choice("phase", request->phase, phase_names, PHASE_KINDS, &kind));
-    struct phases phases;
     window matching = {0};
-    struct error *error = run_phases(run, request->idle_below_percent, &phases);
-    array_each (phase, &phases.found)
-        if ((int)phase->kind == kind)
-            *array_push(&matching) = (struct stretch){phase->start_s, phase->end_s};
+    struct error *error = run_phase_window(run, kind, request->idle_below_percent, &matching);
     if (!matching.count)
         answer_warn(answer, "no-such-phase", "this run has no %s phase", request->phase);
     window_intersect(&run->window, matching.items, matching.count);
     array_free(&matching);
-    phases_deinit(&phases);
     return error;
 }
 
@@ -114,7 +122,10 @@ struct error *run_open(struct run *run, const char *text, const struct request *
     if (request->from_s > run->wall_s)
         return error_format("--from: the run is only %s long", human_seconds(run->wall_s).text);
     *array_push(&run->window) = (struct stretch){request->from_s, request->to_s};
-    run->narrowed = request->from_s > 0 || request->to_s < run->wall_s || request->phase;
+    run->narrowed =
+        request->from_s > 0 || request->to_s < run->wall_s || request->phase || request->span;
+    if (request->span)
+        TRY(spans_narrow(run, request->span));
     if (request->phase)
         TRY(narrow_to_phase(run, request, answer));
     return run->role ? check_role(run) : NULL;
@@ -129,6 +140,8 @@ void run_add_title(const struct run *run, const struct request *request, const c
                       human_seconds(fmin(request->to_s, run->wall_s)).text);
     if (request->phase)
         buffer_format(&scope, ", %s phases", request->phase);
+    if (request->span)
+        buffer_format(&scope, ", inside %s", request->span);
     if (request->role)
         buffer_format(&scope, ", role %s", request->role);
     answer_title(answer, "%s of %s (%.*s)%s", subject, json_text_at(run->summary, "name"),

@@ -33,7 +33,7 @@ struct run {
     struct names roles;
 };
 
-/* Opens the run that `text` names, applies --from, --to, --phase and --role, and passes its
+/* Opens the run that `text` names, applies --from, --to, --phase, --span and --role, and passes its
  * warnings on to the answer. A zeroed run may be closed, and so may one that failed to open. */
 MUST_CHECK struct error *run_open(struct run *run, const char *text, const struct request *request,
                                   struct answer *answer);
@@ -50,6 +50,9 @@ bool run_counts_process(const struct run *run, union cell cell);
  */
 MUST_CHECK struct error *run_phases(const struct run *run, double idle_below_percent,
                                     struct phases *out);
+/* Appends the stretches of one kind of phase. */
+MUST_CHECK struct error *run_phase_window(const struct run *run, enum phase_kind kind,
+                                          double idle_below_percent, window *out);
 /* "NAME (ID)", and what it was narrowed to. */
 void run_add_title(const struct run *run, const struct request *request, const char *subject,
                    struct answer *answer);

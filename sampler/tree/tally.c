@@ -38,6 +38,7 @@ static void update_process(struct tree *tree, struct process *process)
     double unseen_cpu_s = fmax(process->unseen_cpu_s,
                                ledger_unseen_cpu(&process->ledger) - process->image.unseen_base_s);
     bool same = unseen_cpu_s == process->unseen_cpu_s;
+    tree->churned_s = same ? tree->churned_s : tree->now_s;
     for (int i = 0; same && i < SERIES_COUNT; i++)
         same = values[i] == process->values[i] || (isnan(values[i]) && isnan(process->values[i]));
     memcpy(process->values, values, sizeof values);
@@ -117,6 +118,8 @@ void tally_tick(struct tree *tree, union cell row[TREE_COLUMNS])
         any_gone |= process->gone;
     }
     place_spike(&sums);
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        sums.values[i] -= tree->baseline[i];
     /* A parent waits for its vfork child in the same state as for a disk, and is not stalled. */
     sums.values[METRIC_STALLED_THREADS] -=
         fmin(sums.values[METRIC_STALLED_THREADS], sums.borrowers);

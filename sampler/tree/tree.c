@@ -17,7 +17,11 @@
 void tree_init(struct tree *tree, struct procfs *fs, struct recorder *recorder,
                const struct secrets *secrets)
 {
-    *tree = (struct tree){.fs = fs, .recorder = recorder, .secrets = secrets, .root_cpu_s = NAN};
+    *tree = (struct tree){.fs = fs,
+                          .recorder = recorder,
+                          .secrets = secrets,
+                          .root_cpu_s = NAN,
+                          .churned_s = -INFINITY};
     ledger_init(&tree->ended);
 }
 

@@ -79,8 +79,10 @@ struct tree {
     bool lacks_children_files, changed;
     double next_census_s;
 
-    struct ledger ended;             /* its total is that of the processes that have left */
-    double root_cpu_s;               /* what the command and those it waited for used */
+    struct ledger ended;            /* its total is that of the processes that have left */
+    double baseline[COUNTER_COUNT]; /* used before we attached */
+    double churned_s;               /* when a process last came and went too fast to be seen well */
+    double root_cpu_s;              /* what the command and those it waited for used */
     double unsampled[COUNTER_COUNT]; /* known only from wait4, and so kept out of the series */
     double released_bytes;           /* shared memory whose other holders have gained by it */
     double largest_seen_bytes,

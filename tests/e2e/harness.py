@@ -2,12 +2,15 @@
 import json
 import os
 import pathlib
+import re
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import time
 
+import h5py
 import pytest
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
@@ -43,6 +46,14 @@ def wait_until(condition):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return result
+
+
+def read_until(terminal, pattern):
+    seen = ""
+    while not (match := re.search(pattern, seen)):
+        assert select.select([terminal], [], [], TIMEOUT_S / 2)[0], seen
+        seen += os.read(terminal, 4096).decode(errors="replace")
+    return match
 
 
 def state_of(pid):
@@ -137,6 +148,10 @@ class Lab:
         path.write_bytes(contents if isinstance(contents, bytes) else contents.encode())
         path.chmod(mode)
         return path
+
+    def series(self, path, *names):
+        with h5py.File(self.folder / path) as file:
+            return [file[name][:] for name in names]
 
     def need(self, program):
         return shutil.which(program) or pytest.skip(f"{program} is not installed")

@@ -1,7 +1,6 @@
 """Figures against workloads whose answers are known by construction."""
 import resource
 
-import h5py
 import numpy
 import pytest
 from pytest import approx
@@ -10,11 +9,6 @@ from harness import CASES, MIB, TRUTH, UNPRIVILEGED, by, forbidding, shim
 
 COUNTERS = ["cpu_s", "user_s", "system_s", "minor_faults", "voluntary_switches",
             "runqueue_wait_s", "syscall_read_bytes", "syscall_write_bytes"]
-
-
-def series(run, *names):
-    with h5py.File(run.path) as file:
-        return [file[name][:] for name in names]
 
 
 @pytest.mark.parametrize("workload", [
@@ -65,9 +59,9 @@ def test_n1_n2_cpu_is_counted_once(lab, job):
     assert run.truth["cpu_s"] <= run.metrics["cpu_s"] <= kernel_s
     assert run.metrics["cpu_s"] == approx(run.metrics["user_s"] + run.metrics["system_s"], rel=0.01)
     assert kernel_s - run.metrics["cpu_s"] < 0.15
-    for name, values in zip(COUNTERS, series(run, *COUNTERS)):
+    for name, values in zip(COUNTERS, lab.series(run.path, *COUNTERS)):
         assert (numpy.diff(values[~numpy.isnan(values)]) >= 0).all(), name
-    assert series(run, "cpu_s")[0][-1] == approx(run.metrics["cpu_s"], abs=1e-5)
+    assert lab.series(run.path, "cpu_s")[0][-1] == approx(run.metrics["cpu_s"], abs=1e-5)
     assert sum(row["cpu_s"] for row in lab.rows("procs")) == approx(run.metrics["cpu_s"], rel=0.01)
 
 

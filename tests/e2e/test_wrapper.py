@@ -1,15 +1,13 @@
 """The job must not be able to tell that it is wrapped."""
 import os
 import pty
-import re
 import resource
-import select
 import signal
 
 import pytest
 
-from harness import (CASES, MIB, RUNPROF, TIMEOUT_S, TRUTH, UNPRIVILEGED, codes, state_of,
-                     wait_until)
+from harness import (CASES, MIB, RUNPROF, TIMEOUT_S, TRUTH, UNPRIVILEGED, codes, read_until,
+                     state_of, wait_until)
 
 SIGNALS = [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGUSR1,
            signal.SIGUSR2, signal.SIGXCPU]
@@ -47,14 +45,6 @@ def test_w2_signal_arrives_once_and_clean_up_is_measured(lab, number, send):
     summary = lab.ask("report")
     assert summary["complete"] and summary["recording"].endswith(".h5")
     assert summary["metrics"]["peak_pss_bytes"] > 50 * MIB and summary["metrics"]["cpu_s"] > 0.1
-
-
-def read_until(terminal, pattern):
-    seen = ""
-    while not (match := re.search(pattern, seen)):
-        assert select.select([terminal], [], [], TIMEOUT_S / 2)[0], seen
-        seen += os.read(terminal, 4096).decode(errors="replace")
-    return match
 
 
 def test_w3_job_control_on_a_terminal(lab):

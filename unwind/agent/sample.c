@@ -73,6 +73,7 @@ void sample_take(const ucontext_t *context, unsigned periods)
     length = length < STACK_COPY_LIMIT_BYTES ? length : STACK_COPY_LIMIT_BYTES;
 
     uint64_t start_ns = agent_now_ns();
+    this_thread.python.instruction = (uint64_t)context->uc_mcontext.gregs[REG_RIP];
     enum python_status status = agent.ring->closed ? PYTHON_NOT_READ : read_python();
     size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.python_reader->length;
     struct record *record =

@@ -71,7 +71,7 @@ static struct interpreter *examine(const struct module *module)
     unsigned minor = minor_version(module);
     struct python python = {module_symbol(module, "_PyRuntime", NULL), code_type,
                             module_symbol(module, "PyUnicode_Type", NULL),
-                            module_symbol(module, "PyBytes_Type", NULL)};
+                            module_symbol(module, "PyBytes_Type", NULL), found->evaluator_start};
     for (const struct python_layout *known = python_layouts; known->minor && known->minor <= minor;
          known++)
         python.layout = *known;
@@ -95,6 +95,7 @@ static void relocate(struct space *space, const struct mapping *mapping, struct 
                                         "PyBytes_Type"};
     uint64_t *const addresses[] = {&python->runtime, &python->code_type, &python->text_type,
                                    &python->bytes_type};
+    python->evaluator += mapping->bias;
     const struct mapping *program = space_find(space, space->mappings.items[0].start);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         uint64_t copy = program != mapping && program->module

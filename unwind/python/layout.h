@@ -47,6 +47,6 @@ extern const struct python_layout python_layouts[];
 /* An interpreter in one process. */
 struct python {
     uint64_t runtime; /* 0: there is none */
-    uint64_t code_type, text_type, bytes_type;
+    uint64_t code_type, text_type, bytes_type, evaluator;
     struct python_layout layout;
 };

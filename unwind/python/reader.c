@@ -13,6 +13,7 @@ enum {
     GLIBC_TID_OFFSET = 0x2d0, /* in struct pthread */
     FIRST_ENTRY_OWNER = 3,    /* the frames that the evaluator keeps on the C stack */
     REFERENCE_TAG_BITS = 3,
+    PROLOGUE_BYTES = 512,
 };
 
 size_t python_fetch(struct python_reader *reader, uint64_t address, void *out, size_t length)
@@ -67,6 +68,9 @@ static bool read_state(struct python_reader *reader, uint64_t address, struct py
         return false;
     if (minor == 11 || minor == 12) {
         out->cframe = out->frame;
+        /* A new call of the evaluator is announced a moment before it has a frame. */
+        if (reader->in_prologue)
+            out->cframe = follow(reader, out->cframe, PYTHON_CFRAME_PREVIOUS);
         out->frame = follow(reader, out->cframe, PYTHON_CFRAME_FRAME);
     }
     /* From 3.15 every state ends in a frame of its own, which lies within it. */
@@ -150,10 +154,8 @@ static enum python_status follow_frames(struct python_reader *reader, struct sta
     return anchored ? PYTHON_WHOLE : PYTHON_TORN;
 }
 
-enum python_status python_read(struct python_reader *reader, const struct python *python,
-                               struct python_thread *thread)
+static enum python_status read_stack(struct python_reader *reader, struct python_thread *thread)
 {
-    memcpy(&reader->python, python, sizeof *python);
     reader->refused = false;
     reader->length = reader->link_count = reader->window_length = reader->last_file = 0;
     struct state state;
@@ -164,4 +166,16 @@ enum python_status python_read(struct python_reader *reader, const struct python
     if (status == PYTHON_TORN || status == PYTHON_REFUSED)
         reader->length = 0;
     return status;
+}
+
+enum python_status python_read(struct python_reader *reader, const struct python *python,
+                               struct python_thread *thread)
+{
+    memcpy(&reader->python, python, sizeof *python);
+    reader->in_prologue = false;
+    enum python_status status = read_stack(reader, thread);
+    reader->in_prologue = thread->instruction - python->evaluator < PROLOGUE_BYTES;
+    return reader->in_prologue && !reader->length && status != PYTHON_REFUSED
+               ? read_stack(reader, thread)
+               : status;
 }

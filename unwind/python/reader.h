@@ -40,6 +40,7 @@ struct python_thread {
     pid_t tid;
     uint64_t handle; /* its pthread_t */
     uint64_t state;
+    uint64_t instruction;  /* where it was interrupted, if it was */
     uint64_t newest_state; /* of all threads, when this one was last found to have none */
     unsigned skipped_searches;
 };
@@ -60,7 +61,7 @@ struct python_reader {
 
     /* Private. */
     struct python python;
-    bool refused;
+    bool refused, in_prologue;
     uint64_t last_file, window_address;
     size_t window_length, link_count;
     struct python_link {

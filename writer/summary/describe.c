@@ -89,9 +89,21 @@ void describe_idle(const json_t *summary, struct buffer *out)
         buffer_add_text(out, isnan(share) ? "unknown" : "never idle for as long as a second");
         return;
     }
-    buffer_format(out, "%s of the run, at %s of a core and %s wakeups/s; startup %s",
-                  human_share(share).text, figure(summary, METRIC_IDLE_CPU).text,
-                  human_number(wakeups).text, figure(summary, METRIC_STARTUP).text);
+    buffer_format(out, "%s of the run, at %s of a core and %s wakeups/s", human_share(share).text,
+                  figure(summary, METRIC_IDLE_CPU).text, human_number(wakeups).text);
+    if (!isnan(summary_metric(summary, METRIC_STARTUP)))
+        buffer_format(out, "; startup %s", figure(summary, METRIC_STARTUP).text);
+}
+
+static void describe_own(const json_t *summary, struct buffer *out)
+{
+    const char *name;
+    const json_t *value;
+    json_object_foreach (json_object_get(summary, "metrics"), name, value)
+        if (metric_find(name) < 0)
+            buffer_format(out, "%s%s=%s", out->length ? ", " : "", name,
+                          json_is_number(value) ? plain_number(json_as_number(value)).text
+                                                : "unknown");
 }
 
 static void describe_roles(const json_t *summary, struct buffer *out)
@@ -160,9 +172,9 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
     static const struct {
         const char *label;
         void (*describe)(const json_t *, struct buffer *);
-    } fields[] = {{"CPU", describe_cpu},      {"Memory", describe_memory}, {"I/O", describe_io},
-                  {"Idle", describe_idle},    {"Who", describe_roles},     {"Hot", describe_hot},
-                  {"Python", describe_python}};
+    } fields[] = {{"CPU", describe_cpu},   {"Memory", describe_memory}, {"I/O", describe_io},
+                  {"Idle", describe_idle}, {"Who", describe_roles},     {"Metrics", describe_own},
+                  {"Hot", describe_hot},   {"Python", describe_python}};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         AUTO_BUFFER struct buffer text = {0};
         if (with_hot || fields[i].describe != describe_hot)

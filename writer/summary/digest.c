@@ -34,6 +34,7 @@ static void add_tree(struct digest *digest, const union cell *row)
             digest->peaks[i] = fmax(digest->peaks[i], row[i].number);
     memcpy(digest->last, row, sizeof digest->last);
     phases_add(&digest->phases, TABLE_TREE, row);
+    growth_add(&digest->growth, TABLE_TREE, row);
 }
 
 static void add_stack_sample(struct digest *digest, const union cell *row)
@@ -76,7 +77,12 @@ static void set_metrics(struct digest *digest, json_t *summary)
     summary_set_metric(summary, METRIC_WALL, wall_s);
     summary_set_metric(summary, METRIC_PROCESSES,
                        digest->usage.processes ? (double)digest->usage.processes : NAN);
+    if (json_object_get(summary, "attached_pid"))
+        idle.startup_s = NAN;
     summary_set_idle(summary, &idle);
+    summary_set_metric(
+        summary, METRIC_MEMORY_GROWTH,
+        growth_find(&digest->growth, summary_metric(summary, METRIC_STARTUP)).bytes_per_s);
     summary_set_metric(summary, METRIC_CPU_EFFICIENCY, efficiency > 1 ? 1 : efficiency);
     summary_set_metric(summary, METRIC_IO_WAIT, last[TREE_IO_WAIT].number);
     summary_set_metric(summary, METRIC_WALL_EXCLUDING_IO, wall_s - last[TREE_IO_WAIT].number);

@@ -2,6 +2,7 @@
  * feeds it while the job runs; a reader feeds it from a journal that was never finished. */
 #pragma once
 
+#include "writer/summary/growth.h"
 #include "writer/summary/phases.h"
 #include "writer/summary/profile.h"
 #include "writer/summary/summary.h"
@@ -13,6 +14,7 @@ struct digest {
     double peak_time_s;
     bool peak_inferred;
     struct phases phases;
+    struct growth growth;
     struct usage usage;
     struct profile profile;
     number_array cpu_s; /* by stack */
