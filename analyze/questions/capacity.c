@@ -146,8 +146,9 @@ static void add_scenario(const struct plan *plan, enum scenario scenario, json_t
         by_memory = typical_copies(plan, room_bytes, by_memory);
     double copies = fmin(by_memory, by_cpu);
     if (scenario == TYPICAL)
-        load.copy_bytes = demand_at_risk(plan->mix.items, plan->mix.count, fmax(copies, 1), RISK) /
-                          fmax(copies, 1);
+        load.copy_bytes =
+            demand_at_risk(plan->mix.items, plan->mix.count, fmax(by_memory, 1), RISK) /
+            fmax(by_memory, 1);
     json_set_text(row, "scenario", names[scenario]);
     json_set_number(row, "copies", known ? copies : NAN);
     json_set_text(row, "limited_by", !known ? NULL : by_cpu < by_memory ? "cpu" : "memory");

@@ -5,7 +5,7 @@
 #include "analyze/run/users.h"
 #include "proc/base/text.h"
 
-#define UNEXPLAINED "[no stack: process start and exit]"
+#define UNEXPLAINED "[no stack: start, exit or chance]"
 
 const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
 
