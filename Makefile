@@ -17,12 +17,13 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 
 package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 # The libraries' own headers are not ours to warn about.
-INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib libpcre2-8))
+INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib sqlite3 libpcre2-8))
 
 # The shared HDF5 library costs 8 ms and 8 MiB at every start; the archive costs a tenth of that.
 HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L hdf5))))
 HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs hdf5))
 LIBRARIES := $(HDF5_LIBRARIES) $(call package,--libs libproc2 jansson zlib libpcre2-8) -lm -ldl -pthread
+ANALYZE_LIBRARIES := $(call package,--libs sqlite3)
 UNWIND_LIBRARIES := $(call package,--libs libunwind-generic libdw libelf) -liberty
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-needed -Wl,--exclude-libs,ALL
 
@@ -58,7 +59,7 @@ $(BUILD)/bin/runprof: $(SAMPLER) $(SHARED)
 $(BUILD)/bin/runprof-analyze: $(ANALYZE) $(SHARED)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -o $@ $^ $(LIBRARIES)
+	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES)
 
 $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 	@mkdir -p $(@D)

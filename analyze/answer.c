@@ -36,6 +36,7 @@ void answer_deinit(struct answer *answer)
     array_free(&answer->sections);
     json_decref(answer->document);
     buffer_deinit(&answer->file);
+    names_deinit(&answer->texts);
     free(answer->ask_again_of);
 }
 

@@ -4,17 +4,19 @@
 
 #include "proc/base/array.h"
 #include "proc/base/buffer.h"
+#include "proc/base/map.h"
 #include "proc/base/units.h"
 #include "writer/json.h"
 
 enum cell_kind {
     CELL_NUMBER,
-    CELL_TEXT,   /* shortened where the table is too wide */
-    CELL_WORD,   /* never shortened */
-    CELL_ID,     /* a run's id or a commit, of which the start is enough */
-    CELL_DATE,   /* ISO text */
-    CELL_METRIC, /* a number in the unit of the row's "metric" */
-    CELL_CHANGE, /* a percentage with its sign */
+    CELL_TEXT,       /* shortened where the table is too wide */
+    CELL_WORD,       /* never shortened */
+    CELL_ID,         /* a run's id or a commit, of which the start is enough */
+    CELL_DATE,       /* ISO text */
+    CELL_METRIC,     /* a number in the unit of the row's "metric" */
+    CELL_CHANGE,     /* a percentage with its sign */
+    CELL_DIFFERENCE, /* a number with its sign */
 };
 
 struct answer_column {
@@ -52,11 +54,13 @@ struct answer {
     int exit_status;
     bool is_file; /* in a format of its own, which takes the place of all the rest */
     struct buffer file;
+    struct names texts; /* for keys and headings that are not constants */
     char *ask_again_of; /* the recording that a live view follows, or NULL */
 };
 
 void answer_init(struct answer *answer);
 void answer_deinit(struct answer *answer);
+#define AUTO_ANSWER __attribute__((cleanup(answer_deinit)))
 
 PRINTF(2) void answer_title(struct answer *answer, const char *format, ...);
 PRINTF(3) void answer_field(struct answer *answer, const char *label, const char *format, ...);

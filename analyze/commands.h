@@ -7,4 +7,5 @@ typedef struct error *question(const struct request *request, struct answer *ans
 
 question ask_report, ask_memory, ask_idle, ask_procs, ask_hot, ask_metrics;
 question ask_spans, ask_capacity, ask_watch, ask_export;
-question ask_list, ask_recover;
+question ask_stats, ask_compare, ask_bless, ask_check, ask_trend, ask_scale;
+question ask_delete, ask_import, ask_list, ask_recover;

@@ -9,6 +9,7 @@
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/base/version.h"
+#include "writer/recording.h"
 #include "writer/store.h"
 
 enum { EXIT_MISUSE = 2 };
@@ -36,6 +37,20 @@ static const struct command commands[] = {
     {"export", "[RUN] --as folded", "A run in another tool's format",
      "output as " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
+    {"delete", "SELECT", "Remove runs from the store", "format yes", 1, 1, ask_delete},
+    {"import", "FILE...", "History from CSV, CIME baselines or time -v logs",
+     TABLE "name host decimal dates", 1, SIZE_MAX, ask_import},
+    {"stats", "[SELECT] [--by KEY,...]", "Median and spread of each combination", TABLE "metric by",
+     0, 1, ask_stats},
+    {"compare", "BASE NEW [--by KEY,...]", "What changed, and whether it is more than noise",
+     TABLE "metric agg by columns tolerance", 2, 2, ask_compare},
+    {"bless", "SELECT | --list [SELECT]", "Make runs the baseline", TABLE "metric reason list", 0,
+     1, ask_bless},
+    {"check", "[SELECT]", "Judge runs against their baseline", TABLE "metric tolerance junit", 0, 1,
+     ask_check},
+    {"trend", "SELECT [--by KEY,...]", "Steps and slow drift", TABLE "metric by", 1, 1, ask_trend},
+    {"scale", "SELECT --by PARAM", "How cost grows with a parameter", TABLE "metric by", 1, 1,
+     ask_scale},
     {"recover", "[FILE]", "Turn a killed run's journal into HDF5", TABLE, 0, 1, ask_recover},
     {"metrics", "", "The name and meaning of every metric", TABLE, 0, 0, ask_metrics},
 };
@@ -59,11 +74,12 @@ static struct error *deliver(const struct request *request, const struct answer 
     if (!answer->is_file)
         render(answer, request->format, &style, &text);
     const struct buffer *bytes = answer->is_file ? &answer->file : &text;
-    AUTO_CLOSE int descriptor =
-        request->output ? open(request->output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)
-                        : dup(STDOUT_FILENO);
-    if (descriptor < 0 || !file_write_all(descriptor, bytes->data, bytes->length))
-        return error_errno("cannot write %s", request->output ? request->output : "the output");
+    if (request->output && recording_recognise(request->output))
+        return error_format("%s is a recording, so it is left alone", request->output);
+    if (request->output)
+        TRY(file_write(request->output, bytes));
+    else if (!file_write_all(STDOUT_FILENO, bytes->data, bytes->length))
+        return error_errno("cannot write the output");
     size_t i;
     const json_t *warning;
     json_array_foreach (json_object_get(answer->document, "warnings"), i, warning)

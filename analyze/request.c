@@ -31,6 +31,22 @@ static const struct flag flags[] = {
     {"role", 0, FLAG_TEXT, AT(role), "GLOB", "only processes with that role"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
      "the share of a core under which the job is idle"},
+    {"metric", 0, FLAG_LIST, AT(metrics), "M,...",
+     "these metrics; by default time, CPU, memory and yours"},
+    {"agg", 0, FLAG_TEXT, AT(aggregate), "FN",
+     "median (the default), mean, min, max, first, last, pNN"},
+    {"columns", 0, FLAG_TEXT, AT(columns), "KEY,...", "also show commit, host or these tags"},
+    {"tolerance", 0, FLAG_LIST, AT(tolerances), "[METRIC=]PERCENT",
+     "the smallest change that matters"},
+    {"junit", 0, FLAG_TEXT, AT(junit), "FILE", "also write the verdicts as JUnit XML"},
+    {"reason", 0, FLAG_TEXT, AT(reason), "TEXT", "why this is the new baseline"},
+    {"list", 0, FLAG_SWITCH, AT(list), NULL, "list the baselines, latest first"},
+    {"yes", 'y', FLAG_SWITCH, AT(yes), NULL, "do not ask first"},
+    {"name", 0, FLAG_TEXT, AT(name), "NAME", "give the runs this name"},
+    {"host", 0, FLAG_TEXT, AT(host), "HOST", "give the runs this host"},
+    {"decimal", 0, FLAG_TEXT, AT(decimal), "MARK",
+     "point or comma, where the file does not show it"},
+    {"dates", 0, FLAG_TEXT, AT(dates), "ORDER", "dmy or mdy, where the file does not show it"},
     {"format", 0, FLAG_TEXT, AT(format_name), "FORMAT",
      "text (the default), json, csv or markdown"},
     {"top", 0, FLAG_COUNT, AT(top), "N", "show N rows of text; 0 shows all"},
@@ -103,6 +119,8 @@ struct error *request_parse(const struct command *command, int argc, char **argv
 void request_deinit(struct request *request)
 {
     text_array_free(&request->operands);
+    text_array_free(&request->metrics);
+    text_array_free(&request->tolerances);
 }
 
 const char *request_operand(const struct request *request, size_t index, const char *fallback)

@@ -19,6 +19,10 @@ struct request {
     double idle_below_percent;
 
     const char *by, *clock, *function, *as;
+    text_array metrics, tolerances;
+    const char *aggregate, *columns, *reason, *junit;
+    const char *name, *host, *decimal, *dates;
+    bool yes, list;
     bool python, interpreter, inlined, all_threads;
 };
 

@@ -120,5 +120,8 @@ void conclude(struct monitor *monitor)
     json_set_number(summary, "signal",
                     has_status && WIFSIGNALED(job->status) ? (double)WTERMSIG(job->status) : NAN);
     json_object_set_new(summary, "complete", json_true());
+    /* A service is meant to be stopped that way, but a run of a battery is then not a whole one. */
+    if (job->interrupted && monitor->options->battery)
+        json_object_set_new(summary, "interrupted", json_true());
     summary_set_metric(summary, METRIC_PROFILER_CPU, clock_seconds(CLOCK_PROCESS_CPUTIME_ID));
 }

@@ -70,6 +70,9 @@ json_t *context_describe(const struct options *options, const text_array *comman
         json_set_text(json_section(summary, "tags"), key,
                       strchr(safe, '=') ? strchr(safe, '=') + 1 : REDACTED);
     }
+    array_each (setting, &options->settings)
+        json_array_append_new(json_list(summary, "parameters"),
+                              json_stringn(*setting, strcspn(*setting, "=")));
     summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
     describe_machine(summary, fs, allocation);
     describe_place(summary, secrets, fs, (pid_t)options->pid);

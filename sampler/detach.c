@@ -21,8 +21,9 @@ static _Noreturn void stand_in_front(pid_t back, int from_back, char **argv)
     /* The fork has left our group, so it gets a signal only from us, and passes every one on. */
     while (read(from_back, &status, sizeof status) != sizeof status &&
            waitpid(back, &status, WNOHANG) <= 0) {
-        int signal = supervise_next_own_signal(&witness);
-        if (signal > 0)
+        bool to_group;
+        int signal = supervise_next_signal(&witness, &to_group);
+        if (signal && !to_group)
             kill(back, signal);
     }
     witness_stop(&witness);

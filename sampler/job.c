@@ -26,14 +26,19 @@ void job_protect_self(struct inheritance *inheritance)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance->child_action);
 }
 
+void job_restore_signals(const struct inheritance *inheritance)
+{
+    sigaction(SIGCHLD, &inheritance->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+}
+
 static _Noreturn void become_command(char *const *command, char *const *environment,
                                      const struct inheritance *inheritance, int report)
 {
     for (int i = 0; i < 2; i++)
         if (inheritance->outputs[i] >= 0)
             dup2(inheritance->outputs[i], STDOUT_FILENO + i);
-    sigaction(SIGCHLD, &inheritance->child_action, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+    job_restore_signals(inheritance);
     execvpe(command[0], command, environment);
     int code = errno;
     file_write_all(report, &code, sizeof code);

@@ -24,7 +24,8 @@ struct job {
     double start_s, end_s; /* on clock_now */
     int exec_failure;      /* errno, or 0 */
     atomic_bool ended;
-    int status; /* as wait gives it */
+    bool interrupted; /* it was sent a signal that asks it to stop */
+    int status;       /* as wait gives it */
     struct rusage usage;
     /* Held to signal the job and to see its end, so that no signal goes to a reused pid. */
     pthread_mutex_t lock;
@@ -32,6 +33,8 @@ struct job {
 
 /* Call it first of all. Keeps our files off descriptors 0 to 2, and SIGPIPE and SIGXFSZ off us. */
 void job_protect_self(struct inheritance *inheritance);
+/* In a child that is about to exec. */
+void job_restore_signals(const struct inheritance *inheritance);
 /* Returns once the command has been executed, or has failed to be. */
 MUST_CHECK struct error *job_launch(struct job *job, char *const *command, char *const *environment,
                                     const struct inheritance *inheritance);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "proc/base/version.h"
+#include "sampler/battery.h"
 #include "sampler/run.h"
 #include "writer/json.h"
 
@@ -38,7 +39,7 @@ int main(int argc, char **argv)
         return fflush(stdout) == 0 ? 0 : EXIT_OWN_FAILURE;
 
     int status;
-    error = run_measured(&options, &inheritance, &status);
+    error = (options.battery ? battery_run : run_measured)(&options, &inheritance, &status);
     if (error)
         fail(error);
     exit_with_status(status);

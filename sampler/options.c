@@ -27,6 +27,13 @@ static const struct flag flags[] = {
     {"detach", 0, FLAG_SWITCH, AT(detach), NULL, "the same, in the background once COMMAND ends"},
     {"pid", 0, FLAG_COUNT, AT(pid), "PID", "watch a running tree, with stacks, until Ctrl-C"},
     {"duration", 0, FLAG_DURATION, AT(duration_s), "TIME", "stop recording then; the job goes on"},
+    {.help = "Batteries"},
+    {"repeat", 0, FLAG_COUNT, AT(repeat), "N", "run each combination N times"},
+    {"warmup", 0, FLAG_COUNT, AT(warmup), "N", "after N runs that are not kept"},
+    {"param", 0, FLAG_LIST, AT(parameters), "KEY=A,B",
+     "try each value in place of {KEY}; may be repeated"},
+    {"setup", 0, FLAG_TEXT, AT(setup), "CMD", "run before each combination, with $KEY set"},
+    {"prepare", 0, FLAG_TEXT, AT(prepare), "CMD", "run before each run, with $KEY set"},
     {.help = "Recording"},
     {"name", 'n', FLAG_TEXT, AT(name), "NAME", "name the run; the default is the command's role"},
     {"tag", 't', FLAG_LIST, AT(tags), "KEY=VALUE", "label the run; may be repeated"},
@@ -89,6 +96,12 @@ static struct error *check(const struct options *options)
     if (options->pid &&
         (*options->command || options->detach || options->marks || options->metrics.count))
         return error_format("--pid takes no command, and none of --detach, --marks and --metric");
+    if (options->battery &&
+        (options->pid || options->detach || options->record || options->no_record))
+        return error_format("a battery is kept in a store, and takes none of --pid, --detach, "
+                            "--record and --no-record");
+    if (!options->repeat)
+        return error_format("--repeat must be at least 1");
     if (options->duration_s <= 0)
         return error_format("--duration must be above 0");
     if (options->interval_s < SHORTEST_INTERVAL_S)
@@ -111,6 +124,7 @@ static struct error *check(const struct options *options)
 struct error *options_parse(int argc, char **argv, struct options *out)
 {
     *out = (struct options){.argv = argv,
+                            .repeat = -1,
                             .interval_s = NAN,
                             .duration_s = INFINITY,
                             .idle_below_percent = IDLE_BELOW_PERCENT};
@@ -120,6 +134,9 @@ struct error *options_parse(int argc, char **argv, struct options *out)
     if (out->help || out->version)
         return NULL;
     choose_format(out);
+    out->battery =
+        out->repeat >= 0 || out->warmup || out->parameters.count || out->setup || out->prepare;
+    out->repeat = out->repeat < 0 ? 1 : out->repeat;
     out->follow |= out->detach || out->pid;
     TRY(parse_rate(out));
     return check(out);

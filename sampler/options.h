@@ -23,6 +23,13 @@ struct options {
     long pid;          /* 0 unless attaching */
     double duration_s; /* infinite unless given */
     text_array metrics;
+
+    bool battery;
+    long repeat, warmup;
+    const char *setup, *prepare;
+    text_array parameters; /* as given */
+    text_array settings;   /* this run's own KEY=VALUE, within a battery */
+
     const char *stacks;
     double stacks_hz; /* 0 without --stacks */
 };

@@ -24,8 +24,17 @@ struct error *output_open(struct output *output, const struct options *options,
     if (options->output)
         TRY(open_file(options->output, options->append, &output->text));
     if (options->json && !text_equal(options->json, "-"))
-        TRY(open_file(options->json, false, &output->json));
+        TRY(open_file(options->json, options->battery, &output->json));
     return NULL;
+}
+
+struct error *output_empty_files(const struct options *options)
+{
+    if (options->output && !options->append)
+        TRY(file_write(options->output, &(struct buffer){0}));
+    return options->json && !text_equal(options->json, "-")
+               ? file_write(options->json, &(struct buffer){0})
+               : NULL;
 }
 
 static void describe_saved(const struct options *options, const struct recorder *recorder,
@@ -81,14 +90,15 @@ void output_write(const struct output *output, const struct options *options, co
     AUTO_BUFFER struct buffer text = {0};
     if (options->format)
         gnu_time_format(&text, options->format, options->quiet, job, recorder->summary);
-    else if (output->json != STDERR_FILENO && !job->exec_failure)
+    else if (output->json != STDERR_FILENO && !job->exec_failure && !options->battery)
         describe_run(options, recorder, &text);
     put(output->text, &text, options->output);
     if (output->json < 0)
         return;
     AUTO_JSON json_t *summary = json_copy(recorder->summary);
     json_set_text(summary, "recording", recorder->path);
-    AUTO_FREE char *json = json_to_text(summary, output->json != STDERR_FILENO);
+    AUTO_FREE char *json =
+        json_to_text(summary, output->json != STDERR_FILENO && !options->battery);
     buffer_truncate(&text, 0);
     buffer_format(&text, "%s\n", json);
     put(output->json, &text, options->json);

@@ -12,5 +12,7 @@ struct output {
 /* Opens the files before the launch, so that a bad path costs no run. */
 MUST_CHECK struct error *output_open(struct output *output, const struct options *options,
                                      const json_t *summary);
+/* For a battery, whose runs each add to them. */
+MUST_CHECK struct error *output_empty_files(const struct options *options);
 void output_write(const struct output *output, const struct options *options, const struct job *job,
                   const struct recorder *recorder);

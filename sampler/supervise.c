@@ -44,11 +44,13 @@ static bool sent_to_group(struct witness *witness, int signal)
     return true;
 }
 
-int supervise_next_own_signal(struct witness *witness)
+int supervise_next_signal(struct witness *witness, bool *to_group)
 {
     const sigset_t taken = taken_signals();
     int signal = sigwaitinfo(&taken, NULL);
-    return signal <= 0 || signal == SIGCHLD || sent_to_group(witness, signal) ? 0 : signal;
+    signal = signal < 0 || signal == SIGCHLD ? 0 : signal;
+    *to_group = signal && sent_to_group(witness, signal);
+    return signal;
 }
 
 static void forward(struct job *job, struct witness *witness, const siginfo_t *info)
@@ -60,8 +62,7 @@ static void forward(struct job *job, struct witness *witness, const siginfo_t *i
         job_signal(job, info->si_signo);
 }
 
-/* With no command left to take it, a signal is for us: it ends the recording, never a daemon. */
-static bool asks_to_stop(int signal)
+bool supervise_asks_to_stop(int signal)
 {
     struct sigaction action;
     return (signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP) &&
@@ -118,8 +119,11 @@ bool supervise(struct job *job, struct witness *witness, struct monitor *monitor
         int signal = sigtimedwait(&taken, &info, &timeout);
         if (signal > 0 && signal != SIGCHLD && !ended)
             forward(job, witness, &info);
-        if (ended && asks_to_stop(signal))
+        /* With no command left to take it, a signal is for us: it ends the recording, never a
+         * daemon. */
+        if (supervise_asks_to_stop(signal) && ended)
             monitor->stop_asked = true;
+        job->interrupted |= supervise_asks_to_stop(signal);
         if ((signal == SIGCHLD || monitor->stop_asked) && !absent && !guard_tripped()) {
             job_poll(job);
             monitor_wake(monitor);

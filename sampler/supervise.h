@@ -15,5 +15,7 @@ enum until {
 
 /* Returns whether the recording is over. */
 bool supervise(struct job *job, struct witness *witness, struct monitor *monitor, enum until until);
-/* Waits for a signal. Gives 0 for SIGCHLD, and for one that went to the whole process group. */
-int supervise_next_own_signal(struct witness *witness);
+/* Waits for a signal, and says whether it went to the whole process group. Gives 0 for SIGCHLD. */
+int supervise_next_signal(struct witness *witness, bool *to_group);
+/* INT, TERM and QUIT; and HUP, unless under nohup. */
+bool supervise_asks_to_stop(int signal);

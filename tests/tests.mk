@@ -21,7 +21,7 @@ $(BUILD)/libtestable.a: $(TESTABLE)
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $^ $(LIBRARIES) $(call package,--libs cmocka)
+	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES) $(call package,--libs cmocka)
 
 .SECONDARY:
 .PHONY: test-programs check

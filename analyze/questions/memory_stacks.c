@@ -10,12 +10,12 @@ struct rise {
     double start_s, end_s, bytes, cpu_s;
 };
 
-struct history {
+struct rises {
     ARRAY(struct rise) rises;
     double time_s, bytes;
 };
 
-struct growth {
+struct attribution {
     const struct map *holders;
     double peak_time_s;
     struct map histories; /* by process */
@@ -27,12 +27,12 @@ struct growth {
 static void add_level(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
-    struct growth *growth = context;
+    struct attribution *growth = context;
     uint64_t process = (uint64_t)cell_integer(row[SAMPLE_PROCESS]);
     double time_s = row[SAMPLE_TIME].number, bytes = row[METRIC_MEMORY].number;
     if (!map_pointer(growth->holders, process) || !(time_s <= growth->peak_time_s) || isnan(bytes))
         return;
-    struct history *history = map_pointer(&growth->histories, process);
+    struct rises *history = map_pointer(&growth->histories, process);
     if (!history)
         map_set_pointer(&growth->histories, process, history = allocate(1, sizeof *history));
     if (bytes > history->bytes)
@@ -57,9 +57,9 @@ static int against_rise(const void *time_s, const void *item)
 static void add_shot(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
-    struct growth *growth = context;
+    struct attribution *growth = context;
     struct weights *weights = growth->weights;
-    const struct history *history =
+    const struct rises *history =
         map_pointer(&growth->histories, (uint64_t)cell_integer(row[SHOT_PROCESS]));
     long stack = row_number(row[SHOT_STACK], weights->seconds.count);
     double seconds = row[SHOT_SECONDS].number;
@@ -101,7 +101,7 @@ struct error *memory_stacks_add(const struct run *run, const struct map *holders
 {
     AUTO_WEIGHTS struct weights weights;
     TRY(weights_start(run, &weights));
-    struct growth growth = {holders, peak_time_s, .weights = &weights};
+    struct attribution growth = {holders, peak_time_s, .weights = &weights};
     struct error *error = recording_scan(
         &run->recording, TABLE_PROCESS_SAMPLES,
         COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(METRIC_MEMORY), add_level, &growth);
@@ -114,7 +114,7 @@ struct error *memory_stacks_add(const struct run *run, const struct map *holders
         add_stacks(&weights, answer);
     for (size_t i = 0; i < growth.histories.capacity; i++)
         if (growth.histories.slots[i].value.pointer)
-            array_free(&((struct history *)growth.histories.slots[i].value.pointer)->rises);
+            array_free(&((struct rises *)growth.histories.slots[i].value.pointer)->rises);
     map_free_values(&growth.histories);
     return error;
 }

@@ -15,6 +15,8 @@ static struct label number_cell(const struct answer_column *column, const json_t
 {
     if (column->kind == CELL_CHANGE)
         return label_format("%+.*f%%", fabs(value) < 99.95, value);
+    if (column->kind == CELL_DIFFERENCE)
+        return label_format("%c%s", value < 0 ? '-' : '+', human(column->unit, fabs(value)).text);
     int metric = column->kind == CELL_METRIC ? metric_find(json_text_at(row, "metric")) : -1;
     if (column->kind == CELL_METRIC && metric < 0)
         return label_format("%.4g", value);
@@ -41,7 +43,7 @@ char *render_cell(const struct answer_column *column, const json_t *row)
 bool render_aligns_right(const struct answer_column *column)
 {
     return column->kind == CELL_NUMBER || column->kind == CELL_METRIC ||
-           column->kind == CELL_CHANGE;
+           column->kind == CELL_CHANGE || column->kind == CELL_DIFFERENCE;
 }
 
 bool render_shows(const struct section *table, const struct answer_column *column, size_t rows)

@@ -131,6 +131,13 @@ struct error *run_open(struct run *run, const char *text, const struct request *
     return run->role ? check_role(run) : NULL;
 }
 
+struct error *run_open_whole(struct run *run, const char *path)
+{
+    AUTO_ANSWER struct answer unused;
+    answer_init(&unused);
+    return run_open(run, path, &(struct request){.from_s = -INFINITY, .to_s = INFINITY}, &unused);
+}
+
 void run_add_title(const struct run *run, const struct request *request, const char *subject,
                    struct answer *answer)
 {

@@ -105,6 +105,7 @@ void weights_deinit(struct weights *weights)
     array_free(&weights->spinning_s);
     array_free(&weights->waits);
     map_deinit(&weights->wait_index);
+    names_deinit(&weights->pooled_files);
 }
 
 static void add_reasons(const struct weights *weights, double whole_s, json_t *coverage,

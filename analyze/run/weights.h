@@ -29,6 +29,7 @@ struct weights {
     enum clock clock;
     bool all_threads;
     struct map wait_index;
+    struct names pooled_files;
 };
 
 static inline bool run_has_stacks(const struct run *run)

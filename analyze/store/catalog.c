@@ -2,13 +2,15 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 
+#include "analyze/store/index.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "writer/recording.h"
 #include "writer/store.h"
 
-static void add_file(struct catalog *catalog, const char *name)
+static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
 {
     AUTO_FREE char *path = text_format("%s/%s", catalog->directory, name);
     AUTO_RECORDING struct recording recording;
@@ -20,7 +22,7 @@ static void add_file(struct catalog *catalog, const char *name)
         error = recording_open(path, &recording);
     }
     if (!error)
-        *array_push(&catalog->entries) = entry_create(path, recording.summary);
+        (*array_push(&catalog->entries) = entry_create(path, recording.summary))->stamp = stamp;
     else if (error->code != ENOENT &&
              !(text_ends_with(name, JOURNAL_SUFFIX) && strstr(error->message, "cut short")))
         *array_push(&catalog->problems) = text_copy(error->message);
@@ -48,6 +50,46 @@ static void drop_repeats(entry_list *entries)
     entries->count = kept;
 }
 
+static uint64_t stamp_of(DIR *directory, const char *name)
+{
+    struct stat status;
+    if (text_ends_with(name, JOURNAL_SUFFIX) || fstatat(dirfd(directory), name, &status, 0) != 0)
+        return 0;
+    const uint64_t facts[] = {hash_bytes(name, strlen(name)), (uint64_t)status.st_size,
+                              (uint64_t)status.st_ctim.tv_sec, (uint64_t)status.st_ctim.tv_nsec};
+    return hash_bytes(facts, sizeof facts) | 1;
+}
+
+/* Returns whether the index was out of date. */
+static bool add_files(struct catalog *catalog, DIR *directory)
+{
+    struct map indexed = {0};
+    index_read(catalog->directory, &indexed);
+    bool stale = false;
+    for (const struct dirent *file; (file = readdir(directory));) {
+        const char *name = file->d_name;
+        if (*name == '.' || (!text_ends_with(name, ".h5") && !text_ends_with(name, JOURNAL_SUFFIX)))
+            continue;
+        uint64_t stamp = stamp_of(directory, name);
+        struct entry *entry = stamp ? map_pointer(&indexed, stamp) : NULL;
+        size_t count = catalog->entries.count;
+        if (entry) {
+            map_remove(&indexed, stamp);
+            entry->path = text_format("%s/%s", catalog->directory, name);
+            *array_push(&catalog->entries) = entry;
+        } else {
+            add_file(catalog, name, stamp);
+            stale |= stamp && catalog->entries.count > count;
+        }
+    }
+    stale |= indexed.count > 0;
+    for (size_t i = 0; i < indexed.capacity; i++)
+        if (indexed.slots[i].value.pointer)
+            entry_destroy(indexed.slots[i].value.pointer);
+    map_deinit(&indexed);
+    return stale;
+}
+
 struct error *catalog_load(struct catalog *catalog)
 {
     if (catalog->loaded)
@@ -61,10 +103,8 @@ struct error *catalog_load(struct catalog *catalog)
         return errno == ENOENT && !catalog->option
                    ? NULL
                    : error_errno("cannot read the store %s", catalog->directory);
-    for (const struct dirent *file; (file = readdir(directory));)
-        if (*file->d_name != '.' &&
-            (text_ends_with(file->d_name, ".h5") || text_ends_with(file->d_name, JOURNAL_SUFFIX)))
-            add_file(catalog, file->d_name);
+    if (add_files(catalog, directory))
+        index_write(catalog->directory, &catalog->entries);
     closedir(directory);
     array_sort(&catalog->entries, by_start);
     drop_repeats(&catalog->entries);

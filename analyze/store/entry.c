@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "proc/base/buffer.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
 
@@ -21,6 +22,41 @@ static void read_metrics(struct entry *entry, const json_t *summary)
     }
 }
 
+void entry_texts(struct entry *entry, char **texts[ENTRY_TEXTS])
+{
+    memcpy(texts,
+           (char **[ENTRY_TEXTS]){&entry->id, &entry->name, &entry->host, &entry->commit,
+                                  &entry->outcome, &entry->parameters},
+           ENTRY_TEXTS * sizeof *texts);
+}
+
+bool entry_is_parameter(const struct entry *entry, const char *key)
+{
+    AUTO_FREE char *all = text_format(" %s", entry->parameters), *wanted = text_format(" %s=", key);
+    return strstr(all, wanted);
+}
+
+static int alphabetically(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *parameters_of(const json_t *summary)
+{
+    AUTO_TEXTS text_array settings = {0};
+    struct buffer all = {0};
+    size_t i;
+    const json_t *key;
+    json_array_foreach (json_object_get(summary, "parameters"), i, key)
+        *array_push(&settings) =
+            text_format("%s=%s", json_as_text(key),
+                        json_text_at(json_object_get(summary, "tags"), json_as_text(key)));
+    array_sort(&settings, alphabetically);
+    array_each (setting, &settings)
+        buffer_format(&all, "%s%s", all.length ? " " : "", *setting);
+    return buffer_take(&all);
+}
+
 struct entry *entry_create(const char *path, const json_t *summary)
 {
     struct entry *entry = allocate(1, sizeof *entry);
@@ -33,8 +69,11 @@ struct entry *entry_create(const char *path, const json_t *summary)
         .outcome = text_copy(summary_outcome(summary).text),
         .started_s = known_or(json_number_at(summary, "started_unix_us") / 1e6, 0),
         .complete = summary_complete(summary),
-        .failed =
-            json_number_at(summary, "exit_status") > 0 || json_number_at(summary, "signal") > 0,
+        .failed = json_number_at(summary, "exit_status") > 0 ||
+                  json_number_at(summary, "signal") > 0 ||
+                  json_is_true(json_object_get(summary, "interrupted")),
+        .has_stacks = json_object_get(summary, "stacks"),
+        .parameters = parameters_of(summary),
     };
     read_metrics(entry, summary);
     const char *key;
@@ -48,10 +87,11 @@ struct entry *entry_create(const char *path, const json_t *summary)
 
 void entry_destroy(struct entry *entry)
 {
-    char *texts[] = {entry->path, entry->id,     entry->name,
-                     entry->host, entry->commit, entry->outcome};
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        free(texts[i]);
+    char **texts[ENTRY_TEXTS];
+    entry_texts(entry, texts);
+    for (size_t i = 0; i < ENTRY_TEXTS; i++)
+        free(*texts[i]);
+    free(entry->path);
     text_array_free(&entry->tags);
     array_each (metric, &entry->own_metrics)
         free(metric->name);
@@ -69,8 +109,9 @@ const char *entry_tag(const struct entry *entry, const char *key)
 
 const char *entry_field(const struct entry *entry, const char *key)
 {
-    static const char *const keys[] = {"name", "host", "commit", "id"};
-    const char *const fields[] = {entry->name, entry->host, entry->commit, entry->id};
+    static const char *const keys[] = {"name", "host", "commit", "id", "parameters"};
+    const char *const fields[] = {entry->name, entry->host, entry->commit, entry->id,
+                                  entry->parameters};
     int index = text_index(key, keys, COUNT_OF(keys));
     const char *value =
         index >= 0 ? fields[index]

@@ -4,6 +4,7 @@
 #include "proc/base/array.h"
 #include "proc/metrics.h"
 #include "writer/json.h"
+#include <stdint.h>
 
 struct own_metric {
     char *name;
@@ -13,9 +14,11 @@ struct own_metric {
 
 struct entry {
     char *path, *id, *name, *host, *commit;
-    char *outcome; /* as summary_outcome gives it */
+    char *outcome;    /* as summary_outcome gives it */
+    char *parameters; /* the tags that make it another experiment, as "size=1 workers=2" */
+    uint64_t stamp;   /* stands for its file as it is now; 0 for a journal */
     double started_s;
-    bool complete, failed;
+    bool complete, failed, has_stacks;
     double metrics[METRIC_COUNT];
     text_array tags; /* each key, and then its value */
     ARRAY(struct own_metric) own_metrics;
@@ -23,11 +26,19 @@ struct entry {
 
 typedef ARRAY(struct entry *) entry_list;
 
+#define AUTO_ENTRIES AUTO_FREE
+
+enum { ENTRY_TEXTS = 6 };
+/* The places of all of its texts but the path. */
+void entry_texts(struct entry *entry, char **texts[ENTRY_TEXTS]);
+bool entry_is_parameter(const struct entry *entry, const char *key);
+
 struct entry *entry_create(const char *path, const json_t *summary);
 void entry_destroy(struct entry *entry);
 /* NULL if the run has no such tag. */
 const char *entry_tag(const struct entry *entry, const char *key);
-/* "name", "host", "commit", "id", "tag.KEY" or a tag's key. Empty if the run has none. */
+/* "name", "host", "commit", "id", "parameters", "tag.KEY" or a tag's key. Empty if the run has
+ * none. */
 NEVER_NULL const char *entry_field(const struct entry *entry, const char *key);
 /* A built-in metric or one of the user's own. */
 double entry_metric(const struct entry *entry, const char *name);

@@ -56,5 +56,9 @@ typedef ARRAY(char *) text_array;
 /* Frees each text too. */
 void text_array_free(text_array *texts);
 
+#define AUTO_TEXTS __attribute__((cleanup(text_array_free)))
+/* An array's items come first in it. */
+#define AUTO_NUMBERS AUTO_FREE
+
 /* The sign of a - b, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -48,6 +48,14 @@ bool file_write_all(int descriptor, const void *bytes, size_t length)
     return true;
 }
 
+struct error *file_write(const char *path, const struct buffer *bytes)
+{
+    AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return descriptor >= 0 && file_write_all(descriptor, bytes->data, bytes->length)
+               ? NULL
+               : error_errno("cannot write %s", path);
+}
+
 struct error *file_make_directories(const char *path)
 {
     if (mkdir(path, 0700) == 0 || errno == EEXIST)

@@ -12,6 +12,8 @@ MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer
 char *file_first_line(const char *directory, const char *name);
 /* Writes every byte, or returns false with errno set. */
 bool file_write_all(int descriptor, const void *bytes, size_t length);
+/* Replaces a file's contents. */
+MUST_CHECK struct error *file_write(const char *path, const struct buffer *bytes);
 /* Like mkdir -p. New directories are private to the user. */
 MUST_CHECK struct error *file_make_directories(const char *path);
 bool file_exists(const char *path);

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import ANALYZE, BUILD, ROOT, RUNPROF
+from harness import ANALYZE, BUILD, ROOT, RUNPROF, TRUTH
 
 
 def manual(lab, program):
@@ -42,3 +42,14 @@ def test_metrics_page_is_the_metric_table(lab):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!https?:)([^)#]+)", (ROOT / page).read_text()):
         assert ((ROOT / page).parent / target).exists(), target
+
+
+def test_example_compares_two_revisions(lab):
+    commit = ["git", "-c", "user.name=a", "-c", "user.email=a@example.invalid", "commit", "-qam."]
+    lab.run("git", "init", "-q")
+    for seconds in (0.05, 0.2):
+        lab.run("git", "add", lab.write("job", f"{TRUTH} split {seconds} 0", 0o755))
+        lab.run(*commit)
+    result = lab.run(ROOT / "docs/examples/revisions.sh", "HEAD~", "HEAD", "true", "./job",
+                     env={"PATH": f"{BUILD}/bin:/usr/bin:/bin", "REPEAT": 4})
+    assert re.search(r"cpu_s .* worse", result.stdout) and "split_a" in result.stdout

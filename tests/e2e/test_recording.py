@@ -80,7 +80,7 @@ def test_r1_kill_loses_at_most_a_second(lab):
     assert not summary["complete"] and "incomplete" in codes(summary)
     assert summary["metrics"]["wall_s"] > 1.5
     (recovered,) = lab.rows("recover")
-    assert os.listdir(lab.store) == [os.path.basename(recovered["path"])]
+    assert [str(path) for path in lab.store.glob("[!.]*")] == [recovered["path"]]
     assert lab.ask("report")["metrics"] == summary["metrics"]
     with h5py.File(recovered["path"]) as file:
         assert file["time"][-1] == pytest.approx(summary["metrics"]["wall_s"], abs=1e-5)
@@ -92,7 +92,7 @@ def test_r1_kill_at_each_write_of_the_conversion(lab):
         result = lab.run(RUNPROF, "true", env=shim(kill_write=count), status=None)
         assert lab.ask("report")["command"] == ["true"]
         lab.analyze("recover")
-        assert [name[-3:] for name in os.listdir(lab.store)] == [".h5"]
+        assert [name[-3:] for name in os.listdir(lab.store) if "index" not in name] == [".h5"]
         if result.returncode != -signal.SIGKILL:
             break
     assert count > 6 and result.returncode == 0

@@ -1,0 +1,81 @@
+#include "analyze/history/change.h"
+
+#include <math.h>
+
+#include "analyze/statistics/ranks.h"
+#include "analyze/statistics/summary.h"
+#include "proc/base/text.h"
+#include "proc/base/units.h"
+
+struct error *aggregate_parse(const char *text, struct aggregate *out)
+{
+    static const char *const names[] = {"median", "min", "max", "mean", "first", "last"};
+    static const struct aggregate named[] = {{AGGREGATE_QUANTILE, 0.5}, {AGGREGATE_QUANTILE, 0},
+                                             {AGGREGATE_QUANTILE, 1},   {AGGREGATE_MEAN},
+                                             {AGGREGATE_FIRST},         {AGGREGATE_LAST}};
+    int index = text ? text_index(text, names, COUNT_OF(names)) : 0;
+    double percent;
+    if (index >= 0)
+        *out = named[index];
+    else if (*text == 'p' && parse_number(text + 1, &percent) && percent >= 0 && percent <= 100)
+        *out = (struct aggregate){AGGREGATE_QUANTILE, percent / 100};
+    else
+        return error_format(
+            "--agg: '%s' is not first, last, min, max, mean, median or a percentile such as p95",
+            text);
+    return NULL;
+}
+
+static double aggregate_and_sort(number_array *values, struct aggregate aggregate)
+{
+    if (!values->count)
+        return NAN;
+    double end = aggregate.kind == AGGREGATE_FIRST ? values->items[0] : *array_last(values);
+    numbers_sort(values);
+    if (aggregate.kind == AGGREGATE_QUANTILE)
+        return sorted_quantile(values, aggregate.share);
+    return aggregate.kind == AGGREGATE_MEAN ? numbers_mean(values->items, values->count) : end;
+}
+
+static double percent_of(double difference, double base)
+{
+    return difference == 0 ? 0 : 100 * difference / fabs(base);
+}
+
+struct change change_between(number_array *base, number_array *new, struct aggregate aggregate)
+{
+    struct change change = {aggregate_and_sort(base, aggregate),
+                            aggregate_and_sort(new, aggregate),
+                            NAN,
+                            NAN,
+                            NAN,
+                            NAN};
+    change.percent = percent_of(change.new - change.base, change.base);
+    if (base->count < 2 || new->count < 2 || aggregate.kind == AGGREGATE_FIRST ||
+        aggregate.kind == AGGREGATE_LAST)
+        return change;
+    struct estimate shift = ranks_shift(base, new);
+    /* With three runs a side, no ranking is unlikely enough. */
+    if (aggregate.kind == AGGREGATE_MEAN || isnan(shift.low))
+        shift = student_difference(base->items, base->count, new->items, new->count);
+    change.tested = true;
+    change.p_value = shift.p_value;
+    change.direction =
+        (shift.low > 0 && change.percent > 0) - (shift.high < 0 && change.percent < 0);
+    if (aggregate.kind == AGGREGATE_MEAN || aggregate.share == 0.5) {
+        change.low_percent = fmin(percent_of(shift.low, change.base), change.percent);
+        change.high_percent = fmax(percent_of(shift.high, change.base), change.percent);
+    }
+    return change;
+}
+
+#define SAME_WITHIN_PERCENT 5.0
+
+const char *change_verdict(const struct change *change, double smallest_percent,
+                           bool higher_is_better)
+{
+    if (change->direction && fabs(change->percent) >= smallest_percent)
+        return (change->direction > 0) == higher_is_better ? "better" : "worse";
+    double margin = fmax(smallest_percent, SAME_WITHIN_PERCENT);
+    return change->low_percent > -margin && change->high_percent < margin ? "same" : "unclear";
+}

@@ -1,0 +1,17 @@
+/* One metric's history in one group, as the trend's table and the page both need it. */
+#pragma once
+
+#include "analyze/history/groups.h"
+#include "analyze/statistics/segments.h"
+
+struct history {
+    entry_list runs; /* those with a value above 0 */
+    number_array logarithms;
+    struct segments segments;
+};
+
+void history_fit(const entry_list *runs, const char *metric, struct history *out);
+void history_deinit(struct history *history);
+#define AUTO_HISTORY __attribute__((cleanup(history_deinit)))
+/* Appends a row for each step and each drift. */
+void history_add_events(const struct history *history, const char *metric, json_t *rows);

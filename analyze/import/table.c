@@ -1,0 +1,262 @@
+/* A table with a row for each run and a column for each metric. zstash's results are one too. */
+#include <ctype.h>
+#include <math.h>
+
+#include "analyze/import/csv.h"
+#include "analyze/import/import.h"
+#include "analyze/import/spelling.h"
+#include "proc/base/text.h"
+#include "writer/summary/marks.h"
+
+/* Numbers under these headings describe a run rather than measure it. */
+#define SETTINGS "workers tasks ranks nodes cores size n version run repeat build"
+enum { TITLE_LIMIT_LINES = 50, TABLE_COLUMN_LIMIT = 256 };
+
+struct heading {
+    char *name;
+    enum { IGNORED, FIELD, DATE, NUMBER, TAG, UNDECIDED } kind;
+    bool higher_is_better;
+    size_t numbers, words;
+};
+
+struct table {
+    struct source *source;
+    struct csv body;
+    text_array header;
+    ARRAY(struct heading) headings;
+    struct spelling spelling;
+    bool is_zstash;
+};
+
+static struct heading read_heading(const char *cell)
+{
+    struct heading heading = {text_copy(cell + strspn(cell, "# ")), UNDECIDED};
+    for (char *c = heading.name; *c; c++)
+        *c = (char)(strchr(" -\n", *c) ? '_' : tolower((unsigned char)*c));
+    heading.higher_is_better = text_ends_with(heading.name, ":higher");
+    if (heading.higher_is_better)
+        *strrchr(heading.name, ':') = '\0';
+    int metric = metric_find(heading.name);
+    if (!*heading.name || text_in_list(heading.name, "id path complete failed status") ||
+        text_after(heading.name, "unnamed:"))
+        heading.kind = IGNORED;
+    else if (text_in_list(heading.name, "name host commit"))
+        heading.kind = FIELD;
+    else if (text_in_list(heading.name, "started date timestamp datetime"))
+        heading.kind = DATE;
+    else if ((metric >= 0 && metric_in_summary(metric)) ||
+             text_in_list(heading.name, "elapsed_seconds exit_status") || heading.higher_is_better)
+        heading.kind = NUMBER;
+    else if (text_after(heading.name, "tag.") || text_in_list(heading.name, SETTINGS))
+        heading.kind = TAG;
+    return heading;
+}
+
+static size_t count_known(const text_array *cells)
+{
+    size_t known = 0;
+    array_each (cell, cells) {
+        struct heading heading = read_heading(*cell);
+        known += heading.kind != UNDECIDED && heading.kind != IGNORED;
+        free(heading.name);
+    }
+    return known;
+}
+
+/* The header is the early row, split by whichever delimiter, with the most names that we know. */
+static struct error *find_header(struct table *table)
+{
+    size_t best = 0;
+    for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
+        struct csv csv = {table->source->text, *delimiter};
+        AUTO_TEXTS text_array cells = {0};
+        while (csv.lines_read < TITLE_LIMIT_LINES && csv_next(&csv, &cells)) {
+            if (cells.count > TABLE_COLUMN_LIMIT || count_known(&cells) <= best)
+                continue;
+            best = count_known(&cells);
+            text_array_free(&table->header);
+            table->header = cells;
+            cells = (text_array){0};
+            table->body = csv;
+        }
+    }
+    if (!best)
+        return error_format("no header with a column such as name, started or wall_s; and it is no "
+                            "log of CIME or time -v");
+    array_each (cell, &table->header) {
+        struct heading *heading = array_push(&table->headings);
+        *heading = read_heading(*cell);
+        table->is_zstash |= text_equal(heading->name, "elapsed_seconds");
+        for (const struct heading *other = table->headings.items; other < heading; other++)
+            if (heading->kind != IGNORED && (text_equal(other->name, heading->name) ||
+                                             (heading->kind == DATE && other->kind == DATE)))
+                return error_format("line %zu: the columns '%s' and '%s' say the same thing",
+                                    table->body.line, other->name, heading->name);
+    }
+    return NULL;
+}
+
+/* As files that were joined do. */
+static bool repeats_header(const struct table *table, const text_array *cells)
+{
+    size_t same = 0;
+    while (cells->count == table->header.count && same < cells->count &&
+           strcasecmp(cells->items[same], table->header.items[same]) == 0)
+        same++;
+    return same == table->header.count;
+}
+
+/* A row of units under the header, a fence around the table, or a sum at its foot. */
+static bool is_remark(const text_array *cells)
+{
+    bool has_digit = false, has_gap = cells->count <= 2;
+    array_each (cell, cells) {
+        has_digit |= strpbrk(*cell, "0123456789") != NULL;
+        has_gap |= !**cell;
+    }
+    return !has_digit || (has_gap && text_in_list(cells->items[0],
+                                                  "Total TOTAL total Totals Sum SUM Mean Average"));
+}
+
+typedef struct error *row_reader(struct table *table, const text_array *cells);
+
+static struct error *each_row(struct table *table, row_reader *read)
+{
+    struct csv csv = table->body;
+    AUTO_TEXTS text_array cells = {0};
+    for (size_t count; (count = csv_next(&csv, &cells));) {
+        if (!cells.count || *cells.items[0] == '#' || repeats_header(table, &cells) ||
+            is_remark(&cells))
+            continue;
+        if (csv.unclosed)
+            return error_format("line %zu: a quotation mark is never closed", csv.line);
+        if (count < table->header.count || cells.count > table->header.count)
+            return error_format("line %zu: %zu cells, where the header has %zu", csv.line, count,
+                                table->header.count);
+        TRY(error_wrap(read(table, &cells), "line %zu", csv.line));
+    }
+    return NULL;
+}
+
+static struct error *survey_row(struct table *table, const text_array *cells)
+{
+    for (size_t i = 0; i < cells->count; i++) {
+        struct heading *heading = &table->headings.items[i];
+        if (heading->kind == DATE)
+            spelling_learn_date(&table->spelling, cells->items[i]);
+        if (heading->kind == NUMBER)
+            spelling_learn_number(&table->spelling, cells->items[i]);
+        if (!spelling_is_missing(cells->items[i]))
+            ++*(spelling_looks_numeric(cells->items[i]) ? &heading->numbers : &heading->words);
+    }
+    return NULL;
+}
+
+static struct error *survey_own_numbers(struct table *table, const text_array *cells)
+{
+    for (size_t i = 0; i < cells->count; i++)
+        if (table->headings.items[i].kind == NUMBER)
+            spelling_learn_number(&table->spelling, cells->items[i]);
+    return NULL;
+}
+
+static struct error *read_number(const struct table *table, const struct heading *heading,
+                                 const char *cell, json_t *summary)
+{
+    double value;
+    TRY(spelling_number(&table->spelling, cell, &value));
+    int metric =
+        text_equal(heading->name, "elapsed_seconds") ? METRIC_WALL : metric_find(heading->name);
+    if (metric >= 0 && value < 0)
+        return error_format("'%s' is below 0", cell);
+    if (metric >= 0)
+        summary_set_metric(summary, metric, value);
+    else
+        json_set_number(text_equal(heading->name, "exit_status") ? summary
+                                                                 : json_section(summary, "metrics"),
+                        heading->name, value);
+    if (metric < 0 && heading->higher_is_better)
+        json_set_text(json_section(summary, "better"), heading->name, "higher");
+    return NULL;
+}
+
+static struct error *read_cell(const struct table *table, const struct heading *heading,
+                               const char *cell, json_t *summary)
+{
+    const struct request *request = table->source->request;
+    const char *name = heading->name;
+    double started_s;
+    if (heading->kind == NUMBER)
+        return read_number(table, heading, cell, summary);
+    if (heading->kind == DATE) {
+        TRY(spelling_date(&table->spelling, cell, &started_s));
+        summary_set_started(summary, started_s);
+    } else if (heading->kind == TAG && *cell) {
+        name += text_after(name, "tag.") ? strlen("tag.") : 0;
+        json_set_text(json_section(summary, "tags"), name, cell);
+        if (table->is_zstash)
+            json_array_append_new(json_list(summary, "parameters"), json_from_text(name));
+    } else if (heading->kind == FIELD && *cell && !(request->name && *name == 'n') &&
+               !(request->host && *name == 'h')) {
+        json_set_text(summary, name, cell);
+    }
+    return NULL;
+}
+
+static struct error *read_row(struct table *table, const text_array *cells)
+{
+    const char *file = text_basename(table->source->path);
+    AUTO_FREE char *name =
+        table->is_zstash ? text_copy("zstash") : text_slice(file, strcspn(file, "."));
+    json_t *summary = source_add_run(table->source, name, source_date_in_name(table->source));
+    array_each (heading, &table->headings) {
+        size_t i = (size_t)(heading - table->headings.items);
+        TRY(error_wrap(read_cell(table, heading, i < cells->count ? cells->items[i] : "", summary),
+                       "column %s", heading->name));
+    }
+    if (table->is_zstash && !*json_text_at(summary, "started"))
+        return error_format("zstash's results take their date from the file's name, which has "
+                            "none, as in results_20260414.csv");
+    return NULL;
+}
+
+static struct error *read_table(struct table *table)
+{
+    const struct request *request = table->source->request;
+    int decimal, order;
+    TRY(request_choice("decimal", request->decimal, (const char *[]){"point", "comma"}, 2,
+                       &decimal));
+    TRY(request_choice("dates", request->dates, (const char *[]){"dmy", "mdy"}, 2, &order));
+    TRY(find_header(table));
+    table->spelling =
+        (struct spelling){(char)(request->decimal ? ".,"[decimal] : 0),
+                          (char)(request->dates ? "dm"[order] : 0), table->body.delimiter == ';'};
+    TRY(each_row(table, survey_row));
+    bool any_metric = false;
+    array_each (heading, &table->headings) {
+        /* A column of numbers with a stray word in it is an error further on, not a tag. */
+        if (heading->kind == UNDECIDED)
+            heading->kind = !table->is_zstash && heading->numbers > heading->words ? NUMBER : TAG;
+        if (heading->kind == NUMBER && metric_find(heading->name) < 0 &&
+            !mark_name_is_free(heading->name))
+            return error_format("line %zu: '%s' cannot name a metric: use letters, digits and _",
+                                table->body.line, heading->name);
+        any_metric |= heading->kind == NUMBER;
+    }
+    if (!any_metric)
+        return error_format("line %zu: no column is a metric (see: runprof-analyze metrics)",
+                            table->body.line);
+    TRY(each_row(table, survey_own_numbers));
+    return each_row(table, read_row);
+}
+
+struct error *import_table(struct source *source)
+{
+    struct table table = {source};
+    struct error *error = read_table(&table);
+    array_each (heading, &table.headings)
+        free(heading->name);
+    array_free(&table.headings);
+    text_array_free(&table.header);
+    return error;
+}

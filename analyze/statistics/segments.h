@@ -1,0 +1,29 @@
+/* Explains a history as stretches that are each flat or a straight line, with steps between.
+ *
+ * Errors are capped, so that an outlier costs little, and each step or slope must pay for itself.
+ * Real noise is correlated from night to night, so each must also be of some size. */
+#pragma once
+
+#include "proc/base/array.h"
+
+struct segment {
+    size_t first, count;
+    double level, slope; /* at its first value, and from each to the next */
+};
+
+struct segments {
+    ARRAY(struct segment) parts;
+    double noise;
+};
+
+/* `values` are logarithms, in order of time. `smallest_step` is one too. */
+void segments_fit(const double *values, size_t count, double smallest_step, struct segments *out);
+
+static inline double segment_at(const struct segment *segment, size_t index)
+{
+    return segment->level + segment->slope * (double)(index - segment->first);
+}
+
+/* Whether a value is too far from its segment to be noise. */
+bool segments_is_outlier(const struct segments *segments, const struct segment *segment,
+                         const double *values, size_t index);

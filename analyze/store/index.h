@@ -1,0 +1,11 @@
+/* An SQLite file in the store that spares opening every recording. It is only a cache: it is
+ * replaced whole by rename and never locked, and whatever is wrong with it only costs time. */
+#pragma once
+
+#include "analyze/store/entry.h"
+#include "proc/base/map.h"
+
+/* Maps each entry's `stamp` to the entry, whose path is not set. */
+void index_read(const char *directory, struct map *out);
+/* Entries with no stamp are left out. */
+void index_write(const char *directory, const entry_list *entries);

@@ -1,0 +1,184 @@
+#include "sampler/battery.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/escape.h"
+#include "proc/base/style.h"
+#include "proc/base/text.h"
+#include "sampler/combinations.h"
+#include "sampler/output.h"
+#include "sampler/run.h"
+#include "sampler/supervise.h"
+#include "writer/store.h"
+
+enum { BAR_COLUMNS = 24 };
+
+struct battery {
+    const struct options *options;
+    const struct inheritance *inheritance;
+    struct combinations combinations;
+    struct label id;
+    struct witness witness;
+    text_array settings; /* of the combination in progress */
+    double start_s, done, total, recorded;
+    int status, interruption;
+    bool stopped;
+};
+
+/* It ends its line, since the job's own output comes next. */
+static void show_progress(const struct battery *battery, bool warming)
+{
+    if (!isatty(STDERR_FILENO) || battery->options->quiet)
+        return;
+    AUTO_BUFFER struct buffer line = {0}, shown = {0};
+    for (int i = 0; i < BAR_COLUMNS; i++)
+        buffer_add_text(&line, i < BAR_COLUMNS * battery->done / battery->total ? "█" : "░");
+    buffer_format(&line, " %.0f of %.0f", battery->done + 1, battery->total);
+    if (battery->done)
+        buffer_format(
+            &line, ", about %s left",
+            human_seconds((clock_now() - battery->start_s) * (battery->total / battery->done - 1))
+                .text);
+    array_each (setting, &battery->settings)
+        buffer_format(&line, ", %s", *setting);
+    buffer_add_text(&line, warming ? ", warming up" : "");
+    style_clip(&shown, line.data, TEXT_COLUMNS);
+    fprintf(stderr, "%s\n", shown.data);
+}
+
+/* Passes signals on until the child ends. */
+static int await(struct battery *battery, pid_t child)
+{
+    int status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
+    if (child < 0)
+        error_report(error_errno("cannot start a process"));
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+        bool to_group;
+        int signal = supervise_next_signal(&battery->witness, &to_group);
+        if (signal && !to_group)
+            kill(child, signal);
+        if (supervise_asks_to_stop(signal))
+            battery->interruption = signal;
+    }
+    battery->stopped |= battery->interruption;
+    return status;
+}
+
+static void note_status(struct battery *battery, int status)
+{
+    battery->status = battery->status ? battery->status : status;
+}
+
+static _Noreturn void become(const struct battery *battery, char *const *command)
+{
+    job_restore_signals(battery->inheritance);
+    execv(command[0], command);
+    error_report(error_errno("cannot run %s", command[0]));
+    _exit(EXIT_NOT_FOUND);
+}
+
+/* Values reach the shell as variables, so none is ever read as code. */
+static bool run_hook(struct battery *battery, const char *option, const char *script)
+{
+    pid_t child = script ? fork() : 0;
+    if (script && child == 0) {
+        array_each (setting, &battery->settings)
+            putenv(*setting);
+        become(battery, (char *[]){"/bin/sh", "-c", (char *)script, NULL});
+    }
+    int status = script ? await(battery, child) : 0;
+    if (status && !battery->stopped) {
+        error_report(error_format("--%s failed (%s %d), so this combination is skipped", option,
+                                  WIFEXITED(status) ? "exit" : "signal",
+                                  WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)));
+        note_status(battery, W_EXITCODE(EXIT_OWN_FAILURE, 0));
+    }
+    return !status && !battery->stopped;
+}
+
+static _Noreturn void become_run(const struct battery *battery, bool warming)
+{
+    static struct options options;
+    static text_array command;
+    options = *battery->options;
+    for (char **word = options.command; *word; word++)
+        *array_push(&command) = combinations_fill(&battery->settings, *word);
+    *array_push(&command) = NULL;
+    options.command = command.items;
+    options.name = options.name ? combinations_fill(&battery->settings, options.name) : NULL;
+    options.settings = battery->settings;
+    array_each (setting, &battery->settings)
+        *array_push(&options.tags) = *setting;
+    *array_push(&options.tags) = text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text);
+    options.append = true;
+    options.no_record = warming;
+    if (warming)
+        options.format = options.output = options.json = NULL;
+    close(battery->witness.socket);
+    int status;
+    struct error *error = run_measured(&options, battery->inheritance, &status);
+    if (error)
+        error_report(error);
+    exit_with_status(error ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status);
+}
+
+static void run_combination(struct battery *battery)
+{
+    const struct options *options = battery->options;
+    bool going = run_hook(battery, "setup", options->setup);
+    for (long turn = -options->warmup; turn < options->repeat; turn++, battery->done++) {
+        going = going && run_hook(battery, "prepare", options->prepare);
+        if (!going)
+            continue;
+        show_progress(battery, turn < 0);
+        pid_t child = fork();
+        if (child == 0)
+            become_run(battery, turn < 0);
+        int status = await(battery, child);
+        bool never_ran = WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_OWN_FAILURE &&
+                         WEXITSTATUS(status) <= EXIT_NOT_FOUND;
+        battery->recorded += turn >= 0 && !never_ran;
+        if (turn >= 0 || never_ran)
+            note_status(battery, status);
+        going = !battery->stopped && !never_ran;
+    }
+}
+
+static void show_table(struct battery *battery)
+{
+    const char *store = battery->options->store;
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        become(battery, (char *[]){procfs_installed_path("bin/runprof-analyze"), "stats",
+                                   text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text),
+                                   "--top=0", store ? "--store" : NULL, (char *)store, NULL});
+    }
+    await(battery, child);
+}
+
+struct error *battery_run(const struct options *options, const struct inheritance *inheritance,
+                          int *status)
+{
+    static struct battery battery;
+    battery = (struct battery){options, inheritance, .id = store_new_id(), .start_s = clock_now()};
+    TRY(combinations_parse(&options->parameters, &battery.combinations));
+    TRY(output_empty_files(options));
+    battery.total =
+        (double)battery.combinations.count * (double)(options->warmup + options->repeat);
+    supervise_block_signals();
+    witness_start(&battery.witness, options->argv);
+    for (size_t index = 0; index < battery.combinations.count && !battery.stopped; index++) {
+        combinations_get(&battery.combinations, index, &battery.settings);
+        run_combination(&battery);
+        text_array_free(&battery.settings);
+    }
+    if (battery.recorded && !options->format)
+        show_table(&battery);
+    witness_stop(&battery.witness);
+    *status = battery.interruption ? battery.interruption : battery.status;
+    return NULL;
+}

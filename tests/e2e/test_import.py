@@ -1,0 +1,87 @@
+"""Files as people really save them."""
+import pytest
+
+from harness import ANALYZE, MIB, TRUTH
+
+CLEAN = """name,started,host,wall_s,peak_memory_bytes,queue
+café,2026-05-01T02:00:00Z,node17,1101.25,2147483648,debug
+café,2026-05-13T14:30:00Z,node17,99.8,,long
+"""
+
+
+def dated(first, second):
+    return CLEAN.replace("2026-05-01T02:00:00Z", first).replace("2026-05-13T14:30:00Z", second)
+
+
+VARIANTS = {
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows code page": CLEAN.encode("cp1252"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1101", "1.101"),
+    "thousands": CLEAN.replace("2147483648", '"2,147,483,648"').replace("99.8,", "99.8,N/A"),
+    "case and spaces": CLEAN.replace("name,started,host,wall_s", " Name , STARTED,Host,Wall s"),
+    "title and blanks": "Timings, May\n\n" + CLEAN.replace("\n", ",,\n,,,\n"),
+    "units and a total": CLEAN.replace("queue\n", "queue\n,,,s,B,\n") + "Total,,,1201.05,,\n",
+    "day first": dated("01/05/2026 02:00", "13/05/2026 14:30"),
+    "month first": dated("5/1/26 2:00 AM", "5/13/26 2:30 PM"),
+    "dots": dated("01.05.2026 02:00:00", "13.5.2026 14:30"),
+    "names and zones": dated("1 May 2026 04:00 +02:00", '"May 13, 2026 14:30"'),
+    "numbers for dates": dated("46143.0833333", "1778682600"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_same_runs_as_the_clean_file(lab, variant):
+    first, second = lab.rows("import", lab.write("saved.csv", VARIANTS[variant]))
+    assert (first["name"], first["started"], first["wall_s"], first["tags"]) == (
+        "café", "2026-05-01T02:00:00Z", 1101.25, {"queue": "debug"})
+    assert first["peak_memory_bytes"] == 2 ** 31 and "peak_memory_bytes" not in second
+    again = lab.ask("import", lab.write("clean.csv", CLEAN))
+    assert (again["rows"], again["already_there"]) == ([], 2)
+
+
+@pytest.mark.parametrize("text, cause, cure", [
+    (dated("01/05/2026", "02/05/2026"), "line 2: column started: '01/05/2026' may", "--dates=dmy"),
+    ("name;wall_s\na;1,234\n", "line 2: column wall_s: '1,234' may", "--decimal=comma"),
+    (CLEAN.replace("99.8", "fast"), "line 3: column wall_s: 'fast' is not a number", None),
+    (CLEAN.replace("99.8", "99,8"), "line 3: 7 cells", None),
+    (CLEAN.replace("05-13", "02-31"), "line 3: column started", None),
+    (CLEAN.replace("long", '"long'), "line 3: a quotation mark", None),
+    ("a,b\n1,2\n", "no header", None), ("PK\3\4\0\0", "not text", None)])
+def test_nothing_is_half_imported(lab, text, cause, cure):
+    assert cause in lab.refusal(ANALYZE, "import", lab.write("good.csv", CLEAN),
+                                lab.write("bad.csv", text))
+    assert lab.rows("list") == []
+    assert not cure or lab.rows("import", "bad.csv", cure)
+
+
+def test_zstash_results(lab):
+    text = "test_label,operation,elapsed_seconds\nrun,create,41.27\nrun,create,41.27\n"
+    first, _ = lab.rows("import", lab.write("zstash_results_20260414.csv", text))
+    assert (first["started"], first["wall_s"]) == ("2026-04-14T00:00:00Z", 41.27)
+    assert first["tags"] == {"test_label": "run", "operation": "create"}
+    assert "file's name" in lab.refusal(ANALYZE, "import", lab.write("results.csv", text))
+
+
+def test_cime_baselines(lab):
+    text = "# note\nsha:1a2b date:2026-03-01_02:10:44 20\nsha:5d6e date:2026-04-11_02:12:09 14.5\n"
+    first, second = lab.rows("import", lab.write("SMS.ne4/cpl-tput.log", text))
+    assert (second["name"], second["commit"], second["throughput"]) == ("SMS.ne4", "5d6e", 14.5)
+    assert first["started"] == "2026-03-01T02:10:44Z"
+    lab.analyze("bless", first["id"])
+    assert lab.rows("check", status=1)[0]["verdict"] == "fail"
+    memory = lab.rows("import", lab.write("SMS.ne4/cpl-mem.log", text))
+    assert memory[0]["peak_memory_bytes"] == 20 * MIB
+
+
+def test_gnu_time_log(lab):
+    for job in ([TRUTH, "hold", 30, 0.1], ["sh", "-c", "exit 3"]):
+        lab.run("/usr/bin/time", "-v", "-a", "-o", "log", *job, status=None)
+    held, _ = lab.rows("import", "log")
+    assert held["name"] == "truth hold" and held["wall_s"] >= 0.1
+    assert held["largest_process_bytes"] / MIB == pytest.approx(31, abs=2)
+    assert [row["status"] for row in lab.rows("list")] == ["exit 3", "ok"]
+    for command in ("report", "memory", "idle", "procs", "hot"):
+        assert "nan" not in lab.analyze(command, held["id"])
+    cut = lab.write("cut", (lab.folder / "log").read_text()[:300])
+    assert "line 1" in lab.refusal(ANALYZE, "import", cut)
