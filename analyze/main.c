@@ -34,8 +34,12 @@ static const struct command commands[] = {
      TABLE WINDOW "memory cores headroom", 0, SIZE_MAX, ask_capacity},
     {"watch", "[RUN]", "A live view of a run that is being recorded", "format top", 0, 1,
      ask_watch},
-    {"export", "[RUN] --as folded", "A run in another tool's format",
-     "output as " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
+    {"html", "[RUN | SELECT | BASE NEW] -o FILE", "One self-contained page",
+     "output metric by agg anonymize", 0, 2, ask_html},
+    {"plot", "[RUN | SELECT | BASE NEW] -o FILE.svg", "One of the page's charts",
+     WINDOW "output chart metric by agg", 0, 2, ask_plot},
+    {"export", "[RUN] --as FORMAT", "A run in another tool's format",
+     "output as table anonymize " WINDOW "role clock interpreter all-threads", 0, 1, ask_export},
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
     {"delete", "SELECT", "Remove runs from the store", "format yes", 1, 1, ask_delete},
     {"import", "FILE...", "History from CSV, CIME baselines or time -v logs",
@@ -74,6 +78,9 @@ static struct error *deliver(const struct request *request, const struct answer 
     if (!answer->is_file)
         render(answer, request->format, &style, &text);
     const struct buffer *bytes = answer->is_file ? &answer->file : &text;
+    if (!request->output && isatty(STDOUT_FILENO) &&
+        memchr(buffer_text(bytes), '\0', bytes->length))
+        return error_format("this format is not text; give -o FILE");
     if (request->output && recording_recognise(request->output))
         return error_format("%s is a recording, so it is left alone", request->output);
     if (request->output)

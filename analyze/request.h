@@ -22,7 +22,8 @@ struct request {
     text_array metrics, tolerances;
     const char *aggregate, *columns, *reason, *junit;
     const char *name, *host, *decimal, *dates;
-    bool yes, list;
+    const char *chart, *table;
+    bool yes, list, anonymize;
     bool python, interpreter, inlined, all_threads;
 };
 

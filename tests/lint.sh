@@ -15,4 +15,8 @@ files '*.sh' | xargs -0 shellcheck .ci/run
 files '*.py' | xargs -0 /usr/bin/python3 -m flake8
 files '*.py' | { grep -zv '^tests/' || true; } |
     xargs -0 -r /usr/bin/python3 -m mypy --strict --cache-dir=/dev/null
+PATH=$PWD/tests/web/node_modules/.bin:$PATH
+prettier --print-width 100 --check analyze/page/*.{js,css,html} tests/web/*.js
+eslint --config tests/web/eslint.config.js analyze/page
+stylelint --config tests/web/stylelint.json analyze/page/*.css
 echo "lint: clean"

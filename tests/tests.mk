@@ -43,6 +43,12 @@ test:
 check:
 	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 3 $(TESTS)
 
-lint:
+# The page's linters and speedscope's schema. Building needs none of it.
+tests/web/node_modules: tests/web/package-lock.json
+	@command -v npm >/dev/null || packaging/dependencies.sh install web
+	npm ci --prefix tests/web --ignore-scripts --no-audit --no-fund --loglevel=error
+	@touch $@
+
+lint: tests/web/node_modules
 	@packaging/dependencies.sh install build test lint
 	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)

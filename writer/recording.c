@@ -94,10 +94,17 @@ struct error *recording_open(const char *path, struct recording *out)
     return error_wrap(error, "%s", path);
 }
 
+void recording_anonymise(struct recording *recording)
+{
+    recording->anonymous = true;
+    anonymiser_init(&recording->anonymiser, recording->summary);
+}
+
 void recording_close(struct recording *recording)
 {
     if (!recording->path)
         return;
+    anonymiser_deinit(&recording->anonymiser);
     hdf5_reader_close(recording->hdf5);
     descriptor_close(&recording->descriptor);
     json_decref(recording->summary);
@@ -108,6 +115,11 @@ void recording_close(struct recording *recording)
 struct error *recording_scan(const struct recording *recording, enum table_id table,
                              column_set columns, row_visitor *visit, void *context)
 {
+    struct anonymous_scan scan = {&recording->anonymiser, visit, context};
+    if (recording->anonymous) {
+        visit = anonymous_visit;
+        context = &scan;
+    }
     if (!recording->is_journal)
         return error_wrap(hdf5_reader_scan(recording->hdf5, table, columns, visit, context), "%s",
                           recording->path);

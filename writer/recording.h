@@ -4,6 +4,7 @@
 #include <jansson.h>
 #include <sys/types.h>
 
+#include "writer/anonymous.h"
 #include "writer/schema.h"
 
 struct recording {
@@ -12,6 +13,8 @@ struct recording {
     json_t *summary;
     bool is_journal;
     bool live; /* a journal whose writer seems to be running */
+    bool anonymous;
+    struct anonymiser anonymiser;
     int descriptor;
     off_t size;
     struct hdf5_reader *hdf5;
@@ -19,6 +22,8 @@ struct recording {
 
 /* An error names the file and the cause. After one, there is nothing to close. */
 MUST_CHECK struct error *recording_open(const char *path, struct recording *out);
+/* From here on, its summary and rows name no user, host, directory or argument. */
+void recording_anonymise(struct recording *recording);
 void recording_close(struct recording *recording);
 #define AUTO_RECORDING __attribute__((cleanup(recording_close)))
 

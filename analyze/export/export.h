@@ -5,7 +5,11 @@
 
 typedef struct error *exporter(struct run *run, const struct request *request, struct buffer *out);
 
-exporter export_folded;
+exporter export_folded, export_flamegraph, export_speedscope, export_pprof, export_trace,
+    export_csv;
+
+/* Appends it as one line. */
+void export_json(struct buffer *out, const json_t *value);
 
 /* The stacks on the clock that the request names. `out` must be deinitialised even on failure. */
 MUST_CHECK struct error *export_weights(const struct run *run, const struct request *request,

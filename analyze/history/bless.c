@@ -98,7 +98,7 @@ static struct error *list_blessings(const struct request *request, struct catalo
 
 struct error *ask_bless(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     TRY(catalog_load(&catalog));
     answer_table(answer, "rows", "", columns, COUNT_OF(columns))->shown = request_top(request, 0);
     if (request->list)

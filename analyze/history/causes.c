@@ -97,7 +97,7 @@ static struct error *tally_spans(struct tally *tally, const entry_list *runs, in
     for (size_t i = runs->count - count; i < runs->count; i++) {
         AUTO_RUN struct run run;
         AUTO_SPANS struct spans spans = {0};
-        TRY(run_open_whole(&run, runs->items[i]->path));
+        TRY(run_open_whole(&run, runs->items[i]));
         TRY(spans_read(&run, &spans));
         array_each (group, &spans.groups) {
             const char *label = spans.labels.texts.items[group - spans.groups.items];

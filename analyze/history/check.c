@@ -159,7 +159,7 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
 
 struct error *ask_check(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_JSON json_t *blessings = NULL, *tolerances = json_object();
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_GROUPS group_list groups = {0};

@@ -195,7 +195,7 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
 
 struct error *ask_compare(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     entry_list sides[SIDES] = {0};
     struct error *error = compare_add(request, &catalog, sides, answer);
     array_free(&sides[BASE]);

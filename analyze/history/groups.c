@@ -23,7 +23,11 @@ struct error *history_select(struct catalog *catalog, const char *text, entry_li
 {
     TRY(select_some(catalog, text, out));
     array_each (problem, &catalog->problems)
-        answer_warn(answer, "unreadable", "left out: %s", *problem);
+        answer_warn(answer, "unreadable", "left out: %s",
+                    catalog->anonymous ? "a file that cannot be read" : *problem);
+    for (size_t i = 0; catalog->anonymous && i < out->count; i++)
+        out->items[i] = *array_push(&catalog->outside) =
+            entry_anonymous(out->items[i], names_intern(&catalog->hosts, out->items[i]->host) + 1);
     history_drop_failed(out, answer);
     return out->count ? NULL : error_format("every run of '%s' failed or did not finish", text);
 }
@@ -75,6 +79,11 @@ char *group_caption(const group_list *groups, const struct group *group, const c
         bool varies = false;
         for (size_t i = 0; !varies && i < groups->count; i++)
             varies = !text_equal(value, entry_field(groups->items[i].runs.items[0], *field));
+        /* A name that ends in a parameter's value, as "zstash check" may, would only repeat it. */
+        AUTO_FREE char *ending =
+            text_format("=%s", strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value);
+        varies &= !text_equal(*field, "name") || keys.count == 1 ||
+                  !strstr(group->runs.items[0]->parameters, ending);
         bool plain = text_in_list(*field, "name host parameters");
         if (varies && (*value || !plain))
             buffer_format(&caption, "%s%s%s%s", caption.length ? " " : "", plain ? "" : *field,

@@ -3,6 +3,7 @@
 
 #include "analyze/commands.h"
 #include "analyze/history/groups.h"
+#include "analyze/history/scale.h"
 #include "analyze/statistics/student.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
@@ -21,7 +22,7 @@ static const struct answer_column columns[] = {
 static const struct answer_column point_columns[] = {
     {"group", "OF", CELL_TEXT},
     {"setting", "VALUE", CELL_WORD},
-    {"runs", "RUNS"},
+    {"runs"},
     {"wall_s", "WALL", CELL_NUMBER, UNIT_SECONDS},
     {"cpu_s", "CPU", CELL_NUMBER, UNIT_SECONDS},
     {"peak_memory_bytes", "MEMORY", CELL_NUMBER, UNIT_BYTES},
@@ -30,8 +31,7 @@ static const struct answer_column point_columns[] = {
     {"value"},
 };
 
-/* Unknown unless it is a number or a size above 0. */
-static double setting_of(const struct entry *entry, const char *key)
+double scale_setting(const struct entry *entry, const char *key)
 {
     double value;
     const char *text = entry_field(entry, key);
@@ -39,12 +39,23 @@ static double setting_of(const struct entry *entry, const char *key)
     return !error && value > 0 ? value : NAN;
 }
 
+bool scale_applies(const entry_list *runs, const char *key)
+{
+    bool varies = false;
+    array_each (entry, runs) {
+        if (isnan(scale_setting(*entry, key)))
+            return false;
+        varies |= scale_setting(*entry, key) != scale_setting(runs->items[0], key);
+    }
+    return varies;
+}
+
 static void add_exponent(json_t *row, const entry_list *runs, const char *key, const char *metric)
 {
     AUTO_NUMBERS number_array x = {0}, y = {0};
     array_each (entry, runs) {
         if (entry_metric(*entry, metric) > 0) {
-            *array_push(&x) = log(setting_of(*entry, key));
+            *array_push(&x) = log(scale_setting(*entry, key));
             *array_push(&y) = log(entry_metric(*entry, metric));
         }
     }
@@ -86,7 +97,7 @@ static void add_points(json_t *rows, const entry_list *runs, const char *key,
         }
         json_set_text(point, "group", caption);
         json_set_text(point, "setting", entry_field(setting->runs.items[0], key));
-        json_set_number(point, "value", setting_of(setting->runs.items[0], key));
+        json_set_number(point, "value", scale_setting(setting->runs.items[0], key));
         json_set_number(point, "runs", (double)setting->runs.count);
     }
     rows_sort(points, "value");
@@ -104,8 +115,7 @@ static void add_points(json_t *rows, const entry_list *runs, const char *key,
     }
 }
 
-/* Runs are alike here if all of their other parameters are. */
-static char *other_fields(const entry_list *runs, const char *key)
+char *scale_other_fields(const entry_list *runs, const char *key)
 {
     struct buffer fields = {0};
     buffer_add_text(&fields, "host");
@@ -128,7 +138,7 @@ static char *other_fields(const entry_list *runs, const char *key)
 
 struct error *ask_scale(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_TEXTS text_array metrics = {0};
     AUTO_GROUPS group_list groups = {0};
@@ -138,14 +148,12 @@ struct error *ask_scale(const struct request *request, struct answer *answer)
     TRY(history_select(&catalog, request->operands.items[0], &runs, answer));
     TRY(runs_metrics(&runs, request, &metrics));
     array_each (entry, &runs)
-        if (isnan(setting_of(*entry, key)))
+        if (isnan(scale_setting(*entry, key)))
             return error_format("--by: the tag %s is '%s' in run %.8s, not a number above 0", key,
                                 entry_field(*entry, key), (*entry)->id);
-    size_t settings;
-    free(runs_distinct(&runs, key, &settings));
-    if (settings < 2)
+    if (!scale_applies(&runs, key))
         return error_format("--by: every run has the same %s", key);
-    AUTO_FREE char *fields = other_fields(&runs, key);
+    AUTO_FREE char *fields = scale_other_fields(&runs, key);
     groups_split(&runs, fields, &groups);
     answer_title(answer, "How cost grows with %s, over %zu runs", key, runs.count);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));

@@ -14,8 +14,8 @@ static const struct answer_column columns[] = {
     {"runs", "RUNS"},
     {"median", "MEDIAN", CELL_METRIC},
     {"spread_percent", "SPREAD", CELL_NUMBER, UNIT_PERCENT},
-    {"min", "MIN", CELL_METRIC},
-    {"max", "MAX", CELL_METRIC},
+    {"min"},
+    {"max"},
     {"mean"},
     {"name"},
     {"host"},
@@ -43,7 +43,7 @@ static void add_figures(json_t *row, const entry_list *runs, const char *metric)
 
 struct error *ask_stats(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_TEXTS text_array metrics = {0};
     AUTO_GROUPS group_list groups = {0};

@@ -157,7 +157,7 @@ static void describe_from(json_t *rows, size_t first, const group_list *groups,
 
 struct error *ask_trend(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_TEXTS text_array metrics = {0};
     AUTO_GROUPS group_list groups = {0};

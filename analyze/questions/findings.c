@@ -30,7 +30,7 @@ static void add(struct findings *findings, const char *code, double weight, cons
                *path = findings->run->recording.path;
     AUTO_BUFFER struct buffer command = {0};
     buffer_format(&command, "runprof-analyze %s ", question);
-    if (text_after(text_basename(path), id))
+    if (text_after(text_basename(path), id) || findings->run->recording.anonymous)
         buffer_format(&command, "%.*s", SHORT_ID_LENGTH, id);
     else
         escape_shell(&command, path);
@@ -99,7 +99,14 @@ static struct error *find_growth(struct findings *findings)
     return NULL;
 }
 
-static void find_cores(struct findings *findings)
+static void note_busy(void *busy_s, enum table_id table, const union cell *row)
+{
+    (void)table;
+    *(double *)busy_s = row[NODE_BUSY].number;
+}
+
+/* `busy_s` is the whole machine's CPU time. */
+static void find_cores(struct findings *findings, double busy_s)
 {
     const json_t *summary = findings->run->summary;
     double wall_s = findings->run->wall_s, cpu_s = metric(findings, METRIC_CPU),
@@ -109,8 +116,8 @@ static void find_cores(struct findings *findings)
         add(findings, "contended", queued_s / (queued_s + cpu_s), "procs --by thread",
             text_format("Its threads waited %s for a core, against %s of running: %s.",
                         human_seconds(queued_s).text, human_seconds(cpu_s).text,
-                        cpu_s / wall_s > 0.8 * cores
-                            ? "it has more busy threads than cores"
+                        cpu_s / wall_s > 0.8 * cores || !(busy_s - cpu_s > 0.25 * cpu_s)
+                            ? "at times it had more busy threads than cores"
                             : "the machine was contended, so the wall time is not the job's own"));
         return;
     }
@@ -131,7 +138,9 @@ struct error *findings_add(struct run *run, struct answer *answer)
 {
     struct findings findings = {run, json_list(answer->document, "findings")};
     find_idle_polling(&findings);
-    find_cores(&findings);
+    double busy_s = NAN;
+    TRY(recording_scan(&run->recording, TABLE_NODE, COLUMN(NODE_BUSY), note_busy, &busy_s));
+    find_cores(&findings, busy_s);
     TRY(find_growth(&findings));
     if (run_has_stacks(run))
         TRY(find_in_stacks(&findings));

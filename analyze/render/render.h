@@ -11,6 +11,11 @@ extern const char *const format_names[FORMAT_COUNT];
 void render(const struct answer *answer, enum format format, const struct style *style,
             struct buffer *out);
 
+/* Part of a page, without the answer's title and sparklines. */
+void render_html(const struct answer *answer, struct buffer *out);
+/* `tag` may have attributes after its name. */
+void html_element(struct buffer *out, const char *tag, const char *text);
+
 /* For the renderers. */
 void render_text(const struct answer *answer, const struct style *style, struct buffer *out);
 void render_markdown(const struct answer *answer, struct buffer *out);

@@ -50,8 +50,7 @@ struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
     AUTO_WEIGHTS struct weights one = {0};
     AUTO_ANSWER struct answer unused;
     answer_init(&unused);
-    TRY(request ? run_open(&run, entry->path, request, &unused)
-                : run_open_whole(&run, entry->path));
+    TRY(request ? run_open(&run, entry->path, request, &unused) : run_open_whole(&run, entry));
     TRY(weights_read(&run, pool->clock, request && request->all_threads, &one));
     add_weights(pool, &one);
     return NULL;

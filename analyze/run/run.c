@@ -91,7 +91,7 @@ static struct error *check_role(struct run *run)
 static struct error *open_recording(struct run *run, const char *text,
                                     const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_FREE char *path = NULL;
     TRY(select_path(&catalog, text, &path));
     struct error *error = recording_open(path, &run->recording);
@@ -116,6 +116,10 @@ struct error *run_open(struct run *run, const char *text, const struct request *
 {
     *run = (struct run){.role = request->role};
     TRY(open_recording(run, text, request, answer));
+    if (request->anonymize) {
+        recording_anonymise(&run->recording);
+        json_array_clear(json_object_get(answer->document, "warnings"));
+    }
     run->summary = run->recording.summary;
     run->wall_s = known_or(summary_metric(run->summary, METRIC_WALL), 0);
     answer_warnings_from(answer, run->summary);
@@ -131,11 +135,14 @@ struct error *run_open(struct run *run, const char *text, const struct request *
     return run->role ? check_role(run) : NULL;
 }
 
-struct error *run_open_whole(struct run *run, const char *path)
+struct error *run_open_whole(struct run *run, const struct entry *entry)
 {
     AUTO_ANSWER struct answer unused;
     answer_init(&unused);
-    return run_open(run, path, &(struct request){.from_s = -INFINITY, .to_s = INFINITY}, &unused);
+    return run_open(
+        run, entry->path,
+        &(struct request){.from_s = -INFINITY, .to_s = INFINITY, .anonymize = entry->anonymous},
+        &unused);
 }
 
 void run_add_title(const struct run *run, const struct request *request, const char *subject,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/request.h"
+#include "analyze/store/entry.h"
 #include "proc/base/map.h"
 #include "writer/recording.h"
 #include "writer/summary/phases.h"
@@ -37,8 +38,8 @@ struct run {
  * warnings on to the answer. A zeroed run may be closed, and so may one that failed to open. */
 MUST_CHECK struct error *run_open(struct run *run, const char *text, const struct request *request,
                                   struct answer *answer);
-/* A file, with nothing narrowed. */
-MUST_CHECK struct error *run_open_whole(struct run *run, const char *path);
+/* With nothing narrowed. */
+MUST_CHECK struct error *run_open_whole(struct run *run, const struct entry *entry);
 void run_close(struct run *run);
 #define AUTO_RUN __attribute__((cleanup(run_close)))
 

@@ -8,7 +8,12 @@ enum { SPARKLINE_STEPS = 56 };
 struct timeline {
     double start_s, end_s;
     number_array cores, memory_bytes, read_bytes_per_s, write_bytes_per_s;
-    union cell previous[TREE_COLUMNS];
+    /* At the busiest sample of each step, where a step holds several. The second is read plus
+     * written. */
+    number_array peak_cores, peak_bytes_per_s;
+    double last_s; /* of the whole run */
+    union cell previous[TREE_COLUMNS],
+        counted[TREE_COLUMNS]; /* the last row, and the last that rates cover */
 };
 
 /* Covers the run's window from its first moment to its last. */

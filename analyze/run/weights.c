@@ -221,13 +221,18 @@ static bool is_runtime_start(const struct frame *frame)
            (text_after(frame->function, "libc.so.6+") && frame->kind == FRAME_NATIVE);
 }
 
+void path_drop_runtime_start(frame_path *path)
+{
+    while (path->count > 1 && is_runtime_start(*array_last(path)))
+        path->count--;
+}
+
 void weights_draw_stack(const struct weights *weights, const struct merged_stack *merged,
                         bool with_interpreter, size_t depth, json_t *lines)
 {
     frame_path path = {0};
     profile_path(&weights->profile, merged->stack, with_interpreter, &path);
-    while (path.count > 1 && is_runtime_start(*array_last(&path)))
-        path.count--;
+    path_drop_runtime_start(&path);
     /* The Python line is what the reader can change, so native frames give way to it. */
     size_t python = 0;
     while (python < path.count && path.items[python]->kind != FRAME_PYTHON)

@@ -60,6 +60,8 @@ typedef ARRAY(struct merged_stack) merged_stacks;
 /* Sorted by time. Only the innermost `depth` frames are compared. */
 void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
                    merged_stacks *out);
+/* Takes off the outermost frames that every program or thread begins with. */
+void path_drop_runtime_start(frame_path *path);
 /* "function (file:line)", allocated. */
 char *frame_caption(const struct frame *frame);
 /* Adds one stack to `lines`, innermost frame first, in at most `depth` lines. */

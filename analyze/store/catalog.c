@@ -120,5 +120,6 @@ void catalog_deinit(struct catalog *catalog)
     array_free(&catalog->entries);
     array_free(&catalog->outside);
     text_array_free(&catalog->problems);
+    names_deinit(&catalog->hosts);
     free(catalog->directory);
 }

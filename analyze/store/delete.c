@@ -54,7 +54,7 @@ static struct error *delete_run(const struct entry *entry, struct answer *answer
 struct error *ask_delete(const struct request *request, struct answer *answer)
 {
     static const struct answer_column columns[] = {{"id"}, {"name"}, {"started"}};
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_ENTRIES entry_list runs = {0};
     TRY(select_some(&catalog, request->operands.items[0], &runs));
     if (!request->yes && !agreed(&runs))

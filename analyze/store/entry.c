@@ -4,6 +4,7 @@
 
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
+#include "writer/anonymous.h"
 #include "writer/summary/summary.h"
 
 static void read_metrics(struct entry *entry, const json_t *summary)
@@ -83,6 +84,33 @@ struct entry *entry_create(const char *path, const json_t *summary)
         *array_push(&entry->tags) = text_copy(json_as_text(value));
     }
     return entry;
+}
+
+struct entry *entry_anonymous(const struct entry *entry, size_t host_number)
+{
+    AUTO_JSON json_t *known = json_pack("{s:o}", "host", json_from_text(entry->host));
+    struct anonymiser anonymiser;
+    anonymiser_init(&anonymiser, known);
+    struct entry *copy = allocate(1, sizeof *copy);
+    *copy = *entry;
+    copy->anonymous = true;
+    copy->path = text_copy(entry->path);
+    copy->tags = (text_array){0};
+    memset(&copy->own_metrics, 0, sizeof copy->own_metrics);
+    char **texts[ENTRY_TEXTS];
+    entry_texts(copy, texts);
+    for (size_t i = 0; i < ENTRY_TEXTS; i++)
+        *texts[i] = texts[i] == &copy->host
+                        ? text_format("host%zu", host_number)
+                        : (texts[i] == &copy->name ? anonymous_role : anonymous_text)(&anonymiser,
+                                                                                      *texts[i]);
+    array_each (tag, &entry->tags)
+        *array_push(&copy->tags) = anonymous_text(&anonymiser, *tag);
+    array_each (own, &entry->own_metrics)
+        *array_push(&copy->own_metrics) =
+            (struct own_metric){text_copy(own->name), own->value, own->higher_is_better};
+    anonymiser_deinit(&anonymiser);
+    return copy;
 }
 
 void entry_destroy(struct entry *entry)

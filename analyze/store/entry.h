@@ -17,6 +17,7 @@ struct entry {
     char *outcome;    /* as summary_outcome gives it */
     char *parameters; /* the tags that make it another experiment, as "size=1 workers=2" */
     uint64_t stamp;   /* stands for its file as it is now; 0 for a journal */
+    bool anonymous;   /* and so must be what is read from its file */
     double started_s;
     bool complete, failed, has_stacks;
     double metrics[METRIC_COUNT];
@@ -34,6 +35,8 @@ void entry_texts(struct entry *entry, char **texts[ENTRY_TEXTS]);
 bool entry_is_parameter(const struct entry *entry, const char *key);
 
 struct entry *entry_create(const char *path, const json_t *summary);
+/* A copy with no host, directories or arguments. Hosts are told apart by their number. */
+struct entry *entry_anonymous(const struct entry *entry, size_t host_number);
 void entry_destroy(struct entry *entry);
 /* NULL if the run has no such tag. */
 const char *entry_tag(const struct entry *entry, const char *key);

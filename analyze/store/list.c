@@ -51,7 +51,7 @@ static void add_row(json_t *rows, const struct entry *entry)
 
 struct error *ask_list(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     entry_list runs = {0};
     TRY(select_runs(&catalog, request_operand(request, 0, NULL), &runs));
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));

@@ -70,7 +70,7 @@ static struct error *recover_one(struct catalog *catalog, const char *text, stru
 
 struct error *ask_recover(const struct request *request, struct answer *answer)
 {
-    AUTO_CATALOG struct catalog catalog = {.option = request->store};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
     answer_table(answer, "rows", "", columns, COUNT_OF(columns))->shown = request_top(request, 0);
     if (request->operands.count)
         return recover_one(&catalog, request->operands.items[0], answer);

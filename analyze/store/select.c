@@ -18,6 +18,12 @@ static char *existing_file(const char *text)
     return file_exists(journal) ? text_copy(journal) : NULL;
 }
 
+bool select_names_one(const char *text)
+{
+    AUTO_FREE char *file = existing_file(text);
+    return file || !looks_like_terms(text);
+}
+
 static struct error *find_by_id(const struct catalog *catalog, const char *prefix,
                                 struct entry **out)
 {

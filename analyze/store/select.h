@@ -11,3 +11,5 @@ MUST_CHECK struct error *select_path(struct catalog *catalog, const char *text, 
 MUST_CHECK struct error *select_runs(struct catalog *catalog, const char *text, entry_list *out);
 /* The same, but no match is an error. */
 MUST_CHECK struct error *select_some(struct catalog *catalog, const char *text, entry_list *out);
+/* Whether the text is a RUN, rather than terms. */
+bool select_names_one(const char *text);

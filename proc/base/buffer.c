@@ -78,3 +78,13 @@ void buffer_deinit(struct buffer *buffer)
     free(buffer->data);
     *buffer = (struct buffer){0};
 }
+
+void buffer_add_varint(struct buffer *out, uint64_t value)
+{
+    char bytes[10];
+    size_t length = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[length++] = (char)(value | 0x80);
+    bytes[length++] = (char)value;
+    buffer_append(out, bytes, length);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proc/base/allocate.h"
+#include <stdint.h>
 
 struct buffer {
     char *data;
@@ -15,6 +16,8 @@ void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_add_char(struct buffer *buffer, char character);
 PRINTF(2) void buffer_format(struct buffer *buffer, const char *format, ...);
 void buffer_vformat(struct buffer *buffer, const char *format, va_list arguments);
+/* Unsigned LEB128. */
+void buffer_add_varint(struct buffer *out, uint64_t value);
 void buffer_truncate(struct buffer *buffer, size_t length);
 NEVER_NULL const char *buffer_text(const struct buffer *buffer);
 /* Hands the contents to the caller and leaves the buffer empty. */

@@ -77,6 +77,21 @@ def words(arguments):
     return [word if isinstance(word, bytes) else str(word) for word in arguments]
 
 
+HOSTILE = "=cmd()</script><script>alert(1)</script><img src=x>;\"'&\x1b[2J"
+
+
+def hostile_run(lab):
+    """With that text, and invalid UTF-8, as its name, a tag, an argument, a span and a function."""
+    text = HOSTILE.encode() + b"\xff"
+    return lab.record("--stacks", "--marks", "-n", text, "-t", b"tag=" + text, PYTHON, "-c", """
+import os, sys, time
+def work():
+    while time.process_time() < 0.2: sum(range(9999))
+work.__code__ = work.__code__.replace(co_name=sys.argv[1], co_filename=sys.argv[1])
+work(); os.write(1, b"[PERF] %s: 5 ms\\n" % os.fsencode(sys.argv[1]))
+""", text)
+
+
 class Run:
     """A finished run: its summary, and what the job printed."""
 

@@ -23,16 +23,6 @@ struct error *journal_create(struct journal *journal, const char *path)
     return NULL;
 }
 
-static void add_varint(struct buffer *out, uint64_t value)
-{
-    char bytes[10];
-    size_t length = 0;
-    for (; value >= 0x80; value >>= 7)
-        bytes[length++] = (char)(value | 0x80);
-    bytes[length++] = (char)value;
-    buffer_append(out, bytes, length);
-}
-
 static void add_text(struct buffer *out, const char *text)
 {
     buffer_append(out, text, strlen(text) + 1);
@@ -46,7 +36,7 @@ static bool add_difference(struct buffer *out, double base, double value, double
         base + difference / steps != value)
         return false;
     uint64_t zigzag = difference < 0 ? 2 * (uint64_t)-difference - 1 : 2 * (uint64_t)difference;
-    add_varint(out, zigzag << 2 | code);
+    buffer_add_varint(out, zigzag << 2 | code);
     return true;
 }
 
@@ -54,10 +44,10 @@ static void add_number(struct buffer *out, double previous, double value)
 {
     double base = isfinite(previous) ? previous : 0;
     if (isnan(value)) {
-        add_varint(out, NUMBER_UNKNOWN);
+        buffer_add_varint(out, NUMBER_UNKNOWN);
     } else if (!add_difference(out, base, value, 1, NUMBER_WHOLE) &&
                !add_difference(out, base, value, FINE_STEPS, NUMBER_FINE)) {
-        add_varint(out, NUMBER_RAW);
+        buffer_add_varint(out, NUMBER_RAW);
         buffer_append(out, &value, sizeof value);
     }
 }
@@ -73,13 +63,13 @@ static struct buffer *start_record(struct journal *journal, unsigned type)
 static void describe(struct journal *journal, enum table_id table)
 {
     struct buffer *out = start_record(journal, RECORD_SCHEMA);
-    add_varint(out, table);
+    buffer_add_varint(out, table);
     add_text(out, schema_name(table));
-    add_varint(out, schema_width(table));
+    buffer_add_varint(out, schema_width(table));
     for (size_t i = 0; i < schema_width(table); i++) {
         struct column column = schema_column(table, i);
         add_text(out, column.name);
-        add_varint(out, column.type == COLUMN_TEXT);
+        buffer_add_varint(out, column.type == COLUMN_TEXT);
     }
     journal->described[table] = true;
 }
@@ -98,7 +88,7 @@ void journal_add_row(struct journal *journal, enum table_id table, const union c
             changed |= COLUMN(i);
     }
     struct buffer *out = start_record(journal, RECORD_ROW + table);
-    add_varint(out, changed | texts);
+    buffer_add_varint(out, changed | texts);
     for (size_t i = 0; i < width; i++) {
         if (texts & COLUMN(i)) {
             add_text(out, row[i].text);

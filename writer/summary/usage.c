@@ -22,6 +22,7 @@ static void add_process(struct usage *usage, const union cell *row)
             .command =
                 usage->grouping == USAGE_BY_PROCESS ? text_copy(row[PROCESS_COMMAND].text) : NULL,
             .pid = cell_integer(row[PROCESS_PID]),
+            .row = usage->rows,
             .start_s = row[PROCESS_START].number,
             .end_s = NAN,
             .peak_memory_bytes = NAN,

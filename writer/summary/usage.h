@@ -11,6 +11,7 @@ struct usage_group {
     const char *role;
     char *command; /* by process only */
     int pid;       /* of its first process */
+    size_t row;    /* of the same, in the table of processes */
     double count, start_s, end_s;
     double counters[COUNTER_COUNT];
     double unseen_cpu_s; /* of its children that no sample saw */

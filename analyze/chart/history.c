@@ -1,0 +1,123 @@
+#include <math.h>
+
+#include "analyze/chart/charts.h"
+#include "analyze/history/blessings.h"
+#include "analyze/history/trend.h"
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+
+#define DAY_S 86400.0
+
+static double place_of(const struct chart *chart, const struct history *history, size_t index)
+{
+    return chart->x.kind == AXIS_DATES ? history->runs.items[index]->started_s : (double)index + 1;
+}
+
+/* An outlier must not flatten the rest, so it is drawn at the edge, as a triangle. */
+static void draw_run(struct chart *chart, const struct history *history, size_t index, bool outlier)
+{
+    const struct entry *entry = history->runs.items[index];
+    double value = exp(history->logarithms.items[index]),
+           x = chart_x(chart, place_of(chart, history, index)), y = chart_y(chart, value);
+    AUTO_FREE char *tooltip =
+        text_format("%s%s, %s, run %.8s%s%.8s", outlier ? "outlier: " : "",
+                    human(chart->y.unit, value).text, clock_local(entry->started_s).text, entry->id,
+                    *entry->commit ? ", commit " : "", entry->commit);
+    if (outlier)
+        chart_mark(chart, "path", tooltip, "class=\"outlier c3\" d=\"M%.1f %.1fl5 %dh-10z\"", x, y,
+                   value < chart->y.low ? -9 : 9);
+    else
+        chart_mark(chart, "circle", tooltip, "class=\"dot c0\" cx=\"%.1f\" cy=\"%.1f\" r=\"3\"", x,
+                   y);
+}
+
+static void draw_rule(struct chart *chart, double x, double y, const char *class, const char *text,
+                      const char *tooltip)
+{
+    chart_mark(chart, "path", tooltip, "class=\"rule %s\" d=\"M%.1f %.0fV%.0f\"", class, x,
+               chart->top, chart->bottom);
+    bool leftwards = x > (chart->left + 2 * chart->right) / 3;
+    chart_text(chart, x + (leftwards ? -5 : 5), y, leftwards ? "note end" : "note", text, 30);
+}
+
+static void draw_events(struct chart *chart, const struct history *history, const char *metric)
+{
+    AUTO_JSON json_t *events = json_array();
+    history_add_events(history, metric, events);
+    size_t i;
+    const json_t *event;
+    json_array_foreach (events, i, event) {
+        size_t index = 0;
+        while (!text_equal(history->runs.items[index]->id, json_text_at(event, "id")))
+            index++;
+        double x = chart_x(chart, place_of(chart, history, index)),
+               y = chart->top + 26 + 14 * (double)(i % 4);
+        AUTO_FREE char *step =
+            text_format("%+.1f%% at %.8s", json_number_at(event, "change_percent"),
+                        json_text_at(event, *json_text_at(event, "commit") ? "commit" : "id"));
+        if (text_equal(json_text_at(event, "kind"), "step"))
+            draw_rule(chart, x, y, "step", step, step);
+        else
+            chart_text(chart, fmin(x + 5, chart->right - 120), y, "note",
+                       label_format("drift %s", json_text_at(event, "rate")).text, 30);
+    }
+}
+
+static void draw_blessings(struct chart *chart, const struct history *history, const char *metric,
+                           const json_t *blessings)
+{
+    size_t i;
+    const json_t *blessing;
+    json_array_foreach (blessings, i, blessing) {
+        const json_t *ids = json_object_get(blessing, "runs");
+        AUTO_FREE char *tooltip = text_format("blessed %.10s %s", json_text_at(blessing, "date"),
+                                              json_text_at(blessing, "reason"));
+        for (size_t index = 0; json_object_get(json_object_get(blessing, "metrics"), metric) &&
+                               index < history->runs.count;
+             index++)
+            if (text_equal(history->runs.items[index]->id,
+                           json_as_text(json_array_get(ids, json_array_size(ids) - 1))))
+                draw_rule(chart, chart_x(chart, place_of(chart, history, index)), chart->bottom - 6,
+                          "blessed", "blessed", tooltip);
+    }
+}
+
+void chart_history(struct chart chart, const entry_list *runs, const char *metric,
+                   const char *caption, const json_t *blessings)
+{
+    AUTO_HISTORY struct history history;
+    history_fit(runs, metric, &history);
+    const double *values = history.logarithms.items;
+    size_t count = history.runs.count;
+    double low = NAN, high = NAN;
+    array_each (part, &history.segments.parts) {
+        for (size_t i = part->first; i < part->first + part->count; i++) {
+            double value = segments_is_outlier(&history.segments, part, values, i)
+                               ? segment_at(part, i)
+                               : values[i];
+            low = fmin(low, value);
+            high = fmax(high, value);
+        }
+    }
+    double first_s = count ? history.runs.items[0]->started_s : 0,
+           length_s = count ? (*array_last(&history.runs))->started_s - first_s : 0;
+    chart.x = length_s > 2 * DAY_S
+                  ? (struct axis){"date of the run", UNIT_NONE, first_s - length_s / 50,
+                                  first_s + length_s * 1.02, AXIS_DATES}
+                  : (struct axis){"run, in order", UNIT_NONE, 0, (double)count + 1};
+    chart.y = metric_axis(metric, exp(low - 0.15 * (high - low) - 0.01),
+                          exp(high + 0.25 * (high - low) + 0.01));
+    AUTO_FREE char *title = text_format("History of %s%s%s", metric, *caption ? ": " : "", caption);
+    chart_begin(&chart, title, NULL);
+    draw_blessings(&chart, &history, metric, blessings);
+    array_each (part, &history.segments.parts) {
+        AUTO_BUFFER struct buffer points = {0};
+        for (size_t i = part->first; i < part->first + part->count; i++) {
+            draw_run(&chart, &history, i, segments_is_outlier(&history.segments, part, values, i));
+            chart_point(&chart, &points, place_of(&chart, &history, i), exp(segment_at(part, i)));
+        }
+        chart_mark(&chart, "polyline", NULL, "class=\"line fit c1\" points=\"%s\"", points.data);
+    }
+    draw_events(&chart, &history, metric);
+    chart_end(&chart);
+}

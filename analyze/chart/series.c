@@ -1,0 +1,78 @@
+#include <math.h>
+
+#include "analyze/chart/charts.h"
+#include "analyze/run/role_memory.h"
+#include "proc/base/text.h"
+
+enum { STEPS = 440 };
+
+static double highest(const number_array *values, double so_far)
+{
+    array_each (value, values)
+        so_far = fmax(so_far, *value);
+    return so_far;
+}
+
+static void draw_steps(struct chart *chart, const number_array *values, const char *element,
+                       const char *style, size_t colour, const char *name)
+{
+    AUTO_BUFFER struct buffer points = {0};
+    double step_s = (chart->x.high - chart->x.low) / STEPS;
+    chart_point(chart, &points, chart->x.low, 0);
+    for (size_t i = 0; i < 2 * values->count; i++)
+        chart_point(chart, &points, chart->x.low + ceil((double)i / 2) * step_s,
+                    known_or(values->items[i / 2], 0));
+    chart_point(chart, &points, chart->x.high, 0);
+    AUTO_FREE char *tooltip =
+        text_format("%s: up to %s", name, human(chart->y.unit, highest(values, NAN)).text);
+    chart_mark(chart, element, tooltip, "class=\"%s c%zu\" points=\"%s\"", style, colour,
+               points.data);
+}
+
+static struct error *draw_memory(struct chart *chart, struct run *run,
+                                 const struct timeline *timeline, const char *title)
+{
+    AUTO_ROLE_MEMORY struct role_memory memory;
+    AUTO_TEXTS text_array legend = {0};
+    TRY(role_memory_read(run, timeline, &memory));
+    for (size_t layer = 0; layer < memory.count; layer++) {
+        *array_push(&legend) = text_copy(memory.roles[layer]);
+        for (size_t i = 0; layer && i < memory.bytes[layer].count; i++)
+            memory.bytes[layer].items[i] += memory.bytes[layer - 1].items[i];
+    }
+    chart->y = (struct axis){"memory", UNIT_BYTES, 0, 1.05 * highest(&timeline->memory_bytes, 0)};
+    chart_begin(chart, title, &legend);
+    for (size_t layer = memory.count; layer-- > 0;)
+        draw_steps(chart, &memory.bytes[layer], "polygon", "area", layer, memory.roles[layer]);
+    return NULL;
+}
+
+struct error *chart_series(struct chart chart, struct run *run, enum series_kind kind)
+{
+    static const char *const subjects[] = {"CPU", "Memory", "I/O"};
+    AUTO_TIMELINE struct timeline timeline;
+    TRY(timeline_read(run, STEPS, &timeline));
+    if (isnan(highest(&timeline.cores, NAN)))
+        return error_format("this run has no samples to draw");
+    AUTO_FREE char *title =
+        text_format("%s of %s", subjects[kind], json_text_at(run->summary, "name"));
+    chart.x = (struct axis){"time from launch", UNIT_SECONDS, timeline.start_s, timeline.end_s};
+    if (kind == SERIES_MEMORY) {
+        TRY(draw_memory(&chart, run, &timeline, title));
+    } else if (kind == SERIES_CPU) {
+        chart.y = (struct axis){"cores", UNIT_NONE, 0,
+                                1.05 * highest(&timeline.peak_cores, highest(&timeline.cores, 1))};
+        chart_begin(&chart, title, NULL);
+        draw_steps(&chart, &timeline.peak_cores, "polygon", "faint", 0, "at the busiest sample");
+        draw_steps(&chart, &timeline.cores, "polygon", "area", 0, "cores");
+    } else {
+        chart.y = (struct axis){
+            "through system calls", UNIT_BYTES_PER_S, 0,
+            1.05 * highest(&timeline.read_bytes_per_s, highest(&timeline.write_bytes_per_s, KIB))};
+        chart_begin(&chart, title, &(text_array){(char *[]){"read", "written"}, 2});
+        draw_steps(&chart, &timeline.read_bytes_per_s, "polyline", "line", 0, "read");
+        draw_steps(&chart, &timeline.write_bytes_per_s, "polyline", "line", 1, "written");
+    }
+    chart_end(&chart);
+    return NULL;
+}

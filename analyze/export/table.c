@@ -1,0 +1,53 @@
+/* One of the recording's tables as CSV; by default the tree's series. */
+#include <math.h>
+
+#include "analyze/export/export.h"
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+
+struct sheet {
+    const struct run *run;
+    struct buffer *out;
+    size_t time_column; /* the table's width, if it has none */
+};
+
+/* Time comes first. */
+static size_t column_at(const struct sheet *sheet, enum table_id table, size_t position)
+{
+    if (sheet->time_column == schema_width(table))
+        return position;
+    return position ? position - (position <= sheet->time_column) : sheet->time_column;
+}
+
+static void add_row(void *context, enum table_id table, const union cell *row)
+{
+    const struct sheet *sheet = context;
+    size_t width = schema_width(table);
+    if (row && sheet->time_column < width &&
+        !window_includes(&sheet->run->window, row[sheet->time_column].number))
+        return;
+    for (size_t position = 0; position < width; position++) {
+        size_t i = column_at(sheet, table, position);
+        struct column column = schema_column(table, i);
+        if (!row || column.type == COLUMN_TEXT)
+            escape_csv(sheet->out, row ? row[i].text : column.name);
+        else if (!isnan(row[i].number))
+            buffer_add_text(sheet->out, plain_number(row[i].number).text);
+        buffer_add_char(sheet->out, position + 1 < width ? ',' : '\n');
+    }
+}
+
+struct error *export_csv(struct run *run, const struct request *request, struct buffer *out)
+{
+    const char *names[TABLE_COUNT] = {"tree"};
+    int table;
+    for (int i = 1; i < TABLE_COUNT; i++)
+        names[i] = schema_name(i);
+    TRY(request_choice("table", request->table, names, TABLE_COUNT, &table));
+    struct sheet sheet = {run, out};
+    while (sheet.time_column < schema_width(table) &&
+           !text_equal(schema_column(table, sheet.time_column).name, "time"))
+        sheet.time_column++;
+    add_row(&sheet, table, NULL);
+    return recording_scan(&run->recording, table, ALL_COLUMNS, add_row, &sheet);
+}

@@ -1,0 +1,117 @@
+/* The JSON that Chrome's tracing and Perfetto read: counters, phases and spans for the whole job,
+ * and a track for each process. */
+#include <math.h>
+
+#include "analyze/export/export.h"
+#include "analyze/run/spans.h"
+#include "analyze/run/users.h"
+
+enum { JOB = 0, PHASES = 1, FIRST_LABEL = 2 };
+
+struct trace {
+    const struct run *run;
+    struct buffer *out;
+    union cell previous[TREE_COLUMNS];
+    double shown[4];
+};
+
+static void put(struct trace *trace, json_t *event)
+{
+    buffer_add_text(trace->out, trace->out->data[trace->out->length - 2] == '[' ? "" : ",");
+    export_json(trace->out, event);
+    json_decref(event);
+}
+
+static void put_name(struct trace *trace, const char *kind, int pid, int tid, const char *name)
+{
+    put(trace, json_pack("{s:s,s:s,s:i,s:i,s:{s:o}}", "ph", "M", "name", kind, "pid", pid, "tid",
+                         tid, "args", "name", json_from_text(name)));
+}
+
+static void put_slice(struct trace *trace, int pid, int tid, const char *name,
+                      struct stretch stretch, json_t *arguments)
+{
+    if (!(window_share(&trace->run->window, stretch.start_s, stretch.end_s) > 0)) {
+        json_decref(arguments);
+        return;
+    }
+    put(trace,
+        json_pack("{s:s,s:o,s:i,s:i,s:o,s:o,s:o}", "ph", "X", "name", json_from_text(name), "pid",
+                  pid, "tid", tid, "ts", json_from_number(round(stretch.start_s * 1e6)), "dur",
+                  json_from_number(round((stretch.end_s - stretch.start_s) * 1e6)), "args",
+                  arguments));
+}
+
+static void put_counters(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    static const char *const names[] = {"memory_bytes", "cores", "read_bytes_per_s",
+                                        "write_bytes_per_s"};
+    static const enum metric metrics[] = {METRIC_MEMORY, METRIC_CPU, METRIC_SYSCALL_READ,
+                                          METRIC_SYSCALL_WRITE};
+    struct trace *trace = context;
+    double from_s = trace->previous[TREE_TIME].number, to_s = row[TREE_TIME].number;
+    for (size_t i = 0; i < COUNT_OF(names) && window_includes(&trace->run->window, to_s); i++) {
+        /* A rate holds from the start of its interval. */
+        double value = i ? round((row[metrics[i]].number - trace->previous[metrics[i]].number) /
+                                 (to_s - from_s) * 1e3) /
+                               1e3
+                         : row[metrics[i]].number;
+        if (!isfinite(value) || value == trace->shown[i])
+            continue;
+        trace->shown[i] = value;
+        put(trace, json_pack("{s:s,s:s,s:i,s:o,s:{s:o}}", "ph", "C", "name", names[i], "pid", JOB,
+                             "ts", json_from_number(round((i ? from_s : to_s) * 1e6)), "args",
+                             "value", json_from_number(value)));
+    }
+    memcpy(trace->previous, row, sizeof trace->previous);
+}
+
+static struct error *put_processes(struct trace *trace)
+{
+    struct usage usage;
+    struct error *error = users_read(trace->run, USAGE_BY_PROCESS,
+                                     COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
+    array_each (group, &usage.groups) {
+        if (!users_counts(trace->run, group))
+            continue;
+        put_name(trace, "process_name", group->pid, group->pid, group->role);
+        put_slice(trace, group->pid, group->pid, group->role,
+                  (struct stretch){group->start_s, known_or(group->end_s, trace->run->wall_s)},
+                  json_pack("{s:o,s:o,s:o}", "command", json_from_text(group->command), "cpu_s",
+                            json_from_number(group->counters[METRIC_CPU]), "peak_memory_bytes",
+                            json_from_number(group->peak_memory_bytes)));
+    }
+    usage_deinit(&usage);
+    return error;
+}
+
+struct error *export_trace(struct run *run, const struct request *request, struct buffer *out)
+{
+    (void)request;
+    struct trace trace = {run, out, .shown = {NAN, NAN, NAN, NAN}};
+    buffer_add_text(out, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n");
+    put_name(&trace, "process_name", JOB, 0, json_text_at(run->summary, "name"));
+    schema_blank_row(TABLE_TREE, trace.previous);
+    TRY(recording_scan(&run->recording, TABLE_TREE, ALL_COLUMNS, put_counters, &trace));
+    TRY(put_processes(&trace));
+
+    __attribute__((cleanup(phases_deinit))) struct phases phases;
+    TRY(run_phases(run, NAN, &phases));
+    put_name(&trace, "thread_name", JOB, PHASES, "phases");
+    array_each (phase, &phases.found)
+        put_slice(&trace, JOB, PHASES, phase_names[phase->kind],
+                  (struct stretch){phase->start_s, phase->end_s}, json_object());
+
+    /* A track for each label, since slices on one track must nest exactly. */
+    AUTO_SPANS struct spans spans;
+    TRY(spans_read(run, &spans));
+    for (size_t i = 0; i < spans.groups.count; i++) {
+        put_name(&trace, "thread_name", JOB, FIRST_LABEL + (int)i, spans.labels.texts.items[i]);
+        array_each (stretch, &spans.groups.items[i].stretches)
+            put_slice(&trace, JOB, FIRST_LABEL + (int)i, spans.labels.texts.items[i], *stretch,
+                      json_object());
+    }
+    buffer_add_text(out, "]}\n");
+    return NULL;
+}

@@ -1,0 +1,107 @@
+/* The page for one run. */
+#include <math.h>
+
+#include "analyze/page/page.h"
+#include "analyze/questions/findings.h"
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+#include "writer/summary/describe.h"
+#include "writer/summary/summary.h"
+
+static void add_field(void *answer, const char *label, const char *text)
+{
+    answer_field(answer, label, "%s", text);
+}
+
+static void add_tiles(struct page *page, const json_t *summary)
+{
+    static const struct {
+        enum metric metric;
+        const char *label;
+    } tiles[] = {{METRIC_WALL, "Wall time"},
+                 {METRIC_CPU, "CPU time"},
+                 {METRIC_PEAK_MEMORY, "Peak memory"},
+                 {METRIC_IDLE_SHARE, "Idle"}};
+    buffer_add_text(&page->body, "<div class=\"tiles\">");
+    for (size_t i = 0; i < COUNT_OF(tiles); i++)
+        buffer_format(
+            &page->body, "<div><span>%s</span><b>%s</b></div>", tiles[i].label,
+            human(metric_table[tiles[i].metric].unit, summary_metric(summary, tiles[i].metric))
+                .text);
+    buffer_add_text(&page->body, "</div>\n");
+}
+
+static void add_machine(struct page *page, const json_t *summary)
+{
+    static const char *const members[][2] = {{"Directory", "directory"},
+                                             {"Commit", "commit"},
+                                             {"Host", "host"},
+                                             {"Processor", "cpu_model"},
+                                             {"Kernel", "kernel"},
+                                             {"Started", "started"},
+                                             {"Run", "id"}};
+    AUTO_ANSWER struct answer answer;
+    AUTO_BUFFER struct buffer command = {0};
+    answer_init(&answer);
+    summary_command(summary, &command);
+    if (command.length)
+        add_field(&answer, "Command", command.data);
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (*json_text_at(summary, members[i][1]))
+            add_field(&answer, members[i][0], json_text_at(summary, members[i][1]));
+    if (!isnan(summary_number(summary, "allocation", "cores")))
+        answer_field(&answer, "Allotted", "%s cores, %s",
+                     plain_number(summary_number(summary, "allocation", "cores")).text,
+                     human_bytes(summary_number(summary, "allocation", "memory_bytes")).text);
+    const char *key;
+    const json_t *value;
+    for (int i = 0; i < 2; i++)
+        json_object_foreach (json_object_get(summary, i ? "environment" : "tags"), key, value)
+            answer_field(&answer, i ? "Variable" : "Tag", "%s=%s", key, json_as_text(value));
+    page_open_section(page, "machine", "Machine and command");
+    render_html(&answer, &page->body);
+    page_close_section(page);
+}
+
+static struct error *add_stacks(struct page *page, const struct run *run)
+{
+    page_open_section(page, "stacks", "Where the time went");
+    if (run_has_stacks(run))
+        TRY(page_add_stacks(page, run));
+    else
+        html_element(&page->body, "p class=\"quiet\"",
+                     "This run has no stacks. Record it with runprof --stacks to see them here.");
+    page_close_section(page);
+    return NULL;
+}
+
+struct error *page_of_run(struct page *page, const struct request *request)
+{
+    AUTO_ANSWER struct answer summary;
+    answer_init(&summary);
+    AUTO_RUN struct run run;
+    TRY(run_open(&run, request_operand(request, 0, "last"), request, &summary));
+    page->title = describe_headline(run.summary, TEXT_COLUMNS);
+    TRY(findings_add(&run, &summary));
+    describe_fields(run.summary, true, add_field, &summary);
+    page_open_section(page, "summary", "");
+    add_tiles(page, run.summary);
+    render_html(&summary, &page->body);
+    page_close_section(page);
+
+    page_open_section(page, "time", "Over time");
+    TRY(page_add_time(page, &run));
+    page_close_section(page);
+    TRY(add_stacks(page, &run));
+
+    /* The node that it ran on, not the one that makes the page. */
+    struct request same = *request;
+    same.operands = (text_array){&run.recording.path, 1};
+    same.memory_bytes = summary_number(run.summary, "allocation", "memory_bytes");
+    same.cores = summary_number(run.summary, "allocation", "cores");
+    page_add_answer(page, "roles", "Who used what", ask_procs, &same);
+    page_add_answer(page, "spans", "Marked sections", ask_spans, &same);
+    page_add_answer(page, "capacity", "How many copies fit on this node", ask_capacity, &same);
+    add_machine(page, run.summary);
+    return NULL;
+}

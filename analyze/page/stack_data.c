@@ -1,0 +1,211 @@
+/* The flame graph's data, in a size that does not grow with the run: a tree of functions, and
+ * samples that each give a node some seconds over some slices of time, in one of two views. */
+#include <math.h>
+
+#include "analyze/page/page.h"
+#include "analyze/statistics/summary.h"
+
+enum { MOST_NODES = 12000, MOST_SAMPLES = 100000, FINEST_SLICES = 1 << 14, NAME_LIMIT = 160 };
+
+struct sample {
+    long first, last, node, view;
+    double seconds;
+};
+
+struct samples {
+    ARRAY(struct sample) list;
+    struct map index;
+    long slices;
+};
+
+static void merge_sample(struct samples *samples, struct sample sample)
+{
+    uint64_t key = hash_bytes(&sample, offsetof(struct sample, seconds));
+    if (map_number(&samples->index, key)) {
+        samples->list.items[map_number(&samples->index, key) - 1].seconds += sample.seconds;
+        return;
+    }
+    *array_push(&samples->list) = sample;
+    map_set_number(&samples->index, key, samples->list.count);
+}
+
+static void samples_deinit(struct samples *samples)
+{
+    array_free(&samples->list);
+    map_deinit(&samples->index);
+}
+
+static void add_sample(struct samples *samples, struct sample sample)
+{
+    merge_sample(samples, sample);
+    while (samples->list.count > MOST_SAMPLES && samples->slices > 1) {
+        struct samples coarser = {.slices = samples->slices / 2};
+        array_each (old, &samples->list)
+            merge_sample(&coarser, (struct sample){old->first / 2, old->last / 2, old->node,
+                                                   old->view, old->seconds});
+        samples_deinit(samples);
+        *samples = coarser;
+    }
+}
+
+static double share_of(const struct flame *flame, const struct flame_node *node)
+{
+    return fmax(known_or(node->total_s[0] / flame->total_s[0], 0),
+                known_or(node->total_s[1] / flame->total_s[1], 0));
+}
+
+static long put_node(json_t *stacks, struct map *frames, long parent, const struct frame *frame)
+{
+    json_t *list = json_list(stacks, "frames"), *nodes = json_list(stacks, "nodes");
+    uint64_t key = hash_bytes(frame->function, strlen(frame->function)) * 31 +
+                   hash_bytes(frame->module, strlen(frame->module)) + frame->kind;
+    if (!map_number(frames, key)) {
+        AUTO_BUFFER struct buffer name = {0};
+        style_clip(&name, frame->function, NAME_LIMIT);
+        json_array_append_new(
+            list,
+            json_pack("[o,o,s]", json_from_text(buffer_text(&name)), json_from_text(frame->module),
+                      frame->kind == FRAME_INLINED ? "inlined" : frame_language(frame)));
+        map_set_number(frames, key, json_array_size(list));
+    }
+    json_array_append_new(
+        nodes, json_pack("[I,I]", (json_int_t)parent, (json_int_t)map_number(frames, key) - 1));
+    return (long)json_array_size(nodes) - 1;
+}
+
+/* Gives, allocated, where each of the flame's nodes went. The smallest are gathered under a remark.
+ */
+static long *put_tree(json_t *stacks, const struct flame *flame)
+{
+    static const struct frame rest = {"[smaller stacks]", "", "", 0, 0, FRAME_MARKER};
+    AUTO_NUMBERS number_array shares = {0};
+    array_each (node, &flame->nodes)
+        *array_push(&shares) = share_of(flame, node);
+    numbers_sort(&shares);
+    double least = shares.count > MOST_NODES ? shares.items[shares.count - MOST_NODES] : 0;
+    long *placed = allocate(flame->nodes.count, sizeof *placed);
+    struct map frames = {0}, remarks = {0};
+    json_list(stacks, "frames");
+    json_list(stacks, "nodes");
+    for (size_t i = 0; i < flame->nodes.count; i++) {
+        const struct flame_node *node = &flame->nodes.items[i];
+        long parent = node->parent == NO_ROW ? NO_ROW : placed[node->parent];
+        if (share_of(flame, node) > least) {
+            placed[i] = put_node(stacks, &frames, parent, node->frame);
+        } else if (node->parent != NO_ROW &&
+                   !(share_of(flame, &flame->nodes.items[node->parent]) > least)) {
+            placed[i] = parent;
+        } else {
+            if (!map_number(&remarks, (uint64_t)parent))
+                map_set_number(&remarks, (uint64_t)parent,
+                               (uintptr_t)put_node(stacks, &frames, parent, &rest) + 1);
+            placed[i] = (long)map_number(&remarks, (uint64_t)parent) - 1;
+        }
+    }
+    map_deinit(&frames);
+    map_deinit(&remarks);
+    return placed;
+}
+
+struct gathering {
+    const struct weights *views[2];
+    long *nodes[2]; /* by stack */
+    struct samples samples;
+    double wall_s;
+};
+
+static void gathering_init(struct gathering *gathering, json_t *stacks)
+{
+    AUTO_FLAME struct flame flame = {0};
+    for (int view = 0; view < 2; view++) {
+        size_t count = gathering->views[view]->seconds.count;
+        gathering->nodes[view] = memset(allocate(count, sizeof(long)), 0xff, count * sizeof(long));
+        flame_add(&flame, view, gathering->views[view], false, gathering->nodes[view]);
+    }
+    AUTO_FREE long *placed = put_tree(stacks, &flame);
+    for (int view = 0; view < 2; view++)
+        for (long *node = gathering->nodes[view];
+             node < gathering->nodes[view] + gathering->views[view]->seconds.count; node++)
+            *node = *node == NO_ROW ? NO_ROW : placed[*node];
+}
+
+/* Over the whole run. */
+static void add_timeless(struct gathering *gathering, int view, size_t stack)
+{
+    if (gathering->nodes[view][stack] != NO_ROW)
+        add_sample(&gathering->samples,
+                   (struct sample){0, gathering->samples.slices - 1, gathering->nodes[view][stack],
+                                   view, gathering->views[view]->seconds.items[stack]});
+}
+
+static void gathering_finish(struct gathering *gathering, json_t *stacks)
+{
+    json_t *flat = json_list(stacks, "samples");
+    array_each (sample, &gathering->samples.list) {
+        const double cells[] = {(double)sample->first, (double)(sample->last - sample->first + 1),
+                                (double)sample->node, (double)sample->view,
+                                round(sample->seconds * 1e6)};
+        for (size_t i = 0; i < COUNT_OF(cells); i++)
+            json_array_append_new(flat, json_from_number(cells[i]));
+    }
+    json_set_number(stacks, "slices", (double)gathering->samples.slices);
+    samples_deinit(&gathering->samples);
+    free(gathering->nodes[0]);
+    free(gathering->nodes[1]);
+}
+
+static long slice_of(const struct gathering *gathering, double time_s)
+{
+    return (long)fmin(fmax(time_s / gathering->wall_s * (double)gathering->samples.slices, 0),
+                      (double)gathering->samples.slices - 1);
+}
+
+static void add_shot(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    struct gathering *gathering = context;
+    int activity = cell_integer(row[SHOT_ACTIVITY]), view = !activity_is_cpu(activity);
+    long stack = row_number(row[SHOT_STACK], gathering->views[view]->seconds.count);
+    if (stack == NO_ROW || gathering->nodes[view][stack] == NO_ROW ||
+        activity == ACTIVITY_RUNQUEUE || (cell_integer(row[SHOT_FLAGS]) & SHOT_PARKED) ||
+        !(row[SHOT_SECONDS].number > 0))
+        return;
+    long last = slice_of(gathering, row[SHOT_TIME].number),
+         first = slice_of(gathering, row[SHOT_START].number);
+    add_sample(&gathering->samples,
+               (struct sample){first < last ? first : last, last, gathering->nodes[view][stack],
+                               view, row[SHOT_SECONDS].number});
+}
+
+struct error *page_add_stacks(struct page *page, const struct run *run)
+{
+    AUTO_WEIGHTS struct weights running = {0}, waiting = {0};
+    AUTO_ANSWER struct answer notes;
+    answer_init(&notes);
+    TRY(weights_read(run, CLOCK_CPU, false, &running));
+    TRY(weights_read(run, CLOCK_WAIT, false, &waiting));
+    weights_explain(&running, &notes);
+    render_html(&notes, &page->body);
+    json_t *stacks = json_section(page->data, "stacks");
+    struct gathering gathering = {
+        {&running, &waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
+    gathering_init(&gathering, stacks);
+    struct error *error =
+        recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_shot, &gathering);
+    /* What no stack covers is the last. */
+    add_timeless(&gathering, 0, running.seconds.count - 1);
+    gathering_finish(&gathering, stacks);
+    return error;
+}
+
+void page_add_difference(struct page *page, const struct weights *base, const struct weights *new)
+{
+    json_t *stacks = json_section(page->data, "stacks");
+    struct gathering gathering = {{base, new}, .samples.slices = 1};
+    json_object_set_new(stacks, "differential", json_true());
+    gathering_init(&gathering, stacks);
+    for (int view = 0; view < 2; view++)
+        for (size_t stack = 0; stack < gathering.views[view]->seconds.count; stack++)
+            add_timeless(&gathering, view, stack);
+    gathering_finish(&gathering, stacks);
+}

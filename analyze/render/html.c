@@ -1,0 +1,75 @@
+/* An answer as part of a page. */
+#include "analyze/render/render.h"
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+
+void html_element(struct buffer *out, const char *tag, const char *text)
+{
+    buffer_format(out, "<%s>", tag);
+    escape_markup(out, text);
+    buffer_format(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
+static void add_table(const struct section *table, struct buffer *out)
+{
+    size_t all = json_array_size(table->rows),
+           rows = table->shown && table->shown < all ? table->shown : all;
+    ARRAY(struct answer_column) shown = {0};
+    array_each (column, &table->columns)
+        if (render_shows(table, column, rows))
+            *array_push(&shown) = *column;
+    buffer_add_text(out, "<div class=\"scrolls\" tabindex=\"0\"><table><tr>");
+    array_each (column, &shown)
+        html_element(out, render_aligns_right(column) ? "th class=\"number\"" : "th",
+                     column->heading);
+    for (size_t i = 0; i < rows; i++) {
+        buffer_add_text(out, "</tr>\n<tr>");
+        array_each (column, &shown) {
+            AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, i));
+            bool bad = text_equal(column->key, "verdict") && text_equal(cell, "worse");
+            html_element(out,
+                         render_aligns_right(column) ? "td class=\"number\""
+                         : bad                       ? "td class=\"bad\""
+                                                     : "td",
+                         cell);
+        }
+    }
+    buffer_add_text(out, "</tr></table></div>\n");
+    if (rows < all)
+        html_element(out, "p class=\"quiet\"", label_format("and %zu more", all - rows).text);
+    array_free(&shown);
+}
+
+static void add_field(struct buffer *out, const char *label, const char *text)
+{
+    buffer_format(out, "<dl%s>",
+                  text_in_list(label, "Finding Warning") ? " class=\"notable\"" : "");
+    html_element(out, "dt", label);
+    html_element(out, text_equal(label, "See") ? "dd class=\"code\"" : "dd", text);
+    buffer_add_text(out, "</dl>\n");
+}
+
+void render_html(const struct answer *answer, struct buffer *out)
+{
+    size_t i;
+    const json_t *item;
+    array_each (pointer, &answer->sections) {
+        const struct section *section = *pointer;
+        if (section->hidden || (section->rows && !json_array_size(section->rows)))
+            continue;
+        if (section->rows && *section->label)
+            html_element(out, "h3", section->label);
+        if (section->kind == SECTION_TABLE) {
+            add_table(section, out);
+        } else if (section->kind == SECTION_FIELD) {
+            add_field(out, section->label, section->text);
+        } else if (section->kind == SECTION_PARAGRAPH) {
+            html_element(out, "p class=\"quiet\"", section->text);
+        } else if (section->kind == SECTION_LINES) {
+            json_array_foreach (section->rows, i, item)
+                html_element(out, "div class=\"code\"", json_as_text(item));
+        }
+    }
+    json_array_foreach (json_object_get(answer->document, "warnings"), i, item)
+        add_field(out, "Warning", json_text_at(item, "message"));
+}

@@ -1,0 +1,140 @@
+"""Each format, read by a real reader."""
+import csv
+import gzip
+import io
+import json
+import os
+import re
+import xml.etree.ElementTree
+
+import jsonschema
+import pandas
+import pytest
+from pytest import approx
+
+from harness import ANALYZE, HOSTILE, PYTHON, ROOT, RUNPROF, TRUTH, by, hostile_run
+from history import nights
+
+FORMATS = ["folded", "flamegraph", "speedscope", "pprof", "trace", "csv"]
+SCHEMA = ROOT / "tests/web/node_modules/speedscope/dist/release/file-format-schema.json"
+
+
+@pytest.fixture(scope="module")
+def recorded(shared_lab):
+    shared_lab.record("--stacks", "--marks", "sh", "-c",
+                      f"{TRUTH} split 0.6 0.2; echo '[PERF] part: 150 ms'")
+    return shared_lab
+
+
+def svg_texts(text):
+    return [element.text for element in xml.etree.ElementTree.fromstring(text).iter()
+            if element.tag.endswith(("text", "title"))]
+
+
+def split_a(lab):
+    return by("function", lab.rows("hot"))["split_a"]["total_s"]
+
+
+def test_flamegraph(recorded):
+    texts = svg_texts(recorded.analyze("export", "--as", "flamegraph"))
+    assert f"split_a (truth): {1000 * split_a(recorded):.0f} ms" in " ".join(texts)
+
+
+def test_speedscope(recorded):
+    file = json.loads(recorded.analyze("export", "--as", "speedscope"))
+    names, (profile,) = [frame["name"] for frame in file["shared"]["frames"]], file["profiles"]
+    assert sum(weight for stack, weight in zip(profile["samples"], profile["weights"])
+               if names.index("split_a") in stack) == approx(split_a(recorded))
+    if not SCHEMA.exists():
+        pytest.skip("speedscope's schema is missing: make tests/web/node_modules")
+    jsonschema.validate(file, json.loads(SCHEMA.read_text()))
+
+
+def test_pprof(recorded):
+    recorded.analyze("export", "--as", "pprof", "-o", "profile")
+    top = recorded.run(recorded.need("go"), "tool", "pprof", "-top", "-unit=ms", "profile").stdout
+    total_ms = re.search(r"([\d.]+)ms +[\d.]+% +split_a", top).group(1)
+    assert float(total_ms) == approx(1000 * split_a(recorded), abs=0.1)
+
+
+def test_trace(recorded):
+    events = json.loads(recorded.analyze("export", "--as", "trace"))["traceEvents"]
+    slices = by("name", [event for event in events if event["ph"] == "X"])
+    assert slices["part"]["dur"] == 150000 and slices["truth split"]["args"]["cpu_s"] > 0.6
+    assert max(event["args"]["value"] for event in events if event["name"] == "memory_bytes") == \
+        approx(recorded.ask("report")["metrics"]["peak_memory_bytes"], abs=2 ** 20)
+
+
+def test_csv(recorded):
+    table = pandas.read_csv(io.StringIO(recorded.analyze("export", "--as", "csv")))
+    assert table.columns[0] == "time" and table.time.is_monotonic_increasing
+    assert table.cpu_s.iloc[-1] == approx(recorded.ask("report")["metrics"]["cpu_s"], abs=1e-5)
+    text = recorded.analyze("export", "--as", "csv", "--table", "processes")
+    assert "truth split" in set(pandas.read_csv(io.StringIO(text)).role)
+
+
+@pytest.mark.parametrize("arguments, text", [
+    (["--chart", "cpu"], "cores"), ([], "truth split"), (["--chart", "io"], "written")])
+def test_plots_of_a_run(recorded, arguments, text):
+    assert text in svg_texts(recorded.analyze("plot", *arguments))
+
+
+def test_plots_of_many(lab):
+    nights(lab, workers=[1, 2, 4] * 4, wall_s=[80, 40, 20] * 4)
+    for arguments, text in [([], "History of wall_s: nightly"), (["--by", "workers"], "2: 40 s"),
+                            (["--chart", "scaling", "--by", "workers"], "4: 20 s"),
+                            (["--chart", "distribution"], "median 40 s of 12")]:
+        texts = svg_texts(lab.analyze("plot", "name=nightly", *arguments))
+        assert text in [found.replace(" :", ":") for found in texts]
+    assert "×0.25" in svg_texts(lab.analyze("plot", "workers=1", "workers=4"))
+    assert "needs --by" in lab.refusal(ANALYZE, "plot", "name=*", "--chart", "bars")
+
+
+def test_output_never_replaces_a_recording(lab):
+    run = lab.record("true")
+    assert "is a recording" in lab.refusal(ANALYZE, "html", "-o", run.path)
+    assert "no stacks" in lab.refusal(ANALYZE, "export", "--as", "pprof")
+
+
+def test_anonymize(lab):
+    script = lab.write("home/zelda/secretproject/job.py", "import time\nsum(range(9999999))\n"
+                       "print('[PERF] read /home/zelda/secretproject/in: 5 ms')")
+    lab.run(RUNPROF, "--repeat", 3, "--stacks", "--marks", "-t", "who=zelda", "sh", "-c",
+            f"{PYTHON} {script} secretword --in=/secretdata; env -i {TRUTH} split 0.1 0",
+            cwd=script.parent)
+    outputs = [["html"], ["html", "name=*"], ["html", "last~1", "last"],
+               *(["export", "--as", name] for name in FORMATS),
+               *(["export", "--as", "csv", "--table", name] for name in ("processes", "frames"))]
+    private = re.compile(rf"secret|zelda|{lab.folder.name}|\b{os.uname().nodename}\b".encode())
+    assert private.search(lab.analyze("html").encode())
+    for arguments in outputs:
+        lab.analyze(*arguments, "--anonymize", "-o", "out")
+        data = (lab.folder / "out").read_bytes()
+        assert not private.search(gzip.decompress(data) if "pprof" in arguments else data), arguments
+    assert "job.py" in lab.analyze("html", "--anonymize")
+
+
+def test_r8_names_stay_text_in_every_format(lab):
+    assert "\x1b" not in hostile_run(lab).stderr
+    for command in ("report", "hot", "procs", "spans", "list", "memory", "capacity"):
+        for style in ("text", "markdown", "csv", "json"):
+            text = lab.analyze(command, "--format", style)
+            assert "\x1b" not in text and text.encode(), (command, style)
+        assert not re.search(r"(?<!\\)<script", re.sub(
+            r"(?m)^    .*", "", lab.analyze(command, "--format", "markdown")))
+        for row in csv.reader(io.StringIO(lab.analyze(command, "--format", "csv"))):
+            assert not any(cell.startswith("=") for cell in row)
+    assert lab.rows("hot")[0]["function"].startswith(HOSTILE[:30])
+    for line in lab.analyze("export", "--as", "folded").splitlines():
+        assert "\x1b" not in line and ">;" not in line.replace("<module>", "")
+    for arguments in (["export", "--as", "flamegraph"], ["plot"]):
+        assert any(HOSTILE[:12] in text for text in svg_texts(lab.analyze(*arguments)))
+    for name in ("speedscope", "trace"):
+        assert "=cmd()" in str(json.loads(lab.analyze("export", "--as", name)))
+    frames = pandas.read_csv(io.StringIO(lab.analyze("export", "--as", "csv", "--table", "frames")))
+    assert not frames.function.str.startswith("=").any()
+    lab.analyze("export", "--as", "pprof", "-o", "profile")
+    assert "=cmd()" in lab.run(lab.need("go"), "tool", "pprof", "-raw", "profile").stdout
+    lab.analyze("check", "--junit", "out.xml", status=3)
+    assert "<script>" in xml.etree.ElementTree.parse(lab.folder / "out.xml").getroot()[0].get(
+        "classname")
