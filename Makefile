@@ -2,6 +2,8 @@
 # make demo     install what is missing, build, and profile a small workload
 # make test     the same, and then run the tests
 # make lint     run the linters
+# make bench    measure cost and accuracy beside other profilers
+# make install, uninstall (with PREFIX and DESTDIR), dist, deb, tarball
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -10,6 +12,8 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 JOBS ?= $(shell nproc)
+# Followed by tasks and a command, which it runs once their packages are installed.
+WITH := packaging/dependencies.sh run
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 COMMON := -std=gnu11 -D_GNU_SOURCE -I. -MMD -MP -ffunction-sections -fdata-sections $(WARNINGS) $(if $(WERROR),-Werror)
@@ -40,14 +44,15 @@ PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
 ifeq ($(shell uname -m),x86_64)
 PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(BUILD)/lib/runprof/librunprof-agent.so
 endif
-MANUALS := $(patsubst docs/man/%,$(BUILD)/share/man/man1/%,$(wildcard docs/man/*.1))
+DATA := $(addprefix $(BUILD)/share/,man/man1/runprof.1 man/man1/runprof-analyze.1 doc/runprof/LICENSE \
+	bash-completion/completions/runprof bash-completion/completions/runprof-analyze zsh/site-functions/_runprof)
 
 .PHONY: all programs demo test lint clean
 all:
-	@packaging/dependencies.sh check build
+	@packaging/dependencies.sh check build true
 	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) programs
 
-programs: $(PROGRAMS) $(MANUALS)
+programs: $(PROGRAMS) $(DATA)
 	@:
 
 # The unwinder calls back into the program for everything in proc/.
@@ -88,7 +93,16 @@ $(BUILD)/objects/%.o: %.c
 $(BUILD)/share/man/man1/%: docs/man/%
 	@install -D -m 644 $< $@
 
-include tests/tests.mk
+$(BUILD)/share/bash-completion/completions/%: packaging/completion/runprof.bash
+	@install -D -m 644 $< $@
+
+$(BUILD)/share/zsh/site-functions/%: packaging/completion/%
+	@install -D -m 644 $< $@
+
+$(BUILD)/share/doc/runprof/%: %
+	@install -D -m 644 $< $@
+
+include packaging/packaging.mk tests/tests.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -34,6 +34,7 @@ static const struct command commands[] = {
      TABLE WINDOW "memory cores headroom", 0, SIZE_MAX, ask_capacity},
     {"watch", "[RUN]", "A live view of a run that is being recorded", "format top", 0, 1,
      ask_watch},
+    {"job", "[SELECT]", "The ranks and nodes of one parallel job", TABLE, 0, 1, ask_job},
     {"html", "[RUN | SELECT | BASE NEW] -o FILE", "One self-contained page",
      "output metric by agg anonymize", 0, 2, ask_html},
     {"plot", "[RUN | SELECT | BASE NEW] -o FILE.svg", "One of the page's charts",

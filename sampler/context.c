@@ -15,8 +15,9 @@
 
 /* The only variables that are recorded. */
 static const char *const allowed_variables[] = {
-    "OMP_NUM_THREADS",      "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",     "MALLOC_ARENA_MAX",
-    "CUDA_VISIBLE_DEVICES", "CONDA_DEFAULT_ENV",    "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",
+    "OMP_NUM_THREADS",     "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+    "MALLOC_ARENA_MAX",    "CUDA_VISIBLE_DEVICES", "CONDA_DEFAULT_ENV",
+    "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",  "SLURM_CPUS_ON_NODE",
 };
 
 static void describe_machine(json_t *summary, struct procfs *fs,
@@ -30,6 +31,7 @@ static void describe_machine(json_t *summary, struct procfs *fs,
     json_set_text(summary, "cpu_model", model);
     json_t *allotted = json_section(summary, "allocation");
     json_set_number(allotted, "cores", allocation->cores);
+    json_set_number(allotted, "machine_cores", (double)sysconf(_SC_NPROCESSORS_ONLN));
     json_set_text(allotted, "cores_source", allocation->cores_source);
     json_set_number(allotted, "memory_bytes", allocation->memory_bytes);
     json_set_text(allotted, "memory_source", allocation->memory_source);
@@ -83,17 +85,17 @@ json_t *context_describe(const struct options *options, const text_array *comman
     return summary;
 }
 
-static const char *first_variable(const char *const *names, const char *fallback)
-{
-    for (; *names; names++)
-        if (getenv(*names))
-            return getenv(*names);
-    return fallback;
-}
-
-struct error *context_expand(const char *pattern, const json_t *summary, char **out)
+struct error *context_expand(const char *pattern, const json_t *summary,
+                             const struct placement *placement, char **out)
 {
     AUTO_BUFFER struct buffer path = {0};
+    AUTO_FREE char *ranked = NULL;
+    if ((placement->ranks > 1 || placement->rank > 0) && !strstr(pattern, "%r") &&
+        !strstr(pattern, "%p")) {
+        const char *dot = strrchr(text_basename(pattern), '.');
+        int stem = (int)(dot ? (size_t)(dot - pattern) : strlen(pattern));
+        pattern = ranked = text_format("%.*s.%%r%s", stem, pattern, pattern + stem);
+    }
     for (const char *c = pattern; *c; c++) {
         if (*c != '%' || *++c == '%')
             buffer_add_char(&path, *c);
@@ -102,13 +104,9 @@ struct error *context_expand(const char *pattern, const json_t *summary, char **
         else if (*c == 'p')
             buffer_format(&path, "%d", getpid());
         else if (*c == 'j')
-            buffer_add_text(
-                &path, first_variable((const char *[]){"SLURM_JOB_ID", "PBS_JOBID", NULL}, "0"));
+            buffer_add_text(&path, placement->job ? placement->job : "0");
         else if (*c == 'r')
-            buffer_add_text(&path,
-                            first_variable((const char *[]){"OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                                            "PMI_RANK", "SLURM_PROCID", NULL},
-                                           "0"));
+            buffer_format(&path, "%ld", placement->rank > 0 ? placement->rank : 0);
         else
             return error_format("'%s' has a %% that is not one of %%h, %%p, %%j, %%r and %%%%",
                                 pattern);

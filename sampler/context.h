@@ -3,6 +3,7 @@
 
 #include "proc/allocation.h"
 #include "sampler/options.h"
+#include "sampler/placement.h"
 #include "sampler/redact.h"
 #include "writer/json.h"
 
@@ -10,5 +11,7 @@
 json_t *context_describe(const struct options *options, const text_array *command,
                          const struct secrets *secrets, struct procfs *fs,
                          const struct allocation *allocation);
-/* Expands %h, %p, %j, %r and %% in the name of a file. */
-MUST_CHECK struct error *context_expand(const char *pattern, const json_t *summary, char **out);
+/* Expands %h, %p, %j, %r and %% in the name of a file. Among several ranks, a name that would be
+ * the same for all gets the rank before its extension. */
+MUST_CHECK struct error *context_expand(const char *pattern, const json_t *summary,
+                                        const struct placement *placement, char **out);

@@ -24,8 +24,8 @@ struct job {
     double start_s, end_s; /* on clock_now */
     int exec_failure;      /* errno, or 0 */
     atomic_bool ended;
-    bool interrupted; /* it was sent a signal that asks it to stop */
-    int status;       /* as wait gives it */
+    atomic_bool interrupted; /* it was sent a signal that asks it to stop */
+    int status;              /* as wait gives it */
     struct rusage usage;
     /* Held to signal the job and to see its end, so that no signal goes to a reused pid. */
     pthread_mutex_t lock;

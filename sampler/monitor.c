@@ -99,6 +99,9 @@ static void flush_if_due(struct monitor *monitor, double now_s, double next_s)
 {
     if (next_s - monitor->flushed_at_s > FLUSH_PERIOD_S) {
         recorder_flush(monitor->recorder);
+        /* A kill may follow, after which nobody can reach this node's disk. */
+        if (monitor->job->interrupted)
+            recorder_bring_journal_home(monitor->recorder);
         monitor->flushed_at_s = now_s;
     }
 }

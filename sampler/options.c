@@ -34,6 +34,13 @@ static const struct flag flags[] = {
      "try each value in place of {KEY}; may be repeated"},
     {"setup", 0, FLAG_TEXT, AT(setup), "CMD", "run before each combination, with $KEY set"},
     {"prepare", 0, FLAG_TEXT, AT(prepare), "CMD", "run before each run, with $KEY set"},
+    {.help = "Inside srun or mpirun"},
+    {"stack-ranks", 0, FLAG_TEXT, AT(stack_ranks), "LIST",
+     "sample stacks in these ranks, as in 0,8-11, or all"},
+    {"all-ranks", 0, FLAG_SWITCH, AT(all_ranks), NULL,
+     "print every rank's summary, not only rank 0's"},
+    {"journal-dir", 0, FLAG_TEXT, AT(journal_directory), "DIR",
+     "write here until the end, such as on a local disk"},
     {.help = "Recording"},
     {"name", 'n', FLAG_TEXT, AT(name), "NAME", "name the run; the default is the command's role"},
     {"tag", 't', FLAG_LIST, AT(tags), "KEY=VALUE", "label the run; may be repeated"},
@@ -80,7 +87,7 @@ static void choose_format(struct options *options)
 
 static struct error *parse_rate(struct options *options)
 {
-    long hz = options->stacks || options->pid ? DEFAULT_STACKS_HZ : 0;
+    long hz = options->stacks || options->stack_ranks || options->pid ? DEFAULT_STACKS_HZ : 0;
     if (options->stacks && *options->stacks)
         TRY(error_wrap(
             parse_integer(options->stacks + (*options->stacks == '='), 1, HIGHEST_STACKS_HZ, &hz),

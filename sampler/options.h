@@ -30,6 +30,8 @@ struct options {
     text_array parameters; /* as given */
     text_array settings;   /* this run's own KEY=VALUE, within a battery */
 
+    const char *journal_directory, *stack_ranks;
+    bool all_ranks;
     const char *stacks;
     double stacks_hz; /* 0 without --stacks */
 };

@@ -16,15 +16,15 @@ static struct error *open_file(const char *path, bool append, int *descriptor)
 }
 
 struct error *output_open(struct output *output, const struct options *options,
-                          const json_t *summary)
+                          const char *json_path, bool quiet, const json_t *summary)
 {
-    *output = (struct output){STDERR_FILENO, options->json ? STDERR_FILENO : -1};
+    *output = (struct output){STDERR_FILENO, options->json ? STDERR_FILENO : -1, quiet};
     if (options->format)
         TRY(gnu_time_check(options->format, summary));
     if (options->output)
         TRY(open_file(options->output, options->append, &output->text));
     if (options->json && !text_equal(options->json, "-"))
-        TRY(open_file(options->json, options->battery, &output->json));
+        TRY(open_file(json_path, options->battery, &output->json));
     return NULL;
 }
 
@@ -76,6 +76,14 @@ static void describe_run(const struct options *options, const struct recorder *r
             add_field(out, "Warning", json_text_at(warning, "message"));
     if (recorder->path)
         describe_saved(options, recorder, &style, out);
+    const json_t *tags = json_object_get(summary, "tags");
+    if (*json_text_at(tags, "rank") && recorder->path && !options->record) {
+        AUTO_FREE char *text = text_format(
+            "this is rank %s%s%s (see: runprof-analyze job job=%s,step=%s)",
+            json_text_at(tags, "rank"), *json_text_at(tags, "ranks") ? " of " : "",
+            json_text_at(tags, "ranks"), json_text_at(tags, "job"), json_text_at(tags, "step"));
+        add_field(out, "Job", text);
+    }
 }
 
 static void put(int descriptor, const struct buffer *text, const char *path)
@@ -90,7 +98,8 @@ void output_write(const struct output *output, const struct options *options, co
     AUTO_BUFFER struct buffer text = {0};
     if (options->format)
         gnu_time_format(&text, options->format, options->quiet, job, recorder->summary);
-    else if (output->json != STDERR_FILENO && !job->exec_failure && !options->battery)
+    else if (output->json != STDERR_FILENO && !job->exec_failure && !options->battery &&
+             !output->quiet)
         describe_run(options, recorder, &text);
     put(output->text, &text, options->output);
     if (output->json < 0)

@@ -26,6 +26,7 @@ static struct run {
     struct secrets secrets;
     text_array command; /* without its secrets */
     struct allocation allocation;
+    struct placement placement;
     double kills_before;
     struct recorder recorder;
     struct output output;
@@ -38,14 +39,21 @@ static struct run {
 
 static struct error *open_recording(const struct options *options, json_t *summary)
 {
-    AUTO_FREE char *file = NULL;
+    AUTO_FREE char *file = NULL, *json = NULL;
+    placement_add_tags(&run.placement, json_section(summary, "tags"));
+    if (options->json && !text_equal(options->json, "-") && run.placement.rank >= 0 &&
+        !options->battery)
+        TRY(error_wrap(context_expand(options->json, summary, &run.placement, &json), "--json"));
     if (options->marks || options->metrics.count)
         TRY(collector_create(options, summary, &run.collector));
     if (options->record)
-        TRY(error_wrap(context_expand(options->record, summary, &file), "--record"));
-    struct destination destination = {options->no_record, file, options->store};
+        TRY(error_wrap(context_expand(options->record, summary, &run.placement, &file),
+                       "--record"));
+    bool quiet = run.placement.rank > 0 && !options->all_ranks;
+    struct destination destination = {options->no_record, file, options->store,
+                                      options->journal_directory, quiet};
     TRY(recorder_open(&run.recorder, summary, &destination, options->idle_below_percent));
-    return output_open(&run.output, options, summary);
+    return output_open(&run.output, options, json ? json : options->json, quiet, summary);
 }
 
 static struct error *learn_command(const struct options *options)
@@ -65,6 +73,12 @@ static struct error *prepare(const struct options *options)
 {
     AUTO_ERROR struct error *no_proc = procfs_init(&run.fs, "/proc");
     TRY(learn_command(options));
+    run.placement.rank = -1;
+    if (!options->pid)
+        placement_find(&run.fs, &run.placement);
+    bool has_stacks;
+    TRY(error_wrap(placement_is_chosen(&run.placement, options->stack_ranks, &has_stacks),
+                   "--stack-ranks"));
     allocation_read(&run.fs, options->pid ? (pid_t)options->pid : getpid(), &run.allocation);
     run.kills_before = allocation_oom_kills(&run.allocation);
     TRY(open_recording(
@@ -86,7 +100,7 @@ static struct error *prepare(const struct options *options)
         collector_attach(run.collector, &run.recorder, &run.secrets);
         TRY(listener_create(run.collector, monitor, &run.inheritance, &run.listener));
     }
-    if (options->stacks_hz > 0)
+    if (options->stacks_hz > 0 && has_stacks)
         monitor->stacks = stacks_create(tree, options->stacks_hz);
     recorder_flush(&run.recorder);
     return NULL;

@@ -123,7 +123,8 @@ bool supervise(struct job *job, struct witness *witness, struct monitor *monitor
          * daemon. */
         if (supervise_asks_to_stop(signal) && ended)
             monitor->stop_asked = true;
-        job->interrupted |= supervise_asks_to_stop(signal);
+        if (supervise_asks_to_stop(signal))
+            job->interrupted = true;
         if ((signal == SIGCHLD || monitor->stop_asked) && !absent && !guard_tripped()) {
             job_poll(job);
             monitor_wake(monitor);

@@ -11,7 +11,7 @@ files() { # pattern
 { files '*.c'; files '*.h'; files '*.cpp'; } | xargs -0 clang-format --dry-run -Werror
 files '*.c' | xargs -0 -n 8 -P "$(nproc)" sh -c \
     'clang-tidy --quiet "$@" -- $0 2>&1 | grep -v " generated\.$" && exit 1 || exit 0' "$*"
-files '*.sh' | xargs -0 shellcheck .ci/run
+files '*.sh' | xargs -0 shellcheck .ci/run packaging/completion/runprof.bash
 files '*.py' | xargs -0 /usr/bin/python3 -m flake8
 files '*.py' | { grep -zv '^tests/' || true; } |
     xargs -0 -r /usr/bin/python3 -m mypy --strict --cache-dir=/dev/null

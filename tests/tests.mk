@@ -24,31 +24,33 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES) $(call package,--libs cmocka)
 
 .SECONDARY:
-.PHONY: test-programs check
+.PHONY: test-programs check show-demo run-linters
 test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS)
 	@:
 
 demo:
-	@packaging/dependencies.sh install build
+	@$(WITH) build $(MAKE) show-demo
+
+show-demo:
 	@$(MAKE) -j$(JOBS) programs $(BUILD)/workloads/truth
 	$(BUILD)/bin/runprof --stacks --record $(BUILD)/demo.h5 $(BUILD)/workloads/truth demo 200
 	$(BUILD)/bin/runprof-analyze report $(BUILD)/demo.h5
 
 test:
-	@packaging/dependencies.sh install build test
-	@$(MAKE) -j$(JOBS) test-programs
-	@$(MAKE) check
+	@$(WITH) "build test" $(MAKE) check
 
-# Runs the tests on what is built already. Most of them sleep, so three run at once.
+# Installs nothing. Most tests sleep, so three run at once.
 check:
+	@$(MAKE) -j$(JOBS) test-programs
 	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 3 $(TESTS)
 
 # The page's linters and speedscope's schema. Building needs none of it.
 tests/web/node_modules: tests/web/package-lock.json
-	@command -v npm >/dev/null || packaging/dependencies.sh install web
-	npm ci --prefix tests/web --ignore-scripts --no-audit --no-fund --loglevel=error
+	$(WITH) web npm ci --prefix tests/web --ignore-scripts --no-audit --no-fund --loglevel=error
 	@touch $@
 
 lint: tests/web/node_modules
-	@packaging/dependencies.sh install build test lint
+	@$(WITH) "build test lint" $(MAKE) run-linters
+
+run-linters:
 	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)

@@ -71,8 +71,9 @@ void anonymiser_init(struct anonymiser *anonymiser, json_t *summary)
     AUTO_FREE char *role = role_of(&words, "");
     rewrite(anonymiser, summary, "name",
             text_equal(role, json_text_at(summary, "name")) ? anonymous_role : anonymous_text);
-    static const char *const removed[] = {"command", "host", "directory", "environment",
-                                          "imported_from"};
+    static const char *const removed[] = {"command",     "host",          "directory",
+                                          "environment", "imported_from", "destination"};
+    json_object_del(json_object_get(summary, "tags"), "node");
     for (i = 0; i < COUNT_OF(removed); i++)
         json_object_del(summary, removed[i]);
     json_object_foreach (json_object_get(summary, "tags"), key, item)

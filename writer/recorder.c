@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "proc/base/escape.h"
@@ -15,9 +16,27 @@
 
 enum { FLUSH_AT_BYTES = 256 << 10 };
 
+/* The summary says where the file is to go, for `recover`. */
+static struct error *name_distant_journal(struct recorder *recorder, const char *path, char **out)
+{
+    AUTO_FREE char *directory = file_directory(path), *whole = realpath(directory, NULL);
+    if (!whole || access(whole, W_OK) != 0)
+        return error_errno("cannot write %s", path);
+    TRY(file_make_directories(recorder->journal_directory));
+    AUTO_FREE char *destination = text_format("%s/%s", whole, text_basename(path));
+    json_set_text(recorder->summary, "destination", destination);
+    *out = text_format("%s/%s.h5" JOURNAL_SUFFIX, recorder->journal_directory,
+                       json_text_at(recorder->summary, "id"));
+    return NULL;
+}
+
 static struct error *start_journal(struct recorder *recorder, const char *path)
 {
-    AUTO_FREE char *journal_path = text_format("%s" JOURNAL_SUFFIX, path);
+    AUTO_FREE char *journal_path = NULL;
+    if (recorder->journal_directory)
+        TRY(name_distant_journal(recorder, path, &journal_path));
+    else
+        journal_path = text_format("%s" JOURNAL_SUFFIX, path);
     struct error *error = journal_create(&recorder->journal, journal_path);
     if (error && error->code == EEXIST) {
         /* Another run's, live or killed: it is not ours to remove. */
@@ -30,7 +49,7 @@ static struct error *start_journal(struct recorder *recorder, const char *path)
     if (error) {
         errno = error->code;
         free(error);
-        return error_errno("cannot write %s", path);
+        return error_errno("cannot write %s", recorder->journal_directory ? journal_path : path);
     }
     recorder->path = text_copy(path);
     recorder->journal_path = text_copy(journal_path);
@@ -54,9 +73,12 @@ static void start_in_default_store(struct recorder *recorder)
     recorder->in_default_store = !error;
     if (!error)
         return;
+    recorder->journal_directory = NULL;
     AUTO_ERROR struct error *second = private_temporary(&fallback);
     if (!second)
         second = start_in_store(recorder, fallback);
+    if (recorder->quiet)
+        return;
     if (second)
         error_report(error_format("warning: %s; nothing is recorded", error->message));
     else
@@ -66,8 +88,10 @@ static void start_in_default_store(struct recorder *recorder)
 struct error *recorder_open(struct recorder *recorder, json_t *summary,
                             const struct destination *destination, double idle_below_percent)
 {
-    *recorder =
-        (struct recorder){.summary = summary, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+    *recorder = (struct recorder){.summary = summary,
+                                  .journal_directory = destination->journal_directory,
+                                  .quiet = destination->quiet,
+                                  .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
     digest_init(&recorder->digest, idle_below_percent);
     if (destination->none)
         return NULL;
@@ -85,10 +109,10 @@ struct error *recorder_open(struct recorder *recorder, json_t *summary,
 
 static void note_failure(struct recorder *recorder, struct error *error, const char *consequence)
 {
-    if (!recorder->failed) {
+    if (!recorder->failed)
         summary_warn(recorder->summary, "recording-failed", "%s; %s", error->message, consequence);
+    if (!recorder->failed && !recorder->quiet)
         error_report(error_format("warning: %s; %s", error->message, consequence));
-    }
     recorder->failed = true;
     recorder->writing = false;
     free(error);
@@ -179,6 +203,27 @@ void recorder_set_own_metric(struct recorder *recorder, const char *name, double
 {
     pthread_mutex_lock(&recorder->lock);
     json_set_number(json_section(recorder->summary, "metrics"), name, value);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_bring_journal_home(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    AUTO_FREE char *home = recorder->journal_directory && recorder->writing
+                               ? text_format("%s" JOURNAL_SUFFIX, recorder->path)
+                               : NULL;
+    AUTO_CLOSE int copy = home ? open(home, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
+    ssize_t count = -1;
+    for (off_t done = 0;
+         copy >= 0 && (count = sendfile(copy, recorder->journal.descriptor, &done, 1 << 30)) > 0;) {
+    }
+    if (count == 0 && dup3(copy, recorder->journal.descriptor, O_CLOEXEC) >= 0) {
+        unlink(recorder->journal_path);
+        text_replace(&recorder->journal_path, home);
+    } else if (copy >= 0) {
+        unlink(home);
+    }
+    recorder->journal_directory = NULL;
     pthread_mutex_unlock(&recorder->lock);
 }
 

@@ -10,15 +10,18 @@
 
 struct destination {
     bool none;
-    const char *file;  /* or NULL, for the store */
-    const char *store; /* or NULL, for the default one */
+    const char *file;              /* or NULL, for the store */
+    const char *store;             /* or NULL, for the default one */
+    const char *journal_directory; /* or NULL, for beside the file */
+    bool quiet; /* failures go only into the summary, since another rank prints its own */
 };
 
 struct recorder {
     json_t *summary;
     struct digest digest;
-    char *path, *journal_path; /* NULL when nothing is saved */
-    bool in_default_store, writing, failed, summary_changed;
+    char *path, *journal_path;     /* NULL when nothing is saved */
+    const char *journal_directory; /* while the journal is there */
+    bool quiet, in_default_store, writing, failed, summary_changed;
     struct journal journal;
     size_t rows[TABLE_COUNT];
     pthread_mutex_t lock;
@@ -38,6 +41,8 @@ void recorder_set(struct recorder *recorder, const char *key, json_t *value);
 /* Its latest value. Only the rows of the table of values keep it until the run is finished. */
 void recorder_set_own_metric(struct recorder *recorder, const char *name, double value);
 void recorder_flush(struct recorder *recorder);
+/* Moves a journal that is in a directory of its own to beside its file, if it can. */
+void recorder_bring_journal_home(struct recorder *recorder);
 /* From here on, any other thread that uses the recorder waits forever. */
 void recorder_take_over(struct recorder *recorder);
 /* Publishes the HDF5 file with the summary as it stands. `path` then names what was kept. */

@@ -117,7 +117,7 @@ static double round_step(const struct axis *axis)
                      : ratio > 2 ? 5
                      : ratio > 1 ? 2
                                  : 1),
-                axis->kind == AXIS_DATES ? 86400 : 0);
+                axis->kind == AXIS_DATES || axis->unit == UNIT_COUNT ? unit : 0);
 }
 
 static void draw_tick(struct chart *chart, const struct axis *axis, double value, const char *text,

@@ -21,5 +21,8 @@ void chart_scaling(struct chart chart, const entry_list *runs, const char *metri
 /* From the rows of `compare`. */
 void chart_comparison(struct chart chart, const json_t *rows, const char *metric);
 
+/* ranks.c: from the rows of `job`. */
+void chart_ranks(struct chart chart, const json_t *rows, const char *metric);
+
 /* An axis for a built-in metric or a user's own. */
 struct axis metric_axis(const char *metric, double low, double high);

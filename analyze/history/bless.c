@@ -81,7 +81,7 @@ static struct error *list_blessings(const struct request *request, struct catalo
     AUTO_ENTRIES entry_list runs = {0};
     TRY(blessings_read(catalog->directory, &all));
     if (request->operands.count)
-        TRY(select_some(catalog, request->operands.items[0], &runs));
+        TRY(select_whole_runs(catalog, request->operands.items[0], &runs));
     size_t i;
     const json_t *blessing;
     json_array_foreach (all, i, blessing) {

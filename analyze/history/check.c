@@ -168,7 +168,7 @@ struct error *ask_check(const struct request *request, struct answer *answer)
     TRY(blessings_read(catalog.directory, &blessings));
     struct gate gate = {blessings, tolerances, USUAL_TOLERANCE_PERCENT};
     TRY(parse_tolerances(request, &gate));
-    TRY(select_some(&catalog, text, &runs));
+    TRY(select_whole_runs(&catalog, text, &runs));
     groups_split(&runs, ALIKE, &groups);
     answer_title(answer, "%s (%zu run%s) against the baseline",
                  groups.count == 1 ? runs.items[0]->name : text, runs.count,

@@ -21,13 +21,11 @@ void history_drop_failed(entry_list *runs, struct answer *answer)
 struct error *history_select(struct catalog *catalog, const char *text, entry_list *out,
                              struct answer *answer)
 {
-    TRY(select_some(catalog, text, out));
+    TRY(select_whole_runs(catalog, text, out));
     array_each (problem, &catalog->problems)
         answer_warn(answer, "unreadable", "left out: %s",
                     catalog->anonymous ? "a file that cannot be read" : *problem);
-    for (size_t i = 0; catalog->anonymous && i < out->count; i++)
-        out->items[i] = *array_push(&catalog->outside) =
-            entry_anonymous(out->items[i], names_intern(&catalog->hosts, out->items[i]->host) + 1);
+
     history_drop_failed(out, answer);
     return out->count ? NULL : error_format("every run of '%s' failed or did not finish", text);
 }

@@ -64,13 +64,24 @@ static void fill(const struct page *page, struct buffer *out)
     buffer_add_text(out, rest);
 }
 
+static struct error *make_page(struct page *page, const struct request *request)
+{
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    const char *text = request_operand(request, 0, "last");
+    const struct entry *job;
+    if (request->operands.count == 2)
+        return page_of_comparison(page, request);
+    TRY(select_if_job(&catalog, text, &job));
+    if (job)
+        return page_of_job(page, request, job);
+    return select_names_one(text) || strstr(text, "rank=") ? page_of_run(page, request)
+                                                           : page_of_many(page, request);
+}
+
 struct error *ask_html(const struct request *request, struct answer *answer)
 {
     struct page page = {.data = json_object()};
-    struct error *error = request->operands.count == 2 ? page_of_comparison(&page, request)
-                          : select_names_one(request_operand(request, 0, "last"))
-                              ? page_of_run(&page, request)
-                              : page_of_many(&page, request);
+    struct error *error = make_page(&page, request);
     answer->is_file = true;
     if (!error)
         fill(&page, &answer->file);

@@ -7,6 +7,8 @@ const MARGIN = {
     right : 22,
 };
 const ROW = 16;
+const FEW_PROCESSES = 12;
+const BRIEF_SHARE = 0.005;
 
 function legend(title, entries)
 {
@@ -155,7 +157,8 @@ function stretchBars(lane, style)
     ]);
 }
 
-/* Each process under its parent, leaving out those that did not live in the view. */
+/* Each process under its parent, leaving out those that lived in the view only briefly, or not at
+ * all. */
 function processRows(view, time)
 {
     const rows = [];
@@ -168,7 +171,9 @@ function processRows(view, time)
                     "seconds",
                     process.cpu,
                     )} of CPU, ${human("bytes", process.memory)}`;
-            if (process.end >= view.from && process.start <= view.to)
+            const inView = Math.min(process.end, view.to) - Math.max(process.start, view.from);
+            if (inView >
+                (time.processes.length > FEW_PROCESSES ? BRIEF_SHARE * (view.to - view.from) : 0))
                 rows.push([
                     `${"›".repeat(Math.min(depth, 6))} ${process.role}`.trim(),
                     [ [ process.start, process.end, layer < 0 ? "c5" : `c${layer}`, tip ] ],
@@ -239,7 +244,11 @@ function drawLanes(view, time)
             )[0],
         timeAxis(view),
         ...(time.spans.length ? [ legend(`Marked sections${thinned}`, []), spans ] : []),
-        legend(`Processes${shown}`, []),
+        legend(
+            `Processes${shown}${
+                time.processes.length > FEW_PROCESSES ? ": zoom in for the briefest" : ""}`,
+            [],
+            ),
         make("div", {class : "tall"}, barChart(view, "Processes", processRows(view, time))),
     ];
 }

@@ -123,7 +123,7 @@ static struct error *add_comparison(struct page *page, const struct request *req
     TRY(causes_mean_weights(&sides[NEW], CLOCK_WALL, &new));
     if (base.total_s > 0 && new.total_s > 0) {
         page_open_section(page, "stacks", "Where the time changed, in a mean run");
-        page_add_difference(page, &base, &new);
+        page_add_pooled(page, &base, &new, true);
         page_close_section(page);
     }
     return NULL;

@@ -17,13 +17,18 @@ void page_close_section(struct page *page);
 bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
                      const struct request *request);
 
-/* one.c, many.c */
+/* one.c, many.c, job.c */
 MUST_CHECK struct error *page_of_run(struct page *page, const struct request *request);
 MUST_CHECK struct error *page_of_many(struct page *page, const struct request *request);
 MUST_CHECK struct error *page_of_comparison(struct page *page, const struct request *request);
+
+MUST_CHECK struct error *page_of_job(struct page *page, const struct request *request,
+                                     const struct entry *job);
 
 /* time_data.c: sets the data's "time". */
 MUST_CHECK struct error *page_add_time(struct page *page, struct run *run);
 /* stack_data.c: each sets the data's "stacks". */
 MUST_CHECK struct error *page_add_stacks(struct page *page, const struct run *run);
-void page_add_difference(struct page *page, const struct weights *base, const struct weights *new);
+/* With no times: running and waiting, or if `differential`, the baseline and the current. */
+void page_add_pooled(struct page *page, const struct weights *first, const struct weights *second,
+                     bool differential);

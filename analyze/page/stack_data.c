@@ -198,11 +198,12 @@ struct error *page_add_stacks(struct page *page, const struct run *run)
     return error;
 }
 
-void page_add_difference(struct page *page, const struct weights *base, const struct weights *new)
+void page_add_pooled(struct page *page, const struct weights *first, const struct weights *second,
+                     bool differential)
 {
     json_t *stacks = json_section(page->data, "stacks");
-    struct gathering gathering = {{base, new}, .samples.slices = 1};
-    json_object_set_new(stacks, "differential", json_true());
+    struct gathering gathering = {{first, second}, .samples.slices = 1};
+    json_object_set_new(stacks, "differential", json_boolean(differential));
     gathering_init(&gathering, stacks);
     for (int view = 0; view < 2; view++)
         for (size_t stack = 0; stack < gathering.views[view]->seconds.count; stack++)

@@ -2,6 +2,9 @@
 #include "analyze/commands.h"
 #include "analyze/questions/hot_table.h"
 #include "analyze/run/polling.h"
+#include "analyze/run/pool.h"
+#include "analyze/store/select.h"
+#include "proc/base/text.h"
 
 enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3 };
 
@@ -33,31 +36,55 @@ static void add_stacks(const struct request *request, const struct weights *weig
     array_free(&stacks);
 }
 
+/* A parallel job's are those of all its ranks that have any. */
+static struct error *read_weights(const struct request *request, enum clock clock, struct run *run,
+                                  struct weights *weights, bool *has_stacks, struct answer *answer)
+{
+    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time"};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    const char *text = request_operand(request, 0, "last");
+    const struct entry *job;
+    TRY(select_if_job(&catalog, text, &job));
+    if (!job) {
+        TRY(run_open(run, text, request, answer));
+        run_add_title(run, request, subjects[clock], answer);
+        *has_stacks = run_has_stacks(run);
+        return weights_read(run, clock, request->all_threads, weights);
+    }
+    size_t count = 0;
+    array_each (rank, &job->ranks)
+        count += (*rank)->has_stacks;
+    AUTO_FREE char *caption = select_caption(job);
+    answer_title(answer, "%s of %zu rank%s of %s", subjects[clock], count,
+                 text_plural((double)count), caption);
+    *has_stacks = count;
+    weights->clock = clock;
+    return pool_add_entry(weights, job, request);
+}
+
 struct error *ask_hot(const struct request *request, struct answer *answer)
 {
     static const char *const keys[] = {[RANK_FUNCTION] = "function",
                                        [RANK_LINE] = "line",
                                        [RANK_MODULE] = "module",
                                        [BY_STACK] = "stack"};
-    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time"};
     int by, clock;
     TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
     TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));
-    AUTO_RUN struct run run;
-    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
-    AUTO_WEIGHTS struct weights weights;
-    TRY(weights_read(&run, clock, request->all_threads, &weights));
-    run_add_title(&run, request, subjects[clock], answer);
+    AUTO_RUN struct run run = {0};
+    AUTO_WEIGHTS struct weights weights = {0};
+    bool has_stacks;
+    TRY(read_weights(request, clock, &run, &weights, &has_stacks, answer));
     struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
                                   request->inlined, request->python};
-    if (request->function && run_has_stacks(&run))
+    if (request->function && has_stacks)
         TRY(hot_function_add(request, &weights, answer));
     else if (by == BY_STACK)
         add_stacks(request, &weights, answer);
     else
         hot_table_add(answer, "rows", "", &weights, &rules, 0)->shown =
             request_top(request, USUAL_ROWS);
-    if (!run_has_stacks(&run)) {
+    if (!has_stacks) {
         answer_warn(answer, "no-stacks",
                     "this run has no stacks; record it with: runprof --stacks COMMAND");
         return NULL;

@@ -28,7 +28,9 @@ static const char *const native_pollers[] = {"sched_yield",
                                              "__kmp_wait*",
                                              "__kmp_*barrier*",
                                              "pthread_mutex_trylock"};
-static const char *const mpi_waits[] = {"wait", "test", "probe", "iprobe", "barrier", "recv"};
+/* Every other call of MPI's communicates, and spins until it can. */
+static const char *const mpi_exceptions[] = {"init",   "finalize", "file_", "pack",
+                                             "unpack", "type_",    "wtime"};
 #define PYTHON_POLLERS "is_alive poll _internal_poll empty qsize get_nowait active_children"
 
 bool frame_is_mpi(const struct frame *frame)
@@ -46,10 +48,10 @@ static bool polls(const struct frame *frame)
         if (fnmatch(native_pollers[i], name, 0) == 0)
             return true;
     name += *name == 'P' || *name == 'p';
-    for (size_t i = 0; strncasecmp(name, "mpi_", 4) == 0 && i < COUNT_OF(mpi_waits); i++)
-        if (strncasecmp(name + 4, mpi_waits[i], strlen(mpi_waits[i])) == 0)
-            return true;
-    return false;
+    bool in_mpi = strncasecmp(name, "mpi_", 4) == 0 && frame_is_mpi(frame);
+    for (size_t i = 0; in_mpi && i < COUNT_OF(mpi_exceptions); i++)
+        in_mpi = strncasecmp(name + 4, mpi_exceptions[i], strlen(mpi_exceptions[i])) != 0;
+    return in_mpi;
 }
 
 size_t polling_depth(const frame_path *path)

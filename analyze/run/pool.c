@@ -46,6 +46,11 @@ static void add_weights(struct weights *pool, const struct weights *one)
 struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
                              const struct request *request)
 {
+    array_each (rank, &entry->ranks)
+        if ((*rank)->has_stacks)
+            TRY(pool_add_entry(pool, *rank, request));
+    if (entry->ranks.count)
+        return NULL;
     AUTO_RUN struct run run;
     AUTO_WEIGHTS struct weights one = {0};
     AUTO_ANSWER struct answer unused;

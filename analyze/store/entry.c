@@ -96,6 +96,7 @@ struct entry *entry_anonymous(const struct entry *entry, size_t host_number)
     copy->anonymous = true;
     copy->path = text_copy(entry->path);
     copy->tags = (text_array){0};
+    copy->ranks = (entry_list){0};
     memset(&copy->own_metrics, 0, sizeof copy->own_metrics);
     char **texts[ENTRY_TEXTS];
     entry_texts(copy, texts);
@@ -120,6 +121,7 @@ void entry_destroy(struct entry *entry)
     for (size_t i = 0; i < ENTRY_TEXTS; i++)
         free(*texts[i]);
     free(entry->path);
+    array_free(&entry->ranks);
     text_array_free(&entry->tags);
     array_each (metric, &entry->own_metrics)
         free(metric->name);

@@ -12,6 +12,8 @@ struct own_metric {
     bool higher_is_better;
 };
 
+typedef ARRAY(struct entry *) entry_list;
+
 struct entry {
     char *path, *id, *name, *host, *commit;
     char *outcome;    /* as summary_outcome gives it */
@@ -23,9 +25,8 @@ struct entry {
     double metrics[METRIC_COUNT];
     text_array tags; /* each key, and then its value */
     ARRAY(struct own_metric) own_metrics;
+    entry_list ranks; /* in order, if it stands for a whole parallel job */
 };
-
-typedef ARRAY(struct entry *) entry_list;
 
 #define AUTO_ENTRIES AUTO_FREE
 

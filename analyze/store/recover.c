@@ -30,6 +30,11 @@ static char *destination_of(const struct recording *journal)
     size_t length = strlen(journal->path) -
                     (text_ends_with(journal->path, JOURNAL_SUFFIX) ? strlen(JOURNAL_SUFFIX) : 0);
     AUTO_FREE char *path = text_slice(journal->path, length);
+    /* A journal on a node's own disk names the place, which may not be in reach from here. */
+    const char *named = json_text_at(journal->summary, "destination");
+    AUTO_FREE char *directory = file_directory(named);
+    if (*named && access(directory, W_OK) == 0)
+        text_replace(&path, named);
     if (!file_exists(path) || holds_run(path, id))
         return text_copy(path);
     return text_format("%s.%.*s.h5", path, SHORT_ID_LENGTH, text_basename(id));

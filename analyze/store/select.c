@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analyze/store/jobs.h"
 #include "analyze/store/terms.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
@@ -38,10 +39,10 @@ static struct error *find_by_id(const struct catalog *catalog, const char *prefi
 }
 
 /* Leaves NULL if `text` is no RUN of the store's. */
-static struct error *find_stored(struct catalog *catalog, const char *text, struct entry **out)
+static struct error *find_stored(const struct catalog *catalog, const entry_list *runs,
+                                 const char *text, struct entry **out)
 {
-    TRY(catalog_load(catalog));
-    size_t count = catalog->entries.count, back;
+    size_t count = runs->count, back;
     if (parse_last(text, &back)) {
         if (back >= count && count)
             return error_format("there is no %s: %s holds %zu run%s", text, catalog->directory,
@@ -51,11 +52,11 @@ static struct error *find_stored(struct catalog *catalog, const char *text, stru
                        ? error_format("%s", catalog->problems.items[0])
                        : error_format("no runs in %s yet; record one with: runprof COMMAND",
                                       catalog->directory);
-        *out = catalog->entries.items[count - 1 - back];
+        *out = runs->items[count - 1 - back];
         return NULL;
     }
     struct entry *named = NULL;
-    array_each (entry, &catalog->entries)
+    array_each (entry, runs)
         if (text_equal((*entry)->name, text))
             named = *entry;
     struct error *ambiguous = find_by_id(catalog, text, out);
@@ -87,7 +88,8 @@ struct error *select_runs(struct catalog *catalog, const char *text, entry_list 
         TRY(recording_open(file, &recording));
         entry = *array_push(&catalog->outside) = entry_create(file, recording.summary);
     } else if (text) {
-        TRY(find_stored(catalog, text, &entry));
+        TRY(catalog_load(catalog));
+        TRY(find_stored(catalog, &catalog->entries, text, &entry));
     }
     if (entry) {
         *array_push(out) = entry;
@@ -120,4 +122,107 @@ struct error *select_path(struct catalog *catalog, const char *text, char **path
         *path = text_copy(found.items[0]->path);
     array_free(&found);
     return error;
+}
+
+static struct entry *make_anonymous(struct catalog *catalog, const struct entry *entry)
+{
+    struct entry *copy = entry_anonymous(entry, names_intern(&catalog->hosts, entry->host) + 1);
+    array_each (rank, &entry->ranks) {
+        struct entry *anonymous = make_anonymous(catalog, *rank);
+        *array_push(&copy->ranks) = anonymous;
+    }
+    return *array_push(&catalog->outside) = copy;
+}
+
+static void merge_all(struct catalog *catalog, entry_list *out)
+{
+    array_each (entry, &catalog->entries)
+        *array_push(out) = *entry;
+    jobs_merge(catalog, out);
+}
+
+struct error *select_whole_runs(struct catalog *catalog, const char *text, entry_list *out)
+{
+    AUTO_FREE char *file = existing_file(text), *terms = text_format(",%s", text);
+    TRY(select_some(catalog, text, out));
+    if (!file && !looks_like_terms(text)) {
+        /* "last" and names count launches. An id is still one rank's. */
+        AUTO_ENTRIES entry_list merged = {0};
+        merge_all(catalog, &merged);
+        out->items[0] = NULL;
+        TRY(find_stored(catalog, &merged, text, out->items));
+        if (!out->items[0])
+            TRY(find_stored(catalog, &catalog->entries, text, out->items));
+    } else if (!file && !strstr(terms, ",rank=") && !strstr(terms, ",tag.rank=")) {
+        jobs_merge(catalog, out);
+    }
+    for (size_t i = 0; catalog->anonymous && i < out->count; i++)
+        out->items[i] = make_anonymous(catalog, out->items[i]);
+    return NULL;
+}
+
+static struct error *several_launches(const char *text, const entry_list *jobs)
+{
+    enum { NAMED = 6 };
+    AUTO_BUFFER struct buffer list = {0};
+    bool one_job =
+        text_equal(entry_field(jobs->items[0], "job"), entry_field(*array_last(jobs), "job"));
+    const char *key = one_job ? "step" : "job";
+    for (size_t i = 0; i < jobs->count && i < NAMED; i++)
+        buffer_format(&list, "%s%s=%s", i ? ", " : "", key, entry_field(jobs->items[i], key));
+    return error_format(
+        "'%s' holds %zu launches, which are never merged; add one of %s%s, or a period", text,
+        jobs->count, list.data, jobs->count > NAMED ? ", ..." : "");
+}
+
+/* A batch script's own run has the job's tag too, and is none of its ranks. */
+static void keep_launches(entry_list *runs)
+{
+    size_t kept = 0;
+    array_each (entry, runs)
+        if ((*entry)->ranks.count)
+            runs->items[kept++] = *entry;
+    runs->count = kept ? kept : runs->count;
+}
+
+struct error *select_one_job(struct catalog *catalog, const char *text, const struct entry **out)
+{
+    AUTO_ENTRIES entry_list runs = {0}, all = {0};
+    TRY(select_whole_runs(catalog, text, &runs));
+    keep_launches(&runs);
+    if (runs.count > 1)
+        return runs.items[0]->ranks.count
+                   ? several_launches(text, &runs)
+                   : error_format("'%s' matches %zu runs, none of them a rank of a job", text,
+                                  runs.count);
+    *out = runs.items[0];
+    if (entry_rank(*out) >= 0)
+        merge_all(catalog, &all);
+    array_each (job, &all)
+        array_each (rank, &(*job)->ranks)
+            *out = *rank == runs.items[0] ? *job : *out;
+    return NULL;
+}
+
+struct error *select_if_job(struct catalog *catalog, const char *text, const struct entry **out)
+{
+    AUTO_ENTRIES entry_list runs = {0};
+    AUTO_FREE char *file = existing_file(text);
+    *out = NULL;
+    if (file)
+        return NULL;
+    TRY(select_whole_runs(catalog, text, &runs));
+    if (strstr(text, "job="))
+        keep_launches(&runs);
+    if (runs.count > 1 && strstr(text, "job=") && runs.items[0]->ranks.count)
+        return several_launches(text, &runs);
+    *out = runs.count == 1 && runs.items[0]->ranks.count > 1 ? runs.items[0] : NULL;
+    return NULL;
+}
+
+char *select_caption(const struct entry *job)
+{
+    return entry_tag(job, "step") ? text_format("%s (job %s, step %s)", job->name,
+                                                entry_field(job, "job"), entry_field(job, "step"))
+                                  : text_copy(job->name);
 }

@@ -13,3 +13,15 @@ MUST_CHECK struct error *select_runs(struct catalog *catalog, const char *text, 
 MUST_CHECK struct error *select_some(struct catalog *catalog, const char *text, entry_list *out);
 /* Whether the text is a RUN, rather than terms. */
 bool select_names_one(const char *text);
+
+/* As select_some, but with the ranks of each launch as one run, unless the text names ranks. */
+MUST_CHECK struct error *select_whole_runs(struct catalog *catalog, const char *text,
+                                           entry_list *out);
+/* The one launch that the text names, by any of its ranks; or a run that is not part of one. */
+MUST_CHECK struct error *select_one_job(struct catalog *catalog, const char *text,
+                                        const struct entry **out);
+/* The launch that the text names as a whole; NULL if it names anything else. */
+MUST_CHECK struct error *select_if_job(struct catalog *catalog, const char *text,
+                                       const struct entry **out);
+/* "NAME (job 7, step 0)", allocated. */
+char *select_caption(const struct entry *job);

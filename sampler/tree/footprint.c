@@ -105,7 +105,9 @@ double footprint_doubt(const struct footprint *footprint)
 double footprint_spike(const struct footprint *footprint)
 {
     double mark = footprint->status.values[METRIC_HIGH_WATER], now = footprint_bytes(footprint);
-    if (!(mark > footprint->previous_high_water_bytes))
+    /* The few pages that a process touches on its way out do not make its end the peak. */
+    if (!(mark > footprint->previous_high_water_bytes +
+                     (footprint_rss(footprint) ? 0 : SMALLEST_SPIKE_BYTES)))
         return 0;
     /* Measured from both sides, since pages that it shared may have come or gone meanwhile. */
     double spike = fmin(mark - footprint_rss(footprint),

@@ -20,6 +20,9 @@ WORKLOADS, SOURCES = BUILD / "workloads", ROOT / "tests/workloads"
 TRUTH, CASES = WORKLOADS / "truth", WORKLOADS / "cases"
 SANITIZED = b"__asan_init" in RUNPROF.read_bytes()
 PYTHON = sys.executable
+# In a conda environment, the tools lie beside the interpreter.
+PATH = f"{os.path.dirname(PYTHON)}:/usr/bin:/bin:/usr/sbin:/sbin"
+TIME = shutil.which("time", path=PATH)
 MIB = 1 << 20
 TIMEOUT_S = 120
 
@@ -109,7 +112,7 @@ class Lab:
     def __init__(self, folder):
         self.folder, self.store, self.started = folder, folder / "store", []
         self.environment = {
-            "PATH": "/usr/bin:/bin", "HOME": folder, "TMPDIR": folder, "LANG": "C.UTF-8",
+            "PATH": PATH, "HOME": folder, "TMPDIR": folder, "LANG": "C.UTF-8",
             "TZ": "UTC", "RUNPROF_STORE": self.store, "PYTHONDONTWRITEBYTECODE": "1",
             "ASAN_OPTIONS": "verify_asan_link_order=0:exitcode=99",
             "UBSAN_OPTIONS": "print_stacktrace=1:exitcode=99",
@@ -169,7 +172,7 @@ class Lab:
             return [file[name][:] for name in names]
 
     def need(self, program):
-        return shutil.which(program) or pytest.skip(f"{program} is not installed")
+        return shutil.which(program, path=PATH) or pytest.skip(f"{program} is not installed")
 
     def compile(self, source, *flags, compiler="cc"):
         program = self.folder / source.stem

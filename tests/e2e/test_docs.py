@@ -7,7 +7,7 @@ from harness import ANALYZE, BUILD, ROOT, RUNPROF, TRUTH
 
 
 def manual(lab, program):
-    page = lab.run("man", "--warnings", "-l", BUILD / f"share/man/man1/{program.name}.1",
+    page = lab.run(lab.need("man"), "--warnings", "-l", BUILD / f"share/man/man1/{program.name}.1",
                    env={"MANWIDTH": 200})
     assert page.stderr == ""
     return page.stdout

@@ -27,7 +27,7 @@ def recorded(shared_lab):
 
 
 def svg_texts(text):
-    return [element.text for element in xml.etree.ElementTree.fromstring(text).iter()
+    return [element.text or "" for element in xml.etree.ElementTree.fromstring(text).iter()
             if element.tag.endswith(("text", "title"))]
 
 

@@ -3,9 +3,7 @@ import re
 
 import pytest
 
-from harness import MIB, RUNPROF, TRUTH
-
-TIME = "/usr/bin/time"
+from harness import MIB, RUNPROF, TIME, TRUTH
 
 
 def shape(text):

@@ -1,7 +1,7 @@
 """Files as people really save them."""
 import pytest
 
-from harness import ANALYZE, MIB, TRUTH
+from harness import ANALYZE, MIB, TIME, TRUTH
 
 CLEAN = """name,started,host,wall_s,peak_memory_bytes,queue
 café,2026-05-01T02:00:00Z,node17,1101.25,2147483648,debug
@@ -76,7 +76,7 @@ def test_cime_baselines(lab):
 
 def test_gnu_time_log(lab):
     for job in ([TRUTH, "hold", 30, 0.1], ["sh", "-c", "exit 3"]):
-        lab.run("/usr/bin/time", "-v", "-a", "-o", "log", *job, status=None)
+        lab.run(TIME, "-v", "-a", "-o", "log", *job, status=None)
     held, _ = lab.rows("import", "log")
     assert held["name"] == "truth hold" and held["wall_s"] >= 0.1
     assert held["largest_process_bytes"] / MIB == pytest.approx(31, abs=2)

@@ -6,6 +6,7 @@
  *   SHIM_REPLACE=GLOB=PATH|...   those files are read from PATH
  *   SHIM_FAIL_WRITE=N        the Nth write, sync or rename fails, as on a full disk
  *   SHIM_KILL_WRITE=N        the process is killed there instead
+ *   SHIM_PAGE_BYTES=N        pages have that size
  *   SHIM_STEP_CLOCK=1        the date goes back an hour each time that it is read */
 #include <dlfcn.h>
 #include <errno.h>
@@ -113,4 +114,13 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     if (clock == CLOCK_REALTIME && getenv("SHIM_STEP_CLOCK"))
         time->tv_sec -= 3600 * steps++;
     return result;
+}
+
+long sysconf(int name)
+{
+    extern long __sysconf(int); /* NOLINT(bugprone-reserved-identifier): glibc's name */
+    static bool started; /* a sanitizer asks before there is an environment, and needs the truth */
+    const char *size = name == _SC_PAGESIZE && started ? getenv("SHIM_PAGE_BYTES") : NULL;
+    started |= environ != NULL;
+    return size ? strtol(size, NULL, 10) : __sysconf(name);
 }

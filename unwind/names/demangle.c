@@ -1,8 +1,11 @@
 #include "unwind/names/demangle.h"
 
-#include <libiberty/demangle.h>
-
 #include "proc/base/text.h"
+
+/* libiberty's. conda-forge's compiler has the library, but not its header. */
+char *rust_demangle(const char *symbol, int options);
+char *cplus_demangle_v3(const char *symbol, int options);
+enum { DMGL_NO_OPTS };
 
 /* The demangler recurses as deep as a symbol is long. */
 enum { SYMBOL_LIMIT_BYTES = 4096 };

@@ -1,0 +1,32 @@
+/* The page for one parallel job. */
+#include "analyze/cluster/job.h"
+#include "analyze/chart/charts.h"
+#include "analyze/page/page.h"
+#include "analyze/run/pool.h"
+
+struct error *page_of_job(struct page *page, const struct request *request, const struct entry *job)
+{
+    AUTO_ANSWER struct answer answer;
+    answer_init(&answer);
+    struct request in_order = *request;
+    in_order.format = FORMAT_JSON;
+    in_order.top = 64;
+    TRY(job_add(&in_order, job, &answer));
+    page->title = select_caption(job);
+    page_open_section(page, "ranks", "");
+    buffer_add_text(&page->body, "<div class=\"charts\">");
+    chart_ranks((struct chart){&page->body}, answer.main->rows, "cpu_s");
+    chart_ranks((struct chart){&page->body}, answer.main->rows, "peak_memory_bytes");
+    buffer_add_text(&page->body, "</div>");
+    render_html(&answer, &page->body);
+    page_close_section(page);
+    if (!job->has_stacks)
+        return NULL;
+    AUTO_WEIGHTS struct weights running = {.clock = CLOCK_CPU}, waiting = {.clock = CLOCK_WAIT};
+    TRY(pool_add_entry(&running, job, NULL));
+    TRY(pool_add_entry(&waiting, job, NULL));
+    page_open_section(page, "stacks", "Where the time went, in all ranks that have stacks");
+    page_add_pooled(page, &running, &waiting, false);
+    page_close_section(page);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* The ranks of one launch as one run. Two steps of a job are two runs, always. */
+#pragma once
+
+#include "analyze/store/catalog.h"
+
+/* Replaces the ranks in the list by an entry for each launch, which belongs to the catalog. */
+void jobs_merge(struct catalog *catalog, entry_list *runs);
+/* -1 if the run is not a rank. */
+long entry_rank(const struct entry *entry);
+/* How many ranks a merged entry was launched with, as far as is known. */
+long job_size(const struct entry *job);

@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Completion for runprof and runprof-analyze. The words come from the programs' own --help.
+
+_runprof_offer() {
+    mapfile -t COMPREPLY < <(compgen -W "$1" -- "${COMP_WORDS[COMP_CWORD]}")
+}
+
+_runprof_options() {
+    "$@" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+'
+}
+
+_runprof() {
+    if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
+        _runprof_offer "$(_runprof_options "$1")"
+    else
+        mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
+    fi
+}
+
+_runprof_analyze() {
+    if [ "$COMP_CWORD" = 1 ]; then
+        _runprof_offer "$("$1" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')"
+        return
+    fi
+    case ${COMP_WORDS[COMP_CWORD - 1]}:${COMP_WORDS[COMP_CWORD]} in
+        --format:*) _runprof_offer "text json csv markdown" ;;
+        --clock:*) _runprof_offer "cpu wait wall" ;;
+        --phase:*) _runprof_offer "startup busy idle" ;;
+        --as:*) _runprof_offer "folded flamegraph speedscope pprof trace csv" ;;
+        --metric:*) _runprof_offer "$("$1" metrics --format csv | grep -v ',series,' | cut -d, -f1 | tail -n +2)" ;;
+        *:-*) _runprof_offer "$(_runprof_options "$1" "${COMP_WORDS[1]}")" ;;
+    esac
+}
+
+complete -o default -F _runprof runprof
+complete -o default -F _runprof_analyze runprof-analyze

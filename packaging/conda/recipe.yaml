@@ -1,0 +1,37 @@
+# rattler-build build --recipe packaging/conda -c conda-forge
+package:
+  name: runprof
+  version: 0.1.0
+
+source:
+  path: ../..
+
+build:
+  script: make -j${CPU_COUNT} install PREFIX=${PREFIX}
+
+requirements:
+  build:
+    - ${{ compiler('c') }}
+    - make
+    - pkg-config
+  host:
+    - elfutils
+    - hdf5
+    - jansson
+    - libsqlite
+    - libunwind
+    - pcre2
+    - procps-ng
+    - zlib
+  run:
+    - procps-ng
+
+tests:
+  - script:
+      - runprof --stacks --record run.h5 sleep 0.3
+      - runprof-analyze hot run.h5 --clock wait | grep sleep
+
+about:
+  summary: Wraps any command and reports its true peak memory, idle cost and hot stacks
+  license: BSD-3-Clause
+  license_file: LICENSE

@@ -1,0 +1,32 @@
+# What `make demo` and `make test` need, with no root. Tests that want a browser, Slurm, MPI or
+# another language's compiler use the machine's, and are skipped where it has none.
+name: runprof
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - make
+  - pkg-config
+  - elfutils
+  - hdf5
+  - jansson
+  - libsqlite
+  - libunwind
+  - pcre2
+  - procps-ng
+  - zlib
+  - cmocka
+  - git
+  - time
+  - python=3.13
+  - pytest
+  - pytest-xdist
+  - h5py
+  - jsonschema
+  - netcdf4
+  - pandas
+  - scipy
+  - selenium
+  - xarray
