@@ -23,9 +23,17 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 	@mkdir -p $(@D)
 	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES) $(call package,--libs cmocka)
 
+TEST_LIBRARIES := $(LIBRARIES) $(ANALYZE_LIBRARIES) $(UNWIND_LIBRARIES)
+$(BUILD)/support/generate: $(BUILD)/objects/tests/support/generate.o $(BUILD)/libtestable.a
+$(BUILD)/support/replay: $(call objects,tests/fuzz/replay.c tests/fuzz/targets.c) $(UNWIND) $(BUILD)/libtestable.a
+$(BUILD)/support/fuzzer: $(call objects,tests/fuzz/targets.c) $(UNWIND) $(BUILD)/libtestable.a
+$(BUILD)/support/generate $(BUILD)/support/replay $(BUILD)/support/fuzzer:
+	@mkdir -p $(@D)
+	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
+
 .SECONDARY:
-.PHONY: test-programs check show-demo run-linters
-test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS)
+.PHONY: test-programs check show-demo run-linters bench run-bench fuzz
+test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(BUILD)/support/generate $(BUILD)/support/replay
 	@:
 
 demo:
@@ -54,3 +62,25 @@ lint: tests/web/node_modules
 
 run-linters:
 	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)
+
+# prmon and py-spy come from conda-forge.
+RUNPROF_PEERS ?= $(abspath $(BUILD))/peers
+$(RUNPROF_PEERS)/bin/prmon:
+	$$(command -v micromamba mamba conda | head -n 1) create -q -y -p $(RUNPROF_PEERS) --override-channels -c conda-forge prmon py-spy
+
+bench: $(RUNPROF_PEERS)/bin/prmon
+	@$(WITH) "build test bench" $(MAKE) run-bench
+
+run-bench:
+	@$(MAKE) -j$(JOBS) test-programs >/dev/null
+	@RUNPROF_BUILD=$(abspath $(BUILD)) RUNPROF_PEERS=$(RUNPROF_PEERS) $(PYTHON) -B tests/bench $(BENCH)
+
+# What it finds is left in build/fuzz; add it to tests/fuzz/corpus with the fix.
+FUZZ ?= $(notdir $(wildcard tests/fuzz/corpus/*))
+FUZZ_SECONDS ?= 180
+fuzz:
+	@$(WITH) "build fuzz" $(MAKE) -j$(JOBS) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 \
+	    CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/support/fuzzer
+	@for target in $(FUZZ); do mkdir -p $(BUILD)/fuzz/$$target && FUZZ_TARGET=$$target \
+	    $(BUILD)/fuzz/support/fuzzer -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=10 -verbosity=0 \
+	    -print_final_stats=1 -artifact_prefix=$(BUILD)/fuzz/$$target- $(BUILD)/fuzz/$$target tests/fuzz/corpus/$$target || exit; done

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
@@ -31,7 +32,8 @@ struct error *ring_reader_init(struct ring_reader *reader, double hz, double cor
 {
     uint32_t words = choose_words(cores);
     AUTO_CLOSE int descriptor = memfd_create(RING_NAME, MFD_CLOEXEC);
-    if (descriptor < 0 || ftruncate(descriptor, (off_t)ring_bytes(words)) != 0)
+    if (descriptor < 0 || fchmod(descriptor, 0600) != 0 ||
+        ftruncate(descriptor, (off_t)ring_bytes(words)) != 0)
         return error_errno("cannot create shared memory");
     struct ring *ring =
         mmap(NULL, ring_bytes(words), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);

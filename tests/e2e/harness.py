@@ -18,6 +18,7 @@ BUILD = pathlib.Path(os.environ.get("RUNPROF_BUILD", ROOT / "build"))
 RUNPROF, ANALYZE = BUILD / "bin/runprof", BUILD / "bin/runprof-analyze"
 WORKLOADS, SOURCES = BUILD / "workloads", ROOT / "tests/workloads"
 TRUTH, CASES = WORKLOADS / "truth", WORKLOADS / "cases"
+GENERATE = BUILD / "support/generate"
 SANITIZED = b"__asan_init" in RUNPROF.read_bytes()
 PYTHON = sys.executable
 # In a conda environment, the tools lie beside the interpreter.

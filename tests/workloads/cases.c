@@ -116,6 +116,20 @@ static void non_dumpable(char **arguments)
     work(NULL);
 }
 
+/* maps_and_holds MIB SECONDS: says how much of that time its calls of mmap were held up. */
+static void maps_and_holds(char **arguments)
+{
+    touch(strtod(arguments[0], NULL), MAP_PRIVATE);
+    double length_s = strtod(arguments[1], NULL), stalled_s = 0;
+    for (double end_s = now(CLOCK_MONOTONIC) + length_s, start_s;
+         (start_s = now(CLOCK_MONOTONIC)) < end_s; pause_for(0.0002)) {
+        CHECK(munmap(touch(1.0 / 256, MAP_PRIVATE), bytes(1.0 / 256)) == 0);
+        double took_s = now(CLOCK_MONOTONIC) - start_s;
+        stalled_s += took_s > 0.001 ? took_s : 0;
+    }
+    printf("{\"stalled_percent\": %f}\n", 100 * stalled_s / length_s);
+}
+
 /* forbid kill|refuse NUMBER,NUMBER... COMMAND: runs the command without those system calls. */
 static void forbid(char **arguments)
 {
@@ -139,9 +153,11 @@ static void forbid(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct named_case cases[] = {
-        CASE(clean_up),        CASE(sibling_spike), CASE(orphans),
-        CASE(large_then_exec), CASE(leader_exits),  CASE(hostile_name),
-        CASE(non_dumpable),    CASE(forbid),        {0},
+        CASE(clean_up),       CASE(sibling_spike),
+        CASE(orphans),        CASE(large_then_exec),
+        CASE(leader_exits),   CASE(hostile_name),
+        CASE(non_dumpable),   CASE(forbid),
+        CASE(maps_and_holds), {0},
     };
     return run_case(cases, argc, argv);
 }

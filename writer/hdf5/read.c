@@ -147,8 +147,8 @@ struct error *hdf5_reader_scan(struct hdf5_reader *reader, enum table_id id, col
         return NULL;
     AUTO_HDF5 hid_t group = H5Gopen2(reader->file, schema_name(id), H5P_DEFAULT);
     struct table_reader table = {0};
-    bool sound =
-        group >= 0 && open_columns(group, id, columns, &table) && table.rows <= reader->row_limit;
+    bool opened = group >= 0 && open_columns(group, id, columns, &table);
+    bool sound = opened && table.rows <= reader->row_limit;
     for (hsize_t first = 0; sound && first < table.rows; first += BLOCK_ROWS) {
         hsize_t rows = table.rows - first < BLOCK_ROWS ? table.rows - first : BLOCK_ROWS;
         sound = read_block(&table, first, rows);
@@ -159,5 +159,8 @@ struct error *hdf5_reader_scan(struct hdf5_reader *reader, enum table_id id, col
         hdf5_release(&table.columns[i].dataset);
         free(table.columns[i].block);
     }
+    if (opened && table.rows > reader->row_limit)
+        return error_format("damaged: the table '%s' claims more rows than the file can hold",
+                            schema_name(id));
     return sound ? NULL : error_format("damaged: the table '%s' cannot be read", schema_name(id));
 }

@@ -1,0 +1,98 @@
+"""What measuring costs. Each part yields (subject, target, measured, whether it is met)."""
+import json
+from statistics import median
+
+from harness import PYTHON, RUNPROF, TIME, TRUTH, WORKLOADS
+from measure import PEERS, PRMON, steady, total
+
+PARTS = "sleeping busy wrapping stalls memory python native threads waits".split()
+AT_10_HZ = [RUNPROF, "-i", "100ms"]
+# About twenty frames deep, through native code, in slices of equal work.
+PYTHON_JOB = """
+import json, sys, time
+def down(depth): return down(depth - 1) if depth else len(json.dumps(list(range(20))))
+end, slices = time.monotonic() + float(sys.argv[1]), []
+while (start := time.monotonic()) < end:
+    for _ in range(40): down(20)
+    slices.append(time.monotonic() - start)
+# The time that interruptions add to a slice, against the slices on either side of it.
+print(sum(max(0, slices[i] - (slices[i - 1] + slices[i + 1]) / 2) * (slices[i] > 1.1 * max(
+    slices[i - 1], slices[i + 1])) for i in range(1, len(slices) - 1)) / sum(slices) * 100)
+"""
+
+
+def sleeping(lab):
+    for count, most in [(1, 1.5), (100, 0.5), (1000, 0.3)]:
+        job = ["sleep", 100] if count == 1 else [TRUTH, "wide", count - 1, 100]
+        ours, theirs = (steady(lab, *tool, *job, windows_s=[20]).percent
+                        for tool in (AT_10_HZ, PRMON))
+        yield (f"Own CPU at 10 Hz over {count:,} sleeping", f"{most} × prmon's at 1 Hz",
+               f"{ours / theirs:.2f} × ({ours:.3f}% of a core against {theirs:.3f}%)",
+               ours <= most * theirs)
+
+
+def busy(lab):
+    job = f"for i in $(seq 20); do {TRUTH} duty 4 20 100 & done; wait"
+    percent = steady(lab, *AT_10_HZ, "sh", "-c", job).percent
+    yield "A busy tree of 20", "0.6% of a core", f"{percent:.2f}%", percent <= 0.6
+
+
+def wrapping(lab):
+    pairs = [[total(lab, tool, "true").cpu_s for tool in (RUNPROF, TIME)] for _ in range(200)]
+    ours, theirs = map(median, zip(*pairs))
+    yield ("Wrapping `true`, file included", "5 × GNU time's CPU",
+           f"{ours / theirs:.1f} × ({1000 * ours:.1f} ms against {1000 * theirs:.1f} ms)",
+           ours <= 5 * theirs)
+
+
+def stalls(lab):
+    job = [WORKLOADS / "cases", "maps_and_holds", 8192, 60]
+    alone = json.loads(lab.run(*job).stdout)["stalled_percent"]
+    wrapped = lab.record(*job).truth["stalled_percent"]
+    yield ("`mmap` stalled, holding 8 GiB for a minute", "0.3% of wall",
+           f"{wrapped:.2f}% ({alone:.2f}% unwrapped)", wrapped - alone <= 0.3)
+
+
+def memory(lab):
+    job = [TRUTH, "duty", 2, 20, 100]
+    early, late = steady(lab, RUNPROF, "-i", "2ms", *job, windows_s=[2, 30])
+    prmon = steady(lab, *PRMON, *job, windows_s=[1])
+    yield ("Own memory without stacks, as PSS", "4 MiB, flat",
+           f"{late.pss_mib:.1f} MiB, {late.pss_mib - early.pss_mib:+.2f} over 15,000 samples; RSS "
+           f"{late.rss_mib:.1f} (prmon {prmon.pss_mib:.1f}; RSS {prmon.rss_mib:.1f})",
+           late.pss_mib <= 4 and late.pss_mib - early.pss_mib < 0.1)
+
+
+def python(lab):
+    job = [PYTHON, "-c", PYTHON_JOB]
+    spy = [PEERS / "py-spy", "record", "--native", "-r", 100, "-o", "spy.svg", "--"]
+    lost = [[float(next(line for line in lab.run(*tool, *job, 4, status=None).stdout.split("\n")
+                        if line[:1].isdigit()))
+             for tool in ([], [RUNPROF, "--stacks"], spy)] for _ in range(5)]
+    alone, ours, theirs = map(median, zip(*lost))
+    yield ("`--stacks` on Python: the job is slowed", "1%",
+           f"{ours - alone:.2f}% (py-spy {theirs - alone:.1f}%)", ours - alone <= 1)
+    ours, theirs = (steady(lab, *tool, *job, 100).percent for tool in ([RUNPROF, "--stacks"], spy))
+    yield ("`--stacks` on Python: own CPU", "0.2 × `py-spy --native`'s",
+           f"{ours / theirs:.2f} × ({ours:.2f}% of a core against {theirs:.1f}%)",
+           ours <= theirs / 5)
+
+
+def native(lab):
+    percent = steady(lab, RUNPROF, "--stacks", TRUTH, "split", 100, 0).percent
+    yield "`--stacks` on a busy native thread", "1% of a core", f"{percent:.2f}%", percent <= 1
+
+
+def threads(lab):
+    percent = steady(lab, RUNPROF, "--stacks", PYTHON, "-c", """
+import threading, time
+for _ in range(200): threading.Thread(target=time.sleep, args=[100]).start()
+while True: time.sleep(0.1)
+""").percent
+    yield "`--stacks` on 200 idle threads", "2% of a core", f"{percent:.2f}%", percent <= 2
+
+
+def waits(lab):
+    status = lab.run(RUNPROF, "--stacks=1000", WORKLOADS / "hazards", "waits", 10 ** 6,
+                     status=None).returncode
+    yield "EINTR in a million waits", "none", "some" if status else "none", not status

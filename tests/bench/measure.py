@@ -1,0 +1,59 @@
+"""Measures a tool from outside: the process that was started, and any helper of its own."""
+import collections
+import os
+import pathlib
+import signal
+import subprocess
+import time
+
+from harness import BUILD, words
+
+PEERS = pathlib.Path(os.environ.get("RUNPROF_PEERS", BUILD / "peers")) / "bin"
+PRMON = [PEERS / "prmon", "-i", 1, "-m", "--"]
+HELPERS = ("signal-witness", "output-relay")
+Usage = collections.namedtuple("Usage", "percent rss_mib pss_mib")
+Total = collections.namedtuple("Total", "cpu_s wall_s rss_mib")
+
+
+def proc(pid, name):
+    return pathlib.Path(f"/proc/{pid}/{name}").read_text()
+
+
+def own_processes(pid):
+    children = map(int, proc(pid, f"task/{pid}/children").split())
+    return [pid, *(child for child in children if proc(child, "comm").strip() in HELPERS)]
+
+
+def memory_mib(pids, key):
+    return sum(int(line.split()[1]) for pid in pids for line in proc(pid, "smaps_rollup").split("\n")
+               if line.startswith(key)) / 1024
+
+
+def steady(lab, *command, settle_s=3, windows_s=(10,)):
+    """The tool's usage in each window, once the job is under way."""
+    process = lab.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    time.sleep(settle_s)
+    pids, found = own_processes(process.pid), []
+
+    def cpu_s():
+        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+
+    for window_s in windows_s:
+        before_s = cpu_s()
+        time.sleep(window_s)
+        found.append(Usage(100 * (cpu_s() - before_s) / window_s, memory_mib(pids, "Rss:"),
+                           memory_mib(pids, "Pss:")))
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    time.sleep(0.5)
+    return found if len(found) > 1 else found[0]
+
+
+def total(lab, *command):
+    """All that a command and its descendants used. Its peak RSS may be this interpreter's."""
+    start_s = time.monotonic()
+    pid = os.posix_spawn(command[0], words(command), lab.env(), file_actions=[
+        (os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)])
+    _, status, usage = os.wait4(pid, 0)
+    assert status == 0, command
+    return Total(usage.ru_utime + usage.ru_stime, time.monotonic() - start_s, usage.ru_maxrss / 1024)

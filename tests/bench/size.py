@@ -1,0 +1,78 @@
+"""Long runs, large jobs and long histories, from generated recordings."""
+import collections
+import shutil
+import time
+
+from browser import Browser
+from harness import ANALYZE, GENERATE, MIB, TIME
+
+PARTS = "week tenfold ranks history".split()
+Cost = collections.namedtuple("Cost", "wall_s mib")
+
+
+def cost(lab, *arguments, tries=3):
+    """The best of a few, since the machine only ever adds time."""
+    found = []
+    for _ in range(tries):
+        start_s = time.monotonic()
+        kib = lab.run(TIME, "-f", "%M", ANALYZE, *arguments, "-o", "out").stderr.split()[-1]
+        found.append(Cost(time.monotonic() - start_s, int(kib) / 1024))
+    return min(found)
+
+
+def week(lab):
+    conversion_s = float(lab.run(GENERATE, "run", "week.h5", 7 * 86400, 1, 0).stdout)
+    megabytes = (lab.folder / "week.h5").stat().st_size / 1e6
+    yield "A week of an idle scheduler: file", "20 MB", f"{megabytes:.1f} MB", megabytes < 20
+    yield "Its conversion", "2 s", f"{conversion_s:.2f} s", conversion_s < 2
+    report = cost(lab, "report", "week.h5")
+    yield ("Its `report`", "1 s, 100 MiB", f"{report.wall_s:.2f} s, {report.mib:.0f} MiB",
+           report.wall_s < 1 and report.mib < 100)
+    lab.run(GENERATE, "run", "week.h5", 7 * 86400, 10000, 100000)
+    lab.analyze("html", "week.h5", "-o", "week.html")
+    browser = Browser()
+    browser.driver.get("about:blank")
+    start_s = time.monotonic()
+    browser.driver.get((lab.folder / "week.html").as_uri())
+    highest = float(browser.one("svg[aria-label=Memory]").get_attribute("data-highest"))
+    opened_s, megabytes = time.monotonic() - start_s, (lab.folder / "week.html").stat().st_size / 1e6
+    browser.driver.quit()
+    whole = abs(highest - lab.ask("report", "week.h5")["metrics"]["peak_memory_bytes"]) < MIB / 100
+    yield ("Its page, with 10,000 processes and 100,000 stacks", "5 MB, 2 s, peak kept",
+           f"{megabytes:.1f} MB, {opened_s:.2f} s, peak {'kept' if whole else 'lost'}",
+           megabytes < 5 and opened_s < 2 and whole)
+
+
+def tenfold(lab):
+    for index, (subject, command) in enumerate([("samples", "report"), ("processes", "procs"),
+                                                ("stacks", "hot")]):
+        costs = []
+        for count in (20000, 200000):
+            sizes = [100, 1, 0]
+            sizes[index] = count
+            lab.run(GENERATE, "run", "sized.h5", *sizes)
+            costs.append(cost(lab, command, "sized.h5"))
+        times, memory = (large / small for small, large in zip(*costs))
+        yield (f"Ten times the {subject}: `{command}`", "10 × time and memory",
+               f"{times:.1f} × and {memory:.1f} ×", max(times, memory) <= 10)
+
+
+def ranks(lab):
+    costs = []
+    for count in (1024, 4096):
+        shutil.rmtree(lab.store, ignore_errors=True)
+        lab.run(GENERATE, "ranks", lab.store, count)
+        costs.append(cost(lab, "job", "job=1", tries=1))
+    small, large = costs
+    yield ("`job` on 4,096 ranks, with no index yet", "10 s, 200 MiB, linear",
+           f"{large.wall_s:.1f} s, {large.mib:.0f} MiB; {large.wall_s / small.wall_s:.1f} × "
+           "the time of 1,024", large.wall_s < 10 and large.mib < 200)
+
+
+def history(lab):
+    shutil.rmtree(lab.store, ignore_errors=True)
+    lab.run(GENERATE, "nights", lab.store, 10000)
+    times = [cost(lab, *arguments).wall_s for arguments in (
+        ["list"], ["compare", "..2026-07-28", "2026-07-29.."], ["trend", "name=generated"])]
+    yield ("`list`, `compare` and `trend` on 10,000 runs", "0.3 s each",
+           ", ".join(f"{seconds:.2f}" for seconds in times) + " s", max(times) < 0.3)

@@ -1,0 +1,223 @@
+/* A fuzz target for each parser that we wrote. $FUZZ_TARGET chooses one. */
+#include "tests/fuzz/targets.h"
+
+#include <math.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "analyze/import/import.h"
+#include "analyze/store/terms.h"
+#include "proc/base/escape.h"
+#include "proc/base/file.h"
+#include "proc/base/text.h"
+#include "proc/maps.h"
+#include "sampler/combinations.h"
+#include "sampler/gnu_time.h"
+#include "sampler/redact.h"
+#include "unwind/unwinder.h"
+#include "writer/journal/format.h"
+#include "writer/recording.h"
+#include "writer/summary/marks.h"
+#include "writer/summary/role.h"
+
+extern const struct unwinder_interface runprof_unwinder;
+
+static void fuzz_proc(const struct buffer *input)
+{
+    double counters[COUNTER_COUNT];
+    code_mapping_array mappings = {0};
+    parse_stat(input->data, 100, &(struct process_stat){0});
+    parse_status(input->data, &(struct process_status){0});
+    parse_schedstat(input->data, &(struct schedstat){0});
+    parse_io(input->data, counters);
+    parse_rollup(input->data, &(struct rollup){0});
+    parse_maps(input->data, &mappings);
+    code_mappings_free(&mappings);
+}
+
+/* The input is one block, given a true checksum so that its records are reached. */
+static void fuzz_journal(const struct buffer *input)
+{
+    struct journal_header header = {.version = FORMAT_VERSION};
+    struct block_header block = {
+        (uint32_t)input->length,
+        (uint32_t)crc32(0, (const Bytef *)input->data, (uInt)input->length)};
+    memcpy(header.magic, JOURNAL_MAGIC, sizeof header.magic);
+    AUTO_CLOSE int file = memfd_create("journal", 0);
+    file_write_all(file, &header, sizeof header);
+    file_write_all(file, &block, sizeof block);
+    file_write_all(file, input->data, input->length);
+    AUTO_FREE char *path = procfs_descriptor_path(file);
+    AUTO_RECORDING struct recording recording;
+    free(recording_open(path, &recording));
+}
+
+static long on_announced(void *context, const struct announcement *announcement)
+{
+    (void)context;
+    return (long)announcement->words->count;
+}
+
+static void on_sampled(void *context, const struct running_sample *sample)
+{
+    for (size_t i = 0; i < sample->stack.count; i++)
+        *(size_t *)context += strlen(sample->stack.frames[i]->function);
+}
+
+static void on_stood_down(void *context, pid_t pid, const char *reason)
+{
+    *(size_t *)context += (size_t)pid + strlen(reason);
+}
+
+static void on_warning(void *context, const char *code, const char *message)
+{
+    *(size_t *)context += strlen(code) + strlen(message);
+}
+
+/* Each record is a kind, a generation, two bytes of length and its payload. All claim to be ours.
+ */
+static void fuzz_ring(const struct buffer *input)
+{
+    static struct procfs fs;
+    static struct unwinder *unwinder;
+    static size_t letters;
+    static uint64_t token;
+    if (!unwinder) {
+        free(procfs_init(&fs, "/proc"));
+        unwinder = runprof_unwinder.create(&fs, &(struct unwind_listener){&letters, on_announced,
+                                                                          on_sampled, on_stood_down,
+                                                                          on_warning});
+        free(ring_reader_init(&unwinder->reader, 100, 1));
+    }
+    token++;
+    for (struct cursor in = cursor_over(input->data, input->length); in.left >= 4;) {
+        unsigned kind = cursor_byte(&in), generation = cursor_byte(&in);
+        size_t length = cursor_byte(&in);
+        length += (size_t)cursor_byte(&in) << 8;
+        length = length < in.left ? length : in.left;
+        struct record *record =
+            ring_claim(unwinder->reader.ring, unwinder->reader.words, sizeof *record + length);
+        if (!record)
+            break;
+        *record = (struct record){record->length, kind % 8, 0,          token,   1,
+                                  getpid(),       getpid(), generation, kind / 8};
+        cursor_read(&in, record + 1, length);
+        ring_publish(unwinder->reader.ring, record);
+    }
+    unwinder->next_sweep_s = 0;
+    runprof_unwinder.drain(unwinder, true);
+}
+
+static ssize_t read_input(void *context, const struct iovec *local, const struct iovec *remote,
+                          size_t count)
+{
+    const struct buffer *memory = context;
+    size_t done = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t at = (uint16_t)(uintptr_t)remote[i].iov_base,
+               left = at < memory->length ? memory->length - at : 0;
+        size_t length = left < remote[i].iov_len ? left : remote[i].iov_len;
+        memcpy(local[i].iov_base, memory->data + (length ? at : 0), length);
+        done += length;
+        if (length < remote[i].iov_len)
+            break;
+    }
+    return done ? (ssize_t)done : -1;
+}
+
+/* The input is the interpreter's memory. Its first bytes are the version and the layout, which the
+ * job can overwrite too. */
+static void fuzz_python(const struct buffer *input)
+{
+    static struct python_reader reader;
+    struct cursor in = cursor_over(input->data, input->length);
+    struct python python = {32, 1, 2, 3, .layout.minor = 8 + cursor_byte(&in) % 8};
+    for (int field = 0; field < PYTHON_FIELD_COUNT; field++)
+        python.layout.at[field] = cursor_byte(&in);
+    reader.read = read_input;
+    reader.context = (void *)input;
+    python_read(&reader, &python, &(struct python_thread){.tid = 1, .handle = 1});
+    if (reader.length > sizeof reader.stack)
+        abort();
+}
+
+static void fuzz_marks(const struct buffer *input)
+{
+    AUTO_FREE char *line = text_copy(input->data);
+    struct mark mark = mark_parse_command(line);
+    free(mark_group(input->data));
+    if (mark.kind != MARK_NONE &&
+        (!*mark.label || strlen(mark.label) > MARK_LABEL_LIMIT || !isfinite(mark.number)))
+        abort();
+}
+
+static void fuzz_selectors(const struct buffer *input)
+{
+    AUTO_JSON json_t *summary = summary_create("0123", "name");
+    json_set_text(json_section(summary, "tags"), "job", "7");
+    struct entry *entry = entry_create("path", summary);
+    AUTO_ENTRIES entry_list found = {0};
+    double value;
+    looks_like_terms(input->data);
+    free(terms_select(&(entry_list){&entry, 1}, input->data, &found));
+    free(parse_duration(input->data, &value));
+    free(parse_size(input->data, &value));
+    entry_destroy(entry);
+}
+
+static void fuzz_formats(const struct buffer *input)
+{
+    static void (*const escapes[])(struct buffer *, const char *) = {
+        escape_utf8, escape_terminal, escape_markup, escape_csv, escape_markdown, escape_shell};
+    AUTO_JSON json_t *summary = summary_create("0123", "name");
+    AUTO_BUFFER struct buffer out = {0};
+    AUTO_TEXTS text_array words = {0};
+    AUTO_ERROR struct error *error = gnu_time_check(input->data, summary);
+    if (!error)
+        gnu_time_format(&out, input->data, false, &(struct job){0}, summary);
+    text_split(input->data, '\n', &words);
+    free(role_of(&words, "none"));
+    redact_words(&(struct secrets){0}, &words);
+    free(combinations_fill(&(text_array){(char *[]){"a=1"}, 1}, input->data));
+    style_wrap(&out, input->data, 11);
+    style_clip(&out, input->data, 20);
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        buffer_truncate(&out, 0);
+        escapes[i](&out, input->data);
+        AUTO_JSON json_t *valid = json_string(buffer_text(&out));
+        if (!valid)
+            abort();
+    }
+}
+
+static void fuzz_imports(const struct buffer *input)
+{
+    static struct error *(*const readers[])(struct source *) = {import_table, import_cime,
+                                                                import_gnu_time};
+    AUTO_BUFFER struct buffer valid = {0};
+    escape_utf8(&valid, input->data);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        AUTO_JSON json_t *runs = json_array();
+        AUTO_FREE char *text = text_format("%s\n", buffer_text(&valid));
+        static const struct request request;
+        free(readers[i](&(struct source){&request, "tput_20260101", text, runs}));
+    }
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    static const char *const names[] = {"proc",  "journal",   "ring",    "python",
+                                        "marks", "selectors", "formats", "imports"};
+    static void (*const targets[])(const struct buffer *) = {
+        fuzz_proc,  fuzz_journal,   fuzz_ring,    fuzz_python,
+        fuzz_marks, fuzz_selectors, fuzz_formats, fuzz_imports};
+    int index =
+        getenv("FUZZ_TARGET") ? text_index(getenv("FUZZ_TARGET"), names, COUNT_OF(names)) : -1;
+    if (index < 0)
+        exit(2);
+    /* No larger than it must be, so that a sanitizer sees any read past its end. */
+    AUTO_BUFFER struct buffer input = {memcpy(allocate(length + 1, 1), bytes, length), length};
+    targets[index](&input);
+    return 0;
+}
