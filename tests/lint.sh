@@ -9,6 +9,7 @@ files() { # pattern
 }
 
 { files '*.c'; files '*.h'; files '*.cpp'; } | xargs -0 clang-format --dry-run -Werror
+# shellcheck disable=SC2016 # the inner shell expands them
 files '*.c' | xargs -0 -n 8 -P "$(nproc)" sh -c \
     'clang-tidy --quiet "$@" -- $0 2>&1 | grep -v " generated\.$" && exit 1 || exit 0' "$*"
 files '*.sh' | xargs -0 shellcheck .ci/run packaging/completion/runprof.bash

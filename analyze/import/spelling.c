@@ -95,7 +95,8 @@ static const char *three_numbers(const char *text, long numbers[3], char *separa
         if (!length || length > 4 || (i < 2 && (!text[length] || !strchr("/.-", text[length]))))
             return NULL;
         numbers[i] = strtol(text, NULL, 10);
-        *separator = i ? *separator : text[length];
+        if (!i)
+            *separator = text[length];
         text += length + (i < 2);
     }
     return text;

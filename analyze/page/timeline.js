@@ -2,135 +2,121 @@
 /* global byId, human, ticks, showTip, hideTip, drawLanes, MARGIN */
 /* exported Timeline */
 
-class Timeline
-{
-    /* `onChange` gets the window's ends as shares of the run. */
-    constructor(time, onChange)
-    {
-        Object.assign(this, {time, onChange, from : 0, to : time.length, dragFrom : null});
-        byId("time").append(byId("time-parts").content);
-        this.lanes = byId("lanes");
-        this.brush = byId("brush");
-        this.lanes.addEventListener("pointerdown", (event) => this.press(event));
-        this.lanes.addEventListener("pointermove", (event) => this.move(event));
-        this.lanes.addEventListener("pointerup", (event) => this.release(event));
-        this.lanes.addEventListener("pointercancel", () => (this.dragFrom = null));
-        this.lanes.addEventListener("pointerleave", () => {
-            hideTip();
-            this.brush.hidden = true;
-        });
-        this.lanes.addEventListener("dblclick", () => this.show(0, time.length));
-        this.lanes.addEventListener("keydown", (event) => this.key(event));
-        byId("whole").addEventListener("click", () => this.show(0, time.length));
-        for (const id of ["from", "to"])
-            byId(id).addEventListener(
-                "change",
-                () => this.show(Number(byId("from").value), Number(byId("to").value)),
-            );
-        addEventListener("resize", () => this.redraw());
-        this.show(0, time.length);
-    }
+class Timeline {
+  /* `onChange` gets the window's ends as shares of the run. */
+  constructor(time, onChange) {
+    Object.assign(this, { time, onChange, from: 0, to: time.length, dragFrom: null });
+    byId("time").append(byId("time-parts").content);
+    this.lanes = byId("lanes");
+    this.brush = byId("brush");
+    this.lanes.addEventListener("pointerdown", (event) => this.press(event));
+    this.lanes.addEventListener("pointermove", (event) => this.move(event));
+    this.lanes.addEventListener("pointerup", (event) => this.release(event));
+    this.lanes.addEventListener("pointercancel", () => (this.dragFrom = null));
+    this.lanes.addEventListener("pointerleave", () => {
+      hideTip();
+      this.brush.hidden = true;
+    });
+    this.lanes.addEventListener("dblclick", () => this.show(0, time.length));
+    this.lanes.addEventListener("keydown", (event) => this.key(event));
+    byId("whole").addEventListener("click", () => this.show(0, time.length));
+    for (const id of ["from", "to"])
+      byId(id).addEventListener("change", () =>
+        this.show(Number(byId("from").value), Number(byId("to").value)),
+      );
+    addEventListener("resize", () => this.redraw());
+    this.show(0, time.length);
+  }
 
-    show(from, to)
-    {
-        const [start, end] = [ Math.max(0, from), Math.min(this.time.length, to) ];
-        if (end - start >= this.time.length / 1e5)
-            [this.from, this.to] = [ start, end ];
-        byId("from").value = Number(this.from.toFixed(3));
-        byId("to").value = Number(this.to.toFixed(3));
-        this.redraw();
-        this.onChange(this.from / this.time.length, this.to / this.time.length);
-    }
+  show(from, to) {
+    const [start, end] = [Math.max(0, from), Math.min(this.time.length, to)];
+    if (end - start >= this.time.length / 1e5) [this.from, this.to] = [start, end];
+    byId("from").value = Number(this.from.toFixed(3));
+    byId("to").value = Number(this.to.toFixed(3));
+    this.redraw();
+    this.onChange(this.from / this.time.length, this.to / this.time.length);
+  }
 
-    get plotWidth()
-    {
-        return Math.max(1, this.lanes.clientWidth - MARGIN.left - MARGIN.right);
-    }
+  get plotWidth() {
+    return Math.max(1, this.lanes.clientWidth - MARGIN.left - MARGIN.right);
+  }
 
-    x(time)
-    {
-        return (MARGIN.left + Math.min(1, Math.max(0, (time - this.from) / (this.to - this.from))) *
-                                  this.plotWidth);
-    }
+  x(time) {
+    return (
+      MARGIN.left +
+      Math.min(1, Math.max(0, (time - this.from) / (this.to - this.from))) * this.plotWidth
+    );
+  }
 
-    timeAt(event)
-    {
-        const share = (event.clientX - this.lanes.getBoundingClientRect().left - MARGIN.left) /
-                      this.plotWidth;
-        return this.from + Math.min(1, Math.max(0, share)) * (this.to - this.from);
-    }
+  timeAt(event) {
+    const share =
+      (event.clientX - this.lanes.getBoundingClientRect().left - MARGIN.left) / this.plotWidth;
+    return this.from + Math.min(1, Math.max(0, share)) * (this.to - this.from);
+  }
 
-    redraw()
-    {
-        const view = {
-            from : this.from,
-            to : this.to,
-            length : this.time.length,
-            width : this.lanes.clientWidth,
-            x : (time) => this.x(time),
-            ticks : ticks("seconds", this.from, this.to, Math.max(2, this.plotWidth / 90)),
-        };
-        this.lanes.replaceChildren(...drawLanes(view, this.time), this.brush);
-    }
+  redraw() {
+    const view = {
+      from: this.from,
+      to: this.to,
+      length: this.time.length,
+      width: this.lanes.clientWidth,
+      x: (time) => this.x(time),
+      ticks: ticks("seconds", this.from, this.to, Math.max(2, this.plotWidth / 90)),
+    };
+    this.lanes.replaceChildren(...drawLanes(view, this.time), this.brush);
+  }
 
-    press(event)
-    {
-        if (event.button !== 0 || event.target.classList.contains("tall"))
-            return;
-        this.dragFrom = this.timeAt(event);
-        this.lanes.setPointerCapture(event.pointerId);
-    }
+  press(event) {
+    if (event.button !== 0 || event.target.classList.contains("tall")) return;
+    this.dragFrom = this.timeAt(event);
+    this.lanes.setPointerCapture(event.pointerId);
+  }
 
-    move(event)
-    {
-        const now = this.timeAt(event);
-        const ends = [ this.x(now), this.x(this.dragFrom ?? now) ];
-        this.brush.hidden = false;
-        this.brush.style.left = `${Math.min(...ends)}px`;
-        this.brush.style.width = `${Math.abs(ends[0] - ends[1])}px`;
-        showTip(event.clientX, event.clientY, event.target.dataset.tip ?? this.valuesAt(now));
-    }
+  move(event) {
+    const now = this.timeAt(event);
+    const ends = [this.x(now), this.x(this.dragFrom ?? now)];
+    this.brush.hidden = false;
+    this.brush.style.left = `${Math.min(...ends)}px`;
+    this.brush.style.width = `${Math.abs(ends[0] - ends[1])}px`;
+    showTip(event.clientX, event.clientY, event.target.dataset.tip ?? this.valuesAt(now));
+  }
 
-    release(event)
-    {
-        const [from, to] = [ this.dragFrom, this.timeAt(event) ];
-        this.dragFrom = null;
-        this.brush.hidden = true;
-        if (from !== null && Math.abs(this.x(from) - this.x(to)) > 3)
-            this.show(Math.min(from, to), Math.max(from, to));
-    }
+  release(event) {
+    const [from, to] = [this.dragFrom, this.timeAt(event)];
+    this.dragFrom = null;
+    this.brush.hidden = true;
+    if (from !== null && Math.abs(this.x(from) - this.x(to)) > 3)
+      this.show(Math.min(from, to), Math.max(from, to));
+  }
 
-    valuesAt(now)
-    {
-        const {cores, memory, layers, read, written, length} = this.time;
-        const i = Math.min(cores.length - 1, Math.floor((now / length) * cores.length));
-        const held = layers.filter(({bytes}) => layers.length > 1 && bytes[i] > 0);
-        return [
-            `At ${human("seconds", now)}`,
-            `CPU: ${human("cores", cores[i])} cores`,
-            `Memory: ${human("bytes", memory[i])}`,
-            ...held.map(({role, bytes}) => `· ${role}: ${human("bytes", bytes[i])}`),
-            `I/O: ${human("rate", read[i])} read, ${human("rate", written[i])} written`,
-        ].join("\n");
-    }
+  valuesAt(now) {
+    const { cores, memory, layers, read, written, length } = this.time;
+    const i = Math.min(cores.length - 1, Math.floor((now / length) * cores.length));
+    const held = layers.filter(({ bytes }) => layers.length > 1 && bytes[i] > 0);
+    return [
+      `At ${human("seconds", now)}`,
+      `CPU: ${human("cores", cores[i])} cores`,
+      `Memory: ${human("bytes", memory[i])}`,
+      ...held.map(({ role, bytes }) => `· ${role}: ${human("bytes", bytes[i])}`),
+      `I/O: ${human("rate", read[i])} read, ${human("rate", written[i])} written`,
+    ].join("\n");
+  }
 
-    key(event)
-    {
-        const width = this.to - this.from;
-        const back = Math.min(width / 4, this.from);
-        const ahead = Math.min(width / 4, this.time.length - this.to);
-        const closer = [ width / 4, -width / 4 ];
-        const moves = {
-            "+" : closer,
-            "=" : closer,
-            "-" : [ -width / 2, width / 2 ],
-            ArrowLeft : [ -back, -back ],
-            ArrowRight : [ ahead, ahead ],
-            Escape : [ -Infinity, Infinity ],
-        };
-        if (!Object.hasOwn(moves, event.key) || event.ctrlKey || event.metaKey)
-            return;
-        event.preventDefault();
-        this.show(this.from + moves[event.key][0], this.to + moves[event.key][1]);
-    }
+  key(event) {
+    const width = this.to - this.from;
+    const back = Math.min(width / 4, this.from);
+    const ahead = Math.min(width / 4, this.time.length - this.to);
+    const closer = [width / 4, -width / 4];
+    const moves = {
+      "+": closer,
+      "=": closer,
+      "-": [-width / 2, width / 2],
+      ArrowLeft: [-back, -back],
+      ArrowRight: [ahead, ahead],
+      Escape: [-Infinity, Infinity],
+    };
+    if (!Object.hasOwn(moves, event.key) || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    this.show(this.from + moves[event.key][0], this.to + moves[event.key][1]);
+  }
 }

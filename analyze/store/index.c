@@ -54,9 +54,9 @@ static struct entry *decode(struct cursor in)
     double facts[5];
     cursor_read(&in, facts, sizeof facts);
     entry->started_s = facts[0];
-    entry->complete = facts[1];
-    entry->failed = facts[2];
-    entry->has_stacks = facts[3];
+    entry->complete = facts[1] != 0;
+    entry->failed = facts[2] != 0;
+    entry->has_stacks = facts[3] != 0;
     cursor_read(&in, entry->metrics, sizeof entry->metrics);
     while (in.left && (double)entry->tags.count < facts[4])
         *array_push(&entry->tags) = text_copy(cursor_text(&in));

@@ -21,14 +21,14 @@ def main(names):
         lab = Lab(pathlib.Path(folder))
         try:
             print("| | target | measured | |\n| --- | --- | --- | --- |")
-            for name, part in PARTS.items():
-                for subject, target, measured, met in part(lab) if name in names or not names else ():
+            for part in (PARTS[name] for name in names if name != "accuracy"):
+                for subject, target, measured, met in part(lab):
                     print(f"| {subject} | {target} | {measured} | {'met' if met else 'missed'} |",
                           flush=True)
-            if "accuracy" in names or not names:
+            if "accuracy" in names:
                 accuracy.table(lab)
         finally:
             lab.close()
 
 
-main(sys.argv[1:])
+main(sys.argv[1:] or [*PARTS, "accuracy"])

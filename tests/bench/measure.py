@@ -12,7 +12,7 @@ PEERS = pathlib.Path(os.environ.get("RUNPROF_PEERS", BUILD / "peers")) / "bin"
 PRMON = [PEERS / "prmon", "-i", 1, "-m", "--"]
 HELPERS = ("signal-witness", "output-relay")
 Usage = collections.namedtuple("Usage", "percent rss_mib pss_mib")
-Total = collections.namedtuple("Total", "cpu_s wall_s rss_mib")
+Total = collections.namedtuple("Total", "cpu_s wall_s")
 
 
 def proc(pid, name):
@@ -25,8 +25,8 @@ def own_processes(pid):
 
 
 def memory_mib(pids, key):
-    return sum(int(line.split()[1]) for pid in pids for line in proc(pid, "smaps_rollup").split("\n")
-               if line.startswith(key)) / 1024
+    return sum(int(proc(pid, "smaps_rollup").split(f"\n{key}")[1].split()[0])
+               for pid in pids) / 1024
 
 
 def steady(lab, *command, settle_s=3, windows_s=(10,)):
@@ -50,10 +50,10 @@ def steady(lab, *command, settle_s=3, windows_s=(10,)):
 
 
 def total(lab, *command):
-    """All that a command and its descendants used. Its peak RSS may be this interpreter's."""
+    """All that a command and its descendants used."""
     start_s = time.monotonic()
     pid = os.posix_spawn(command[0], words(command), lab.env(), file_actions=[
         (os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)])
     _, status, usage = os.wait4(pid, 0)
     assert status == 0, command
-    return Total(usage.ru_utime + usage.ru_stime, time.monotonic() - start_s, usage.ru_maxrss / 1024)
+    return Total(usage.ru_utime + usage.ru_stime, time.monotonic() - start_s)

@@ -35,7 +35,8 @@ def week(lab):
     start_s = time.monotonic()
     browser.driver.get((lab.folder / "week.html").as_uri())
     highest = float(browser.one("svg[aria-label=Memory]").get_attribute("data-highest"))
-    opened_s, megabytes = time.monotonic() - start_s, (lab.folder / "week.html").stat().st_size / 1e6
+    opened_s = time.monotonic() - start_s
+    megabytes = (lab.folder / "week.html").stat().st_size / 1e6
     browser.driver.quit()
     whole = abs(highest - lab.ask("report", "week.h5")["metrics"]["peak_memory_bytes"]) < MIB / 100
     yield ("Its page, with 10,000 processes and 100,000 stacks", "5 MB, 2 s, peak kept",

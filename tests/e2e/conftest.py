@@ -1,8 +1,18 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
 
 from harness import Lab  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_as_on_a_terminal():
+    """`nohup` and `&` ignore some signals, and every job of a test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.fixture

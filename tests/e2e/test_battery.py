@@ -35,8 +35,8 @@ def test_hooks_are_not_measured(lab):
 
 
 def test_failed_runs_are_kept_flagged_and_left_out(lab):
-    result = lab.run(RUNPROF, "--repeat", 3, "sh", "-c", "echo >>n; test $(wc -l <n) != 2 || exit 9",
-                     status=9)
+    result = lab.run(RUNPROF, "--repeat", 3, "sh", "-c",
+                     "echo >>n; test $(wc -l <n) != 2 || exit 9", status=9)
     assert "1 of 3 runs failed" in result.stderr
     assert [row["failed"] for row in lab.rows("list")] == [False, True, False]
     stats = lab.ask("stats")

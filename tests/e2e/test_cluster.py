@@ -30,7 +30,8 @@ def test_uneven_ranks(lab, kind):
     compiler = lab.need("mpif90.openmpi" if kind == "openmpi" else "mpif90.mpich")
     lab.run(compiler, "-O1", "-g", "-fno-inline", "-o", "uneven", SOURCES / "uneven.f90")
     loopback = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
-                "OMPI_MCA_pml": "ob1", "UCX_TLS": "self,sm", "PMIX_MCA_gds": "hash"}
+                "OMPI_MCA_pml": "ob1", "UCX_TLS": "self,sm", "PMIX_MCA_gds": "hash",
+                "OMPI_MCA_mpi_yield_when_idle": "0"}
     result = lab.run(*launcher(lab, kind), RUNPROF, "--stacks", "./uneven", 0.6, env=loopback)
     assert result.stderr.count("runprof:") == 1 and "rank 0 of 4" in result.stderr
     printed = sorted(line.split() for line in result.stdout.splitlines())
@@ -76,7 +77,8 @@ def launch(lab, jobs, *options, ranks=None, **place):
     ({"PBS_JOBID": "9.server", "PMI_RANK": 1, "PMI_SIZE": 3}, {"job": "9.server", "rank": "1"}),
     ({**srun(0, 2), "OMPI_COMM_WORLD_RANK": 5}, {"job": "7", "rank": "5"}),
     ({"SLURM_JOB_ID": 7, "SLURM_PROCID": 0, "SLURM_NTASKS": 4}, {"job": "7", "rank": None}),
-    ({"CYLC_WORKFLOW_ID": "w", "CYLC_TASK_NAME": "t"}, {"workflow": "w", "task": "t", "job": None})])
+    ({"CYLC_WORKFLOW_ID": "w", "CYLC_TASK_NAME": "t"},
+     {"workflow": "w", "task": "t", "job": None})])
 def test_tags(lab, variables, tags):
     lab.run(RUNPROF, "true", env=variables)
     found = lab.rows("list")[0]["tags"]

@@ -110,7 +110,8 @@ def test_anonymize(lab):
     for arguments in outputs:
         lab.analyze(*arguments, "--anonymize", "-o", "out")
         data = (lab.folder / "out").read_bytes()
-        assert not private.search(gzip.decompress(data) if "pprof" in arguments else data), arguments
+        data = gzip.decompress(data) if "pprof" in arguments else data
+        assert not private.search(data), arguments
     assert "job.py" in lab.analyze("html", "--anonymize")
 
 

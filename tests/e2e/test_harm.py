@@ -54,7 +54,7 @@ def test_s2_kernel_whose_timers_interrupt(lab):
     assert not lab.record("--stacks", "true", **options).warnings
     (verdict,) = lab.folder.glob("*/timers-one-boot")
     verdict.write_text(verdict.read_text().replace("safe", "unsafe"))
-    run = lab.record("--stacks", "sh", "-c", "echo $LD_PRELOAD; sleep 0.2", **options)
+    run = lab.record("--stacks", "sh", "-c", "echo $LD_PRELOAD; exec sleep 1", **options)
     assert run.stdout == "\n" and "agent-off" in run.warnings
     assert lab.ask("hot", "--clock", "wait")["reasons"][0]["reason"] == "sleep"
 

@@ -93,7 +93,8 @@ def test_gate(lab):
     lab.analyze("bless", "last", "--reason", "first <one>")
     night(1, 108, 20)
     assert verdicts(lab, status=0) == {"wall_s": "pass", "sypd": "pass"}
-    assert verdicts(lab, "--tolerance", 50, "--tolerance", "wall_s=5%", status=1)["wall_s"] == "fail"
+    narrowed = verdicts(lab, "--tolerance", 50, "--tolerance", "wall_s=5%", status=1)
+    assert narrowed["wall_s"] == "fail"
     assert verdicts(lab, "--tolerance", "memory_growth_bytes_per_s=10", status=1)["sypd"] == "pass"
     night(2, 116, 8)
     assert verdicts(lab, "--junit", "out.xml", status=1) == {"wall_s": "fail", "sypd": "fail"}

@@ -1,4 +1,6 @@
 """N7: kernels that lack a file."""
+import math
+
 import pytest
 from pytest import approx
 
@@ -31,4 +33,5 @@ def test_n7_rollup_with_no_kinds_and_other_lines_and_large_pages(lab):
     run = lab.record("--interval", "300ms", TRUTH, "hold", 100, 2.5,
                      env=shim(replace=f"*/smaps_rollup={rollup}", page_bytes=65536))
     assert run.metrics["peak_pss_bytes"] / MIB == approx(100, rel=0.03)
-    assert lab.ask("memory")["peak"]["anonymous_bytes"] is None
+    (anonymous,) = lab.series(run.path, "anonymous_bytes")
+    assert math.isnan(anonymous[-3])

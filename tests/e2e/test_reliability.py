@@ -54,7 +54,8 @@ def test_r5_memory_and_descriptors_stay_flat(lab):
         process.stdout.readline()
         time.sleep(1.2)
         status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
-        return int(status.split("RssAnon:")[1].split()[0]), len(os.listdir(f"/proc/{process.pid}/fd"))
+        descriptors = os.listdir(f"/proc/{process.pid}/fd")
+        return int(status.split("RssAnon:")[1].split()[0]), len(descriptors)
 
     (early_kib, early_count), (late_kib, late_count) = after(3000), after(9000)
     assert late_kib - early_kib < 3000 and late_count <= early_count + 10

@@ -131,7 +131,8 @@ def test_short_lived_processes(lab):
     lab.record("--interval", "1h", *job)
     assert by("role", lab.rows("procs"))["(unseen children of sh -c)"]["cpu_s"] > 0.25
     lab.record("--stacks", *job)
-    assert by("role", lab.rows("procs"))["truth duty"]["count"] == 60
+    # One that starts and ends while a sample is being taken keeps only its short name.
+    assert 56 <= by("role", lab.rows("procs"))["truth duty"]["count"] <= 60
 
 
 def test_threads_by_name(lab):
@@ -213,7 +214,8 @@ def test_n9_affinity_and_no_cgroup(lab):
 
 
 def test_n10_killed_for_memory(lab):
-    limited = cgroup(lab, 2, {"slurm/memory.max": 64 << 20, "slurm/job/memory.events": "oom_kill 3"})
+    limited = cgroup(lab, 2, {"slurm/memory.max": 64 << 20,
+                              "slurm/job/memory.events": "oom_kill 3"})
     kill = f"{TRUTH} hold 60 0.1; echo oom_kill $0 >cgroup/slurm/job/memory.events; kill -9 $$"
     assert not lab.record("sh", "-c", kill, 3, env=limited, status=-9).warnings
     (warning,) = lab.record("sh", "-c", kill, 4, env=limited, status=-9).summary["warnings"]

@@ -38,6 +38,14 @@ hid_t hdf5_access_list(void)
     return list;
 }
 
+hid_t hdf5_transfer_list(hsize_t rows)
+{
+    enum { WIDEST_CELL_BYTES = 16, SMALLEST_BYTES = 4096 };
+    hid_t list = H5Pcreate(H5P_DATASET_XFER);
+    H5Pset_buffer(list, SMALLEST_BYTES + rows * WIDEST_CELL_BYTES, NULL, NULL);
+    return list;
+}
+
 hid_t hdf5_text_type(void)
 {
     return text_type;

@@ -12,5 +12,7 @@ void hdf5_release(hid_t *id);
 /* A file access list with locking off, since locks fail or hang on Lustre, NFS and DVS. Also
  * starts the library, with its printing of error stacks off. */
 hid_t hdf5_access_list(void);
+/* For reading or writing `rows` cells. The library's own list clears a megabyte to convert any. */
+hid_t hdf5_transfer_list(hsize_t rows);
 /* Variable-length UTF-8. Not to be released. */
 hid_t hdf5_text_type(void);

@@ -108,14 +108,15 @@ static bool open_columns(hid_t group, enum table_id id, column_set wanted,
 static bool read_block(struct table_reader *table, hsize_t first, hsize_t rows)
 {
     AUTO_HDF5 hid_t memory = H5Screate_simple(1, &rows, NULL),
-                    stored = H5Screate_simple(1, &table->rows, NULL);
+                    stored = H5Screate_simple(1, &table->rows, NULL),
+                    transfer = hdf5_transfer_list(rows);
     H5Sselect_hyperslab(stored, H5S_SELECT_SET, &first, NULL, &rows, NULL);
     for (struct column_reader *column = table->columns; column < table->columns + table->count;
          column++) {
         if (!column->block)
             column->block = allocate(rows, sizeof *column->block);
         if (H5Dread(column->dataset, column->is_text ? hdf5_text_type() : H5T_NATIVE_DOUBLE, memory,
-                    stored, H5P_DEFAULT, column->block) < 0)
+                    stored, transfer, column->block) < 0)
             return false;
     }
     return true;

@@ -112,7 +112,7 @@ static void write_block(struct hdf5_writer *writer, enum table_id id)
     if (!table->group)
         create_table(writer, id, rows);
     AUTO_HDF5 hid_t source = H5Screate_simple(1, &rows, NULL),
-                    target = H5Screate_simple(1, &total, NULL);
+                    target = H5Screate_simple(1, &total, NULL), transfer = hdf5_transfer_list(rows);
     H5Sselect_hyperslab(target, H5S_SELECT_SET, &table->written, NULL, &rows, NULL);
     for (size_t i = 0; rows && i < schema_width(id); i++) {
         bool is_text = schema_column(id, i).type == COLUMN_TEXT;
@@ -121,7 +121,7 @@ static void write_block(struct hdf5_writer *writer, enum table_id id)
         if (!writer->failure)
             check(writer,
                   H5Dwrite(table->datasets[i], is_text ? hdf5_text_type() : H5T_NATIVE_DOUBLE,
-                           source, target, H5P_DEFAULT, table->block[i].items));
+                           source, target, transfer, table->block[i].items));
         for (size_t row = 0; is_text && row < rows; row++)
             free((char *)table->block[i].items[row].text);
         table->block[i].count = 0;
