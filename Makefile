@@ -107,4 +107,4 @@ include packaging/packaging.mk tests/tests.mk
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/objects $(BUILD)/agent -name '*.d' 2>/dev/null)

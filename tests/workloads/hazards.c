@@ -103,7 +103,7 @@ static void *churn(void *unused)
     for (unsigned i = 0; now(CLOCK_THREAD_CPUTIME_ID) < 0.3; i++) {
         void *library = dlopen(i % 2 ? "libm.so.6" : "libresolv.so.2", RTLD_NOW);
         CHECK(library && dlclose(library) == 0 && backtrace(addresses, 32) > 0);
-        void *volatile block = malloc(i * 977 % 300000);
+        void *volatile block = malloc(1 + i * 977 % 300000);
         free(block);
         if (i % 50 == 0 && in_child()) {
             spin(1000000);
