@@ -27,7 +27,9 @@ INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jans
 HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L hdf5))))
 HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs hdf5))
 LIBRARIES := $(HDF5_LIBRARIES) $(call package,--libs libproc2 jansson zlib libpcre2-8) -lm -ldl -pthread
-ANALYZE_LIBRARIES := $(call package,--libs sqlite3)
+# Where GNU libiconv's header hides the C library's, as in conda, its library is needed too.
+ICONV := $(shell $(CC) $(CPPFLAGS) $(INCLUDES) -E -include iconv.h -x c /dev/null 2>/dev/null | grep -q libiconv_open && echo -liconv)
+ANALYZE_LIBRARIES := $(call package,--libs sqlite3) $(ICONV)
 UNWIND_LIBRARIES := $(call package,--libs libunwind-generic libdw libelf) -liberty
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-needed -Wl,--exclude-libs,ALL
 

@@ -11,8 +11,7 @@ static void add_line(struct buffer *out, const char *before, const char *text, c
 
 static void add_table(const struct section *table, struct buffer *out)
 {
-    size_t all = json_array_size(table->rows),
-           rows = table->shown && table->shown < all ? table->shown : all;
+    size_t rows = render_row_count(table);
     ARRAY(struct answer_column) shown = {0};
     array_each (column, &table->columns)
         if (render_shows(table, column, rows))

@@ -46,6 +46,12 @@ bool render_aligns_right(const struct answer_column *column)
            column->kind == CELL_CHANGE || column->kind == CELL_DIFFERENCE;
 }
 
+size_t render_row_count(const struct section *table)
+{
+    size_t all = json_array_size(table->rows);
+    return table->shown && table->shown < all ? table->shown : all;
+}
+
 bool render_shows(const struct section *table, const struct answer_column *column, size_t rows)
 {
     for (size_t i = 0; column->heading && i < rows; i++) {

@@ -21,6 +21,8 @@ void render_text(const struct answer *answer, const struct style *style, struct 
 void render_markdown(const struct answer *answer, struct buffer *out);
 /* A cell as people read it, allocated and not yet escaped. */
 char *render_cell(const struct answer_column *column, const json_t *row);
+/* How many of a table's rows people are shown. */
+size_t render_row_count(const struct section *table);
 /* Whether people are shown the column: it has a heading, and something in it. */
 bool render_shows(const struct section *table, const struct answer_column *column, size_t rows);
 bool render_aligns_right(const struct answer_column *column);

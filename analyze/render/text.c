@@ -87,8 +87,7 @@ static void add_heading(const char *text, const struct style *style, struct buff
 
 static void add_table(const struct section *table, const struct style *style, struct buffer *out)
 {
-    size_t all = json_array_size(table->rows),
-           rows = table->shown && table->shown < all ? table->shown : all;
+    size_t all = json_array_size(table->rows), rows = render_row_count(table);
     layout columns = {0};
     lay_out(table, rows, &columns);
     size_t count = columns.count ? fit(&columns) : 0;

@@ -18,6 +18,7 @@ requirements:
     - elfutils
     - hdf5
     - jansson
+    - libiconv
     - libsqlite
     - libunwind
     - pcre2
