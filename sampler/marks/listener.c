@@ -174,9 +174,13 @@ static void *listen_on(void *argument)
         if (listener->sources[i].kind == RELAY)
             send(listener->sources[i].descriptor, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     double deadline_s = clock_now() + LONGEST_FINISH_S;
-    for (bool more = true; more && clock_now() < deadline_s;)
+    bool more = true;
+    while (more && clock_now() < deadline_s)
         more = read_all(listener) || (await(listener, 0) > 0 && await(listener, BLIND_POLL_MS) > 0);
-    for (size_t i = 0; i < listener->count; i++)
+    /* What is left unread may include the rest of a number. */
+    if (more)
+        collector_lose(listener->collector, LOSS_OUTPUT);
+    for (size_t i = 0; !more && i < listener->count; i++)
         take_bytes(listener, &listener->sources[i], "\n", 1, clock_now());
     return NULL;
 }
@@ -258,6 +262,9 @@ void listener_finish(struct listener *listener)
     /* It may be stuck on a file system, or have failed. */
     if (listener->started && pthread_timedjoin_np(listener->thread, NULL, &deadline) == 0)
         collector_finish(listener->collector);
+    else
+        recorder_warn(listener->monitor->recorder, "marks-dropped",
+                      "left out of marks and metrics: output that was still unread at the end");
     if (listener->marks_path)
         unlink(listener->marks_path);
 }

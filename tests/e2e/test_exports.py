@@ -22,7 +22,7 @@ SCHEMA = ROOT / "tests/web/node_modules/speedscope/dist/release/file-format-sche
 @pytest.fixture(scope="module")
 def recorded(shared_lab):
     shared_lab.record("--stacks", "--marks", "sh", "-c",
-                      f"{TRUTH} split 0.6 0.2; echo '[PERF] part: 150 ms'")
+                      f"{TRUTH} split 0.6 0.2; {TRUTH} hold 30 0.3; echo '[PERF] part: 150 ms'")
     return shared_lab
 
 

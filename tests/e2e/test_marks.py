@@ -59,12 +59,12 @@ def test_job_survives_runprof_and_still_gets_sigpipe(lab):
 
 def test_job_does_not_wait_for_a_stopped_runprof(lab):
     process = lab.start(RUNPROF, "--metric", r"last=^(\d+)$", "sh", "-c",
-                        "kill -STOP $PPID; seq 3000000; echo over")
+                        "kill -STOP $PPID; seq -f %0200.0f 100000; echo over")
     while process.stdout.readline() != "over\n":
         pass
     os.kill(process.pid, 18)
     assert "too fast to read" in " ".join(process.communicate()[1].split())
-    assert lab.ask("report")["metrics"]["last"] == 3000000
+    assert lab.ask("report")["metrics"]["last"] == 100000
 
 
 def test_sections_in_the_file_of_marks(lab):

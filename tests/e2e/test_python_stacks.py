@@ -47,8 +47,11 @@ query()
     top = lab.rows("hot", "--by", "line")[0]
     assert (top["function"], top["language"], top["line"]) == ("work", "python", 6)
     assert top["file"] == str(script)
-    assert "_PyEval_EvalFrameDefault" not in by("function", lab.rows("hot"))
-    assert "_PyEval_EvalFrameDefault" in by("function", lab.rows("hot", "--interpreter"))
+    # It stays only in samples from before the interpreter was recognised.
+    hidden, shown = (sum(row["total_s"] for row in lab.rows("hot", "--top", 0, *options)
+                         if row["function"] == "_PyEval_EvalFrameDefault")
+                     for options in ([], ["--interpreter"]))
+    assert hidden < 0.05 and shown > 0.3
 
 
 @every_python

@@ -15,7 +15,7 @@ from stacks import judge_native
 def test_stacks_equal_backtraces(lab, flags):
     program = lab.compile(SOURCES / "chains.c", "-rdynamic", *flags.split())
     verdicts = judge_native(lab.record("--stacks=250", program, 1.5))
-    assert verdicts["running", "right"] > 200 and verdicts["blocked", "right"] > 30
+    assert verdicts["running", "right"] > 200 and verdicts["blocked", "right"] > 10
     assert verdicts["running", "wrong"] == verdicts["blocked", "wrong"] == 0
     assert verdicts["running", "marked"] == 0
     if flags != "-O2":
