@@ -1,6 +1,7 @@
 """Long runs, large jobs and long histories, from generated recordings."""
 import collections
 import shutil
+import subprocess
 import time
 
 from browser import Browser
@@ -18,6 +19,12 @@ def cost(lab, *arguments, tries=3):
         kib = lab.run(TIME, "-f", "%M", ANALYZE, *arguments, "-o", "out").stderr.split()[-1]
         found.append(Cost(time.monotonic() - start_s, int(kib) / 1024))
     return min(found)
+
+
+def fill_store(lab, kind, count):
+    """This takes minutes, which is longer than a lab waits."""
+    shutil.rmtree(lab.store, ignore_errors=True)
+    subprocess.run([GENERATE, kind, lab.store, str(count)], check=True, stdout=subprocess.DEVNULL)
 
 
 def week(lab):
@@ -61,8 +68,7 @@ def tenfold(lab):
 def ranks(lab):
     costs = []
     for count in (1024, 4096):
-        shutil.rmtree(lab.store, ignore_errors=True)
-        lab.run(GENERATE, "ranks", lab.store, count)
+        fill_store(lab, "ranks", count)
         costs.append(cost(lab, "job", "job=1", tries=1))
     small, large = costs
     yield ("`job` on 4,096 ranks, with no index yet", "10 s, 200 MiB, linear",
@@ -71,8 +77,7 @@ def ranks(lab):
 
 
 def history(lab):
-    shutil.rmtree(lab.store, ignore_errors=True)
-    lab.run(GENERATE, "nights", lab.store, 10000)
+    fill_store(lab, "nights", 10000)
     times = [cost(lab, *arguments).wall_s for arguments in (
         ["list"], ["compare", "..2026-07-28", "2026-07-29.."], ["trend", "name=generated"])]
     yield ("`list`, `compare` and `trend` on 10,000 runs", "0.3 s each",
