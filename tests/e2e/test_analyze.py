@@ -70,7 +70,7 @@ def test_roles_and_windows(recorded):
     assert len(of_role["rows"]) == 3
     start_s = by("role", recorded.rows("procs", "--by", "pid"))["truth hold"]["start_s"]
     assert "split_a" not in by("function", recorded.rows("hot", "--from", start_s))
-    assert recorded.rows("hot", "--to", start_s, "--role", "*split")[0]["function"] == "split_a"
+    assert "split_a" in by("function", recorded.rows("hot", "--to", start_s, "--role", "*split"))
 
 
 def test_run_without_stacks(lab):

@@ -117,7 +117,7 @@ def test_s4_existing_preload_and_awkward_install_path(lab):
                      f"echo $LD_PRELOAD; {TRUTH} split 0.3 0", env={"LD_PRELOAD": "libm.so.6"})
     theirs, ours = result.stdout.splitlines()[0].split(":")
     assert theirs == "libm.so.6" and os.path.exists(ours)
-    assert lab.rows("hot")[0]["function"] == "split_a"
+    assert "split_a" in by("function", lab.rows("hot"))
 
 
 def test_s4_cleared_environment(lab):

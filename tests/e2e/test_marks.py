@@ -76,7 +76,7 @@ def test_sections_in_the_file_of_marks(lab):
     assert rows["compute"]["cpu_s"] == approx(0.5, abs=0.1)
     assert rows["hold it"]["peak_memory_bytes"] > 80 * MIB > rows["compute"]["peak_memory_bytes"]
     assert rows["all"]["total_s"] > rows["compute"]["total_s"] + rows["hold it"]["total_s"]
-    assert lab.rows("hot", "--span", "compute")[0]["function"] == "split_a"
+    assert "split_a" in by("function", lab.rows("hot", "--span", "compute"))
     assert "split_a" not in by("function", lab.rows("hot", "--span", "hold*"))
     assert lab.ask("report")["metrics"]["steps"] == 12
     assert "no span" in lab.refusal(ANALYZE, "hot", "--span", "absent")

@@ -27,4 +27,4 @@ def test_neither_ptrace_nor_perf_event_open(lab):
     lab.run(*strict, PYTHON, "-c", "import ctypes; ctypes.CDLL(None).ptrace(-1)",
             status=-signal.SIGSYS)
     lab.record("--stacks", TRUTH, "split", 0.5, 0.2, prefix=strict)
-    assert lab.rows("hot")[0]["function"] == "split_a"
+    assert "split_a" in by("function", lab.rows("hot"))

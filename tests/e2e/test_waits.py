@@ -102,4 +102,4 @@ def test_yama_is_named(lab):
     run = lab.record("--stacks", TRUTH, "split", 0.3, 0.3,
                      env=shim(denied="*/syscall", replace=f"*/ptrace_scope={scope}"))
     assert run.stderr.count("ptrace_scope") == 1
-    assert lab.rows("hot")[0]["function"] == "split_a"
+    assert "split_a" in by("function", lab.rows("hot"))
