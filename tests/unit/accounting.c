@@ -81,7 +81,7 @@ static int start(__attribute__((unused)) void **state)
     return 0;
 }
 
-static int stop(__attribute__((unused)) void **state)
+static int stop_world(__attribute__((unused)) void **state)
 {
     tree_deinit(&rig.tree);
     digest_deinit(&rig.recorder.digest);
@@ -145,7 +145,7 @@ TEST(random_trees_conserve_cpu_time)
         /* A process that never runs is read again after half a minute. */
         sample(2000);
         assert_near(sample(2100), truth, 1e-6);
-        stop(NULL);
+        stop_world(NULL);
     }
 }
 
@@ -162,4 +162,4 @@ TEST(n5_reused_pid_is_not_adopted)
 }
 
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
-          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start, stop))
+          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start, stop_world))
