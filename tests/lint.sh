@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 files() { # pattern
-    find analyze docs packaging proc sampler tests unwind writer -type f -name "$1" -print0
+    find analyze docs packaging proc sampler tests unwind writer \
+        -name node_modules -prune -o -type f -name "$1" -print0
 }
 
 { files '*.c'; files '*.h'; files '*.cpp'; } | xargs -0 clang-format --dry-run -Werror

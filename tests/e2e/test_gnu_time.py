@@ -25,6 +25,8 @@ def test_same_layout(lab, options, script):
 def test_same_text(lab, text):
     job = ["sh", "-c", "exit 3", "two words"]
     expected = lab.run(TIME, "-f", text, *job, status=3).stderr
+    # After a lone % at the end, GNU time 1.10 ends the line. runprof keeps to 1.9, which does not.
+    expected = expected.rstrip("\n") if text.endswith("%") else expected
     assert lab.run(RUNPROF, "-f", text, *job, status=3).stderr == expected
     assert lab.run(RUNPROF, *job, status=3, env={"TIME": text}).stderr == expected
 

@@ -85,7 +85,10 @@ def test_s4_static_program(lab):
 @pytest.mark.parametrize("through", [[], ["sh", "-c", '"$0"; :']])
 @pytest.mark.parametrize("compiler, flags", [("musl-gcc", []), ("cc", ["-m32"])])
 def test_s4_foreign_programs(lab, compiler, flags, through):
-    program = lab.compile(lab.write("busy.c", BUSY), *flags, compiler=compiler)
+    source = lab.write("busy.c", BUSY)
+    if lab.run(lab.need(compiler), *flags, "-E", source, status=None).returncode:
+        pytest.skip("this compiler has no 32-bit C library")
+    program = lab.compile(source, *flags, compiler=compiler)
     try:
         subprocess.run([program], capture_output=True, check=True)
     except OSError:

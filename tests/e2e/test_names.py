@@ -14,7 +14,8 @@ void run(void) { NAME(); usleep(200000); clock(); }
 
 
 def plugin(lab, name, *flags):
-    return lab.compile(lab.write(f"{name}.c", PLUGIN), f"-DNAME={name}", "-shared", "-fPIC", *flags)
+    return lab.compile(lab.write(f"{name}.c", PLUGIN), f"-DNAME={name}", "-shared", "-fPIC",
+                       "-Wl,--build-id", *flags)
 
 
 def totals(lab, *options, **keywords):

@@ -97,6 +97,8 @@ os.execv(sys.executable, ["python", "-c", {WORK.replace("work", "again") + "agai
 
 def test_s5_libpython_loaded_late(lab):
     library = sysconfig.get_config_var("INSTSONAME")
+    if ".so" not in library:
+        pytest.skip("this Python has no shared library")
     lab.record("--stacks", WORKLOADS / "hazards", "late_python", library, PYTHON, "-c",
                WORK + "time.sleep(0.3); work(0.6)")
     assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.4

@@ -8,4 +8,4 @@ from harness import BUILD, ROOT
 def test_unit(lab, name):
     result = lab.run(BUILD / "unit" / name, status=None)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "PASSED" in result.stderr
+    assert "PASSED" in result.stdout + result.stderr

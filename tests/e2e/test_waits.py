@@ -81,6 +81,7 @@ import threading, time
 def parked(): threading.Event().wait()
 def real_wait(): time.sleep(1)
 for _ in range(50): threading.Thread(target=parked, daemon=True).start()
+time.sleep(1)  # while the interpreter's symbols are loaded
 real_wait()
 """)
     for clock in ("wait", "wall"):

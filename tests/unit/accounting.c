@@ -68,7 +68,7 @@ static double sample(int step)
     return rig.row[METRIC_CPU].number * rig.fs.ticks_per_s;
 }
 
-static int start(__attribute__((unused)) void **state)
+static int start_world(__attribute__((unused)) void **state)
 {
     table[ROOT] = (struct simulated){.alive = true, .layout = 1, .own = 1};
     publish(ROOT);
@@ -132,7 +132,7 @@ TEST(random_trees_conserve_cpu_time)
     for (uint64_t trial = 1; trial <= 12; trial++) {
         uint64_t seed = trial;
         double truth = 1, last = 0;
-        start(NULL);
+        start_world(NULL);
         for (int step = 1; step <= 1500; step++) {
             truth += act(&seed, step);
             if (draw(&seed, 10 * (unsigned)trial))
@@ -162,4 +162,4 @@ TEST(n5_reused_pid_is_not_adopted)
 }
 
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
-          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start, stop_world))
+          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start_world, stop_world))
