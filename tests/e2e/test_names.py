@@ -1,4 +1,5 @@
 """Native frames get the names that their authors gave them."""
+import ctypes
 import re
 
 import pytest
@@ -60,6 +61,8 @@ def test_s3_stripped_library_with_and_without_its_debug_file(lab):
     lab.record(*job)
     assert re.fullmatch(r"hidden\+0x[0-9a-f]+", lab.rows("hot")[0]["function"])
 
+    if not ctypes.CDLL("libdebuginfod.so.1").debuginfod_begin():
+        pytest.skip("this elfutils was built with no debuginfod client")
     build_id = re.search(r"Build ID: (\w+)", lab.run("readelf", "-n", library).stdout).group(1)
     lab.write(f"server/buildid/{build_id}/debuginfo", (lab.folder / "moved").read_bytes())
     lab.record(*job, env={"DEBUGINFOD_URLS": f"file://{lab.folder}/server"})
