@@ -15,15 +15,18 @@ requirements:
     - make
     - pkg-config
   host:
+    - bzip2
     - elfutils
     - hdf5
     - jansson
     - libiconv
+    - liblzma-devel
     - libsqlite
     - libunwind
     - pcre2
     - procps-ng
     - zlib
+    - zstd
   run:
     - procps-ng
 
