@@ -37,15 +37,7 @@ static void add_point(void *context, enum table_id table, const union cell *row)
 /* The index of the first point at or after the time, from 1 to the last. */
 static size_t point_after(const series *points, double time_s)
 {
-    size_t low = 1, high = points->count - 1;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (points->items[middle].time_s < time_s)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 1, points->count - 1, points->items[i].time_s < time_s);
 }
 
 static double cpu_at(const series *points, double time_s)

@@ -5,15 +5,7 @@
 /* The index of the first stretch that ends at or after the time. */
 static size_t first_reaching(const window *stretches, double time_s)
 {
-    size_t low = 0, high = stretches->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (stretches->items[middle].end_s < time_s)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, stretches->count, stretches->items[i].end_s < time_s);
 }
 
 bool window_includes(const void *context, double time_s)

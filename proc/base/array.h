@@ -47,6 +47,20 @@ NEVER_NULL void *array_grow(void *items, size_t count, size_t *capacity, size_t 
          ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare) \
          : (void)0)
 
+/* The first `index` from `from` at which `before` is false, or `to`. It must stay false after. */
+#define bisect(index, from, to, before)        \
+    ({                                         \
+        size_t low_ = (from), high_ = (to);    \
+        while (low_ < high_) {                 \
+            size_t index = (low_ + high_) / 2; \
+            if (before)                        \
+                low_ = index + 1;              \
+            else                               \
+                high_ = index;                 \
+        }                                      \
+        low_;                                  \
+    })
+
 #define array_free(array) \
     (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
 

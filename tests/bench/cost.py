@@ -3,7 +3,7 @@ import json
 from statistics import median
 
 from harness import PYTHON, RUNPROF, TIME, TRUTH, WORKLOADS
-from measure import PEERS, PRMON, steady, total
+from measure import PEERS, PRMON, steady, total_cpu_s
 
 PARTS = "sleeping busy wrapping stalls memory python native threads waits".split()
 AT_10_HZ = [RUNPROF, "-i", "100ms"]
@@ -38,7 +38,7 @@ def busy(lab):
 
 
 def wrapping(lab):
-    pairs = [[total(lab, tool, "true").cpu_s for tool in (RUNPROF, TIME)] for _ in range(200)]
+    pairs = [[total_cpu_s(lab, tool, "true") for tool in (RUNPROF, TIME)] for _ in range(200)]
     ours, theirs = map(median, zip(*pairs))
     yield ("Wrapping `true`, file included", "5 × GNU time's CPU",
            f"{ours / theirs:.1f} × ({1000 * ours:.1f} ms against {1000 * theirs:.1f} ms)",

@@ -12,7 +12,6 @@ PEERS = pathlib.Path(os.environ.get("RUNPROF_PEERS", BUILD / "peers")) / "bin"
 PRMON = [PEERS / "prmon", "-i", 1, "-m", "--"]
 HELPERS = ("signal-witness", "output-relay")
 Usage = collections.namedtuple("Usage", "percent rss_mib pss_mib")
-Total = collections.namedtuple("Total", "cpu_s wall_s")
 
 
 def proc(pid, name):
@@ -49,11 +48,10 @@ def steady(lab, *command, settle_s=3, windows_s=(10,)):
     return found if len(found) > 1 else found[0]
 
 
-def total(lab, *command):
+def total_cpu_s(lab, *command):
     """All that a command and its descendants used."""
-    start_s = time.monotonic()
     pid = os.posix_spawn(command[0], words(command), lab.env(), file_actions=[
         (os.POSIX_SPAWN_OPEN, number, os.devnull, os.O_WRONLY, 0) for number in (1, 2)])
     _, status, usage = os.wait4(pid, 0)
     assert status == 0, command
-    return Total(usage.ru_utime + usage.ru_stime, time.monotonic() - start_s)
+    return usage.ru_utime + usage.ru_stime

@@ -48,14 +48,7 @@ static void load_symbols(struct naming *naming, Dwfl_Module *source)
 /* In a stripped file the nearest symbol is usually some other function's, so its size must fit. */
 static const char *symbol_at(const struct naming *naming, uint64_t address, uint64_t function_start)
 {
-    size_t low = 0, high = naming->symbols.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (naming->symbols.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bisect(i, 0, naming->symbols.count, naming->symbols.items[i].address <= address);
     const struct symbol *symbol = low ? &naming->symbols.items[low - 1] : NULL;
     if (symbol && (address - symbol->address < symbol->size ||
                    (!symbol->size && symbol->address == function_start)))

@@ -27,14 +27,8 @@ bool module_covers(const struct module *module, uint64_t address)
 
 uint64_t module_function_start(const struct module *module, uint64_t address)
 {
-    size_t low = 0, high = module->unwind_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (module->unwind_base + (uint64_t)module->unwind_table[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = bisect(i, 0, module->unwind_count,
+                        module->unwind_base + (uint64_t)module->unwind_table[i].start <= address);
     return low ? module->unwind_base + (uint64_t)module->unwind_table[low - 1].start : 0;
 }
 

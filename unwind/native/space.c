@@ -7,15 +7,7 @@
 /* The index of the first mapping that ends above the address. */
 static size_t position_of(const struct space *space, uint64_t address)
 {
-    size_t low = 0, high = space->mappings.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (space->mappings.items[middle].end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(i, 0, space->mappings.count, space->mappings.items[i].end <= address);
 }
 
 const struct mapping *space_find(struct space *space, uint64_t address)
