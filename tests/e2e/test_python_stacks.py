@@ -154,6 +154,9 @@ down(5000)
 """)
     deep = [sample for sample in samples(run.path)
             if sum(frame.function == "down" for frame in sample.frames) > 390]
+    # One caught on the way down, just short of the limit, is whole and rightly has no mark.
+    deep = [sample for sample in deep if sample.frames[-1].function != "down" or
+            "<module>" not in {frame.function for frame in sample.frames}]
     assert len(deep) > 20 and {sample.frames[0].function for sample in deep} == {"[truncated]"}
     assert lab.rows("hot")[0]["function"] == "work"
 
