@@ -6,6 +6,8 @@
 #include "unwind/unwinder.h"
 
 #define SWEEP_PERIOD_S 0.5
+/* Or after this many new programs, so that memory does not depend on how fast they come and go. */
+enum { SWEEP_PERIOD_PROGRAMS = 200 };
 /* A timer overruns only while its thread is in the kernel or has the signal blocked. */
 #define LONGEST_SAMPLE_S 3600.0
 
@@ -240,8 +242,10 @@ void running_drain(struct unwinder *unwinder, bool last)
             *array_push(&unwinder->deferred) = record;
     }
     array_free(&batch.records);
-    if (batch.now_s >= unwinder->next_sweep_s) {
+    if (batch.now_s >= unwinder->next_sweep_s ||
+        unwinder->programs.count >= unwinder->next_sweep_count) {
         sweep_programs(unwinder);
+        unwinder->next_sweep_count = unwinder->programs.count + SWEEP_PERIOD_PROGRAMS;
         unwinder->next_sweep_s = batch.now_s + SWEEP_PERIOD_S;
     }
 }

@@ -25,6 +25,7 @@ struct unwinder {
     struct map by_token, by_pid;
     record_array deferred; /* samples that wait for their process's list of modules */
     double next_sweep_s;
+    size_t next_sweep_count;
 
     /* Scratch. */
     struct walk walk;

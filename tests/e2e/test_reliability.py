@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import h5py
+import numpy
 import pytest
 from pytest import approx
 
@@ -46,19 +47,20 @@ def test_r1_two_hundred_kills(lab):
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer keeps freed memory")
 def test_r5_memory_and_descriptors_stay_flat(lab):
-    process = lab.start(RUNPROF, "--stacks", "-i", "2ms", "sh", "-c", "while read count; do "
-                        f"{TRUTH} storm $count 0; done", stdin=subprocess.PIPE)
+    process = lab.start(RUNPROF, "--stacks", "-i", "2ms", "sh", "-c",
+                        f"while read line; do {TRUTH} storm 2000 0; done", stdin=subprocess.PIPE)
 
-    def after(count):
-        print(count, file=process.stdin, flush=True)
+    def after_a_storm():
+        print(file=process.stdin, flush=True)
         process.stdout.readline()
-        time.sleep(1.2)
         status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
         descriptors = os.listdir(f"/proc/{process.pid}/fd")
         return int(status.split("RssAnon:")[1].split()[0]), len(descriptors)
 
-    (early_kib, early_count), (late_kib, late_count) = after(3000), after(9000)
-    assert late_kib - early_kib < 3000 and late_count <= early_count + 10
+    # A leak shows in every round. Debug information, loaded when a sample first needs it, does not.
+    rounds = [after_a_storm() for _ in range(8)]
+    kib, descriptors = numpy.diff(rounds, axis=0).T
+    assert sorted(kib)[1] < 100 and min(descriptors) <= 0 and rounds[-1][1] < 100
 
 
 def test_r5_reports_stream_and_keep_every_peak(lab):
