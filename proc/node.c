@@ -2,13 +2,13 @@
 
 #include <libproc2/meminfo.h>
 #include <libproc2/misc.h>
-#include <libproc2/pids.h>
 #include <libproc2/stat.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "proc/base/text.h"
 #include "proc/base/units.h"
+#include "proc/parse.h"
 
 static void read_memory(struct node *node, struct node_sample *out)
 {
@@ -56,18 +56,16 @@ void node_deinit(struct node *node)
         procps_stat_unref(&node->cpu);
 }
 
-void node_list_processes(kinship_array *out)
+/* Not through libproc2, whose reader of processes brings in libsystemd and six more libraries. */
+void node_list_processes(struct procfs *fs, kinship_array *out)
 {
-    enum pids_item items[] = {PIDS_ID_PID, PIDS_ID_PPID};
-    struct pids_info *info = NULL;
-    if (procps_pids_new(&info, items, COUNT_OF(items)) < 0)
-        return;
-    const struct pids_fetch *fetched = procps_pids_reap(info, PIDS_FETCH_TASKS_ONLY);
-    for (int i = 0; fetched && i < fetched->counts->total; i++) {
-        const struct pids_result *results = fetched->stacks[i]->head;
-        *array_push(out) = (struct kinship){results[0].result.s_int, results[1].result.s_int};
-    }
-    procps_pids_unref(&info);
+    pid_array pids = {0};
+    struct process_stat stat;
+    procfs_list_tasks(fs, 0, &pids);
+    array_each (pid, &pids)
+        if (read_stat(fs, whole_process(*pid), NULL, &stat) == 0)
+            *array_push(out) = (struct kinship){*pid, stat.parent};
+    array_free(&pids);
 }
 
 char *node_cpu_model(struct procfs *fs)

@@ -24,7 +24,7 @@ struct kinship {
 typedef ARRAY(struct kinship) kinship_array;
 
 /* Every process that we may see, with its parent: the stand-in for missing `children` files. */
-void node_list_processes(kinship_array *out);
+void node_list_processes(struct procfs *fs, kinship_array *out);
 
 /* Allocated, or NULL. */
 char *node_cpu_model(struct procfs *fs);

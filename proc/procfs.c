@@ -168,10 +168,10 @@ int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
     return descriptor;
 }
 
-int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out)
+int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out)
 {
     struct path path;
-    int descriptor = openat(fs->root, locate(&path, whole_process(pid), "task"),
+    int descriptor = openat(fs->root, pid ? locate(&path, whole_process(pid), "task") : ".",
                             O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
         return errno;
@@ -181,7 +181,7 @@ int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out)
         return ENOMEM;
     }
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
             *array_push(out) = (pid_t)strtol(entry->d_name, NULL, 10);
     closedir(directory);
     return 0;

@@ -60,7 +60,8 @@ int procfs_read_link(struct procfs *fs, pid_t pid, const char *name);
 mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name);
 /* A read-only descriptor for a regular file behind a link such as `exe` or `root/...`, or -1. */
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name);
-int procfs_list_threads(struct procfs *fs, pid_t pid, pid_array *out);
+/* Appends a process's threads, or for pid 0 the machine's processes. */
+int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out);
 /* Appends the children that one thread has made or adopted. */
 int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_file *kept,
                          pid_array *out);

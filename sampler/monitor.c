@@ -189,7 +189,8 @@ static void finish(struct monitor *monitor)
     reap_children(monitor, end_s);
     if (monitor->stacks)
         stacks_finish(monitor->stacks, end_s);
-    monitor->next_node_s = fmin(monitor->next_node_s, end_s);
+    /* A job that ended before its first tick has no stretch of the node's to be compared with. */
+    monitor->next_node_s = monitor->next_node_s ? fmin(monitor->next_node_s, end_s) : INFINITY;
     tick(monitor, end_s);
     tally_close(&monitor->tree);
 }

@@ -21,7 +21,7 @@ $(BUILD)/libtestable.a: $(TESTABLE)
 
 $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 	@mkdir -p $(@D)
-	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES) $(call package,--libs cmocka)
+	@$(LINK) -o $@ $^ $(call package,--libs cmocka libproc2) $(LIBRARIES) $(ANALYZE_LIBRARIES)
 
 TEST_LIBRARIES := $(LIBRARIES) $(ANALYZE_LIBRARIES) $(UNWIND_LIBRARIES)
 $(BUILD)/support/generate: $(BUILD)/objects/tests/support/generate.o $(BUILD)/libtestable.a

@@ -163,6 +163,15 @@ struct column schema_column(enum table_id table, size_t index)
     return (struct column){metric->name, COLUMN_MEASURE, metric->unit, metric->help};
 }
 
+column_set schema_texts(enum table_id table)
+{
+    column_set texts = 0;
+    for (size_t i = tables[table].metrics; i < tables[table].width; i++)
+        if (tables[table].columns[i - tables[table].metrics].type == COLUMN_TEXT)
+            texts |= COLUMN(i);
+    return texts;
+}
+
 void schema_blank_row(enum table_id table, union cell *row)
 {
     for (size_t i = 0; i < schema_width(table); i++) {

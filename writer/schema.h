@@ -111,6 +111,7 @@ typedef void row_visitor(void *context, enum table_id table, const union cell *r
 const char *schema_name(enum table_id table);
 size_t schema_width(enum table_id table);
 struct column schema_column(enum table_id table, size_t index);
+column_set schema_texts(enum table_id table);
 /* Makes every cell unknown, NO_ROW or empty, as its type requires. */
 void schema_blank_row(enum table_id table, union cell *row);
 

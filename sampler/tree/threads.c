@@ -124,7 +124,7 @@ static void add_new(struct tree *tree, struct process *process)
     if (process->stat.threads == 1)
         *array_push(&tids) = process->pid;
     else
-        procfs_list_threads(tree->fs, process->pid, &tids);
+        procfs_list_tasks(tree->fs, process->pid, &tids);
     array_each (thread, &process->threads)
         map_set_number(&known, (uint64_t)thread->tid, 1);
     array_each (tid, &tids) {

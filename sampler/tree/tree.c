@@ -73,7 +73,7 @@ static void take_census(struct tree *tree)
 {
     double start_s = clock_now();
     kinship_array all = {0};
-    node_list_processes(&all);
+    node_list_processes(tree->fs, &all);
     for (size_t known = SIZE_MAX; known != tree->processes.count;) {
         known = tree->processes.count;
         array_each (entry, &all) {

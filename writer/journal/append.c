@@ -80,13 +80,11 @@ void journal_add_row(struct journal *journal, enum table_id table, const union c
         describe(journal, table);
     double *previous = journal->previous[table];
     size_t width = schema_width(table);
-    column_set texts = 0, changed = 0;
-    for (size_t i = 0; i < width; i++) {
-        if (schema_column(table, i).type == COLUMN_TEXT)
-            texts |= COLUMN(i);
-        else if (row[i].number != previous[i] && !(isnan(row[i].number) && isnan(previous[i])))
+    column_set texts = schema_texts(table), changed = 0;
+    for (size_t i = 0; i < width; i++)
+        if (!(texts & COLUMN(i)) && row[i].number != previous[i] &&
+            !(isnan(row[i].number) && isnan(previous[i])))
             changed |= COLUMN(i);
-    }
     struct buffer *out = start_record(journal, RECORD_ROW + table);
     buffer_add_varint(out, changed | texts);
     for (size_t i = 0; i < width; i++) {
