@@ -108,13 +108,3 @@ void metrics_set_unknown(double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         values[i] = NAN;
 }
-
-double known_sum(double a, double b)
-{
-    return isnan(a) ? b : isnan(b) ? a : a + b;
-}
-
-double known_or(double value, double fallback)
-{
-    return isnan(value) ? fallback : value;
-}

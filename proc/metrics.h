@@ -3,6 +3,7 @@
  * Values are doubles indexed by `enum metric`, and NAN is unknown. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 
 #include "proc/base/units.h"
@@ -94,5 +95,12 @@ static inline bool metric_is_io(int metric)
 void metrics_set_unknown(double *values, size_t count);
 
 /* A sum that is unknown only when both terms are. */
-double known_sum(double a, double b);
-double known_or(double value, double fallback);
+static inline double known_sum(double a, double b)
+{
+    return isnan(a) ? b : isnan(b) ? a : a + b;
+}
+
+static inline double known_or(double value, double fallback)
+{
+    return isnan(value) ? fallback : value;
+}

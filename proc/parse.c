@@ -101,18 +101,26 @@ static void parse_keyed(const char *text, enum metric_source source, double *val
     for (int metric = 0; metric < SERIES_COUNT; metric++)
         if (metric_table[metric].source == source)
             wanted[count++] = (struct wanted_key){metric_table[metric].key, &values[metric]};
-    for (size_t i = 0; i < count; i++)
+    /* Most lines are not wanted, and the length of their key says so at once. */
+    size_t lengths[COUNT_OF(wanted)];
+    uint64_t any_length = 0;
+    for (size_t i = 0; i < count; i++) {
         *wanted[i].value = NAN;
-
-    for (const char *line = text; *line; line = strchrnul(line, '\n'), line += *line != '\0') {
+        lengths[i] = strlen(wanted[i].key);
+        any_length |= (uint64_t)1 << lengths[i] % 64;
+    }
+    for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line, '\n');
+        const char *rest = memchr(line, ':', (size_t)(end - line));
+        size_t length = rest ? (size_t)(rest++ - line) : 0;
+        if (!rest || !(any_length >> length % 64 & 1))
+            continue;
         for (size_t i = 0; i < count; i++) {
-            const char *key = wanted[i].key;
-            const char *rest =
-                line[0] == key[0] && line[1] == key[1] ? text_after(line, key) : NULL;
             uint64_t number;
-            if (!rest || *rest++ != ':' || !take_number(&rest, &number))
+            if (lengths[i] != length || wanted[i].key[length - 1] != line[length - 1] ||
+                memcmp(wanted[i].key, line, length) != 0 || !take_number(&rest, &number))
                 continue;
-            double scale = text_after(rest, " kB") ? KIB : 1;
+            double scale = rest[0] == ' ' && rest[1] == 'k' ? KIB : 1;
             *wanted[i].value = known_sum(*wanted[i].value, (double)number * scale);
             break;
         }

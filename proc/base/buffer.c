@@ -81,10 +81,11 @@ void buffer_deinit(struct buffer *buffer)
 
 void buffer_add_varint(struct buffer *out, uint64_t value)
 {
-    char bytes[10];
-    size_t length = 0;
+    enum { LONGEST_BYTES = 10 };
+    char *end = buffer_reserve(out, LONGEST_BYTES);
     for (; value >= 0x80; value >>= 7)
-        bytes[length++] = (char)(value | 0x80);
-    bytes[length++] = (char)value;
-    buffer_append(out, bytes, length);
+        *end++ = (char)(value | 0x80);
+    *end++ = (char)value;
+    *end = '\0';
+    out->length = (size_t)(end - out->data);
 }

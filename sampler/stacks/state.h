@@ -32,7 +32,8 @@ struct waiter {
     struct shot wait;    /* where it was last seen blocked */
     struct shot pending; /* the row that is not written yet */
     double due_s;        /* when it was looked at in this step, or 0 */
-    double looked_s, moved_s, same_since_s, process_clock_s;
+    double looked_s, moved_s, same_since_s;
+    double unexplained_s; /* at the last look: the process's clock, less its threads' as known */
     /* By the kernel's counts, less what samples stand for. */
     double uncredited_wait_s, uncredited_run_s;
     double recent_run_s; /* in about the last second */

@@ -10,6 +10,7 @@
 /* With more threads than this, those that have long been still are looked at less often. */
 enum { EAGER_THREADS = 32, STILLNESS_PER_LOOK = 32 };
 #define LONGEST_UNSEEN_S 0.25
+#define LIVELY_S 0.5
 #define SMALLEST_QUEUE_ROW_S 0.02
 
 static struct waiter *waiter_of(struct thread *thread, double now_s)
@@ -19,6 +20,7 @@ static struct waiter *waiter_of(struct thread *thread, double now_s)
         *thread->waiter = (struct waiter){.looked.python.tid = thread->tid,
                                           .moved_s = now_s,
                                           .queue_from_s = now_s,
+                                          .unexplained_s = NAN,
                                           .schedstat.run_s = NAN};
     }
     return thread->waiter;
@@ -156,15 +158,18 @@ static bool account(struct stacks *stacks, const struct process *process, struct
 }
 
 static void look_at(struct stacks *stacks, struct process *process, struct thread *thread,
-                    bool process_ran, double now_s)
+                    bool may_have_run)
 {
+    /* An earlier look may have taken a while, loading debug information. */
+    double now_s = clock_now() - stacks->tree->launch_s;
     struct waiter *waiter = thread->waiter;
     struct observed *observed = coverage_of(process);
+    if (!waiter->wait.tid)
+        waiter->looked_s = now_s - 1 / stacks->hz;
     waiter->wait.process = process->image.row;
     waiter->wait.tid = thread->tid;
     waiter->uncredited_wait_s += now_s - waiter->looked_s;
-    if ((process_ran || waiter->result != LOOK_BLOCKED) &&
-        (account(stacks, process, waiter, now_s) || waiter->result == LOOK_BRIEF)) {
+    if (may_have_run && (account(stacks, process, waiter, now_s) || waiter->result == LOOK_BRIEF)) {
         struct look look;
         if (!observed->watched)
             observed->watched = stacks->interface->look_start(stacks->unwinder, process->pid);
@@ -179,23 +184,42 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
     waiter->due_s = now_s;
 }
 
+static double unexplained_s(struct stacks *stacks, const struct process *process)
+{
+    double seconds = procfs_cpu_seconds(stacks->tree->fs, process->pid);
+    array_each (thread, &process->threads)
+        seconds -= known_or(thread->waiter->schedstat.run_s, 0);
+    return seconds;
+}
+
+/* Periods are powers of two, so that still threads come due together and share one reading. */
+static bool is_due(const struct waiter *waiter, double now_s)
+{
+    double period_s = LONGEST_UNSEEN_S;
+    while (period_s > 0.001 && period_s > (now_s - waiter->moved_s) / STILLNESS_PER_LOOK)
+        period_s /= 2;
+    return (long)(now_s / period_s) != (long)(waiter->looked_s / period_s);
+}
+
+/* If the lively threads account for all that the process's clock has moved, no other has run. */
 static void look_at_process(struct stacks *stacks, struct process *process, bool eager,
                             double now_s)
 {
-    double clock_s = NAN;
     array_each (thread, &process->threads) {
-        struct waiter *waiter = waiter_of(thread, now_s);
-        double patience_s = fmin((now_s - waiter->moved_s) / STILLNESS_PER_LOOK, LONGEST_UNSEEN_S);
-        if (!eager && waiter_blocked(waiter) && now_s - waiter->looked_s < patience_s)
+        const struct waiter *waiter = waiter_of(thread, now_s);
+        if ((waiter->result != LOOK_BLOCKED || now_s - waiter->moved_s < LIVELY_S) &&
+            (eager || !waiter_blocked(waiter) || is_due(waiter, now_s)))
+            look_at(stacks, process, thread, true);
+    }
+    double rest_s = NAN;
+    array_each (thread, &process->threads) {
+        struct waiter *waiter = thread->waiter;
+        if (waiter->due_s || !(eager || is_due(waiter, now_s)))
             continue;
-        /* An earlier look may have taken a while, loading debug information. */
-        now_s = clock_now() - stacks->tree->launch_s;
-        if (!waiter->wait.tid)
-            waiter->looked_s = now_s - 1 / stacks->hz;
-        if (isnan(clock_s))
-            clock_s = procfs_cpu_seconds(stacks->tree->fs, process->pid);
-        look_at(stacks, process, thread, clock_s != waiter->process_clock_s, now_s);
-        waiter->process_clock_s = clock_s;
+        if (isnan(rest_s))
+            rest_s = unexplained_s(stacks, process);
+        look_at(stacks, process, thread, !same_cpu_time(rest_s, waiter->unexplained_s));
+        waiter->unexplained_s = rest_s;
     }
 }
 

@@ -5,6 +5,8 @@
 
 /* Threads past this are counted, and their CPU time too, but not followed one by one. */
 enum { THREAD_LIMIT = 65536 };
+/* A thread that ran this recently is likely to be the one that moved the process's clock. */
+#define LIVELY_S 2.0
 
 static void write_row(struct tree *tree, const struct process *process, struct thread *thread)
 {
@@ -65,6 +67,7 @@ static void take_counters(struct process *process, struct thread *thread,
 struct request {
     const struct process_status *first_status;
     bool with_io, full;
+    bool lively; /* which threads this pass is for */
 };
 
 /* Returns false if the thread has ended. */
@@ -80,6 +83,7 @@ static bool read_thread(struct tree *tree, struct process *process, struct threa
         thread->state != 'R')
         return true;
     thread->schedstat = schedstat;
+    thread->ran_s = tree->now_s;
     struct process_status status;
     if (request->first_status && thread->tid == process->pid)
         status = *request->first_status;
@@ -108,7 +112,9 @@ static bool read_known(struct tree *tree, struct process *process, size_t first,
     size_t count = process->threads.count, kept = first;
     for (size_t i = first; i < count; i++) {
         struct thread *thread = &process->threads.items[i];
-        if (!read_thread(tree, process, thread, request))
+        bool lively =
+            !thread->state || thread->state == 'R' || tree->now_s - thread->ran_s < LIVELY_S;
+        if (lively == request->lively && !read_thread(tree, process, thread, request))
             end_thread(tree, process, thread);
         else if (kept++ != i)
             process->threads.items[kept - 1] = *thread;
@@ -138,16 +144,28 @@ static void add_new(struct tree *tree, struct process *process)
     array_free(&tids);
 }
 
+static double unexplained_s(const struct process *process)
+{
+    double seconds = process->clock_s;
+    array_each (thread, &process->threads)
+        seconds -= known_or(thread->schedstat.run_s, 0);
+    return seconds;
+}
+
 void threads_read(struct tree *tree, struct process *process, const struct process_status *status,
                   bool with_io, bool full)
 {
-    struct request request = {status, with_io, full};
+    struct request request = {status, with_io, full, true};
     bool lost = read_known(tree, process, 0, &request);
+    /* If those account for all that the clock has moved, no other thread has run. */
+    if (full || lost || !same_cpu_time(unexplained_s(process), process->unexplained_s))
+        lost |= read_known(tree, process, 0, &(struct request){status, with_io, full, false});
     size_t known = process->threads.count;
     if (lost || (long)known != process->stat.threads) {
         add_new(tree, process);
         read_known(tree, process, known, &request);
     }
+    process->unexplained_s = unexplained_s(process);
     /* The children of a thread that ends pass to another, which need not run to get them. */
     if (lost && known && !tree->lacks_children_files) {
         struct thread *heir = &process->threads.items[process->stat.state == 'Z' && known > 1];

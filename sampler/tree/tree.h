@@ -8,11 +8,13 @@
 #include "sampler/tree/footprint.h"
 #include "sampler/tree/ledger.h"
 #include "writer/recorder.h"
+#include <math.h>
 
 struct thread {
     pid_t tid;
     char name[TASK_NAME_BYTES], state;
     struct schedstat schedstat;
+    double ran_s; /* when it was last seen to have run */
     double counters[COUNTER_COUNT];
     double written[COUNTER_COUNT], written_at_s, first_seen_s;
     struct kept_file schedstat_file, status_file, children_file, io_file;
@@ -32,6 +34,7 @@ struct process {
     struct kept_file stat_file, status_file, io_file;
     ARRAY(struct thread) threads;
     double thread_totals[COUNTER_COUNT];
+    double unexplained_s; /* its clock, less its threads' clocks as last read */
     struct ledger ledger;
     struct footprint footprint;
     /* The program that it runs now; exec starts another. */
@@ -109,6 +112,12 @@ struct process *tree_notice(struct tree *tree, pid_t pid, pid_t parent_pid,
 void tree_mark_gone(struct tree *tree, struct process *process);
 /* How many are neither gone nor zombies. */
 size_t tree_living(const struct tree *tree);
+
+/* The margin is above the rounding in a sum of clocks, and below the cost of one wakeup. */
+static inline bool same_cpu_time(double a_s, double b_s)
+{
+    return fabs(a_s - b_s) < 1e-7;
+}
 
 static inline bool process_is_zombie(const struct process *process)
 {

@@ -92,6 +92,20 @@ real_wait()
     assert everything["parked"]["total_s"] > 25
 
 
+def test_a_long_still_thread_is_noticed_beside_a_lively_one(lab):
+    lab.record("--stacks", PYTHON, "-c", """
+import os, threading, time
+def later(): os.system("sleep 0.5; true"); time.sleep(1.5)
+def still(): time.sleep(2.5); later()
+for _ in range(40): threading.Thread(target=time.sleep, args=[9], daemon=True).start()
+thread = threading.Thread(target=still); thread.start()
+while thread.is_alive(): time.sleep(0.03)
+""")
+    assert "sleep" in by("role", lab.rows("procs"))
+    waits = by("function", lab.rows("hot", "--clock", "wait", "--all-threads"))
+    assert waits["later"]["total_s"] == approx(2, abs=0.6)
+
+
 def test_non_dumpable_process_is_named(lab):
     run = lab.record("--stacks", CASES, "non_dumpable", prefix=UNPRIVILEGED)
     assert "waits-unreadable" in run.warnings and run.metrics["io_wait_s"] is None
