@@ -7,6 +7,10 @@
 #include "sampler/tree/image.h"
 
 enum { SLACK_BYTES = 128 };
+/* Waking costs more than looking. While every thread only runs or only waits, steps are longer. */
+#define CALM_AFTER_S 1.0
+#define CALM_PERIOD_S 0.03
+#define LONGEST_STEP_S 0.05
 
 long stacks_marker(struct stacks *stacks, const char *remark)
 {
@@ -16,7 +20,9 @@ long stacks_marker(struct stacks *stacks, const char *remark)
 
 static long on_announced(void *context, const struct announcement *announcement)
 {
-    struct tree *tree = ((struct stacks *)context)->tree;
+    struct stacks *stacks = context;
+    struct tree *tree = stacks->tree;
+    stacks->stirred_s = tree->now_s;
     struct process *process =
         announcement->superseded
             ? NULL
@@ -124,8 +130,11 @@ struct stacks *stacks_create(struct tree *tree, double hz)
         return NULL;
     }
     struct stacks *stacks = allocate(1, sizeof *stacks);
-    *stacks = (struct stacks){
-        .tree = tree, .hz = hz, .interface = interface, .shots.recorder = tree->recorder};
+    *stacks = (struct stacks){.tree = tree,
+                              .hz = hz,
+                              .period_s = 1 / hz,
+                              .interface = interface,
+                              .shots.recorder = tree->recorder};
     stacks->unwinder =
         interface->create(tree->fs, &(struct unwind_listener){stacks, on_announced, on_sampled,
                                                               on_stood_down, on_warning});
@@ -155,7 +164,10 @@ double stacks_step(struct stacks *stacks, double now_s)
     stacks_drain(stacks, now_s);
     /* Uneven steps, so that no loop of the job's keeps time with them. */
     stacks->seed = stacks->seed * 6364136223846793005U + 1;
-    return now_s + fmin((0.5 + (double)(stacks->seed >> 40) / (1 << 24)) / stacks->hz, 0.05);
+    stacks->period_s =
+        fmax(1 / stacks->hz, now_s - stacks->stirred_s > CALM_AFTER_S ? CALM_PERIOD_S : 0);
+    return now_s + fmin((0.5 + (double)(stacks->seed >> 40) / (1 << 24)) * stacks->period_s,
+                        LONGEST_STEP_S);
 }
 
 double stacks_tick(struct stacks *stacks)

@@ -11,6 +11,8 @@ struct stacks {
     struct unwinder *unwinder;
     struct shots shots;
     double stepped_s, io_wait_s;
+    double period_s;  /* the mean time between steps, at present */
+    double stirred_s; /* when a thread last began or ended a wait, or needed a look to be sampled */
     double unreadable_s; /* in which the job may have waited for files, unseen */
     uint64_t seed;
 };

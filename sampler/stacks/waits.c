@@ -105,6 +105,7 @@ static void sample_running(struct stacks *stacks, struct process *process, struc
     if (!(seconds > 0) || !stacks->interface->look_running(stacks->unwinder, observed->watched,
                                                            &waiter->looked, &look))
         return;
+    stacks->stirred_s = now_s;
     waiter->uncredited_run_s -= seconds;
     observed->covered_s += seconds;
     observed->read_from_outside = true;
@@ -121,7 +122,7 @@ static void settle_gap(struct stacks *stacks, struct waiter *waiter, double wait
     if (wakeups == 1 || waiter->looked_s - waiter->moved_s > waited_s) {
         waited_s *= waiter_blocked(waiter) ? 0.5 : 0;
     } else {
-        waited_s = fmax(0, waited_s - 1 / stacks->hz);
+        waited_s = fmax(0, waited_s - stacks->period_s);
         waiter->wait.stack = stacks_marker(stacks, "[waits while runprof was held up]");
         waiter->wait.activity = ACTIVITY_OTHER;
         waiter->wait.file = NO_ROW;
@@ -151,7 +152,7 @@ static bool account(struct stacks *stacks, const struct process *process, struct
     /* A kernel that keeps no such counts shows zeros. */
     bool moved = run_s > 0 || now.times_run != before.times_run || !now.times_run;
     double unseen_s = now_s - waiter->looked_s;
-    if (unseen_s > 3 / stacks->hz && now.times_run != before.times_run)
+    if (unseen_s > 3 * stacks->period_s && now.times_run != before.times_run)
         settle_gap(stacks, waiter, fmax(0, unseen_s - run_s - queued_s),
                    now.times_run - before.times_run);
     return moved;
@@ -173,9 +174,12 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
         struct look look;
         if (!observed->watched)
             observed->watched = stacks->interface->look_start(stacks->unwinder, process->pid);
+        bool was_running = waiter->result == LOOK_RUNNING;
         waiter->moved_s = now_s;
         waiter->result = stacks->interface->look_blocked(
             stacks->unwinder, observed->watched, &waiter->looked, &waiter->schedstat, &look);
+        if (!was_running || waiter->result != LOOK_RUNNING)
+            stacks->stirred_s = now_s;
         if (waiter_blocked(waiter))
             take_wait(stacks, waiter, &look);
     }

@@ -11,7 +11,8 @@ import h5py
 import pytest
 import xarray
 
-from harness import (ANALYZE, MIB, RUNPROF, SANITIZED, TRUTH, codes, shim, state_of, wait_until)
+from harness import (ANALYZE, GENERATE, MIB, RUNPROF, SANITIZED, TRUTH, codes, shim, state_of,
+                     wait_until)
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,16 @@ def test_opens_in_xarray(recording):
         assert float(data.cpu_s[-1]) == pytest.approx(recording.metrics["cpu_s"], abs=1e-5)
     with xarray.open_dataset(recording.path, group="processes") as data:
         assert "truth threads" in data.role.values
+
+
+@pytest.mark.parametrize("rows", [401, 8192, 8193, 3 * 8192])
+def test_long_tables_open_with_every_value(lab, rows):
+    lab.run(GENERATE, "run", "long.h5", rows - 1, 1, 0)
+    for group in (None, "process_samples"):
+        with xarray.open_dataset(lab.folder / "long.h5", group=group) as data:
+            assert list(data.sizes.values()) == [rows]
+            assert (data.threads == 4).all() and (data.swap_bytes == 0).all()
+            assert list(data.voluntary_switches.values) == list(range(6, 6 * rows + 1, 6))
 
 
 def test_is_private_and_describes_the_run(lab):

@@ -1,5 +1,6 @@
 #include "writer/hdf5/library.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 void hdf5_release(hid_t *id)
@@ -17,6 +18,10 @@ static void start(void)
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
     unsetenv("HDF5_DRIVER");
     unsetenv("HDF5_VOL_CONNECTOR");
+    /* Each chunk allocates and frees half a megabyte, which would go back to the kernel each time.
+     */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
     /* The library's exit handler crashes on a file that failed to close. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
