@@ -68,6 +68,9 @@ static struct error *prepare(struct unwinder *unwinder, double hz, double cores,
     TRY(find_agent(agent));
     if (!timer_check_passes(unwinder->catalog.fs))
         return error_format("on this kernel a CPU timer can interrupt a system call");
+    /* A little off, so that samples drift through any cycle of the job's that takes a round time.
+     */
+    hz /= 1.01618;
     unwinder->period_s = 1 / hz;
     TRY(ring_reader_init(&unwinder->reader, hz, cores));
     unwinder->reader.ring->may_read_memory = procfs_may_read_memory(unwinder->catalog.fs);
@@ -124,6 +127,6 @@ const char *preload_explain(struct unwinder *unwinder, pid_t pid)
         return "a setuid program";
     if (unwinder->agent_off)
         return unwinder->agent_off;
-    return unwinder->reader.ring ? "started without the agent, as by env -i"
+    return unwinder->reader.ring ? "started without the agent, as by env -i or sudo"
                                  : "native code that was running before runprof attached";
 }

@@ -91,7 +91,13 @@ struct sample {
     uint32_t stack_length, python_length, python_status, unused;
 };
 
-enum stand_down_reason { STOOD_DOWN_SIGNAL = 1, STOOD_DOWN_SECCOMP, STOOD_DOWN_TIMER };
+enum stand_down_reason {
+    STOOD_DOWN_SIGNAL = 1,
+    STOOD_DOWN_SECCOMP,
+    STOOD_DOWN_TIMER,
+    STOOD_DOWN_SANITIZER,
+    STOOD_DOWN_LOCKING,
+};
 
 static inline size_t ring_bytes(uint32_t words)
 {

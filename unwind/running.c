@@ -175,9 +175,14 @@ static bool on_sample(struct unwinder *unwinder, const struct batch *batch, stru
 
 static const char *stand_down_phrase(uint32_t reason)
 {
-    if (reason == STOOD_DOWN_SIGNAL)
-        return "the program uses SIGURG itself";
-    return reason == STOOD_DOWN_SECCOMP ? "the program sandboxed itself" : "no timer could be set";
+    static const char *const phrases[] = {
+        [STOOD_DOWN_SIGNAL] = "the program uses SIGURG itself",
+        [STOOD_DOWN_SECCOMP] = "the program sandboxed itself",
+        [STOOD_DOWN_TIMER] = "no timer could be set",
+        [STOOD_DOWN_SANITIZER] = "ThreadSanitizer delays signals",
+        [STOOD_DOWN_LOCKING] = "the program locks all its memory",
+    };
+    return phrases[reason && reason < COUNT_OF(phrases) ? reason : STOOD_DOWN_TIMER];
 }
 
 /* Returns whether the record is done with. */

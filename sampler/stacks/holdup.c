@@ -49,13 +49,16 @@ unsigned holdup_flags(const struct holdup *holdup, const struct process *process
                       const struct waiter *waiter, double now_s)
 {
     enum activity activity = waiter->wait.activity;
+    /* Its child is the cause, even one that lives too briefly to be seen. */
+    if (activity == ACTIVITY_CHILD)
+        return SHOT_PARKED;
     if (waiter_on_file(waiter) || (!holdup->running && rank_of(process, waiter) == holdup->rank))
         return 0;
     if (activity == ACTIVITY_LOCK)
         return now_s - waiter->moved_s < BRIEF_WAIT_S && waiter->recent_run_s > WORKING_SHARE
                    ? SHOT_SECONDARY
                    : SHOT_PARKED;
-    bool idle = holdup->running || holdup->rank == 0 || activity == ACTIVITY_CHILD ||
-                waiter->wait.tid != process->pid || process->observed->has_children;
+    bool idle = holdup->running || holdup->rank == 0 || waiter->wait.tid != process->pid ||
+                process->observed->has_children;
     return idle ? SHOT_PARKED : SHOT_SECONDARY;
 }

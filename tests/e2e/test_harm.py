@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, RUNPROF, SOURCES, TRUTH, WORKLOADS, by, shim, wait_until
+from harness import BUILD, RUNPROF, SOURCES, TRUTH, UNPRIVILEGED, WORKLOADS, by, shim, wait_until
 
 HAZARDS = WORKLOADS / "hazards"
 BUSY = """
@@ -21,7 +21,9 @@ def missing(lab):
 
 @pytest.mark.parametrize("case", ["resets_handlers", "blocks_all_signals", "small_stack",
                                   "closes_descriptors", "switches_stacks",
-                                  "loads_allocates_and_forks"])
+                                  "loads_allocates_and_forks", "limited_address_space",
+                                  "shares_a_signal_stack", "large_handler",
+                                  "works_in_a_masked_handler", "jumps_out_of_a_mask"])
 def test_s1_s2_hazard_is_harmless_and_still_sampled(lab, case):
     lab.record("--stacks=250", HAZARDS, case)
     assert by("function", lab.rows("hot"))["compute"]["total_s"] > 0.15
@@ -41,6 +43,13 @@ int main() { std::thread other(loop); loop(); other.join(); }
 def test_s2_job_that_claims_the_signal_gets_it(lab):
     lab.record("--stacks", HAZARDS, "claims_the_signal")
     assert "uses SIGURG itself" in missing(lab)
+
+
+def test_s2_job_can_lock_its_memory(lab):
+    if lab.run(*UNPRIVILEGED, HAZARDS, "locks_its_memory", status=None).returncode:
+        pytest.skip("this machine does not let a job lock 4 MiB")
+    lab.record("--stacks", HAZARDS, "locks_its_memory", prefix=UNPRIVILEGED)
+    assert "locks all its memory" in missing(lab)
 
 
 def test_s2_no_wait_is_interrupted(lab):
@@ -110,6 +119,14 @@ def test_s4_address_sanitizer(lab):
     program = lab.compile(lab.write("busy.c", BUSY), "-fsanitize=address")
     assert lab.record("--stacks", program, env={"ASAN_OPTIONS": None}).stdout == "done\n"
     assert by("function", lab.rows("hot"))["main"]["total_s"] > 0.3
+
+
+def test_s4_thread_sanitizer_gets_no_invented_stacks(lab):
+    program = lab.compile(lab.write("busy.c", BUSY), "-fsanitize=thread")
+    if lab.run(program, status=None).returncode:
+        pytest.skip("ThreadSanitizer does not run on this kernel")
+    assert lab.record("--stacks", program).stdout == "done\n"
+    assert "ThreadSanitizer" in missing(lab)
 
 
 def test_s4_existing_preload_and_awkward_install_path(lab):

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from harness import PYTHON, TRUTH, by, forbidding
+from harness import PYTHON, TRUTH, WORKLOADS, by, forbidding
 
 
 def test_split_without_frame_pointers(lab):
@@ -13,6 +13,12 @@ def test_split_without_frame_pointers(lab):
         assert rows[name]["self_percent"] == pytest.approx(100 * run.truth[name], abs=3)
     assert rows["_start"]["total_percent"] > 99
     assert run.summary["stacks"]["incomplete"] <= 0.01 * run.summary["stacks"]["samples"]
+
+
+def test_samples_do_not_keep_time_with_the_job(lab):
+    lab.record("--stacks", WORKLOADS / "hazards", "keeps_time")
+    shares = [row["total_percent"] for row in lab.rows("hot") if "_quarter" in row["function"]]
+    assert shares == pytest.approx([25] * 4, abs=11)
 
 
 def test_all_threads_and_children(lab):

@@ -13,7 +13,7 @@ import pytest
 from pytest import approx
 
 from harness import (ANALYZE, BUILD, GENERATE, MIB, PYTHON, ROOT, RUNPROF, SANITIZED, TIMEOUT_S,
-                     TRUTH, by, codes)
+                     TRUTH, by, codes, wait_until)
 
 SMALL = {} if SANITIZED else {
     "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (256 * MIB,) * 2)}
@@ -97,14 +97,18 @@ def test_endless_line_and_long_command(lab):
 
 
 def test_more_threads_than_descriptors(lab):
-    run = lab.record("--stacks", PYTHON, "-c", """
-import threading, time
+    process = lab.start(RUNPROF, "--stacks", PYTHON, "-c", """
+import threading
 threading.stack_size(65536)
 event = threading.Event()
 for _ in range(600): threading.Thread(target=event.wait).start()
-time.sleep(0.5); event.set()
-""", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300)))
-    assert run.metrics["peak_threads"] == 601 and not run.warnings
+print(flush=True); input(); event.set()
+""", stdin=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300)))
+    process.stdout.readline()
+    wait_until(lambda: lab.ask("report")["metrics"]["peak_threads"] == 601)
+    process.communicate("\n")
+    assert process.returncode == 0 and not lab.ask("report")["warnings"]
 
 
 def test_recordings_and_the_ring_are_private(lab):

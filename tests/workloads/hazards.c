@@ -3,7 +3,9 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <setjmp.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <ucontext.h>
 
 static volatile sig_atomic_t urgent;
@@ -72,6 +74,122 @@ static void small_stack(char **arguments)
     pthread_join(thread, NULL);
 }
 
+static void in_four_threads(void *(*function)(void *))
+{
+    pthread_t threads[4];
+    for (int i = 0; i < 4; i++)
+        CHECK(pthread_create(&threads[i], NULL, function, NULL) == 0);
+    for (int i = 0; i < 4; i++)
+        pthread_join(threads[i], NULL);
+}
+
+/* Four stacks of 8 MiB fit, with the 150 MiB after them, unless the threads were given arenas. */
+static void limited_address_space(char **arguments)
+{
+    (void)arguments;
+    long pages = 0;
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    char text[64] = "";
+    CHECK(sizes && fgets(text, sizeof text, sizes) && (pages = strtol(text, NULL, 10)));
+    fclose(sizes);
+    rlim_t bytes = (rlim_t)pages * 4096 + (240 << 20);
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}) == 0);
+    in_four_threads(compute);
+    void *volatile block = malloc(150 << 20);
+    CHECK(block);
+    free(block);
+}
+
+static void *on_the_shared_stack(void *unused)
+{
+    static char stack[64 << 10];
+    stack_t shown;
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    CHECK(sigaltstack(NULL, &shown) == 0 && shown.ss_sp == stack);
+    return compute(compute(unused));
+}
+
+static void shares_a_signal_stack(char **arguments)
+{
+    (void)arguments;
+    in_four_threads(on_the_shared_stack);
+}
+
+static void checkpoint(int number)
+{
+    volatile char space[256 << 10];
+    for (size_t i = 0; i < sizeof space; i += 512)
+        space[sizeof space - 1 - i] = (char)number;
+}
+
+static void large_handler(char **arguments)
+{
+    (void)arguments;
+    struct sigaction action = {.sa_handler = checkpoint, .sa_flags = SA_ONSTACK};
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+    compute(NULL);
+}
+
+static void compute_in_handler(int number)
+{
+    (void)number;
+    compute(NULL);
+}
+
+static void works_in_a_masked_handler(char **arguments)
+{
+    (void)arguments;
+    struct sigaction action = {.sa_handler = compute_in_handler}, shown;
+    sigfillset(&action.sa_mask);
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && raise(SIGUSR1) == 0);
+    CHECK(sigaction(SIGUSR1, NULL, &shown) == 0 && sigismember(&shown.sa_mask, SIGURG));
+}
+
+static void jumps_out_of_a_mask(char **arguments)
+{
+    (void)arguments;
+    static sigjmp_buf before;
+    sigset_t set;
+    sigfillset(&set);
+    if (!sigsetjmp(before, 1) && sigprocmask(SIG_BLOCK, &set, NULL) == 0)
+        siglongjmp(before, 1);
+    CHECK(sigprocmask(SIG_BLOCK, NULL, &set) == 0 && !sigismember(&set, SIGURG));
+    compute(NULL);
+}
+
+static void locks_its_memory(char **arguments)
+{
+    (void)arguments;
+    CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){4 << 20, 4 << 20}) == 0);
+    CHECK(mlockall(MCL_CURRENT) == 0);
+    compute(NULL);
+}
+
+#define QUARTER(name)                                  \
+    static NOINLINE void name(double until_s)          \
+    {                                                  \
+        while (now(CLOCK_THREAD_CPUTIME_ID) < until_s) \
+            spin(20000);                               \
+        __asm__ volatile("# " #name);                  \
+    }
+
+QUARTER(first_quarter)
+QUARTER(second_quarter)
+QUARTER(third_quarter)
+QUARTER(fourth_quarter)
+
+/* A cycle of exactly two sampling periods. */
+static void keeps_time(char **arguments)
+{
+    (void)arguments;
+    for (int cycle = 0; cycle < 200; cycle++) {
+        first_quarter(0.02 * cycle + 0.005);
+        second_quarter(0.02 * cycle + 0.010);
+        third_quarter(0.02 * cycle + 0.015);
+        fourth_quarter(0.02 * cycle + 0.020);
+    }
+}
+
 static void closes_descriptors(char **arguments)
 {
     (void)arguments;
@@ -117,11 +235,7 @@ static void *churn(void *unused)
 static void loads_allocates_and_forks(char **arguments)
 {
     (void)arguments;
-    pthread_t threads[4];
-    for (int i = 0; i < 4; i++)
-        CHECK(pthread_create(&threads[i], NULL, churn, NULL) == 0);
-    for (int i = 0; i < 4; i++)
-        pthread_join(threads[i], NULL);
+    in_four_threads(churn);
 }
 
 /* Each library's `run` is called and the library unloaded; with a leading minus, deleted first. */
@@ -173,6 +287,13 @@ int main(int argc, char **argv)
                                               CASE(claims_the_signal),
                                               CASE(blocks_all_signals),
                                               CASE(small_stack),
+                                              CASE(limited_address_space),
+                                              CASE(shares_a_signal_stack),
+                                              CASE(large_handler),
+                                              CASE(works_in_a_masked_handler),
+                                              CASE(jumps_out_of_a_mask),
+                                              CASE(locks_its_memory),
+                                              CASE(keeps_time),
                                               CASE(closes_descriptors),
                                               CASE(switches_stacks),
                                               CASE(loads_allocates_and_forks),

@@ -20,6 +20,10 @@ THREAD_LOCAL struct agent_thread this_thread;
 
 static char **arguments;
 
+/* ThreadSanitizer delivers a signal late, with the registers of the moment that it came. */
+extern void thread_sanitizer(void) __asm__("__tsan_init")
+    __attribute__((weak, visibility("default")));
+
 void *agent_next(void *_Atomic *cache, const char *name)
 {
     if (!*cache)
@@ -173,18 +177,20 @@ void agent_start(void)
         return;
     int saved = errno;
     exec_prepare();
-    bool can_sample = threads_prepare(), signal_is_free = signals_take();
+    bool can_sample = !thread_sanitizer && threads_prepare(), signal_is_free = signals_take();
     if (attach()) {
         say_hello(0);
         modules_publish();
         agent.active = can_sample && signal_is_free && pthread_atfork(NULL, NULL, after_fork) == 0;
     }
     if (agent.active)
-        threads_start_this(true);
+        threads_start_first();
     else if (signal_is_free)
         signals_give_back();
     if (!agent.active)
-        report_stand_down(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
+        report_stand_down(thread_sanitizer ? STOOD_DOWN_SANITIZER
+                          : signal_is_free ? STOOD_DOWN_TIMER
+                                           : STOOD_DOWN_SIGNAL);
     errno = saved;
 }
 
@@ -220,4 +226,18 @@ EXPORTED int prctl(int option, ...)
         return (int)result;
     errno = (int)-result;
     return -1;
+}
+
+/* Our mappings count against the limit on locked memory. With one thread, they can safely go. */
+EXPORTED int mlockall(int flags)
+{
+    int result = NEXT(mlockall)(flags);
+    if (result == 0 || errno != ENOMEM || !agent.active || agent.has_threads)
+        return result;
+    agent_stand_down(STOOD_DOWN_LOCKING);
+    struct ring *ring = agent.ring;
+    agent.ring = NULL;
+    munmap(ring, ring_bytes(agent.words));
+    signal_stack_release();
+    return NEXT(mlockall)(flags);
 }

@@ -21,8 +21,10 @@
 __asm__(".symver dlsym,dlsym@GLIBC_2.2.5\n"
         ".symver pthread_key_create,pthread_key_create@GLIBC_2.2.5\n"
         ".symver pthread_setspecific,pthread_setspecific@GLIBC_2.2.5\n"
-        ".symver pthread_getattr_np,pthread_getattr_np@GLIBC_2.2.5\n"
-        ".symver pthread_attr_getstack,pthread_attr_getstack@GLIBC_2.2.5");
+        ".symver pthread_attr_getstacksize,pthread_attr_getstacksize@GLIBC_2.2.5\n"
+        ".symver pthread_attr_getguardsize,pthread_attr_getguardsize@GLIBC_2.2.5");
+
+enum { TIMER_LIMIT = 8192 };
 
 struct agent {
     struct ring *ring; /* NULL if there is no sampler to talk to */
@@ -41,12 +43,13 @@ struct agent {
 struct agent_thread {
     pid_t tid;
     uintptr_t stack_low, stack_high;     /* all of which can be read directly */
-    char *memory;                        /* our signal stack, or NULL */
+    stack_t own_stack;                   /* our signal stack, if there is one */
     int timer_slot;                      /* plus one */
     struct python_reader *python_reader; /* in the same mapping */
     struct python_thread python;
     /* What the job believes that it has set. */
     bool signal_blocked;
+    uint64_t blocked_with; /* the real mask when it last changed, while ours is believed blocked */
     stack_t signal_stack;
 };
 
@@ -71,9 +74,18 @@ struct record *agent_claim(enum record_kind kind, size_t length);
 
 /* threads.c */
 bool threads_prepare(void);
-void threads_start_this(bool is_first);
+void threads_start_first(void);
 void threads_after_fork(void);
 void threads_stop_timers(void);
+
+/* signal_stack.c. A mapping also has room for the thread's Python reader. */
+stack_t signal_stack_map(size_t bytes); /* all zero on failure */
+void signal_stack_unmap(stack_t stack);
+/* Takes the mapping over, for this thread. */
+bool signal_stack_install(stack_t stack);
+void signal_stack_release(void);
+/* For the child of a fork, which has none of the other threads. */
+void signal_stack_forget_claims(void);
 
 /* signals.c */
 bool signals_take(void);

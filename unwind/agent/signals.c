@@ -10,30 +10,44 @@
 
 /* Always the default or SIG_IGN, while we hold the signal. */
 static struct sigaction shown_action;
+/* The signals whose handlers the job believes to run with ours blocked. */
+static atomic_bool masks_ours[NSIG];
 
 static int real_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     return NEXT(sigaction)(number, action, old);
 }
 
-/* Returns whether it was blocked before. */
-static bool set_blocked(int how)
+#define OUR_BIT ((uint64_t)1 << (SAMPLE_SIGNAL - 1))
+
+/* Returns the mask as it was. */
+static uint64_t set_blocked(int how, uint64_t bits)
 {
-    uint64_t bit = (uint64_t)1 << (SAMPLE_SIGNAL - 1), old = 0;
-    raw_call(SYS_rt_sigprocmask, how, (long)&bit, (long)&old, sizeof bit, 0, 0);
-    return old & bit;
+    uint64_t old = 0;
+    raw_call(SYS_rt_sigprocmask, how, (long)&bits, (long)&old, sizeof bits, 0, 0);
+    return old;
+}
+
+/* siglongjmp and setcontext restore a mask behind our back. If the signals that were blocked along
+ * with ours no longer are, then neither is ours. */
+static bool job_blocks_ours(void)
+{
+    if (this_thread.signal_blocked && this_thread.blocked_with &&
+        !(set_blocked(SIG_BLOCK, 0) & this_thread.blocked_with))
+        this_thread.signal_blocked = false;
+    return this_thread.signal_blocked;
 }
 
 void signals_adopt_mask(void)
 {
     if (agent.active)
-        this_thread.signal_blocked |= set_blocked(SIG_UNBLOCK);
+        this_thread.signal_blocked |= (set_blocked(SIG_UNBLOCK, OUR_BIT) & OUR_BIT) != 0;
 }
 
 void signals_expose_mask(void)
 {
-    if (this_thread.signal_blocked)
-        set_blocked(SIG_BLOCK);
+    if (job_blocks_ours())
+        set_blocked(SIG_BLOCK, OUR_BIT);
 }
 
 /* Someone sent the job this signal while the job had it blocked, so it must stay pending. */
@@ -63,8 +77,7 @@ static int change_mask(int (*real)(int, const sigset_t *, sigset_t *), int how, 
         this_thread.signal_blocked = false;
         return real(how, set, old);
     }
-    bool was_blocked = this_thread.signal_blocked,
-         named = set && sigismember(set, SAMPLE_SIGNAL) == 1;
+    bool was_blocked = job_blocks_ours(), named = set && sigismember(set, SAMPLE_SIGNAL) == 1;
     sigset_t without_ours;
     if (named && how != SIG_UNBLOCK) {
         without_ours = *set;
@@ -78,6 +91,7 @@ static int change_mask(int (*real)(int, const sigset_t *, sigset_t *), int how, 
         sigaddset(old, SAMPLE_SIGNAL);
     if (set && (named || how == SIG_SETMASK))
         this_thread.signal_blocked = named && how != SIG_UNBLOCK;
+    this_thread.blocked_with = this_thread.signal_blocked ? set_blocked(SIG_BLOCK, 0) : 0;
     return 0;
 }
 
@@ -96,12 +110,46 @@ static bool is_handler(sighandler_t handler)
     return handler != SIG_DFL && handler != SIG_IGN;
 }
 
+/* Behind a handler's mask, our signal would charge all of the handler's time to what it had
+ * interrupted. A handler on a signal stack keeps its mask, since ours may not fit on top. */
+static int set_other_action(int number, const struct sigaction *action, struct sigaction *old)
+{
+    struct sigaction opened;
+    bool opens = agent.active && action && is_handler(action->sa_handler) &&
+                 !(action->sa_flags & SA_ONSTACK) && sigismember(&action->sa_mask, SAMPLE_SIGNAL);
+    if (opens) {
+        opened = *action;
+        sigdelset(&opened.sa_mask, SAMPLE_SIGNAL);
+    }
+    if (real_sigaction(number, opens ? &opened : action, old) != 0)
+        return -1;
+    if (old && masks_ours[number] && is_handler(old->sa_handler))
+        sigaddset(&old->sa_mask, SAMPLE_SIGNAL);
+    if (action && (opens || masks_ours[number]) &&
+        raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) == agent.pid)
+        masks_ours[number] = opens;
+    return 0;
+}
+
+static void restore_handlers_masks(void)
+{
+    struct sigaction action;
+    for (int number = 1; number < NSIG; number++) {
+        if (!atomic_exchange(&masks_ours[number], false) || real_sigaction(number, NULL, &action))
+            continue;
+        sigaddset(&action.sa_mask, SAMPLE_SIGNAL);
+        real_sigaction(number, &action, NULL);
+    }
+}
+
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
+    if (number != SAMPLE_SIGNAL)
+        return set_other_action(number, action, old);
     bool claims = action && is_handler(action->sa_handler);
-    if (number == SAMPLE_SIGNAL && claims)
+    if (claims)
         agent_stand_down(STOOD_DOWN_SIGNAL);
-    if (number != SAMPLE_SIGNAL || claims || !agent.active)
+    if (claims || !agent.active)
         return real_sigaction(number, action, old);
     struct sigaction previous = shown_action;
     if (action && raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) == agent.pid)
@@ -160,5 +208,6 @@ void signals_give_back(void)
 {
     /* This action ignores the signal, and so also discards any of ours that is still pending. */
     real_sigaction(SAMPLE_SIGNAL, &shown_action, NULL);
+    restore_handlers_masks();
     signals_expose_mask();
 }

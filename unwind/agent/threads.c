@@ -1,8 +1,9 @@
-/* Gives each thread a timer and a signal stack, and takes them away when it ends. */
+/* Gives each thread a timer and a signal stack, and takes them away when it ends.
+ *
+ * A new thread must not touch the heap here, even through pthread_getattr_np: glibc would give it
+ * an arena, and 64 MiB of address space for each thread can break a job under `ulimit -v`. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <threads.h>
 #include <time.h>
@@ -10,13 +11,12 @@
 #include "unwind/agent/agent.h"
 
 enum {
-    TIMER_LIMIT = 8192,
-    GUARD_BYTES = 4096,
-    /* The kernel's frame alone can take 11 KB, and the job's handlers may run here too. */
+    /* The kernel's frame alone can take 11 KB, and the job's SA_ONSTACK handlers run here too. Most
+     * signals go to the first thread. */
     SIGNAL_STACK_BYTES = 128 << 10,
-    MAPPING_BYTES = GUARD_BYTES + SIGNAL_STACK_BYTES + sizeof(struct python_reader),
-    ROOMY_STACK_BYTES = 32 << 10,
+    FIRST_SIGNAL_STACK_BYTES = 1 << 20,
     MAIN_STACK_TRUSTED_BYTES = 8 << 20,
+    THREAD_RECORD_BYTES = 8192, /* more than glibc keeps above the thread pointer */
 };
 
 /* Each timer's id plus one, where any thread can find them all without a lock. */
@@ -66,64 +66,13 @@ static void start_timer(void)
         raw_call(SYS_timer_settime, id, 0, (long)&schedule, 0, 0, 0);
 }
 
-static long set_signal_stack(const stack_t *stack, stack_t *old)
-{
-    return raw_call(SYS_sigaltstack, (long)stack, (long)old, 0, 0, 0, 0);
-}
-
-/* The job's own signal stack serves if it has room for our handler on top of one of its own. */
-static long choose_signal_stack(const stack_t *wanted)
-{
-    stack_t ours = {.ss_sp = this_thread.memory + GUARD_BYTES, .ss_size = SIGNAL_STACK_BYTES};
-    bool roomy = !(wanted->ss_flags & SS_DISABLE) && wanted->ss_size >= ROOMY_STACK_BYTES;
-    return set_signal_stack(roomy ? wanted : &ours, NULL);
-}
-
-EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
-{
-    stack_t real = {0}, shown = this_thread.signal_stack;
-    /* The kernel is the judge of whether the request is valid. */
-    long result = set_signal_stack(stack, &real);
-    if (result < 0) {
-        errno = (int)-result;
-        return -1;
-    }
-    if (this_thread.memory && stack) {
-        set_signal_stack(NULL, &this_thread.signal_stack);
-        choose_signal_stack(&this_thread.signal_stack);
-    }
-    if (!(shown.ss_flags & SS_DISABLE))
-        shown.ss_flags |= real.ss_flags & SS_ONSTACK;
-    if (old)
-        *old = this_thread.memory && real.ss_sp == this_thread.memory + GUARD_BYTES ? shown : real;
-    return 0;
-}
-
-static bool make_signal_stack(void)
-{
-    char *memory = mmap(NULL, MAPPING_BYTES, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1, 0);
-    if (memory == MAP_FAILED)
-        return false;
-    mprotect(memory, GUARD_BYTES, PROT_NONE);
-    this_thread.memory = memory;
-    this_thread.python_reader = (struct python_reader *)(memory + GUARD_BYTES + SIGNAL_STACK_BYTES);
-    set_signal_stack(NULL, &this_thread.signal_stack);
-    return choose_signal_stack(&this_thread.signal_stack) == 0;
-}
-
 static void on_thread_exit(void *unused)
 {
     (void)unused;
     if (this_thread.timer_slot)
         delete_timer(this_thread.timer_slot - 1);
+    signal_stack_release();
     this_thread.timer_slot = 0;
-    /* This fails if the thread is leaving from a handler on our stack, which must then stay. */
-    if (this_thread.memory && set_signal_stack(&this_thread.signal_stack, NULL) == 0) {
-        this_thread.python_reader = NULL;
-        munmap(this_thread.memory, MAPPING_BYTES);
-        this_thread.memory = NULL;
-    }
 }
 
 bool threads_prepare(void)
@@ -142,32 +91,28 @@ static void find_main_stack(void)
     this_thread.stack_low = this_thread.stack_high - depth;
 }
 
-static void find_thread_stack(void)
+/* A thread's stack ends with its own record, where the thread pointer points. Between that and the
+ * first frames lies only thread-local storage, which may be large. */
+static void find_thread_stack(size_t usable_bytes)
 {
-    pthread_attr_t attributes;
-    void *low;
-    size_t size;
-    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-        return;
-    if (pthread_attr_getstack(&attributes, &low, &size) == 0) {
-        /* Above the first frames lies only thread-local storage, which may be large. */
-        uintptr_t high = (uintptr_t)low + size, above_us = (uintptr_t)&attributes + 1024;
-        this_thread.stack_low = (uintptr_t)low;
-        this_thread.stack_high = above_us > (uintptr_t)low && above_us < high ? above_us : high;
-    }
-    pthread_attr_destroy(&attributes);
+    this_thread.stack_low =
+        (uintptr_t)__builtin_thread_pointer() + THREAD_RECORD_BYTES - usable_bytes;
+    this_thread.stack_high = (uintptr_t)__builtin_frame_address(0) + 1024;
 }
 
-void threads_start_this(bool is_first)
+static void start_this(stack_t signal_stack)
 {
     this_thread.tid = (pid_t)raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0);
-    if (is_first && this_thread.tid == agent.pid)
-        find_main_stack();
-    else if (!is_first)
-        find_thread_stack();
     signals_adopt_mask();
-    if (pthread_setspecific(exit_key, &agent) == 0 && make_signal_stack())
+    if (signal_stack_install(signal_stack) && pthread_setspecific(exit_key, &agent) == 0)
         start_timer();
+}
+
+void threads_start_first(void)
+{
+    if (raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0) == agent.pid)
+        find_main_stack();
+    start_this(signal_stack_map(FIRST_SIGNAL_STACK_BYTES));
 }
 
 /* The child has no timers, and only the thread that forked. */
@@ -177,7 +122,9 @@ void threads_after_fork(void)
         if (timers[slot])
             timers[slot] = 0;
     this_thread.timer_slot = 0;
-    if (agent.active && (this_thread.memory || make_signal_stack()))
+    signal_stack_forget_claims();
+    if (agent.active &&
+        (this_thread.own_stack.ss_sp || signal_stack_install(signal_stack_map(SIGNAL_STACK_BYTES))))
         start_timer();
 }
 
@@ -188,64 +135,85 @@ struct launch {
     } function;
     void *argument;
     bool signal_blocked;
+    size_t usable_bytes; /* of its stack */
+    stack_t signal_stack;
 };
 
-/* NULL if the thread is to start as if we were not here. */
-static struct launch *prepare_launch(void *argument)
+static size_t usable_stack_bytes(const pthread_attr_t *attributes)
 {
+    pthread_attr_t usual;
+    size_t bytes = 0, guard_bytes = 0;
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(attributes ? attributes : &usual, &bytes);
+    /* Older releases of glibc take the guard out of the stack. */
+    pthread_attr_getguardsize(attributes ? attributes : &usual, &guard_bytes);
+    pthread_attr_destroy(&usual);
+    return bytes > guard_bytes ? bytes - guard_bytes : 0;
+}
+
+/* It lies at the top of the new thread's signal stack. NULL if the thread is to start as if we were
+ * not here. */
+static struct launch *prepare_launch(const pthread_attr_t *attributes, void *argument)
+{
+    int saved = errno;
     agent_start();
     agent.has_threads = true;
-    struct launch *launch = agent.active ? malloc(sizeof *launch) : NULL;
-    if (launch)
-        *launch =
-            (struct launch){.argument = argument, .signal_blocked = this_thread.signal_blocked};
+    stack_t stack = agent.active ? signal_stack_map(SIGNAL_STACK_BYTES) : (stack_t){0};
+    errno = saved;
+    if (!stack.ss_sp)
+        return NULL;
+    struct launch *launch = (struct launch *)((char *)stack.ss_sp + stack.ss_size) - 1;
+    *launch = (struct launch){.argument = argument,
+                              .signal_blocked = this_thread.signal_blocked,
+                              .usable_bytes = usable_stack_bytes(attributes),
+                              .signal_stack = stack};
     return launch;
 }
 
-static __attribute__((noinline)) struct launch enter_thread(struct launch *allocated)
+static __attribute__((noinline)) struct launch enter_thread(const struct launch *prepared)
 {
     int saved = errno;
-    struct launch launch = *allocated;
-    free(allocated);
+    struct launch launch = *prepared;
     this_thread.signal_blocked = launch.signal_blocked;
-    threads_start_this(false);
+    find_thread_stack(launch.usable_bytes);
+    start_this(launch.signal_stack);
     errno = saved;
     return launch;
 }
 
-static void *start_posix(void *allocated)
+static void *start_posix(void *prepared)
 {
-    struct launch launch = enter_thread(allocated);
+    struct launch launch = enter_thread(prepared);
     return launch.function.posix(launch.argument);
 }
 
-static int start_standard(void *allocated)
+static int start_standard(void *prepared)
 {
-    struct launch launch = enter_thread(allocated);
+    struct launch launch = enter_thread(prepared);
     return launch.function.standard(launch.argument);
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*function)(void *), void *argument)
 {
-    struct launch *launch = prepare_launch(argument);
+    struct launch *launch = prepare_launch(attributes, argument);
     if (launch)
         launch->function.posix = function;
     int result = NEXT(pthread_create)(thread, attributes, launch ? start_posix : function,
                                       launch ? launch : argument);
-    if (result != 0)
-        free(launch);
+    if (result != 0 && launch)
+        signal_stack_unmap(launch->signal_stack);
     return result;
 }
 
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
 {
-    struct launch *launch = prepare_launch(argument);
+    struct launch *launch = prepare_launch(NULL, argument);
     if (launch)
         launch->function.standard = function;
     int result =
         NEXT(thrd_create)(thread, launch ? start_standard : function, launch ? launch : argument);
-    if (result != thrd_success)
-        free(launch);
+    if (result != thrd_success && launch)
+        signal_stack_unmap(launch->signal_stack);
     return result;
 }
