@@ -79,6 +79,9 @@ static void add_tree_results(const struct monitor *monitor, json_t *summary)
         if (tree->unsampled[i] > 0)
             summary_set_metric(summary, i,
                                known_or(summary_metric(summary, i), 0) + tree->unsampled[i]);
+    if (tree->unsampled[METRIC_VOLUNTARY_SWITCHES] > 0)
+        json_set_number(summary, "unseen_wakeups", tree->unsampled[METRIC_VOLUNTARY_SWITCHES]);
+    double sampled_bytes = summary_metric(summary, METRIC_PEAK_MEMORY);
     raise_peak(summary, tree->largest_reaped_bytes, tree->largest_shared_bytes);
     json_set_number(
         summary, "detached_cpu_s",
@@ -96,6 +99,13 @@ static void add_tree_results(const struct monitor *monitor, json_t *summary)
                       "shared memory changed faster than it could be measured without slowing the "
                       "job; the peak may have been up to %s",
                       human_bytes(sweeper->unresolved_bytes).text);
+    double at_most = sampled_bytes + tree->largest_reaped_bytes;
+    if (tree->largest_reaped_bytes > 1.5 * tree->largest_seen_bytes &&
+        at_most > 1.1 * peak + 32 * MIB)
+        recorder_warn(tree->recorder, "memory-lower-bound",
+                      "a process reached %s between two samples; with what the others held, the "
+                      "peak may have been up to %s. A shorter --interval would tell",
+                      human_bytes(tree->largest_reaped_bytes).text, human_bytes(at_most).text);
     if (monitor->job->ended && !monitor->options->follow)
         warn_of_survivors(tree);
 }

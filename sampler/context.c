@@ -62,7 +62,7 @@ json_t *context_describe(const struct options *options, const text_array *comman
                          const struct allocation *allocation)
 {
     AUTO_FREE char *name =
-        options->name ? redact_text(secrets, options->name) : role_of(command, "unnamed");
+        options->name ? redact_text(secrets, options->name) : role_of_command(command, "unnamed");
     json_t *summary = summary_create(store_new_id().text, name);
     array_each (word, command)
         json_array_append_new(json_list(summary, "command"), json_from_text(*word));

@@ -94,6 +94,8 @@ static void add_letter(struct buffer *out, char letter, const struct job *job,
         add_hundredths(out, letter == 'e' ? elapsed_us : letter == 'U' ? user_us : system_us);
     else if (letter == 'P' && elapsed_us > 0)
         buffer_format(out, "%ld%%", (user_us + system_us) * 100 / elapsed_us);
+    else if (letter == 'x' && !job->pid)
+        buffer_add_char(out, '?'); /* only its parent learns an attached process's status */
     else if (!add_count(out, letter, job))
         buffer_format(out, "?%c", letter == 'P' ? '%' : letter);
 }

@@ -54,7 +54,7 @@ static const struct flag flags[] = {
     {"portability", 'p', FLAG_PRESET, AT(format), NULL, "print real, user and sys as POSIX does",
      gnu_posix_format},
     {"format", 'f', FLAG_TEXT, AT(format), "FORMAT", "print FORMAT; %{metric} gives any metric"},
-    {"output", 'o', FLAG_TEXT, AT(output), "FILE", "print to FILE instead of standard error"},
+    {"output-file", 'o', FLAG_TEXT, AT(output), "FILE", "print to FILE instead of standard error"},
     {"append", 'a', FLAG_SWITCH, AT(append), NULL, "with -o, add to FILE"},
     {"quiet", 'q', FLAG_SWITCH, AT(quiet), NULL, "do not remark on a failed command"},
     {"version", 'V', FLAG_SWITCH, AT(version), NULL, "print the version"},
@@ -132,6 +132,7 @@ struct error *options_parse(int argc, char **argv, struct options *out)
 {
     *out = (struct options){.argv = argv,
                             .repeat = -1,
+                            .pid = -1,
                             .interval_s = NAN,
                             .duration_s = INFINITY,
                             .idle_below_percent = IDLE_BELOW_PERCENT};
@@ -140,6 +141,9 @@ struct error *options_parse(int argc, char **argv, struct options *out)
     out->command = argv + operands;
     if (out->help || out->version)
         return NULL;
+    if (!out->pid)
+        return error_format("--pid must be above 0");
+    out->pid = out->pid < 0 ? 0 : out->pid;
     choose_format(out);
     out->battery =
         out->repeat >= 0 || out->warmup || out->parameters.count || out->setup || out->prepare;

@@ -16,6 +16,7 @@ struct redaction {
     text_array *learned; /* or NULL */
     /* The text so far ends with an option whose value is the next word. */
     enum { NOTHING, SECRET, CREDENTIALS } expected;
+    bool in_script; /* this word follows an option such as -c */
 };
 
 static bool is_name_character(char c)
@@ -88,7 +89,9 @@ static const char *hide_expected(struct redaction *redaction, const char *text,
 {
     bool credentials = redaction->expected == CREDENTIALS;
     redaction->expected = NOTHING;
-    if (text_after(text, "--"))
+    /* rsync's -u is followed by HOST:/PATH. */
+    if (text_after(text, "--") ||
+        (credentials && text_after(text + strcspn(text, ":" SPACES), ":/")))
         return text;
     if (!credentials)
         return hide_value(redaction, text, terminators);
@@ -105,7 +108,8 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
         end++;
     size_t length = (size_t)(end - text);
     AUTO_FREE char *name = text_slice(text, length);
-    bool is_url = text_after(end, "://"), secret = !is_url && sounds_secret(text, length);
+    bool is_url = text_after(end, "://"),
+         secret = !is_url && !text_after(text, "--no-") && sounds_secret(text, length);
     size_t quote = *end == '"' && end[1] == ':';
     bool assigns = secret && (*end == '=' || end[quote] == ':');
     end += is_url ? 3 : assigns ? quote + 1 + (*end == '=' ? 0 : strspn(end + quote + 1, " ")) : 0;
@@ -113,7 +117,7 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
     if (is_url)
         return hide_in_url(redaction, text, end);
     /* A whole argument KEY=VALUE, or a header, may have spaces in its value. */
-    if (assigns && starts_word && (*text == '-' || text[length] == ':'))
+    if (assigns && starts_word && (*text == '-' || text[length] == ':' || !redaction->in_script))
         return hide_value(redaction, end, "");
     if (assigns)
         return hide_value(redaction, end, text[length] == ':' ? "\"'\n" : SPACES "&;\"'");
@@ -135,6 +139,7 @@ static void scan(struct redaction *redaction, const char *word)
         else
             buffer_add_char(&redaction->out, *text++);
     }
+    redaction->in_script = *word == '-' && word[1] != '-' && text_ends_with(word, "c");
 }
 
 /* Takes the redaction's output, with the known values removed too. */

@@ -46,8 +46,14 @@ static bool sent_to_group(struct witness *witness, int signal)
 
 int supervise_next_signal(struct witness *witness, bool *to_group)
 {
-    const sigset_t taken = taken_signals();
+    /* The caller has no guard to pass these on. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    sigset_t taken = taken_signals(), before;
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigaddset(&taken, faults[i]);
+    sigprocmask(SIG_BLOCK, &taken, &before);
     int signal = sigwaitinfo(&taken, NULL);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     signal = signal < 0 || signal == SIGCHLD ? 0 : signal;
     *to_group = signal && sent_to_group(witness, signal);
     return signal;

@@ -9,6 +9,8 @@
 #include "proc/base/text.h"
 #include "writer/summary/role.h"
 
+#define WORD_ENDS " =,'\"(<"
+
 static void learn(struct anonymiser *anonymiser, const char *word, const char *endings)
 {
     if (word && strcspn(word, endings) > 1)
@@ -21,8 +23,11 @@ char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
     for (const char *c = text; *c;) {
         bool starts_word = c == text || !isalnum((unsigned char)c[-1]);
         const char *after = NULL;
-        if (*c == '/' && (c == text || strchr(" ='\"(", c[-1]))) {
-            c = (const char *)memrchr(c, '/', strcspn(c, " ")) + 1;
+        /* Of any word with a slash, such as ../in, host:/data or file:///in, only the end stays. */
+        const char *slash =
+            c == text || strchr(WORD_ENDS, c[-1]) ? memrchr(c, '/', strcspn(c, WORD_ENDS)) : NULL;
+        if (slash) {
+            c = slash + 1;
             continue;
         }
         array_each (word, &anonymiser->words)
@@ -37,12 +42,14 @@ char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
 
 char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
 {
-    size_t length = strcspn(role, " ");
+    /* A process may have put anything in its title. */
+    size_t length = strcspn(role, " [(:=");
+    length = memchr(role, '@', length) ? 0 : length;
     if (text_after(role + length, " -m "))
         length += strlen(" -m ") + strcspn(role + length + strlen(" -m "), " ");
-    else if (text_in_list(role + length + (role[length] != '\0'), "-c -e"))
+    else if (text_in_list(role + length + (role[length] != '\0'), "-c -e -E -p -s"))
         length = strlen(role);
-    AUTO_FREE char *program = text_slice(role, length);
+    AUTO_FREE char *program = length ? text_slice(role, length) : text_copy("anonymous");
     return anonymous_text(anonymiser, program);
 }
 
@@ -68,7 +75,7 @@ void anonymiser_init(struct anonymiser *anonymiser, json_t *summary)
     json_t *item;
     json_array_foreach (json_object_get(summary, "command"), i, item)
         *array_push(&words) = text_copy(json_as_text(item));
-    AUTO_FREE char *role = role_of(&words, "");
+    AUTO_FREE char *role = role_of_command(&words, "");
     rewrite(anonymiser, summary, "name",
             text_equal(role, json_text_at(summary, "name")) ? anonymous_role : anonymous_text);
     static const char *const removed[] = {"command",     "host",          "directory",
@@ -80,6 +87,11 @@ void anonymiser_init(struct anonymiser *anonymiser, json_t *summary)
         rewrite(anonymiser, json_object_get(summary, "tags"), key, anonymous_text);
     json_array_foreach (json_object_get(summary, "roles"), i, item)
         rewrite(anonymiser, item, "role", anonymous_role);
+    static const char *const leaders[] = {"hot", "hot_python"};
+    for (size_t list = 0; list < COUNT_OF(leaders); list++)
+        json_array_foreach (json_object_get(summary, leaders[list]), i, item)
+            if (*json_text_at(item, "module") == '<')
+                rewrite(anonymiser, item, "module", anonymous_text);
     /* A message may name any process or file. */
     json_array_foreach (json_object_get(summary, "warnings"), i, item) {
         AUTO_FREE char *message =
@@ -104,6 +116,9 @@ static char *anonymous_cell(struct anonymous_scan *scan, enum table_id table, si
         return text_format("file %zu", scan->rows + 1);
     if (table != TABLE_FRAMES)
         return anonymous_text(scan->anonymiser, text);
+    /* Code that Python compiled from a string has any name, in angle brackets. */
+    if (column != FRAME_FUNCTION && *row[FRAME_MODULE].text == '<')
+        return anonymous_text(scan->anonymiser, row[FRAME_MODULE].text);
     if (column == FRAME_FILE)
         return text_copy(row[FRAME_KIND].number == FRAME_PYTHON ? row[FRAME_MODULE].text
                                                                 : text_basename(text));

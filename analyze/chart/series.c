@@ -13,8 +13,9 @@ static double highest(const number_array *values, double so_far)
     return so_far;
 }
 
+/* `most` is for the tooltip of a layer that is stacked on others; otherwise NAN. */
 static void draw_steps(struct chart *chart, const number_array *values, const char *element,
-                       const char *style, size_t colour, const char *name)
+                       const char *style, size_t colour, const char *name, double most)
 {
     AUTO_BUFFER struct buffer points = {0};
     double step_s = (chart->x.high - chart->x.low) / STEPS;
@@ -23,8 +24,8 @@ static void draw_steps(struct chart *chart, const number_array *values, const ch
         chart_point(chart, &points, chart->x.low + ceil((double)i / 2) * step_s,
                     known_or(values->items[i / 2], 0));
     chart_point(chart, &points, chart->x.high, 0);
-    AUTO_FREE char *tooltip =
-        text_format("%s: up to %s", name, human(chart->y.unit, highest(values, NAN)).text);
+    AUTO_FREE char *tooltip = text_format(
+        "%s: up to %s", name, human(chart->y.unit, known_or(most, highest(values, NAN))).text);
     chart_mark(chart, element, tooltip, "class=\"%s c%zu\" points=\"%s\"", style, colour,
                points.data);
 }
@@ -35,7 +36,9 @@ static struct error *draw_memory(struct chart *chart, struct run *run,
     AUTO_ROLE_MEMORY struct role_memory memory;
     AUTO_TEXTS text_array legend = {0};
     TRY(role_memory_read(run, timeline, &memory));
+    double own_most[MEMORY_LAYERS];
     for (size_t layer = 0; layer < memory.count; layer++) {
+        own_most[layer] = highest(&memory.bytes[layer], NAN);
         *array_push(&legend) = text_copy(memory.roles[layer]);
         for (size_t i = 0; layer && i < memory.bytes[layer].count; i++)
             memory.bytes[layer].items[i] += memory.bytes[layer - 1].items[i];
@@ -43,7 +46,8 @@ static struct error *draw_memory(struct chart *chart, struct run *run,
     chart->y = (struct axis){"memory", UNIT_BYTES, 0, 1.05 * highest(&timeline->memory_bytes, 0)};
     chart_begin(chart, title, &legend);
     for (size_t layer = memory.count; layer-- > 0;)
-        draw_steps(chart, &memory.bytes[layer], "polygon", "area", layer, memory.roles[layer]);
+        draw_steps(chart, &memory.bytes[layer], "polygon", "area", layer, memory.roles[layer],
+                   own_most[layer]);
     return NULL;
 }
 
@@ -63,15 +67,16 @@ struct error *chart_series(struct chart chart, struct run *run, enum series_kind
         chart.y = (struct axis){"cores", UNIT_NONE, 0,
                                 1.05 * highest(&timeline.peak_cores, highest(&timeline.cores, 1))};
         chart_begin(&chart, title, NULL);
-        draw_steps(&chart, &timeline.peak_cores, "polygon", "faint", 0, "at the busiest sample");
-        draw_steps(&chart, &timeline.cores, "polygon", "area", 0, "cores");
+        draw_steps(&chart, &timeline.peak_cores, "polygon", "faint", 0, "at the busiest sample",
+                   NAN);
+        draw_steps(&chart, &timeline.cores, "polygon", "area", 0, "cores", NAN);
     } else {
         chart.y = (struct axis){
             "through system calls", UNIT_BYTES_PER_S, 0,
             1.05 * highest(&timeline.read_bytes_per_s, highest(&timeline.write_bytes_per_s, KIB))};
         chart_begin(&chart, title, &(text_array){(char *[]){"read", "written"}, 2});
-        draw_steps(&chart, &timeline.read_bytes_per_s, "polyline", "line", 0, "read");
-        draw_steps(&chart, &timeline.write_bytes_per_s, "polyline", "line", 1, "written");
+        draw_steps(&chart, &timeline.read_bytes_per_s, "polyline", "line", 0, "read", NAN);
+        draw_steps(&chart, &timeline.write_bytes_per_s, "polyline", "line", 1, "written", NAN);
     }
     chart_end(&chart);
     return NULL;

@@ -8,7 +8,7 @@
 struct sheet {
     const struct run *run;
     struct buffer *out;
-    size_t time_column; /* the table's width, if it has none */
+    size_t time_column, process_column; /* the table's width, if it has none */
 };
 
 /* Time comes first. */
@@ -19,12 +19,29 @@ static size_t column_at(const struct sheet *sheet, enum table_id table, size_t p
     return position ? position - (position <= sheet->time_column) : sheet->time_column;
 }
 
+static size_t column_named(enum table_id table, const char *name)
+{
+    size_t i = 0;
+    while (i < schema_width(table) && !text_equal(schema_column(table, i).name, name))
+        i++;
+    return i;
+}
+
+static bool is_chosen(const struct sheet *sheet, enum table_id table, const union cell *row)
+{
+    if (sheet->time_column == schema_width(table))
+        return true;
+    double end_s = row[sheet->time_column].number,
+           start_s = table == TABLE_STACK_SAMPLES ? row[SHOT_START].number : end_s;
+    return window_share(&sheet->run->window, start_s, end_s) > 0 &&
+           (!sheet->run->role || run_counts_process(sheet->run, row[sheet->process_column]));
+}
+
 static void add_row(void *context, enum table_id table, const union cell *row)
 {
     const struct sheet *sheet = context;
     size_t width = schema_width(table);
-    if (row && sheet->time_column < width &&
-        !window_includes(&sheet->run->window, row[sheet->time_column].number))
+    if (row && !is_chosen(sheet, table, row))
         return;
     for (size_t position = 0; position < width; position++) {
         size_t i = column_at(sheet, table, position);
@@ -44,10 +61,10 @@ struct error *export_csv(struct run *run, const struct request *request, struct 
     for (int i = 1; i < TABLE_COUNT; i++)
         names[i] = schema_name(i);
     TRY(request_choice("table", request->table, names, TABLE_COUNT, &table));
-    struct sheet sheet = {run, out};
-    while (sheet.time_column < schema_width(table) &&
-           !text_equal(schema_column(table, sheet.time_column).name, "time"))
-        sheet.time_column++;
+    struct sheet sheet = {run, out, column_named(table, "time"), column_named(table, "process")};
+    if (run->role && sheet.process_column == schema_width(table))
+        return error_format("--role: the table '%s' is not by process; try --table process_samples",
+                            names[table]);
     add_row(&sheet, table, NULL);
     return recording_scan(&run->recording, table, ALL_COLUMNS, add_row, &sheet);
 }

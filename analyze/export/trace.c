@@ -93,7 +93,9 @@ struct error *export_trace(struct run *run, const struct request *request, struc
     buffer_add_text(out, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n");
     put_name(&trace, "process_name", JOB, 0, json_text_at(run->summary, "name"));
     schema_blank_row(TABLE_TREE, trace.previous);
-    TRY(recording_scan(&run->recording, TABLE_TREE, ALL_COLUMNS, put_counters, &trace));
+    /* The counters are the whole job's. */
+    if (!run->role)
+        TRY(recording_scan(&run->recording, TABLE_TREE, ALL_COLUMNS, put_counters, &trace));
     TRY(put_processes(&trace));
 
     __attribute__((cleanup(phases_deinit))) struct phases phases;

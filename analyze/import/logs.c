@@ -128,7 +128,7 @@ static json_t *start_timed_run(struct source *source, char *command)
     if (text_ends_with(command, "\""))
         command[strlen(command) - 1] = '\0';
     text_split(command, ' ', &words);
-    AUTO_FREE char *role = role_of(&words, "unnamed");
+    AUTO_FREE char *role = role_of_command(&words, "unnamed");
     return source_add_run(source, role, source_date_in_name(source));
 }
 

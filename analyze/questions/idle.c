@@ -3,9 +3,12 @@
 
 #include "analyze/commands.h"
 #include "analyze/run/timeline.h"
+#include "proc/base/text.h"
 #include "writer/summary/describe.h"
 
 enum { USUAL_ROWS = 20 };
+#define BURST_S 1.0
+#define DAY_S 86400.0
 
 static const struct answer_column columns[] = {
     {"kind", "PHASE", CELL_WORD},
@@ -29,16 +32,36 @@ static void add_phase(json_t *row, const struct phase *phase)
     json_set_number(row, "wakeups_per_s", phase->wakeups / length_s);
 }
 
-static void add_figures(const struct phases *phases, struct answer *answer)
+/* A job that polls every few seconds has each poll cut out as a busy phase. */
+static void add_cost(const struct phases *phases, double idle_percent, struct answer *answer)
+{
+    double cpu_s = 0, length_s = 0, bursts = 0;
+    array_each (phase, &phases->found) {
+        bool is_burst = phase->kind == PHASE_BUSY && phase->end_s - phase->start_s < BURST_S &&
+                        phase != array_last(&phases->found);
+        bursts += is_burst;
+        cpu_s += is_burst || phase->kind == PHASE_IDLE ? phase->cpu_s : 0;
+        length_s += is_burst || phase->kind == PHASE_IDLE ? phase->end_s - phase->start_s : 0;
+    }
+    json_set_number(answer->document, "idle_with_bursts_cpu_percent", 100 * cpu_s / length_s);
+    struct label with_bursts = human_seconds(cpu_s / length_s * DAY_S);
+    AUTO_FREE char *more = text_format("; %s if the %.0f brief bursts between idle phases go on",
+                                       with_bursts.text, bursts);
+    answer_field(answer, "Cost", "left idle, it would use %s of CPU time a day%s",
+                 human_seconds(idle_percent / 100 * DAY_S).text, bursts > 1 ? more : "");
+}
+
+static void add_figures(const struct run *run, const struct phases *phases, struct answer *answer)
 {
     struct idle_figures idle = phases_idle_figures(phases);
     summary_set_idle(answer->document, &idle);
+    AUTO_JSON json_t *summary = json_deep_copy(run->summary);
     AUTO_BUFFER struct buffer text = {0};
-    describe_idle(answer->document, &text);
+    summary_set_idle(summary, &idle);
+    describe_idle(summary, &text);
     answer_field(answer, "Idle", "%s", text.data);
     if (idle.share > 0)
-        answer_field(answer, "Cost", "left idle, it would use %s of CPU time a day",
-                     human_seconds(idle.cpu_percent / 100 * 86400).text);
+        add_cost(phases, idle.cpu_percent, answer);
 }
 
 struct error *ask_idle(const struct request *request, struct answer *answer)
@@ -52,7 +75,7 @@ struct error *ask_idle(const struct request *request, struct answer *answer)
     AUTO_TIMELINE struct timeline timeline;
     TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
     run_add_title(&run, request, "Phases", answer);
-    add_figures(&phases, answer);
+    add_figures(&run, &phases, answer);
     timeline_draw_cpu(&timeline, answer);
     timeline_draw_axis(&timeline, answer);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));

@@ -5,6 +5,7 @@
 #include "analyze/questions/procs.h"
 #include "analyze/run/users.h"
 #include "proc/base/text.h"
+#include "writer/summary/summary.h"
 
 enum { USUAL_ROWS = 20 };
 
@@ -120,6 +121,20 @@ static struct error *add_threads(struct run *run, json_t *rows)
     return error;
 }
 
+/* Threads have rows only now and then, so the rest is known only for a whole, finished run. */
+static void add_unseen_threads(const struct run *run, double whole_s, json_t *rows)
+{
+    double rest_s = whole_s;
+    size_t i;
+    json_t *row;
+    json_array_foreach (rows, i, row)
+        rest_s -= known_or(json_number_at(row, "cpu_s"), 0);
+    if (run->narrowed || !summary_complete(run->summary) || !(rest_s > 0.01 * whole_s + 0.001))
+        return;
+    json_array_append_new(rows, json_pack("{s:s,s:n,s:f,s:n}", "role", "(between samples)", "count",
+                                          "cpu_s", rest_s, "peak_memory_bytes"));
+}
+
 struct error *procs_add(struct run *run, enum procs_grouping by, const char *heading, size_t shown,
                         struct answer *answer)
 {
@@ -148,9 +163,11 @@ struct error *procs_add(struct run *run, enum procs_grouping by, const char *hea
     bool any_unseen = false;
     TRY(by == PROCS_BY_THREAD ? add_threads(run, table->rows)
                               : add_processes(run, by, table->rows, &any_unseen));
-    rows_sort(table->rows, "cpu_s");
     double whole_s;
     TRY(users_cpu(run, &whole_s));
+    if (by == PROCS_BY_THREAD)
+        add_unseen_threads(run, whole_s, table->rows);
+    rows_sort(table->rows, "cpu_s");
     size_t i;
     json_t *row;
     json_array_foreach (table->rows, i, row)

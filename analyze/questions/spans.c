@@ -8,6 +8,7 @@
 #include "analyze/statistics/summary.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "writer/summary/summary.h"
 
 enum { USUAL_ROWS = 25 };
 
@@ -122,9 +123,11 @@ struct error *ask_spans(const struct request *request, struct answer *answer)
     AUTO_SPANS struct spans spans;
     TRY(spans_read(&run, &spans));
     series points = {0};
-    struct error *error = recording_scan(
-        &run.recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_MEMORY),
-        add_point, &points);
+    struct error *error = NULL;
+    if (!summary_has_warning(run.summary, "marks-buffered"))
+        error = recording_scan(&run.recording, TABLE_TREE,
+                               COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_MEMORY),
+                               add_point, &points);
     run_add_title(&run, request, "Spans", answer);
     add_table(request, &spans, &points, answer);
     array_free(&points);

@@ -17,10 +17,14 @@ enum {
     MATCH_STEP_LIMIT = 200000,
 };
 
+/* Two spans of one label that are each this long can hardly end within a moment of each other. */
+#define LONG_SPAN_S 0.05
+#define SAME_MOMENT_S 0.001
+
 struct pattern {
     char *name;
     pcre2_code *code;
-    bool matched;
+    bool matched, has_number; /* the second, in the last match */
 };
 
 struct collector {
@@ -37,6 +41,8 @@ struct collector {
     }) open;
     double spent; /* marks taken, less what time has earned */
     double losses[LOSS_KINDS];
+    number_array arrived_s; /* by label: when its last long span did */
+    double long_spans, bunched_spans;
 };
 
 static struct error *add_pattern(struct collector *collector, const char *text, json_t *summary)
@@ -137,6 +143,15 @@ static void add_span(struct collector *collector, long label, double duration_s,
     recorder_add(collector->recorder, TABLE_SPANS, row);
 }
 
+static void note_arrival(struct collector *collector, long label, double time_s)
+{
+    array_extend(&collector->arrived_s, (size_t)label + 1);
+    double *last_s = &collector->arrived_s.items[label];
+    collector->long_spans += *last_s > 0;
+    collector->bunched_spans += *last_s > 0 && time_s - *last_s < SAME_MOMENT_S;
+    *last_s = time_s;
+}
+
 static void take_mark(struct collector *collector, const struct mark *mark, double time_s)
 {
     size_t index = collector->open.count;
@@ -155,6 +170,8 @@ static void take_mark(struct collector *collector, const struct mark *mark, doub
         return;
     if (mark->kind == MARK_TIMED) {
         add_span(collector, label, mark->number, time_s);
+        if (mark->number >= LONG_SPAN_S)
+            note_arrival(collector, label, time_s);
     } else if (mark->kind == MARK_BEGIN) {
         if (index == OPEN_LIMIT) {
             array_remove(&collector->open, 0);
@@ -180,7 +197,8 @@ static void match_pattern(struct collector *collector, struct pattern *pattern, 
     const PCRE2_SIZE *found = pcre2_get_ovector_pointer(collector->match);
     size_t length = strlen(line);
     double value = NAN, number;
-    for (size_t from = 0; from<length; from = found[1]> from ? found[1] : from + 1) {
+    bool matched = false;
+    for (size_t from = 0; length > from; from = found[1] + (found[1] == from)) {
         int groups = pcre2_match(pattern->code, (PCRE2_SPTR)line, length, from, 0, collector->match,
                                  collector->limits);
         if (groups < 0)
@@ -191,11 +209,19 @@ static void match_pattern(struct collector *collector, struct pattern *pattern, 
         /* Fortran writes an exponent with a D. */
         if (strpbrk(text, "Dd"))
             *strpbrk(text, "Dd") = 'e';
-        value = parse_number(text_trim(text), &number) ? number : value;
+        /* A pattern such as [\d.]+ also takes the full stop that ends a sentence, or that alone. */
+        if (text_ends_with(text, "."))
+            text[strlen(text) - 1] = '\0';
+        if (!*text_trim(text))
+            continue;
+        value = parse_number(text_trim(text), &number) ? number : NAN;
+        matched = true;
     }
-    pattern->matched |= !isnan(value);
-    if (!isnan(value))
-        add_value(collector, pattern->name, value, time_s);
+    if (!matched)
+        return;
+    pattern->matched = true;
+    pattern->has_number = !isnan(value);
+    add_value(collector, pattern->name, value, time_s);
 }
 
 bool collector_take(struct collector *collector, char *line, bool is_output, double time_s)
@@ -229,9 +255,15 @@ void collector_finish(struct collector *collector)
                       text.data);
     buffer_truncate(&text, 0);
     array_each (pattern, &collector->patterns)
-        if (!pattern->matched)
-            buffer_format(&text, "%s%s", text.length ? ", " : "", pattern->name);
+        if (!pattern->has_number)
+            buffer_format(&text, "%s%s %s", text.length ? "; " : "",
+                          pattern->matched ? "the last match is no number for"
+                                           : "no line of output gave a number for",
+                          pattern->name);
     if (text.length)
-        recorder_warn(collector->recorder, "metric-unmatched",
-                      "no line of output gave a number for %s", text.data);
+        recorder_warn(collector->recorder, "metric-unmatched", "%s", text.data);
+    if (collector->bunched_spans > 0.75 * collector->long_spans)
+        recorder_warn(collector->recorder, "marks-buffered",
+                      "marks arrived in bursts, so their lengths are known but not when they ran. "
+                      "Have the job flush its output, as python -u does");
 }

@@ -92,6 +92,11 @@ static bool read_relay(struct listener *listener, struct source *source)
         source->done |= count == 0;
         return false;
     }
+    if (message->failure)
+        recorder_warn(listener->monitor->recorder, "output-lost",
+                      "the job's output could not be written (%s). It went through runprof, so the "
+                      "job may not have noticed",
+                      strerror(message->failure));
     if (message->after_gap)
         note_gap(listener, source);
     take_bytes(listener, source, message->bytes,

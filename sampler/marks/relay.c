@@ -20,6 +20,7 @@ enum { BACKLOG_BYTES = 4 << 20, CATCH_UP_READS = 64 };
 struct passage {
     int source, target, socket;
     bool owes_answer, lost;
+    int failure;
     double time_s;
     size_t sent, held;
     char backlog[BACKLOG_BYTES];
@@ -33,6 +34,7 @@ static void send_backlog(struct passage *passage, int flags)
                length = left < RELAY_CHUNK_BYTES ? left : RELAY_CHUNK_BYTES;
         message.time_s = passage->time_s;
         message.after_gap = passage->lost;
+        message.failure = passage->failure;
         message.caught_up = passage->owes_answer && length == left;
         memcpy(message.bytes, passage->backlog + passage->sent, length);
         if (send(passage->socket, &message, offsetof(struct relay_message, bytes) + length,
@@ -61,6 +63,15 @@ static bool pass_on(int target, const char *bytes, size_t length)
     return true;
 }
 
+/* The job now gets the SIGPIPE that it would have had from the target. */
+static _Noreturn void end(struct passage *passage)
+{
+    close(passage->source);
+    close(passage->target);
+    send_backlog(passage, 0);
+    _exit(0);
+}
+
 /* Returns whether there was anything to read. The newest output is the last to be dropped. */
 static bool pump(struct passage *passage)
 {
@@ -80,11 +91,8 @@ static bool pump(struct passage *passage)
     passage->held += count > 0 ? (size_t)count : 0;
     if (count > 0 && pass_on(passage->target, bytes, (size_t)count))
         return true;
-    /* The job now gets the SIGPIPE that it would have had from the target. */
-    close(passage->source);
-    close(passage->target);
-    send_backlog(passage, 0);
-    _exit(0);
+    passage->failure = count > 0 && errno != EPIPE ? errno : 0;
+    end(passage);
 }
 
 static void copy_window_size(int from, int to)
@@ -114,10 +122,12 @@ static _Noreturn void serve(int source, int target, int socket)
     for (char byte;; send_backlog(&passage, MSG_DONTWAIT)) {
         struct pollfd ready[] = {
             {source, POLLIN},
-            {passage.socket,
-             (short)(POLLIN | (passage.held || passage.owes_answer ? POLLOUT : 0))}};
-        if (ppoll(ready, 2, NULL, &all_but_resize) < 0)
+            {passage.socket, (short)(POLLIN | (passage.held || passage.owes_answer ? POLLOUT : 0))},
+            {target, 0}};
+        if (ppoll(ready, 3, NULL, &all_but_resize) < 0)
             copy_window_size(target, source);
+        if (ready[2].revents && !ready[0].revents)
+            end(&passage);
         bool asked = ready[1].revents & ~POLLOUT;
         if (asked && recv(passage.socket, &byte, 1, MSG_DONTWAIT) <= 0)
             descriptor_close(&passage.socket);

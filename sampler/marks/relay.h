@@ -20,6 +20,7 @@ struct relay {
 struct relay_message {
     double time_s; /* on clock_now */
     bool after_gap, caught_up;
+    int failure; /* errno, if output could not be passed on */
     char bytes[RELAY_CHUNK_BYTES];
 };
 

@@ -56,8 +56,9 @@ static void update_process(struct tree *tree, struct process *process)
 struct sums {
     double values[SERIES_COUNT];
     double living;
-    double steady_bytes;  /* held both at the last tick and at this one */
-    double surplus_bytes; /* the most that one process's spike stood above its own steady part */
+    double steady_bytes;   /* held both at the last tick and at this one */
+    double surplus_bytes;  /* the most that one process's spike stood above its own steady part */
+    double own_file_bytes; /* of that process */
     double largest_anonymous_bytes, borrowers;
 };
 
@@ -78,21 +79,24 @@ static void add_process(struct sums *sums, const struct process *process)
         fmin(values[METRIC_MEMORY] - values[METRIC_SPIKE], process->footprint.previous_bytes);
     sums->values[METRIC_MEMORY] -= values[METRIC_SPIKE];
     sums->steady_bytes += steady;
-    if (values[METRIC_SPIKE] > 0)
-        sums->surplus_bytes = fmax(sums->surplus_bytes, values[METRIC_MEMORY] - steady);
+    if (values[METRIC_SPIKE] > 0 && values[METRIC_MEMORY] - steady > sums->surplus_bytes) {
+        sums->surplus_bytes = values[METRIC_MEMORY] - steady;
+        sums->own_file_bytes = values[METRIC_FILE];
+    }
     sums->largest_anonymous_bytes =
         fmax(sums->largest_anonymous_bytes, process->footprint.status.anonymous_rss_bytes);
 }
 
 /* Spikes of two processes need not have coincided, so only the larger counts, on top of what the
- * others held throughout. It may have been shared memory that they hold too. */
+ * others held throughout. It may have been shared memory or files that they map too. */
 static void place_spike(struct sums *sums)
 {
     double *values = sums->values;
     if (isnan(values[METRIC_MEMORY]))
         return;
     double held = fmax(values[METRIC_MEMORY], sums->largest_anonymous_bytes);
-    double inferred = sums->steady_bytes + sums->surplus_bytes - known_or(values[METRIC_SHMEM], 0);
+    double inferred = sums->steady_bytes + sums->surplus_bytes - known_or(values[METRIC_SHMEM], 0) -
+                      known_or(values[METRIC_FILE] - sums->own_file_bytes, 0);
     values[METRIC_SPIKE] = sums->surplus_bytes > 0 ? fmax(0, inferred - held) : 0;
     values[METRIC_MEMORY] = held + values[METRIC_SPIKE];
 }

@@ -1,11 +1,12 @@
 """Figures against workloads whose answers are known by construction."""
+import re
 import resource
 
 import numpy
 import pytest
 from pytest import approx
 
-from harness import CASES, MIB, TRUTH, UNPRIVILEGED, by, forbidding, shim
+from harness import CASES, MIB, PYTHON, TRUTH, UNPRIVILEGED, by, forbidding, shim
 
 COUNTERS = ["cpu_s", "user_s", "system_s", "minor_faults", "voluntary_switches",
             "runqueue_wait_s", "syscall_read_bytes", "syscall_write_bytes"]
@@ -35,6 +36,44 @@ def test_n4_spike_while_a_sibling_holds_memory(lab):
     assert run.metrics["peak_memory_bytes"] / MIB == approx(350, rel=0.03)
     holders = [row["memory_bytes"] / MIB for row in lab.rows("memory")]
     assert holders == approx([200, 150], rel=0.03)
+
+
+def test_n3_file_that_a_child_maps_briefly_counts_once(lab):
+    lab.write("table", b"x" * (200 * MIB))
+    run = lab.record("--interval", "0.5s", PYTHON, "-c", """
+import mmap, os, time
+def read(): data = mmap.mmap(table.fileno(), 0, prot=1); data[::4096]; return data
+table = open("table"); kept = read(); time.sleep(1.1)
+if not os.fork(): time.sleep(1); read().close(); time.sleep(1); os._exit(0)
+os.wait()
+""")
+    assert run.metrics["peak_memory_bytes"] / MIB == approx(210, abs=15)
+
+
+def test_n4_unseen_child_beside_others_makes_a_lower_bound(lab):
+    run = lab.record("--interval", "5s", "sh", "-c",
+                     f"{TRUTH} hold 100 6 & sleep 5.3; {TRUTH} hold 300 0; wait")
+    assert run.metrics["peak_memory_bytes"] / MIB == approx(300, rel=0.03)
+    assert re.search(r"may have been up to 40\d MiB", " ".join(run.stderr.split()))
+
+
+def test_brief_threads_are_owned_up_to(lab):
+    run = lab.record(PYTHON, "-c", """
+import threading, time
+for _ in range(60):
+    thread = threading.Thread(target=lambda: [time.sleep(0.01) for _ in range(4)])
+    thread.start(); thread.join()
+""")
+    assert re.search(r"and at least \S+ wakeups/s", " ".join(run.stderr.split()))
+    rows = lab.rows("procs", "--by", "thread")
+    assert "(between samples)" in by("role", rows)
+    assert sum(row["cpu_s"] for row in rows) == approx(run.metrics["cpu_s"])
+
+
+def test_idle_cost_with_periodic_bursts(lab):
+    lab.record("--idle-below", 3, TRUTH, "duty", 4, 2500, 7.6)
+    answer = lab.ask("idle")
+    assert answer["metrics"]["idle_cpu_percent"] < 1 < answer["idle_with_bursts_cpu_percent"] < 4.5
 
 
 def test_n4_peak_belongs_to_the_image_before_exec(lab):

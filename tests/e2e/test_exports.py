@@ -115,6 +115,30 @@ def test_anonymize(lab):
     assert "job.py" in lab.analyze("html", "--anonymize")
 
 
+def test_anonymize_other_spellings(lab):
+    lab.run(RUNPROF, "--stacks", "--param", "f=../secret/a.nc,secrethost:/data/b.nc", "-t",
+            "url=file:///home/secret/x", "bash", "-c", f"""
+        echo 'sleep 0.1' | bash -s secretword; (exec -a 'cylc[secret]' sleep 0.1)
+        echo 'exec(compile("sum(range(9999999))", "<from /secret/x.j2>", "exec"))' |
+            {PYTHON} - secretword""")
+    for arguments in (["html"], ["html", "battery=last"], ["export", "--as", "trace"],
+                      ["export", "--as", "csv", "--table", "frames"]):
+        assert "secret" in lab.analyze(*arguments)
+        assert "secret" not in lab.analyze(*arguments, "--anonymize"), arguments
+
+
+def test_filters_and_tooltips_are_by_role(lab):
+    lab.record("--stacks", "sh", "-c", f"{TRUTH} hold 50 1 & sleep 1; wait")
+    assert "--role" in lab.refusal(ANALYZE, "export", "--as", "csv", "--role", "sleep")
+    waits = pandas.read_csv(io.StringIO(lab.analyze(
+        "export", "--as", "csv", "--table", "stack_samples", "--role", "sleep", "--from", 0.7,
+        "--to", 0.701)))
+    assert len(set(waits.process)) == 1
+    trace = json.loads(lab.analyze("export", "--as", "trace", "--role", "sleep"))
+    assert {event["ph"] for event in trace["traceEvents"]} == {"M", "X"}
+    assert re.search(r"sleep: up to (\d+ KiB|\d\.\d+ MiB)", lab.analyze("plot", "--chart", "memory"))
+
+
 def test_r8_names_stay_text_in_every_format(lab):
     assert "\x1b" not in hostile_run(lab).stderr
     for command in ("report", "hot", "procs", "spans", "list", "memory", "capacity"):

@@ -1,14 +1,17 @@
 """--marks, --metric and spans."""
 import os
+import pathlib
 import pty
 import random
+import signal
 import subprocess
 
 import numpy
 import pytest
 from pytest import approx
 
-from harness import (ANALYZE, MIB, PYTHON, RUNPROF, TIMEOUT_S, TRUTH, by, read_until)
+from harness import (ANALYZE, MIB, PYTHON, RUNPROF, TIMEOUT_S, TRUTH, by, read_until, state_of,
+                     wait_until)
 
 TIMES_MS = [round(random.Random(n).uniform(1, 2000), 2) for n in range(40)]
 LOG = "other\n[PERF] a::b:     1.50 ms\n" + "".join(
@@ -55,6 +58,41 @@ def test_job_survives_runprof_and_still_gets_sigpipe(lab):
     assert process.communicate("\n", timeout=TIMEOUT_S)[0].endswith("\n500000\nover\n")
     result = lab.run("bash", "-c", f"{RUNPROF} --marks yes | head -1; echo ${{PIPESTATUS[0]}}")
     assert result.stdout == "y\n141\n"
+
+
+def test_output_that_cannot_be_passed_on(lab):
+    with open("/dev/full", "w") as full:
+        assert "output-lost" in lab.record("--marks", "echo", stdout=full).warnings
+    process = lab.start(RUNPROF, "--marks", "sh", "-c", "read line; echo; exit 3",
+                        stdin=subprocess.PIPE)
+    children = pathlib.Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    wait_until(lambda: len(children.read_text().split()) == 4)
+    relay = children.read_text().split()[0]
+    process.stdout.close()
+    wait_until(lambda: state_of(relay) == "Z")
+    print(file=process.stdin, flush=True)
+    assert process.wait(TIMEOUT_S) == -signal.SIGPIPE
+
+
+def test_buffered_marks_keep_their_lengths_but_get_no_usage(lab):
+    run = lab.record("--marks", "printf", "[PERF] work: 300 ms\n" * 3)
+    (row,) = lab.rows("spans")
+    assert "marks-buffered" in run.warnings
+    assert (row["total_s"], row["cpu_s"], row["peak_memory_bytes"]) == (approx(0.9), None, None)
+
+
+def test_a_window_has_no_memory_of_a_process_that_had_ended(lab):
+    lab.record("sh", "-c", f"{TRUTH} hold 50 0.3; sleep 0.3")
+    held = by("role", lab.rows("procs", "--by", "pid"))["truth hold"]
+    rows = lab.rows("procs", "--from", held["end_s"] - 1e-5)
+    assert held["peak_memory_bytes"] > 50 * MIB
+    assert by("role", rows)["truth hold"]["peak_memory_bytes"] is None
+
+
+@pytest.mark.parametrize("last, value", [("nan", None), ("****", None), ("7.5.", 7.5)])
+def test_only_the_last_match_counts(lab, last, value):
+    run = lab.record("--metric", r"loss=loss (\S+)", "printf", f"loss 0.5\nloss {last}\n")
+    assert run.metrics["loss"] == value and ("metric-unmatched" in run.warnings) == (not value)
 
 
 def test_job_does_not_wait_for_a_stopped_runprof(lab):

@@ -98,7 +98,13 @@ def test_attach_never_ends_the_target(lab, ending):
     assert lab.ask("report")["command"] == ["sleep", "100"]
 
 
+def test_attach_knows_no_exit_status(lab):
+    target = lab.start("sleep", 100)
+    assert lab.run(RUNPROF, "-f", "%x", "--pid", target.pid, "--duration", 0.1).stderr == "?\n"
+
+
 def test_attach_refusals(lab):
+    assert "above 0" in lab.refusal(RUNPROF, "--pid", 0, "true")
     gone = lab.start("true")
     wait_until(lambda: state_of(gone.pid) == "Z")
     assert "no process" in lab.refusal(RUNPROF, "--pid", gone.pid)

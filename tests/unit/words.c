@@ -15,11 +15,19 @@ TEST(roles)
         {"-bash", "bash"},
         {"cat notes", "cat"},
         {"./model input.nml", "model"},
+        {"bash -euo pipefail job.sh", "job.sh"},
+        {"bash -euo pipefail -c work", "bash -c"},
+        {"bash -s word", "bash -s"},
+        {"python3 - word", "python"},
+        {"node --eval work()", "node -e"},
+        {"perl -E work()", "perl -E"},
+        {"env -u HOME A=1 timeout -s KILL 5m nice -n 5 taskset -c 0-3 ./model", "model"},
+        {"env A=1", "env"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         text_array words = {0};
         text_split(cases[i][0], ' ', &words);
-        AUTO_FREE char *role = role_of(&words, "none");
+        AUTO_FREE char *role = role_of_command(&words, "none");
         assert_string_equal(role, cases[i][1]);
         text_array_free(&words);
     }
@@ -32,6 +40,9 @@ TEST(secrets)
         {"--token=one word with spaces", "--token=REDACTED"},
         {"x --password abc y", "x --password REDACTED y"},
         {"https://me:abc@example.invalid/a", "https://me:REDACTED@example.invalid/a"},
+        {"PASSWORD=two words", "PASSWORD=REDACTED"},
+        {"curl -u me:abc", "curl -u me:REDACTED"},
+        {"rsync -u host:/data --no-password in.nc", "rsync -u host:/data --no-password in.nc"},
         {"echo opensesame1", "echo REDACTED"},
         {"--workers 2 https://example.invalid:80/", "--workers 2 https://example.invalid:80/"},
     };

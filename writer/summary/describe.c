@@ -5,7 +5,7 @@
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 
-enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36 };
+enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, FEW_WAKEUPS = 10 };
 
 static struct label figure(const json_t *summary, enum metric metric)
 {
@@ -89,8 +89,12 @@ void describe_idle(const json_t *summary, struct buffer *out)
         buffer_add_text(out, isnan(share) ? "unknown" : "never idle for as long as a second");
         return;
     }
-    buffer_format(out, "%s of the run, at %s of a core and %s wakeups/s", human_share(share).text,
-                  figure(summary, METRIC_IDLE_CPU).text, human_number(wakeups).text);
+    /* Those of threads and processes that no sample saw are known only as a total. */
+    bool partial = json_number_at(summary, "unseen_wakeups") >
+                   0.15 * wakeups * share * summary_metric(summary, METRIC_WALL) + FEW_WAKEUPS;
+    buffer_format(out, "%s of the run, at %s of a core and %s%s wakeups/s", human_share(share).text,
+                  figure(summary, METRIC_IDLE_CPU).text, partial ? "at least " : "",
+                  human_number(wakeups).text);
     if (!isnan(summary_metric(summary, METRIC_STARTUP)))
         buffer_format(out, "; startup %s", figure(summary, METRIC_STARTUP).text);
 }

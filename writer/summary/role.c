@@ -13,14 +13,16 @@ struct interpreter {
     const char *names;
     const char *inline_letters; /* options after which the program itself follows */
     const char *valued_options; /* options whose value is the next word */
+    const char *inline_options; /* long ones that stand for the first of those letters */
 };
 
 static const struct interpreter interpreters[] = {
-    {"python pypy", "cm", "-W -X --check-hash-based-pycs"},
-    {"sh bash dash zsh ksh csh tcsh", "c", "-o +o -O --rcfile --init-file"},
-    {"perl ruby", "e", "-I"},
-    {"node nodejs Rscript julia lua", "e", "-r --require -t -p"},
-    {"java", "", "-cp -classpath --module-path"},
+    {"python pypy", "cm", "-W -X --check-hash-based-pycs", ""},
+    {"sh bash dash zsh ksh csh tcsh", "cs", "-o +o -O --rcfile --init-file", ""},
+    {"perl ruby", "eE", "-I", ""},
+    {"node nodejs", "ep", "-r --require", "--eval --print"},
+    {"Rscript julia lua", "eE", "-t -p", "--eval --print"},
+    {"java", "", "-cp -classpath --module-path", ""},
 };
 
 /* Their first operand is data, though it may look like a subcommand. */
@@ -72,14 +74,24 @@ static char *interpreted_role(const struct interpreter *interpreter, const char 
 {
     for (size_t i = 1; i < words->count; i++) {
         const char *word = words->items[i];
-        if (text_in_list(word, interpreter->valued_options)) {
+        const char *letter = *word == '-' && word[1] && !strchr("-WXM", word[1])
+                                 ? strpbrk(word, interpreter->inline_letters)
+                                 : NULL;
+        /* Letters may come together, as in -euo pipefail. */
+        bool valued =
+            text_in_list(word, interpreter->valued_options) ||
+            (*word == '-' && word[1] && word[1] != '-' && !letter && text_ends_with(word, "o") &&
+             text_in_list("-o", interpreter->valued_options));
+        if (valued) {
             i++;
+        } else if (text_in_list(word, "- /dev/stdin")) {
+            break;
         } else if (*word != '-') {
             return with_subcommand(text_basename(word), words, i + 1);
-        } else if (word[1] && !strchr("-WXM", word[1])) {
-            const char *letter = strpbrk(word, interpreter->inline_letters);
-            if (letter)
-                return inline_role(name, letter, words, i + 1);
+        } else if (letter) {
+            return inline_role(name, letter, words, i + 1);
+        } else if (text_in_list(word, interpreter->inline_options)) {
+            return text_format("%s -%c", name, *interpreter->inline_letters);
         }
     }
     return text_copy(name);
@@ -102,4 +114,25 @@ char *role_of(const text_array *words, const char *fallback)
     if (!*role)
         text_replace(&role, fallback);
     return role;
+}
+
+/* How many words come before the command that a wrapper such as `nice -n 5` runs; or 0. */
+static size_t wrapper_length(char *const *words, size_t count)
+{
+    if (!count || !text_in_list(text_basename(words[0]),
+                                "env nice nohup timeout taskset numactl stdbuf ionice setsid"))
+        return 0;
+    size_t next = 1;
+    while (next < count && (*words[next] == '-' || isdigit((unsigned char)*words[next]) ||
+                            strchr(words[next], '=')))
+        next += 1 + text_in_list(words[next], "-u --unset -C --chdir -s --signal");
+    return next < count ? next : 0;
+}
+
+char *role_of_command(const text_array *words, const char *fallback)
+{
+    text_array rest = *words;
+    for (size_t length; (length = wrapper_length(rest.items, rest.count));)
+        rest = (text_array){rest.items + length, rest.count - length};
+    return role_of(&rest, fallback);
 }

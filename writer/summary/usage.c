@@ -4,6 +4,9 @@
 
 #include "proc/base/text.h"
 
+/* A process may have ended this long before the sample that found it gone. */
+#define END_NOTICED_S 0.1
+
 /* What a process's last row said, so that the next one can be taken as a change. */
 struct member {
     size_t group;
@@ -76,7 +79,9 @@ static void add_sample(struct usage *usage, const union cell *row)
     struct usage_group *group = &usage->groups.items[member->group];
     if (counts && !group->touched) {
         group->touched = true;
-        note_peak(group);
+        if (!usage->includes || row[SAMPLE_FATE].number == FATE_ALIVE ||
+            usage->includes(usage->context, usage->time_s - END_NOTICED_S))
+            note_peak(group);
         *array_push(&usage->touched) = member->group;
     }
     for (int i = 0; i < COUNTER_COUNT; i++)
