@@ -1,15 +1,18 @@
 #include "sampler/battery.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/escape.h"
+#include "proc/base/map.h"
 #include "proc/base/style.h"
 #include "proc/base/text.h"
 #include "sampler/combinations.h"
 #include "sampler/output.h"
+#include "sampler/placement.h"
 #include "sampler/run.h"
 #include "sampler/supervise.h"
 #include "writer/store.h"
@@ -21,6 +24,7 @@ struct battery {
     const struct inheritance *inheritance;
     struct combinations combinations;
     struct label id;
+    struct placement placement;
     struct witness witness;
     text_array settings; /* of the combination in progress */
     double start_s, done, total, recorded;
@@ -99,7 +103,7 @@ static bool run_hook(struct battery *battery, const char *option, const char *sc
     return !status && !battery->stopped;
 }
 
-static _Noreturn void become_run(const struct battery *battery, bool warming)
+static _Noreturn void become_run(const struct battery *battery, bool warming, bool hook_failed)
 {
     static struct options options;
     static text_array command;
@@ -113,6 +117,10 @@ static _Noreturn void become_run(const struct battery *battery, bool warming)
     array_each (setting, &battery->settings)
         *array_push(&options.tags) = *setting;
     *array_push(&options.tags) = text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text);
+    /* Ranks need not keep in step, so their order says nothing of which runs belong together. */
+    if (battery->placement.rank >= 0)
+        *array_push(&options.tags) = text_format("turn=%.0f", battery->done + 1);
+    options.hook_failed = hook_failed;
     options.append = true;
     options.no_record = warming;
     if (warming)
@@ -125,26 +133,49 @@ static _Noreturn void become_run(const struct battery *battery, bool warming)
     exit_with_status(error ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status);
 }
 
+static int run_once(struct battery *battery, bool warming, bool hook_failed)
+{
+    pid_t child = fork();
+    if (child == 0)
+        become_run(battery, warming, hook_failed);
+    return await(battery, child);
+}
+
 static void run_combination(struct battery *battery)
 {
     const struct options *options = battery->options;
-    bool going = run_hook(battery, "setup", options->setup);
+    bool ready = run_hook(battery, "setup", options->setup), going = true;
     for (long turn = -options->warmup; turn < options->repeat; turn++, battery->done++) {
-        going = going && run_hook(battery, "prepare", options->prepare);
+        if (!going || battery->stopped)
+            continue;
+        going = ready && run_hook(battery, "prepare", options->prepare);
+        if (!going && !battery->stopped)
+            run_once(battery, false, true);
         if (!going)
             continue;
         show_progress(battery, turn < 0);
-        pid_t child = fork();
-        if (child == 0)
-            become_run(battery, turn < 0);
-        int status = await(battery, child);
-        bool never_ran = WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_OWN_FAILURE &&
-                         WEXITSTATUS(status) <= EXIT_NOT_FOUND;
-        battery->recorded += turn >= 0 && !never_ran;
-        if (turn >= 0 || never_ran)
-            note_status(battery, status);
-        going = !battery->stopped && !never_ran;
+        int status = run_once(battery, turn < 0, false);
+        if (turn < 0)
+            continue;
+        going = !WIFEXITED(status) || WEXITSTATUS(status) < EXIT_OWN_FAILURE ||
+                WEXITSTATUS(status) > EXIT_NOT_FOUND;
+        battery->recorded += going;
+        note_status(battery, status);
     }
+}
+
+/* The ranks of one launch share their battery. */
+static void name_battery(struct battery *battery)
+{
+    struct procfs fs;
+    AUTO_ERROR struct error *ignored = procfs_init(&fs, "/proc");
+    placement_find(&fs, &battery->placement);
+    procfs_deinit(&fs);
+    battery->id = store_new_id();
+    if (battery->placement.rank < 0)
+        return;
+    AUTO_FREE char *launch = text_format("%s %s", battery->placement.job, battery->placement.step);
+    battery->id = label_format("%016" PRIx64, hash_bytes(launch, strlen(launch)));
 }
 
 static void show_table(struct battery *battery)
@@ -164,7 +195,8 @@ struct error *battery_run(const struct options *options, const struct inheritanc
                           int *status)
 {
     static struct battery battery;
-    battery = (struct battery){options, inheritance, .id = store_new_id(), .start_s = clock_now()};
+    battery = (struct battery){options, inheritance, .start_s = clock_now()};
+    name_battery(&battery);
     TRY(combinations_parse(&options->parameters, &battery.combinations));
     TRY(output_empty_files(options));
     battery.total =
@@ -176,8 +208,12 @@ struct error *battery_run(const struct options *options, const struct inheritanc
         run_combination(&battery);
         text_array_free(&battery.settings);
     }
-    if (battery.recorded && !options->format)
+    /* Other ranks may not have finished yet. */
+    if (battery.recorded && !options->format && battery.placement.rank < 0)
         show_table(&battery);
+    else if (battery.recorded && !options->format && battery.placement.rank == 0)
+        error_report(error_format("for the medians, see: runprof-analyze stats battery=%.*s",
+                                  SHORT_ID_LENGTH, battery.id.text));
     witness_stop(&battery.witness);
     *status = battery.interruption ? battery.interruption : battery.status;
     return NULL;

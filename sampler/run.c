@@ -121,6 +121,14 @@ static struct error *launch(const struct options *options)
     return error;
 }
 
+/* A gate that found no record of tonight's failure would judge last night's runs. */
+static void record_as_failed(void)
+{
+    json_object_set_new(run.recorder.summary, "complete", json_true());
+    json_object_set_new(run.recorder.summary, "failed", json_true());
+    recorder_finish(&run.recorder);
+}
+
 static void report_exec_failure(void)
 {
     siginfo_t info;
@@ -130,6 +138,8 @@ static void report_exec_failure(void)
     job_poll(&run.job);
     waitpid(run.job.pid, NULL, 0);
     json_set_number(run.recorder.summary, "exit_status", WEXITSTATUS(run.job.status));
+    if (run.options->battery)
+        record_as_failed();
 }
 
 static void hand_back_to_caller(void)
@@ -186,6 +196,13 @@ struct error *run_measured(const struct options *options, const struct inheritan
     if (options->detach)
         TRY(detach_split(options->argv));
     struct error *error = prepare(options);
+    if (!error && options->hook_failed) {
+        record_as_failed();
+        if (run.listener)
+            listener_finish(run.listener);
+        *status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
+        return NULL;
+    }
     if (!error && options->pid) {
         supervise_block_signals();
         run.job =
@@ -195,7 +212,8 @@ struct error *run_measured(const struct options *options, const struct inheritan
     }
     if (error || run.job.exec_failure) {
         witness_stop(&run.witness);
-        recorder_abandon(&run.recorder);
+        if (error || !options->battery)
+            recorder_abandon(&run.recorder);
         if (run.listener)
             listener_finish(run.listener);
     }

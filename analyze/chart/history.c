@@ -76,7 +76,8 @@ static void draw_blessings(struct chart *chart, const struct history *history, c
                                index < history->runs.count;
              index++)
             if (text_equal(history->runs.items[index]->id,
-                           json_as_text(json_array_get(ids, json_array_size(ids) - 1))))
+                           json_as_text(json_array_get(
+                               ids, history->repeats ? 0 : json_array_size(ids) - 1))))
                 draw_rule(chart, chart_x(chart, place_of(chart, history, index)), chart->bottom - 6,
                           "blessed", "blessed", tooltip);
     }

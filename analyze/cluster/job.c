@@ -198,7 +198,6 @@ struct error *ask_job(const struct request *request, struct answer *answer)
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
     const struct entry *job;
     TRY(select_one_job(&catalog, request_operand(request, 0, "job=last"), &job));
-    array_each (problem, &catalog.problems)
-        answer_warn(answer, "unreadable", "left out: %s", *problem);
+    catalog_warn(&catalog, answer);
     return job_add(request, job, answer);
 }

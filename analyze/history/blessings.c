@@ -78,9 +78,13 @@ const json_t *blessings_find(const json_t *blessings, const struct entry *entry,
 {
     for (size_t i = json_array_size(blessings); i-- > 0;) {
         const json_t *blessing = json_array_get(blessings, i);
-        if (blessing_applies(blessing, entry) &&
-            json_object_get(json_object_get(blessing, "metrics"), metric))
+        if (!blessing_applies(blessing, entry))
+            continue;
+        if (json_object_get(json_object_get(blessing, "metrics"), metric))
             return blessing;
+        /* A whole blessing retires the metrics that it lacks. */
+        if (!*json_text_at(blessing, "only"))
+            break;
     }
     return NULL;
 }

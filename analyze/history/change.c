@@ -42,6 +42,17 @@ static double percent_of(double difference, double base)
     return difference == 0 ? 0 : 100 * difference / fabs(base);
 }
 
+/* The variance of a sorted sample's median, going by its median absolute deviation. */
+static double median_variance(const number_array *values)
+{
+    AUTO_NUMBERS number_array deviations = {0};
+    double median = sorted_quantile(values, 0.5);
+    array_each (value, values)
+        *array_push(&deviations) = fabs(*value - median);
+    return pow(1.4826 * numbers_median(deviations.items, deviations.count), 2) * M_PI_2 /
+           (double)values->count;
+}
+
 struct change change_between(number_array *base, number_array *new, struct aggregate aggregate)
 {
     struct change change = {aggregate_and_sort(base, aggregate),
@@ -59,6 +70,8 @@ struct change change_between(number_array *base, number_array *new, struct aggre
     if (aggregate.kind == AGGREGATE_MEAN || isnan(shift.low))
         shift = student_difference(base->items, base->count, new->items, new->count);
     change.tested = true;
+    change.stands_out = fabs(sorted_quantile(new, 0.5) - sorted_quantile(base, 0.5)) >
+                        3 * sqrt(median_variance(base) + median_variance(new));
     change.p_value = shift.p_value;
     change.direction =
         (shift.low > 0 && change.percent > 0) - (shift.high < 0 && change.percent < 0);

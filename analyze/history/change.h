@@ -19,6 +19,9 @@ struct change {
     double p_value;
     bool tested;   /* there were enough runs to */
     int direction; /* of a significant change; otherwise 0 */
+    /* The medians differ by far more than most runs scatter. With few runs, one outlier is enough
+     * to blind a test, but not this. */
+    bool stands_out;
 };
 
 /* The values come in order of time, and are left sorted. */

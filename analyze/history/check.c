@@ -7,6 +7,7 @@
 #include "analyze/history/change.h"
 #include "analyze/history/groups.h"
 #include "analyze/history/junit.h"
+#include "proc/base/clock.h"
 #include "proc/base/text.h"
 
 #define USUAL_TOLERANCE_PERCENT 10.0
@@ -30,6 +31,7 @@ struct gate {
     json_t *blessings;
     json_t *tolerances; /* by metric */
     double tolerance_percent;
+    const char *fields; /* what sets runs apart */
 };
 
 static struct error *parse_tolerances(const struct request *request, struct gate *gate)
@@ -70,17 +72,19 @@ static struct error *choose_metrics(const struct request *request, const struct 
             json_object_foreach (json_object_get(blessing, "metrics"), name, value)
                 if (metric_find(name) < 0 || text_in_list(name, "wall_s cpu_s peak_memory_bytes") ||
                     *json_text_at(blessing, "only"))
-                    add_once(out, name);
+                    if (blessings_find(gate->blessings, runs->items[0], name))
+                        add_once(out, name);
     json_object_foreach (gate->tolerances, name, value)
         if (metric_find(name) >= 0 && metric_in_summary(metric_find(name)))
             add_once(out, name);
     return NULL;
 }
 
-static void judge(const struct gate *gate, const struct entry *like, const entry_list *runs,
+/* `runs` are those of `all` that ended well. The few that did may be no guide to the rest. */
+static void judge(const struct gate *gate, const entry_list *all, const entry_list *runs,
                   const char *metric, json_t *row)
 {
-    const json_t *blessing = blessings_find(gate->blessings, like, metric);
+    const json_t *blessing = blessings_find(gate->blessings, all->items[0], metric);
     AUTO_NUMBERS number_array baseline = {0}, values = {0};
     blessing_values(blessing, metric, &baseline);
     runs_values(runs, metric, &values);
@@ -89,13 +93,17 @@ static void judge(const struct gate *gate, const struct entry *like, const entry
                   *json_text_at(json_object_get(blessing, "better"), metric);
     double tolerance = known_or(json_number_at(gate->tolerances, metric), gate->tolerance_percent);
     bool beyond = (higher ? -change.percent : change.percent) > tolerance + 1e-9,
-         noise = change.tested && !change.direction;
-    const char *note = !runs->count      ? "the run failed or did not finish"
-                       : !blessing       ? "nothing is blessed for this name and host"
-                       : !values.count   ? "the run has no value for it"
-                       : beyond && noise ? "beyond the tolerance, but within the noise"
-                                         : NULL;
-    bool fails = !runs->count || (blessing && (!values.count || (beyond && !noise)));
+         noise = change.tested && !change.direction && !change.stands_out;
+    bool broken = 2 * runs->count <= all->count, lacking = 2 * values.count <= runs->count;
+    const char *note = broken && all->count > 1
+                           ? "half or more of the runs failed or did not finish"
+                       : broken                  ? "the run failed or did not finish"
+                       : !blessing               ? "nothing is blessed for this name and host"
+                       : lacking && values.count ? "half or more of the runs have no value for it"
+                       : lacking                 ? "the run has no value for it"
+                       : beyond && noise         ? "beyond the tolerance, but within the noise"
+                                                 : NULL;
+    bool fails = broken || (blessing && (lacking || (beyond && !noise)));
     json_set_text(row, "metric", metric);
     json_set_number(row, "baseline", change.base);
     json_set_number(row, "value", change.new);
@@ -119,8 +127,8 @@ static struct error *judge_group(const struct request *request, const struct gat
     history_drop_failed(&sound, answer);
     array_each (metric, &metrics) {
         json_t *row = json_add_object(answer->main->rows);
-        judge(gate, group->runs.items[0], &sound, *metric, row);
-        group_describe(row, groups, group, ALIKE);
+        judge(gate, &group->runs, &sound, *metric, row);
+        group_describe(row, groups, group, gate->fields);
     }
     return NULL;
 }
@@ -157,6 +165,24 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
     return NULL;
 }
 
+/* Tonight's run may be missing, and then last night's must not pass for it unnoticed. */
+static struct error *check_freshness(const struct catalog *catalog, const struct gate *gate,
+                                     const char *text, const struct entry *latest,
+                                     struct answer *answer)
+{
+    if (strstr(text, "last") && catalog->latest_problem &&
+        catalog->latest_problem_s > latest->started_s + known_or(latest->metrics[METRIC_WALL], 0))
+        return error_format("the latest run cannot be judged: %s", catalog->latest_problem);
+    catalog_warn(catalog, answer);
+    size_t i;
+    const json_t *id;
+    json_array_foreach (json_object_get(blessings_find(gate->blessings, latest, "wall_s"), "runs"),
+                        i, id)
+        if (text_equal(json_as_text(id), latest->id))
+            answer_warn(answer, "is-baseline", "the latest of these runs is part of the baseline");
+    return NULL;
+}
+
 struct error *ask_check(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
@@ -169,10 +195,13 @@ struct error *ask_check(const struct request *request, struct answer *answer)
     struct gate gate = {blessings, tolerances, USUAL_TOLERANCE_PERCENT};
     TRY(parse_tolerances(request, &gate));
     TRY(select_whole_runs(&catalog, text, &runs));
-    groups_split(&runs, ALIKE, &groups);
-    answer_title(answer, "%s (%zu run%s) against the baseline",
+    TRY(check_freshness(&catalog, &gate, text, *array_last(&runs), answer));
+    gate.fields = runs_are_steps(&runs) ? ALIKE ",step" : ALIKE;
+    groups_split(&runs, gate.fields, &groups);
+    answer_title(answer, "%s (%zu run%s, %s) against the baseline",
                  groups.count == 1 ? runs.items[0]->name : text, runs.count,
-                 text_plural((double)runs.count));
+                 text_plural((double)runs.count),
+                 clock_local((*array_last(&runs))->started_s).text);
     answer_table(answer, "rows", "", columns, COUNT_OF(columns))->shown = request_top(request, 0);
     array_each (group, &groups)
         TRY(judge_group(request, &gate, &groups, group, answer));

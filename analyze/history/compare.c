@@ -94,6 +94,15 @@ static void warn_of_circumstances(struct comparison *comparison,
                     *before ? before : "unknown", *after ? after : "unknown");
         comparison->mixes_hosts = true;
     }
+    for (int side = BASE; side < SIDES; side++) {
+        AUTO_GROUPS group_list kinds = {0};
+        groups_split(&pair[side]->runs, "name,parameters", &kinds);
+        if (kinds.count > 1 && !comparison->request->by &&
+            !summary_has_warning(answer->document, "unlike-runs"))
+            answer_warn(answer, "unlike-runs",
+                        "%s pools runs of %zu names or parameters, so its median may be no run's",
+                        side == BASE ? "BASE" : "NEW", kinds.count);
+    }
     double was = contention(&pair[BASE]->runs), is = contention(&pair[NEW]->runs);
     if (fabs(is - was) > CONTENTION_GAP &&
         !summary_has_warning(answer->document, "contention-differs"))
@@ -173,6 +182,7 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
         array_each (entry, &sides[side])
             *array_push(&both) = *entry;
     }
+    TRY(runs_check_fields(&both, request->by));
     answer_title(answer, "%s (%zu run%s) against %s (%zu)", request->operands.items[NEW],
                  sides[NEW].count, text_plural((double)sides[NEW].count),
                  request->operands.items[BASE], sides[BASE].count);

@@ -5,6 +5,8 @@
 #include "proc/base/map.h"
 #include "proc/base/text.h"
 
+enum { NAMED_CAPTION_BYTES = 28 };
+
 void history_drop_failed(entry_list *runs, struct answer *answer)
 {
     size_t kept = 0, all = runs->count;
@@ -18,14 +20,43 @@ void history_drop_failed(entry_list *runs, struct answer *answer)
                     all - kept == 1 ? "is" : "are");
 }
 
+bool runs_are_steps(const entry_list *runs)
+{
+    bool several = false;
+    array_each (entry, runs) {
+        if (!(*entry)->ranks.count ||
+            !text_equal(entry_field(*entry, "job"), entry_field(runs->items[0], "job")))
+            return false;
+        several |= !text_equal(entry_field(*entry, "step"), entry_field(runs->items[0], "step"));
+    }
+    return several;
+}
+
+struct error *runs_check_fields(const entry_list *runs, const char *fields)
+{
+    AUTO_TEXTS text_array keys = {0};
+    if (fields)
+        text_split(fields, ',', &keys);
+    array_each (key, &keys) {
+        bool found = text_in_list(*key, "name host commit parameters");
+        array_each (entry, runs)
+            found |= *entry_field(*entry, *key) != '\0';
+        if (!found)
+            return error_format("--by: none of these runs has a tag '%s'", *key);
+    }
+    return NULL;
+}
+
 struct error *history_select(struct catalog *catalog, const char *text, entry_list *out,
                              struct answer *answer)
 {
     TRY(select_whole_runs(catalog, text, out));
-    array_each (problem, &catalog->problems)
-        answer_warn(answer, "unreadable", "left out: %s",
-                    catalog->anonymous ? "a file that cannot be read" : *problem);
-
+    catalog_warn(catalog, answer);
+    if (runs_are_steps(out))
+        answer_warn(answer, "steps-pooled",
+                    "'%s' holds several steps of one job, and each counts as a run; to choose one, "
+                    "add step=N",
+                    text);
     history_drop_failed(out, answer);
     return out->count ? NULL : error_format("every run of '%s' failed or did not finish", text);
 }
@@ -67,6 +98,26 @@ void groups_free(group_list *groups)
     array_free(groups);
 }
 
+/* The parameters that every group shares would only crowd out the rest. */
+static void add_own_parameters(struct buffer *caption, const group_list *groups, const char *own)
+{
+    AUTO_TEXTS text_array settings = {0};
+    AUTO_BUFFER struct buffer named = {0}, values = {0};
+    text_split(own, ' ', &settings);
+    array_each (setting, &settings) {
+        bool shared = true;
+        for (size_t i = 0; shared && i < groups->count; i++)
+            shared = text_in_list(*setting, groups->items[i].runs.items[0]->parameters);
+        if (shared)
+            continue;
+        buffer_format(&named, " %s", *setting);
+        buffer_format(&values, " %s", strchr(*setting, '=') ? strchr(*setting, '=') + 1 : *setting);
+    }
+    if (named.length)
+        buffer_add_text(caption, (named.length > NAMED_CAPTION_BYTES ? values : named).data +
+                                     !caption->length);
+}
+
 char *group_caption(const group_list *groups, const struct group *group, const char *fields)
 {
     AUTO_TEXTS text_array keys = {0};
@@ -82,8 +133,10 @@ char *group_caption(const group_list *groups, const struct group *group, const c
             text_format("=%s", strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value);
         varies &= !text_equal(*field, "name") || keys.count == 1 ||
                   !strstr(group->runs.items[0]->parameters, ending);
-        bool plain = text_in_list(*field, "name host parameters");
-        if (varies && (*value || !plain))
+        bool plain = text_in_list(*field, "name host");
+        if (text_equal(*field, "parameters"))
+            add_own_parameters(&caption, groups, value);
+        else if (varies && (*value || !plain))
             buffer_format(&caption, "%s%s%s%s", caption.length ? " " : "", plain ? "" : *field,
                           plain ? "" : "=", value);
     }

@@ -17,6 +17,10 @@ typedef ARRAY(struct group) group_list;
 /* Appends the runs of a SELECT that ended well, and warns of the rest. None is an error. */
 MUST_CHECK struct error *history_select(struct catalog *catalog, const char *text, entry_list *out,
                                         struct answer *answer);
+/* Whether they are several steps of one parallel job. */
+bool runs_are_steps(const entry_list *runs);
+/* A key of --by that no run has would pool them all. `fields` may be NULL. */
+MUST_CHECK struct error *runs_check_fields(const entry_list *runs, const char *fields);
 /* Keeps those that ended well, and warns of the rest. */
 void history_drop_failed(entry_list *runs, struct answer *answer);
 

@@ -51,6 +51,7 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
                *fields = request->by ? request->by : ALIKE;
     TRY(history_select(&catalog, text, &runs, answer));
     TRY(runs_metrics(&runs, request, &metrics));
+    TRY(runs_check_fields(&runs, request->by));
     groups_split(&runs, fields, &groups);
     answer_title(answer, "%zu run%s of %s", runs.count, text_plural((double)runs.count), text);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));

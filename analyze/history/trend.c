@@ -11,6 +11,7 @@
 
 enum { ENOUGH_RUNS = 8, USUAL_ROWS = 20, USUAL_OUTLIERS = 5, DRAWN_HISTORIES = 6 };
 #define SMALLEST_STEP 0.03
+#define REPEAT_WITHIN_S 3000.0
 #define DAY_S 86400.0
 
 static const struct answer_column columns[] = {
@@ -34,6 +35,34 @@ static const struct answer_column columns[] = {
     {"parameters"},
 };
 
+static bool repeats(const struct entry *entry, const struct entry *previous)
+{
+    const char *battery = entry_field(entry, "battery");
+    return text_equal(battery, entry_field(previous, "battery")) &&
+           (*battery || (text_equal(entry->commit, previous->commit) &&
+                         entry->started_s - previous->started_s < REPEAT_WITHIN_S));
+}
+
+/* One night's repeats share that night's luck. Taken singly, they would make every night a step. */
+static void fold_repeats(struct history *history)
+{
+    struct history folded = {0};
+    struct entry *const *runs = history->runs.items;
+    for (size_t first = 0, end = 1; first < history->runs.count; first = end++) {
+        while (end < history->runs.count && repeats(runs[end], runs[end - 1]))
+            end++;
+        *array_push(&folded.runs) = runs[first];
+        *array_push(&folded.logarithms) =
+            numbers_median(history->logarithms.items + first, end - first);
+    }
+    folded.repeats = history->runs.count - folded.runs.count;
+    /* Within a few batteries, only single runs can show anything. */
+    bool enough = folded.runs.count >= ENOUGH_RUNS;
+    history_deinit(enough ? history : &folded);
+    if (enough)
+        *history = folded;
+}
+
 void history_fit(const entry_list *runs, const char *metric, struct history *out)
 {
     *out = (struct history){0};
@@ -45,6 +74,7 @@ void history_fit(const entry_list *runs, const char *metric, struct history *out
             *array_push(&out->logarithms) = log(value);
         }
     }
+    fold_repeats(out);
     segments_fit(out->logarithms.items, out->logarithms.count, SMALLEST_STEP, &out->segments);
 }
 
@@ -148,6 +178,32 @@ static void draw(const struct history *history, const char *metric, const char *
     answer_sparkline(answer, "", &bars, high - low, buffer_text(&safe));
 }
 
+/* A logarithm has no place for these, though they may be the news. */
+static void warn_of_left_out(const entry_list *runs, const char *metric, bool asked,
+                             struct answer *answer)
+{
+    size_t known = 0, zeros = 0;
+    const struct entry *turn = NULL;
+    bool was_zero = false;
+    array_each (entry, runs) {
+        double value = entry_metric(*entry, metric);
+        if (isnan(value))
+            continue;
+        turn = known++ && (value <= 0) != was_zero ? *entry : turn;
+        zeros += was_zero = value <= 0;
+    }
+    if (turn)
+        answer_warn(answer, "zero-values",
+                    "%s of %s is 0 or less in %zu of %zu runs, which the trend leaves out; it last "
+                    "went %s 0 in run %.8s%s%.8s",
+                    metric, turn->name, zeros, known, was_zero ? "to" : "above", turn->id,
+                    *turn->commit ? ", commit " : "", turn->commit);
+    else if (zeros || (!known && asked))
+        answer_warn(answer, "no-values",
+                    "no run of %s has a value of %s above 0, so it has no trend",
+                    runs->items[0]->name, metric);
+}
+
 static void describe_from(json_t *rows, size_t first, const group_list *groups,
                           const struct group *group, const char *fields)
 {
@@ -164,18 +220,22 @@ struct error *ask_trend(const struct request *request, struct answer *answer)
     const char *fields = request->by ? request->by : ALIKE;
     TRY(history_select(&catalog, request->operands.items[0], &runs, answer));
     TRY(runs_metrics(&runs, request, &metrics));
+    TRY(runs_check_fields(&runs, request->by));
     groups_split(&runs, fields, &groups);
     answer_title(answer, "Trend of %zu run%s of %s", runs.count, text_plural((double)runs.count),
                  request->operands.items[0]);
     json_t *events = json_list(answer->document, "rows"),
            *outliers = json_list(answer->document, "outliers");
     size_t short_groups = 0;
+    bool any_repeats = false;
     array_each (group, &groups) {
         size_t first_event = json_array_size(events), first_outlier = json_array_size(outliers);
         short_groups += group->runs.count < ENOUGH_RUNS;
         for (size_t i = 0; group->runs.count >= ENOUGH_RUNS && i < metrics.count; i++) {
             AUTO_HISTORY struct history history;
             history_fit(&group->runs, metrics.items[i], &history);
+            any_repeats |= history.repeats > 0;
+            warn_of_left_out(&group->runs, metrics.items[i], request->metrics.count, answer);
             history_add_events(&history, metrics.items[i], events);
             add_outliers(&history, metrics.items[i], outliers, answer);
             AUTO_FREE char *caption = groups.count * metrics.count <= DRAWN_HISTORIES
@@ -191,6 +251,8 @@ struct error *ask_trend(const struct request *request, struct answer *answer)
         request_top(request, USUAL_ROWS);
     if (!json_array_size(events) && short_groups < groups.count)
         answer_paragraph(answer, "No step and no drift.");
+    if (any_repeats)
+        answer_paragraph(answer, "The repeats of one battery or night count as their median.");
     rows_sort(outliers, "change_percent");
     answer_table(answer, "outliers", label_format("Outliers (%zu)", json_array_size(outliers)).text,
                  columns, COUNT_OF(columns))

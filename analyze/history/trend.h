@@ -5,7 +5,9 @@
 #include "analyze/statistics/segments.h"
 
 struct history {
-    entry_list runs; /* those with a value above 0 */
+    /* Those with a value above 0. Where runs are repeated, the first stands for their median. */
+    entry_list runs;
+    size_t repeats; /* how many runs were folded in so */
     number_array logarithms;
     struct segments segments;
 };

@@ -84,8 +84,8 @@ static void identify(const struct source *source, size_t first)
     for (size_t i = first; i < json_array_size(source->runs); i++) {
         json_t *summary = json_array_get(source->runs, i);
         AUTO_JSON json_t *said = json_object(), *metrics = json_object();
-        static const char *const members[] = {"name", "host",        "commit", "started",
-                                              "tags", "exit_status", "command"};
+        static const char *const members[] = {"name", "host",        "commit",  "started",
+                                              "tags", "exit_status", "command", "failed"};
         for (size_t k = 0; k < COUNT_OF(members); k++)
             json_object_set(said, members[k], json_object_get(summary, members[k]));
         const char *name;

@@ -37,6 +37,9 @@ static struct error *read_cime_line(struct source *source, char *line, const cha
         sha[strcspn(sha, " \t")] = '\0';
         json_set_text(summary, "commit", sha);
     }
+    /* Each file is a history of its own, with none of the other's values. */
+    json_set_text(json_section(summary, "tags"), "baseline", is_memory ? "memory" : "throughput");
+    json_array_append_new(json_list(summary, "parameters"), json_string("baseline"));
     if (is_memory) {
         summary_set_metric(summary, METRIC_PEAK_MEMORY, value * MIB);
     } else {

@@ -141,6 +141,10 @@ static struct error *read_day(const struct spelling *spelling, const char *text,
         return NULL;
     }
     bool year_first = numbers[0] > 31;
+    if (!year_first && separator == '-' && numbers[2] <= 31 && !spelling->order_given)
+        return error_format("'%s' may have its year first or last; write the year in full, or say "
+                            "--dates dmy or --dates mdy",
+                            text);
     char order = (char)(spelling->order                                ? spelling->order
                         : separator == '.' || numbers[0] == numbers[1] ? 'd'
                                                                        : 0);

@@ -10,6 +10,7 @@ struct spelling {
     char decimal;           /* '.', ',' or 0 */
     char order;             /* 'd' or 'm' for which comes first, or 0 */
     bool point_is_doubtful; /* as in a file with semicolons */
+    bool order_given;       /* by the user */
 };
 
 void spelling_learn_number(struct spelling *spelling, const char *text);

@@ -9,12 +9,13 @@
 #include "writer/summary/marks.h"
 
 /* Numbers under these headings describe a run rather than measure it. */
-#define SETTINGS "workers tasks ranks nodes cores size n version run repeat build"
+#define PARAMETERS "workers threads tasks ranks nodes cores size n"
+#define SETTINGS PARAMETERS " version run repeat build"
 enum { TITLE_LIMIT_LINES = 50, TABLE_COLUMN_LIMIT = 256 };
 
 struct heading {
     char *name;
-    enum { IGNORED, FIELD, DATE, NUMBER, TAG, UNDECIDED } kind;
+    enum { IGNORED, FIELD, DATE, NUMBER, OUTCOME, TAG, UNDECIDED } kind;
     bool higher_is_better;
     size_t numbers, words;
 };
@@ -37,15 +38,17 @@ static struct heading read_heading(const char *cell)
     if (heading.higher_is_better)
         *strrchr(heading.name, ':') = '\0';
     int metric = metric_find(heading.name);
-    if (!*heading.name || text_in_list(heading.name, "id path complete failed status") ||
+    if (!*heading.name || text_in_list(heading.name, "id path") ||
         text_after(heading.name, "unnamed:"))
         heading.kind = IGNORED;
+    else if (text_in_list(heading.name, "complete failed status signal exit_status"))
+        heading.kind = OUTCOME;
     else if (text_in_list(heading.name, "name host commit"))
         heading.kind = FIELD;
     else if (text_in_list(heading.name, "started date timestamp datetime"))
         heading.kind = DATE;
     else if ((metric >= 0 && metric_in_summary(metric)) ||
-             text_in_list(heading.name, "elapsed_seconds exit_status") || heading.higher_is_better)
+             text_equal(heading.name, "elapsed_seconds") || heading.higher_is_better)
         heading.kind = NUMBER;
     else if (text_after(heading.name, "tag.") || text_in_list(heading.name, SETTINGS))
         heading.kind = TAG;
@@ -63,6 +66,19 @@ static size_t count_known(const text_array *cells)
     return known;
 }
 
+static bool has_digit(const text_array *cells)
+{
+    array_each (cell, cells)
+        if (strpbrk(*cell, "0123456789"))
+            return true;
+    return false;
+}
+
+static bool is_header(const text_array *cells)
+{
+    return !has_digit(cells) && count_known(cells) >= 2;
+}
+
 /* The header is the early row, split by whichever delimiter, with the most names that we know. */
 static struct error *find_header(struct table *table)
 {
@@ -71,6 +87,10 @@ static struct error *find_header(struct table *table)
         struct csv csv = {table->source->text, *delimiter};
         AUTO_TEXTS text_array cells = {0};
         while (csv.lines_read < TITLE_LIMIT_LINES && csv_next(&csv, &cells)) {
+            /* Rows under a header are data, though a wider header may follow. */
+            if (best && table->body.delimiter == *delimiter && is_header(&table->header) &&
+                has_digit(&cells) && cells.count == table->header.count)
+                break;
             if (cells.count > TABLE_COLUMN_LIMIT || count_known(&cells) <= best)
                 continue;
             best = count_known(&cells);
@@ -106,16 +126,30 @@ static bool repeats_header(const struct table *table, const text_array *cells)
     return same == table->header.count;
 }
 
-/* A row of units under the header, a fence around the table, or a sum at its foot. */
-static bool is_remark(const text_array *cells)
+static bool is_unit_or_fence(const char *cell)
 {
-    bool has_digit = false, has_gap = cells->count <= 2;
-    array_each (cell, cells) {
-        has_digit |= strpbrk(*cell, "0123456789") != NULL;
-        has_gap |= !**cell;
+    AUTO_FREE char *word =
+        text_slice(cell + strspn(cell, "([ "), strcspn(cell + strspn(cell, "([ "), ")]"));
+    return !word[strspn(word, "-=:+`~_ ")] || spelling_is_missing(word) ||
+           text_in_list(word, "s sec secs seconds B bytes % unit units");
+}
+
+/* A comment, a row of units under the header, a fence around the table, or a sum at its foot. */
+static bool is_remark(const struct table *table, const text_array *cells, size_t count)
+{
+    const char *first = cells->items[0];
+    bool whole = count >= table->header.count, has_words = false, has_gap = !whole, dated = false;
+    for (size_t i = 0; i < table->headings.count; i++) {
+        const char *cell = i < cells->count ? cells->items[i] : "";
+        has_gap |= !*cell;
+        dated |= table->headings.items[i].kind == DATE;
+        has_words |= table->headings.items[i].kind == NUMBER && !is_unit_or_fence(cell);
     }
-    return !has_digit || (has_gap && text_in_list(cells->items[0],
-                                                  "Total TOTAL total Totals Sum SUM Mean Average"));
+    if (*first == '#')
+        return !whole || !isdigit((unsigned char)first[1]);
+    if (text_in_list(first, "Total TOTAL total Totals Sum SUM Mean Average"))
+        return has_gap || !dated;
+    return !has_digit(cells) && (!whole || !has_words);
 }
 
 typedef struct error *row_reader(struct table *table, const text_array *cells);
@@ -125,8 +159,14 @@ static struct error *each_row(struct table *table, row_reader *read)
     struct csv csv = table->body;
     AUTO_TEXTS text_array cells = {0};
     for (size_t count; (count = csv_next(&csv, &cells));) {
-        if (!cells.count || *cells.items[0] == '#' || repeats_header(table, &cells) ||
-            is_remark(&cells))
+        if (!cells.count || repeats_header(table, &cells))
+            continue;
+        if (is_header(&cells))
+            return error_format(
+                "line %zu: a second header, with other columns; import each part as "
+                "a file of its own",
+                csv.line);
+        if (is_remark(table, &cells, count))
             continue;
         if (csv.unclosed)
             return error_format("line %zu: a quotation mark is never closed", csv.line);
@@ -172,12 +212,42 @@ static struct error *read_number(const struct table *table, const struct heading
     if (metric >= 0)
         summary_set_metric(summary, metric, value);
     else
-        json_set_number(text_equal(heading->name, "exit_status") ? summary
-                                                                 : json_section(summary, "metrics"),
-                        heading->name, value);
+        json_set_number(json_section(summary, "metrics"), heading->name, value);
     if (metric < 0 && heading->higher_is_better)
         json_set_text(json_section(summary, "better"), heading->name, "higher");
     return NULL;
+}
+
+/* A failed run that passed for a good one would spoil every median. */
+static struct error *read_outcome(const struct table *table, const char *name, const char *cell,
+                                  json_t *summary)
+{
+    static const char good[] =
+        "ok pass passed success succeeded done completed finished recorded 0",
+                      yes[] = "true yes 1";
+    AUTO_FREE char *word = text_copy(cell);
+    double number;
+    for (char *c = word; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    if (spelling_is_missing(cell))
+        return NULL;
+    if (text_in_list(name, "exit_status signal")) {
+        TRY(spelling_number(&table->spelling, cell, &number));
+        /* Python gives a signal as a negative status. */
+        if (number != 0 || *name == 'e')
+            json_set_number(summary, number < 0 ? "signal" : name, fabs(number));
+    } else if (*name == 's' ? !text_in_list(word, good) && !text_equal(word, "exit 0")
+                            : text_in_list(word, yes) == (*name == 'f')) {
+        json_object_set_new(summary, "failed", json_true());
+    }
+    return NULL;
+}
+
+/* As `list` writes them. */
+static bool read_tags(const char *cell, json_t *summary)
+{
+    AUTO_JSON json_t *tags = json_loads(cell, 0, NULL);
+    return json_object_update(json_section(summary, "tags"), tags) == 0;
 }
 
 static struct error *read_cell(const struct table *table, const struct heading *heading,
@@ -188,13 +258,17 @@ static struct error *read_cell(const struct table *table, const struct heading *
     double started_s;
     if (heading->kind == NUMBER)
         return read_number(table, heading, cell, summary);
+    if (heading->kind == OUTCOME)
+        return read_outcome(table, name, cell, summary);
+    if (text_equal(name, "tags") && read_tags(cell, summary))
+        return NULL;
     if (heading->kind == DATE) {
         TRY(spelling_date(&table->spelling, cell, &started_s));
         summary_set_started(summary, started_s);
     } else if (heading->kind == TAG && *cell) {
         name += text_after(name, "tag.") ? strlen("tag.") : 0;
         json_set_text(json_section(summary, "tags"), name, cell);
-        if (table->is_zstash)
+        if (table->is_zstash || text_in_list(heading->name, PARAMETERS))
             json_array_append_new(json_list(summary, "parameters"), json_from_text(name));
     } else if (heading->kind == FIELD && *cell && !(request->name && *name == 'n') &&
                !(request->host && *name == 'h')) {
@@ -228,9 +302,9 @@ static struct error *read_table(struct table *table)
                        &decimal));
     TRY(request_choice("dates", request->dates, (const char *[]){"dmy", "mdy"}, 2, &order));
     TRY(find_header(table));
-    table->spelling =
-        (struct spelling){(char)(request->decimal ? ".,"[decimal] : 0),
-                          (char)(request->dates ? "dm"[order] : 0), table->body.delimiter == ';'};
+    table->spelling = (struct spelling){(char)(request->decimal ? ".,"[decimal] : 0),
+                                        (char)(request->dates ? "dm"[order] : 0),
+                                        table->body.delimiter == ';', request->dates};
     TRY(each_row(table, survey_row));
     bool any_metric = false;
     array_each (heading, &table->headings) {

@@ -106,8 +106,7 @@ static struct error *open_recording(struct run *run, const char *text,
         answer_warn(answer, "later-journal",
                     "%s holds another run that was to go to this file, and is unfinished", journal);
     if (text_after(text, "last"))
-        array_each (problem, &catalog.problems)
-            answer_warn(answer, "unreadable", "left out: %s", *problem);
+        catalog_warn(&catalog, answer);
     return error;
 }
 

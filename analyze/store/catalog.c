@@ -10,6 +10,19 @@
 #include "writer/recording.h"
 #include "writer/store.h"
 
+static void add_problem(struct catalog *catalog, const char *path, const char *message)
+{
+    struct stat status;
+    *array_push(&catalog->problems) = text_copy(message);
+    if (stat(path, &status) != 0)
+        return;
+    double changed_s = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    if (changed_s > catalog->latest_problem_s) {
+        catalog->latest_problem = *array_last(&catalog->problems);
+        catalog->latest_problem_s = changed_s;
+    }
+}
+
 static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
 {
     AUTO_FREE char *path = text_format("%s/%s", catalog->directory, name);
@@ -25,7 +38,7 @@ static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
         (*array_push(&catalog->entries) = entry_create(path, recording.summary))->stamp = stamp;
     else if (error->code != ENOENT &&
              !(text_ends_with(name, JOURNAL_SUFFIX) && strstr(error->message, "cut short")))
-        *array_push(&catalog->problems) = text_copy(error->message);
+        add_problem(catalog, path, error->message);
 }
 
 static int by_start(const void *left, const void *right)
@@ -109,6 +122,13 @@ struct error *catalog_load(struct catalog *catalog)
     array_sort(&catalog->entries, by_start);
     drop_repeats(&catalog->entries);
     return NULL;
+}
+
+void catalog_warn(const struct catalog *catalog, struct answer *answer)
+{
+    array_each (problem, &catalog->problems)
+        answer_warn(answer, "unreadable", "left out: %s",
+                    catalog->anonymous ? "a file that cannot be read" : *problem);
 }
 
 void catalog_deinit(struct catalog *catalog)

@@ -55,8 +55,18 @@ struct error *ask_delete(const struct request *request, struct answer *answer)
 {
     static const struct answer_column columns[] = {{"id"}, {"name"}, {"started"}};
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
-    AUTO_ENTRIES entry_list runs = {0};
-    TRY(select_some(&catalog, request->operands.items[0], &runs));
+    AUTO_ENTRIES entry_list whole = {0}, runs = {0};
+    const char *text = request->operands.items[0];
+    /* As from a variable that was not set. It would match every run that lacks the tag. */
+    if (text_ends_with(text, "=") || strstr(text, "=,"))
+        return error_format("'%s' has a term with no value, so nothing was deleted", text);
+    TRY(select_whole_runs(&catalog, text, &whole));
+    array_each (entry, &whole) {
+        array_each (rank, &(*entry)->ranks)
+            *array_push(&runs) = *rank;
+        if (!(*entry)->ranks.count)
+            *array_push(&runs) = *entry;
+    }
     if (!request->yes && !agreed(&runs))
         return error_format("nothing was deleted (--yes skips the question)");
     answer_table(answer, "rows", "", columns, COUNT_OF(columns))->hidden = true;

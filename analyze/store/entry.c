@@ -72,7 +72,8 @@ struct entry *entry_create(const char *path, const json_t *summary)
         .complete = summary_complete(summary),
         .failed = json_number_at(summary, "exit_status") > 0 ||
                   json_number_at(summary, "signal") > 0 ||
-                  json_is_true(json_object_get(summary, "interrupted")),
+                  json_is_true(json_object_get(summary, "interrupted")) ||
+                  json_is_true(json_object_get(summary, "failed")),
         .has_stacks = json_object_get(summary, "stacks"),
         .parameters = parameters_of(summary),
     };

@@ -93,8 +93,9 @@ void jobs_merge(struct catalog *catalog, entry_list *runs)
             runs->items[kept++] = entry;
             continue;
         }
-        AUTO_FREE char *launch = text_format("%s\n%s\n%s", entry_field(entry, "job"),
-                                             entry_field(entry, "step"), entry->parameters);
+        AUTO_FREE char *launch =
+            text_format("%s\n%s\n%s\n%s", entry_field(entry, "job"), entry_field(entry, "step"),
+                        entry_field(entry, "turn"), entry->parameters);
         uint64_t key = hash_bytes(launch, strlen(launch)),
                  member = key + (uint64_t)entry_rank(entry);
         struct entry *job = map_pointer(&launches, key);

@@ -68,8 +68,7 @@ struct error *ask_list(const struct request *request, struct answer *answer)
         answer_paragraph(answer,
                          catalog.entries.count ? "No run in %s matches." : "No runs in %s yet.",
                          catalog.directory);
-    array_each (problem, &catalog.problems)
-        answer_warn(answer, "unreadable", "left out: %s", *problem);
+    catalog_warn(&catalog, answer);
     array_free(&runs);
     return NULL;
 }

@@ -88,8 +88,7 @@ struct error *ask_recover(const struct request *request, struct answer *answer)
         if (recording.is_journal && !recording.live)
             TRY(recover(&recording, answer));
     }
-    array_each (problem, &catalog.problems)
-        answer_warn(answer, "unreadable", "left out: %s", *problem);
+    catalog_warn(&catalog, answer);
     if (!json_array_size(answer->main->rows))
         answer_paragraph(answer, "Nothing to recover in %s.", catalog.directory);
     return NULL;

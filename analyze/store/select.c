@@ -161,13 +161,19 @@ struct error *select_whole_runs(struct catalog *catalog, const char *text, entry
     return NULL;
 }
 
+static bool runs_differ(const entry_list *runs, const char *key)
+{
+    return !text_equal(entry_field(runs->items[0], key), entry_field(*array_last(runs), key));
+}
+
 static struct error *several_launches(const char *text, const entry_list *jobs)
 {
     enum { NAMED = 6 };
     AUTO_BUFFER struct buffer list = {0};
-    bool one_job =
-        text_equal(entry_field(jobs->items[0], "job"), entry_field(*array_last(jobs), "job"));
-    const char *key = one_job ? "step" : "job";
+
+    const char *key = runs_differ(jobs, "job")    ? "job"
+                      : runs_differ(jobs, "step") ? "step"
+                                                  : "turn";
     for (size_t i = 0; i < jobs->count && i < NAMED; i++)
         buffer_format(&list, "%s%s=%s", i ? ", " : "", key, entry_field(jobs->items[i], key));
     return error_format(

@@ -15,7 +15,7 @@ def test_every_combination_with_hooks_and_a_closing_table(lab):
                      "echo", "{a}{b}", "${a}", "{c}")
     assert result.stdout == "".join(f"setup {a}x\n" + f"prepare\n{a}x ${{a}} {{c}}\n" * 3
                                     for a in "12")
-    assert "MEDIAN" in result.stderr and "a=2 b=x" in result.stderr
+    assert "MEDIAN" in result.stderr and "a=2  wall_s" in result.stderr
     tags = [row["tags"] for row in lab.rows("list", "battery=last")]
     assert [tag["a"] for tag in tags] == ["2", "2", "1", "1"]
     assert len({json.loads(line)["id"] for line in open(lab.folder / "all")}) == 4

@@ -128,6 +128,25 @@ def test_a_job_is_one_run_in_history_and_pages(lab):
     assert "failed-runs" in codes(lab.ask("check", status=1))
 
 
+def test_steps_are_judged_apart_and_deleted_whole(lab):
+    launch(lab, [f"{TRUTH} split 0.2 0"] * 2, job=1)
+    lab.analyze("bless", "last")
+    for step, cpu_s in enumerate([0.2, 0.2, 0.5]):
+        launch(lab, [f"{TRUTH} split {cpu_s} 0"] * 2, job=2, step=step)
+    rows = lab.rows("check", "job=2", "--metric", "cpu_s", "--tolerance", 50, status=1)
+    assert [row["verdict"] for row in rows] == ["pass", "pass", "fail"]
+    assert "steps-pooled" in codes(lab.ask("compare", "job=1", "job=2"))
+    assert len(lab.rows("delete", "last", "--yes")) == 2
+
+
+def test_ranks_share_a_battery(lab):
+    printed = launch(lab, ["true", "sleep 0.2"], "--repeat", 3)
+    assert "runprof-analyze stats" in printed[0] and not printed[1]
+    stats = lab.ask("stats")
+    assert {row["runs"] for row in stats["rows"] if row["metric"] == "cpu_s"} == {3}
+    assert "turn=1, turn=2, turn=3" in lab.refusal(ANALYZE, "job") and not stats["warnings"]
+
+
 def test_journal_on_a_local_disk(lab):
     def start():
         process = lab.start(RUNPROF, "--journal-dir", "local", "sh", "-c", "echo; read line",

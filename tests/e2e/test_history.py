@@ -119,6 +119,42 @@ def test_gate_needs_significance_with_several_runs_and_outlives_them(lab):
     assert verdicts(lab, "2026-01-11..", status=1) == {"wall_s": "fail"}
 
 
+@pytest.mark.parametrize("base, new", [([100, 101], [1000, 1200]),
+                                       ([100, 101, 99, 99.5, 140], [130, 131, 132, 133, 134])])
+def test_gate_is_not_blinded_by_few_runs_or_an_outlier(lab, base, new):
+    nights(lab, wall_s=base)
+    lab.analyze("bless", "name=nightly")
+    nights(lab, start=31, wall_s=new)
+    assert verdicts(lab, "2026-02-01..", status=1) == {"wall_s": "fail"}
+
+
+@pytest.mark.parametrize("tonight", [
+    ["./missing"], ["--warmup", 1, "./missing"], ["--setup", "false", "true"],
+    ["--prepare", "false", "true"], ["sh", "-c", "test ! -e once && touch once"]])
+def test_gate_fails_a_night_that_mostly_did_not_run(lab, tonight):
+    lab.run(RUNPROF, "--repeat", 3, "-n", "job", "true")
+    lab.analyze("bless", "battery=last")
+    assert "is-baseline" in codes(lab.ask("check", "battery=last"))
+    lab.run(RUNPROF, "--repeat", 3, "-n", "job", *tonight, status=None)
+    assert set(verdicts(lab, "battery=last", "--tolerance", 10000, status=1).values()) == {"fail"}
+
+
+def test_gate_does_not_fall_back_on_an_older_run(lab):
+    lab.record("-n", "job", "true")
+    lab.analyze("bless", "last")
+    os.truncate(lab.record("-n", "job", "sleep", 0.1).path, 3000)
+    assert "cannot be judged" in lab.refusal(ANALYZE, "check")
+
+
+def test_a_whole_blessing_retires_a_metric(lab):
+    nights(lab, wall_s=[1], sypd=[5])
+    lab.analyze("bless", "last")
+    nights(lab, start=1, wall_s=[1])
+    assert verdicts(lab, status=1)["sypd"] == "fail"
+    lab.analyze("bless", "last")
+    assert verdicts(lab, status=0) == {"wall_s": "pass"}
+
+
 def test_failed_run_never_passes(lab):
     lab.record("-n", "job", "true")
     lab.analyze("bless", "last")
@@ -144,6 +180,33 @@ def test_trend(lab):
     assert max(map(len, lab.analyze("trend", "name=nightly").splitlines())) <= 80
 
 
+def test_trend_takes_a_nights_repeats_as_one(lab):
+    chance = random.Random(4)
+    levels = noisy(100, 20) + noisy(120, 20, 1)
+    lab.analyze("import", lab.write("nights.csv", "started,commit,wall_s\n" + "".join(
+        f"{1767225600 + 86400 * night + 300 * turn},c{night},{level * chance.gauss(1, 0.005)}\n"
+        for night, level in enumerate(levels) for turn in range(5))))
+    assert [(row["kind"], row["commit"]) for row in lab.rows("trend", "name=*")] == [
+        ("step", "c20")]
+
+
+def test_trend_says_what_it_left_out(lab):
+    nights(lab, sypd=[14] * 10 + [0] * 10)
+    (warning,) = lab.ask("trend", "name=*")["warnings"]
+    assert "10 of 20" in warning["message"] and "commit c10" in warning["message"]
+    assert codes(lab.ask("trend", "name=*", "--metric", "cpu_s")) == {"no-values"}
+
+
+def test_unlike_runs_are_not_pooled_silently(lab):
+    nights(lab, workers=[1, 2, 4, 2, 4], size=[10, 10, 10, 999, 999],
+           wall_s=[400, 200, 100, 20000, 10000])
+    assert [row["exponent"] for row in lab.rows("scale", "name=*", "--by", "workers")] == approx(
+        [-1, -1])
+    for command in (["stats"], ["trend"], ["compare", "name=*"]):
+        assert "'sise'" in lab.refusal(ANALYZE, *command, "name=*", "--by", "sise")
+    assert "unlike-runs" in codes(lab.ask("compare", "size=10", "size=999"))
+
+
 def test_scale(lab):
     workers = numpy.array([1, 2, 4, 8] * 3)
     wall_s = numpy.array(noisy(80, 12)) / workers ** 0.8
@@ -162,6 +225,7 @@ def test_delete_asks_first(lab):
     nights(lab, wall_s=[1, 2, 3])
     assert "Delete 3 runs?" in lab.run(ANALYZE, "delete", "name=*", status=2).stderr
     lab.analyze("delete", "name=*", input="no\n", status=2)
+    assert "no value" in lab.refusal(ANALYZE, "delete", "job=", "--yes")
     lab.analyze("delete", "commit=c1", input="y\n")
     assert [row["commit"] for row in lab.rows("list")] == ["c2", "c0"]
 

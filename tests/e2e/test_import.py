@@ -47,12 +47,37 @@ def test_same_runs_as_the_clean_file(lab, variant):
     (CLEAN.replace("99.8", "99,8"), "line 3: 7 cells", None),
     (CLEAN.replace("05-13", "02-31"), "line 3: column started", None),
     (CLEAN.replace("long", '"long'), "line 3: a quotation mark", None),
+    ("name,wall_s\nm,1\nname,wall_s,cpu_s\nm,3,4\n", "line 3: a second header", None),
+    ("name,wall_s,cpu_s\nm,1,9\nname,cpu_s,wall_s\nm,9,1\n", "line 3: a second header", None),
+    ("name,wall_s\nm,100\nm,timeout\n", "line 3: column wall_s: 'timeout'", None),
+    (dated("26-05-01", "26-05-02"), "year first or last", "--dates=dmy"),
     ("a,b\n1,2\n", "no header", None), ("PK\3\4\0\0", "not text", None)])
 def test_nothing_is_half_imported(lab, text, cause, cure):
     assert cause in lab.refusal(ANALYZE, "import", lab.write("good.csv", CLEAN),
                                 lab.write("bad.csv", text))
     assert lab.rows("list") == []
     assert not cure or lab.rows("import", "bad.csv", cure)
+
+
+def test_rows_that_look_like_remarks(lab):
+    text = "build,name,wall_s\n# a, b, 3\n#12,m,100\n13,m,3\nTotal,all,103\n"
+    assert [row["wall_s"] for row in lab.rows("import", lab.write("a.csv", text))] == [100, 3]
+
+
+@pytest.mark.parametrize("column, good, bad", [
+    ("status", "COMPLETED", "FAILED"), ("exit_status", 0, -9), ("signal", 0, 9),
+    ("failed", "false", "TRUE"), ("complete", "yes", "no")])
+def test_failed_runs_stay_failed(lab, column, good, bad):
+    lab.analyze("import", lab.write("a.csv", f"wall_s,{column}\n1,{good}\n2,{bad}\n"))
+    assert [(row["wall_s"], row["failed"]) for row in lab.rows("list")] == [(2, True), (1, False)]
+
+
+def test_our_own_list(lab):
+    lab.record("-t", "kind=x", "false", status=1)
+    lab.analyze("list", "--format", "csv", "-o", "list.csv")
+    lab.analyze("import", "list.csv", "--store", "other")
+    (row,) = lab.rows("list", "--store", "other")
+    assert row["failed"] and row["tags"] == {"kind": "x"}
 
 
 def test_zstash_results(lab):
@@ -72,6 +97,9 @@ def test_cime_baselines(lab):
     assert lab.rows("check", status=1)[0]["verdict"] == "fail"
     memory = lab.rows("import", lab.write("SMS.ne4/cpl-mem.log", text))
     assert memory[0]["peak_memory_bytes"] == 20 * MIB
+    lab.analyze("bless", "commit=5d6e")
+    assert {row["metric"]: row["verdict"] for row in lab.rows("check", "commit=5d6e")} == {
+        "throughput": "pass", "peak_memory_bytes": "pass"}
 
 
 def test_gnu_time_log(lab):

@@ -110,6 +110,8 @@ struct label summary_outcome(const json_t *summary)
         return label_format("killed by %s", signal_name(signal));
     if (!isnan(signal))
         return label_format("killed by signal %.0f", signal);
+    if (!(status > 0) && json_is_true(json_object_get(summary, "failed")))
+        return label_format("failed");
     if (!isnan(status))
         return label_format("exit %.0f", status);
     return label_format(summary_complete(summary) ? "recorded" : "unfinished");
