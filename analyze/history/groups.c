@@ -108,7 +108,7 @@ static void add_own_parameters(struct buffer *caption, const group_list *groups,
         bool shared = true;
         for (size_t i = 0; shared && i < groups->count; i++)
             shared = text_in_list(*setting, groups->items[i].runs.items[0]->parameters);
-        if (shared)
+        if (shared || !**setting)
             continue;
         buffer_format(&named, " %s", *setting);
         buffer_format(&values, " %s", strchr(*setting, '=') ? strchr(*setting, '=') + 1 : *setting);

@@ -61,6 +61,8 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
             json_t *row = json_add_object(table->rows);
             add_figures(row, &group->runs, *metric);
             group_describe(row, &groups, group, fields);
+            if (json_number_at(row, "runs") == 0 && !request->metrics.count)
+                json_array_remove(table->rows, json_array_size(table->rows) - 1);
         }
     }
     answer_paragraph(answer,

@@ -130,7 +130,7 @@ static bool is_unit_or_fence(const char *cell)
 {
     AUTO_FREE char *word =
         text_slice(cell + strspn(cell, "([ "), strcspn(cell + strspn(cell, "([ "), ")]"));
-    return !word[strspn(word, "-=:+`~_ ")] || spelling_is_missing(word) ||
+    return !word[strspn(word, "-=:+`~_ ")] ||
            text_in_list(word, "s sec secs seconds B bytes % unit units");
 }
 
@@ -138,18 +138,21 @@ static bool is_unit_or_fence(const char *cell)
 static bool is_remark(const struct table *table, const text_array *cells, size_t count)
 {
     const char *first = cells->items[0];
-    bool whole = count >= table->header.count, has_words = false, has_gap = !whole, dated = false;
+    bool whole = count >= table->header.count, all_filler = true, has_unit = false,
+         has_gap = !whole, dated = false;
     for (size_t i = 0; i < table->headings.count; i++) {
         const char *cell = i < cells->count ? cells->items[i] : "";
         has_gap |= !*cell;
         dated |= table->headings.items[i].kind == DATE;
-        has_words |= table->headings.items[i].kind == NUMBER && !is_unit_or_fence(cell);
+        all_filler &= is_unit_or_fence(cell);
+        has_unit |= table->headings.items[i].kind == NUMBER && !spelling_is_missing(cell) &&
+                    is_unit_or_fence(cell);
     }
     if (*first == '#')
         return !whole || !isdigit((unsigned char)first[1]);
     if (text_in_list(first, "Total TOTAL total Totals Sum SUM Mean Average"))
         return has_gap || !dated;
-    return !has_digit(cells) && (!whole || !has_words);
+    return !has_digit(cells) && (!whole || all_filler || has_unit || cells->count == 1);
 }
 
 typedef struct error *row_reader(struct table *table, const text_array *cells);

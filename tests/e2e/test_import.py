@@ -60,8 +60,9 @@ def test_nothing_is_half_imported(lab, text, cause, cure):
 
 
 def test_rows_that_look_like_remarks(lab):
-    text = "build,name,wall_s\n# a, b, 3\n#12,m,100\n13,m,3\nTotal,all,103\n"
-    assert [row["wall_s"] for row in lab.rows("import", lab.write("a.csv", text))] == [100, 3]
+    text = "build,name,wall_s\n# a, b, 3\n#12,m,100\n13,m,3\nb,m,n/a\nTotal,all,103\n"
+    rows = lab.rows("import", lab.write("a.csv", text))
+    assert [row.get("wall_s") for row in rows] == [100, 3, None]
 
 
 @pytest.mark.parametrize("column, good, bad", [
