@@ -16,6 +16,7 @@ struct request {
     double from_s, to_s;
     const char *phase, *span, *role;
     double memory_bytes, cores, headroom_percent;
+    bool node_as_recorded; /* those are the run's own, not the user's */
     double idle_below_percent;
 
     const char *by, *clock, *function, *as;

@@ -1,6 +1,8 @@
 # Installing, and the packages. Each package is left in $(BUILD)/dist.
 
 PREFIX ?= /usr/local
+# Not every shell expands the tilde in PREFIX=~/tools.
+override PREFIX := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
 VERSION := $(shell sed -n 's/.*RUNPROF_VERSION "\(.*\)"/\1/p' proc/base/version.h)
 INSTALLED := $(patsubst $(BUILD)/%,%,$(PROGRAMS) $(DATA))
 SOURCES := $(BUILD)/dist/runprof-$(VERSION).tar.gz

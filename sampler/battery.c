@@ -1,13 +1,16 @@
 #include "sampler/battery.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/escape.h"
+#include "proc/base/file.h"
 #include "proc/base/map.h"
+#include "proc/base/private.h"
 #include "proc/base/style.h"
 #include "proc/base/text.h"
 #include "sampler/combinations.h"
@@ -29,7 +32,7 @@ struct battery {
     text_array settings; /* of the combination in progress */
     double start_s, done, total, recorded;
     int status, interruption;
-    bool stopped;
+    bool shared, stopped;
 };
 
 /* It ends its line, since the job's own output comes next. */
@@ -118,7 +121,7 @@ static _Noreturn void become_run(const struct battery *battery, bool warming, bo
         *array_push(&options.tags) = *setting;
     *array_push(&options.tags) = text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text);
     /* Ranks need not keep in step, so their order says nothing of which runs belong together. */
-    if (battery->placement.rank >= 0)
+    if (battery->shared)
         *array_push(&options.tags) = text_format("turn=%.0f", battery->done + 1);
     options.hook_failed = hook_failed;
     options.append = true;
@@ -144,12 +147,10 @@ static int run_once(struct battery *battery, bool warming, bool hook_failed)
 static void run_combination(struct battery *battery)
 {
     const struct options *options = battery->options;
-    bool ready = run_hook(battery, "setup", options->setup), going = true;
+    bool going = run_hook(battery, "setup", options->setup);
     for (long turn = -options->warmup; turn < options->repeat; turn++, battery->done++) {
-        if (!going || battery->stopped)
-            continue;
-        going = ready && run_hook(battery, "prepare", options->prepare);
-        if (!going && !battery->stopped)
+        going = going && !battery->stopped && run_hook(battery, "prepare", options->prepare);
+        if (!going && !battery->stopped && turn >= 0)
             run_once(battery, false, true);
         if (!going)
             continue;
@@ -164,6 +165,22 @@ static void run_combination(struct battery *battery)
     }
 }
 
+/* A script may run several batteries in one step. Each rank counts its own, in empty files. */
+static long batteries_before(uint64_t launch, long rank)
+{
+    AUTO_FREE char *directory = NULL;
+    AUTO_ERROR struct error *error = private_temporary(&directory);
+    long count = 0;
+    for (; !error; count++) {
+        AUTO_FREE char *path =
+            text_format("%s/battery-%016" PRIx64 "-%ld-%ld", directory, launch, rank, count);
+        AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 || errno != EEXIST)
+            break;
+    }
+    return count;
+}
+
 /* The ranks of one launch share their battery. */
 static void name_battery(struct battery *battery)
 {
@@ -172,10 +189,13 @@ static void name_battery(struct battery *battery)
     placement_find(&fs, &battery->placement);
     procfs_deinit(&fs);
     battery->id = store_new_id();
-    if (battery->placement.rank < 0)
+    battery->shared = battery->placement.rank > 0 || battery->placement.ranks > 1;
+    if (!battery->shared)
         return;
     AUTO_FREE char *launch = text_format("%s %s", battery->placement.job, battery->placement.step);
-    battery->id = label_format("%016" PRIx64, hash_bytes(launch, strlen(launch)));
+    uint64_t key[2] = {hash_bytes(launch, strlen(launch))};
+    key[1] = (uint64_t)batteries_before(key[0], battery->placement.rank);
+    battery->id = label_format("%016" PRIx64, hash_bytes(key, sizeof key));
 }
 
 static void show_table(struct battery *battery)
@@ -209,7 +229,7 @@ struct error *battery_run(const struct options *options, const struct inheritanc
         text_array_free(&battery.settings);
     }
     /* Other ranks may not have finished yet. */
-    if (battery.recorded && !options->format && battery.placement.rank < 0)
+    if (battery.recorded && !options->format && !battery.shared)
         show_table(&battery);
     else if (battery.recorded && !options->format && battery.placement.rank == 0)
         error_report(error_format("for the medians, see: runprof-analyze stats battery=%.*s",

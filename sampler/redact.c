@@ -17,6 +17,7 @@ struct redaction {
     /* The text so far ends with an option whose value is the next word. */
     enum { NOTHING, SECRET, CREDENTIALS } expected;
     bool in_script; /* this word follows an option such as -c */
+    bool is_rsync;  /* whose -u is followed by HOST:PATH */
 };
 
 static bool is_name_character(char c)
@@ -89,9 +90,7 @@ static const char *hide_expected(struct redaction *redaction, const char *text,
 {
     bool credentials = redaction->expected == CREDENTIALS;
     redaction->expected = NOTHING;
-    /* rsync's -u is followed by HOST:/PATH. */
-    if (text_after(text, "--") ||
-        (credentials && text_after(text + strcspn(text, ":" SPACES), ":/")))
+    if (text_after(text, "--") || (credentials && redaction->is_rsync))
         return text;
     if (!credentials)
         return hide_value(redaction, text, terminators);
@@ -110,6 +109,8 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
     AUTO_FREE char *name = text_slice(text, length);
     bool is_url = text_after(end, "://"),
          secret = !is_url && !text_after(text, "--no-") && sounds_secret(text, length);
+    redaction->is_rsync =
+        text_equal(name, "rsync") || (redaction->is_rsync && !text_equal(name, "curl"));
     size_t quote = *end == '"' && end[1] == ':';
     bool assigns = secret && (*end == '=' || end[quote] == ':');
     end += is_url ? 3 : assigns ? quote + 1 + (*end == '=' ? 0 : strspn(end + quote + 1, " ")) : 0;

@@ -7,6 +7,7 @@
 #include "analyze/history/change.h"
 #include "analyze/history/groups.h"
 #include "analyze/history/junit.h"
+#include "analyze/store/terms.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 
@@ -80,6 +81,13 @@ static struct error *choose_metrics(const struct request *request, const struct 
     return NULL;
 }
 
+static const char *why_unknown(const char *metric)
+{
+    if (text_in_list(metric, "io_wait_s wall_excluding_io_s"))
+        return "there is nothing to bless until runs are recorded with --stacks";
+    return "there is nothing to bless: the runs have no value, and may be too short";
+}
+
 /* `runs` are those of `all` that ended well. The few that did may be no guide to the rest. */
 static void judge(const struct gate *gate, const entry_list *all, const entry_list *runs,
                   const char *metric, json_t *row)
@@ -97,8 +105,9 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
     bool broken = 2 * runs->count <= all->count, lacking = 2 * values.count <= runs->count;
     const char *note = broken && all->count > 1
                            ? "half or more of the runs failed or did not finish"
-                       : broken                  ? "the run failed or did not finish"
-                       : !blessing               ? "nothing is blessed for this name and host"
+                       : broken                     ? "the run failed or did not finish"
+                       : !blessing && !values.count ? why_unknown(metric)
+                       : !blessing                  ? "nothing is blessed for this name and host"
                        : lacking && values.count ? "half or more of the runs have no value for it"
                        : lacking                 ? "the run has no value for it"
                        : beyond && noise         ? "beyond the tolerance, but within the noise"
@@ -144,7 +153,7 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
         failed += text_equal(json_text_at(row, "verdict"), "fail");
         unjudged += lacks_baseline;
         json_object_del(unused, json_text_at(row, "metric"));
-        if (*json_text_at(row, "note") && !lacks_baseline)
+        if (*json_text_at(row, "note") && (!lacks_baseline || isnan(json_number_at(row, "value"))))
             lines_add(notes, "%s: %s", json_text_at(row, "metric"), json_text_at(row, "note"));
     }
     if (json_object_size(unused))
@@ -170,11 +179,12 @@ static struct error *check_freshness(const struct catalog *catalog, const struct
                                      const char *text, const struct entry *latest,
                                      struct answer *answer)
 {
-    if (strstr(text, "last") && catalog->latest_problem &&
+    size_t i;
+    if ((parse_last(text, &i) || strstr(text, "battery=last") || strstr(text, "job=last")) &&
+        catalog->latest_problem &&
         catalog->latest_problem_s > latest->started_s + known_or(latest->metrics[METRIC_WALL], 0))
         return error_format("the latest run cannot be judged: %s", catalog->latest_problem);
     catalog_warn(catalog, answer);
-    size_t i;
     const json_t *id;
     json_array_foreach (json_object_get(blessings_find(gate->blessings, latest, "wall_s"), "runs"),
                         i, id)

@@ -12,6 +12,7 @@
 enum { ENOUGH_RUNS = 8, USUAL_ROWS = 20, USUAL_OUTLIERS = 5, DRAWN_HISTORIES = 6 };
 #define SMALLEST_STEP 0.03
 #define REPEAT_WITHIN_S 3000.0
+#define NIGHT_S (4 * 3600.0)
 #define DAY_S 86400.0
 
 static const struct answer_column columns[] = {
@@ -35,12 +36,14 @@ static const struct answer_column columns[] = {
     {"parameters"},
 };
 
-static bool repeats(const struct entry *entry, const struct entry *previous)
+static bool repeats(const struct entry *entry, const struct entry *previous,
+                    const struct entry *first)
 {
     const char *battery = entry_field(entry, "battery");
     return text_equal(battery, entry_field(previous, "battery")) &&
            (*battery || (text_equal(entry->commit, previous->commit) &&
-                         entry->started_s - previous->started_s < REPEAT_WITHIN_S));
+                         entry->started_s - previous->started_s < REPEAT_WITHIN_S &&
+                         entry->started_s - first->started_s < NIGHT_S));
 }
 
 /* One night's repeats share that night's luck. Taken singly, they would make every night a step. */
@@ -49,7 +52,7 @@ static void fold_repeats(struct history *history)
     struct history folded = {0};
     struct entry *const *runs = history->runs.items;
     for (size_t first = 0, end = 1; first < history->runs.count; first = end++) {
-        while (end < history->runs.count && repeats(runs[end], runs[end - 1]))
+        while (end < history->runs.count && repeats(runs[end], runs[end - 1], runs[first]))
             end++;
         *array_push(&folded.runs) = runs[first];
         *array_push(&folded.logarithms) =

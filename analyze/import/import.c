@@ -107,7 +107,8 @@ static void identify(const struct source *source, size_t first)
     map_deinit(&repeats);
 }
 
-static struct error *read_runs(const struct request *request, const char *path, json_t *runs)
+static struct error *read_runs(const struct request *request, const char *path, json_t *runs,
+                               struct answer *answer)
 {
     AUTO_BUFFER struct buffer text = {0};
     TRY(read_text(path, &text));
@@ -120,6 +121,9 @@ static struct error *read_runs(const struct request *request, const char *path, 
         error = error_format("it has no rows");
     if (!error)
         identify(&source, first);
+    if (source.totals)
+        answer_warn(answer, "totals", "%s: left out %zu row%s named Total, Sum, Mean or Average",
+                    path, source.totals, text_plural((double)source.totals));
     return error_wrap(error, "%s", path);
 }
 
@@ -166,7 +170,7 @@ struct error *ask_import(const struct request *request, struct answer *answer)
     if (!store)
         return error_format("there is no store, since HOME is not set; give --store");
     array_each (path, &request->operands)
-        TRY(read_runs(request, *path, runs));
+        TRY(read_runs(request, *path, runs, answer));
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
     TRY(store_runs(store, runs, table->rows));

@@ -8,8 +8,9 @@
 struct source {
     const struct request *request;
     const char *path;
-    char *text;   /* UTF-8, with every line ending in LF */
-    json_t *runs; /* the summaries so far */
+    char *text;    /* UTF-8, with every line ending in LF */
+    json_t *runs;  /* the summaries so far */
+    size_t totals; /* rows left out as sums or means */
 };
 
 /* A new summary of a run that went well. NAN: it has the file's date. */

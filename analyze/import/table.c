@@ -10,6 +10,7 @@
 
 /* Numbers under these headings describe a run rather than measure it. */
 #define PARAMETERS "workers threads tasks ranks nodes cores size n"
+#define TOTALS "Total TOTAL total Totals Sum SUM Mean Average"
 #define SETTINGS PARAMETERS " version run repeat build"
 enum { TITLE_LIMIT_LINES = 50, TABLE_COLUMN_LIMIT = 256 };
 
@@ -149,8 +150,8 @@ static bool is_remark(const struct table *table, const text_array *cells, size_t
                     is_unit_or_fence(cell);
     }
     if (*first == '#')
-        return !whole || !isdigit((unsigned char)first[1]);
-    if (text_in_list(first, "Total TOTAL total Totals Sum SUM Mean Average"))
+        return !whole || !first[1] || first[1 + strspn(first + 1, "0123456789")];
+    if (text_in_list(first, TOTALS))
         return has_gap || !dated;
     return !has_digit(cells) && (!whole || all_filler || has_unit || cells->count == 1);
 }
@@ -160,17 +161,20 @@ typedef struct error *row_reader(struct table *table, const text_array *cells);
 static struct error *each_row(struct table *table, row_reader *read)
 {
     struct csv csv = table->body;
+    table->source->totals = 0;
     AUTO_TEXTS text_array cells = {0};
     for (size_t count; (count = csv_next(&csv, &cells));) {
         if (!cells.count || repeats_header(table, &cells))
             continue;
-        if (is_header(&cells))
+        if (is_header(&cells) && *cells.items[0] != '#')
             return error_format(
                 "line %zu: a second header, with other columns; import each part as "
                 "a file of its own",
                 csv.line);
-        if (is_remark(table, &cells, count))
+        if (is_remark(table, &cells, count)) {
+            table->source->totals += text_in_list(cells.items[0], TOTALS);
             continue;
+        }
         if (csv.unclosed)
             return error_format("line %zu: a quotation mark is never closed", csv.line);
         if (count < table->header.count || cells.count > table->header.count)
@@ -226,8 +230,7 @@ static struct error *read_outcome(const struct table *table, const char *name, c
                                   json_t *summary)
 {
     static const char good[] =
-        "ok pass passed success succeeded done completed finished recorded 0",
-                      yes[] = "true yes 1";
+        "ok pass passed success succeeded done completed finished recorded 0";
     AUTO_FREE char *word = text_copy(cell);
     double number;
     for (char *c = word; *c; c++)
@@ -239,10 +242,15 @@ static struct error *read_outcome(const struct table *table, const char *name, c
         /* Python gives a signal as a negative status. */
         if (number != 0 || *name == 'e')
             json_set_number(summary, number < 0 ? "signal" : name, fabs(number));
-    } else if (*name == 's' ? !text_in_list(word, good) && !text_equal(word, "exit 0")
-                            : text_in_list(word, yes) == (*name == 'f')) {
-        json_object_set_new(summary, "failed", json_true());
+        return NULL;
     }
+    bool is_number = parse_number(word, &number),
+         yes = is_number ? number != 0 : text_in_list(word, "true t yes y");
+    if (*name != 's' && !is_number && !yes && !text_in_list(word, "false f no n"))
+        return error_format("'%s' is neither true nor false", cell);
+    if (*name == 's' ? !text_in_list(word, good) && !text_equal(word, "exit 0")
+                     : yes == (*name == 'f'))
+        json_object_set_new(summary, "failed", json_true());
     return NULL;
 }
 

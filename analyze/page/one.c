@@ -97,6 +97,7 @@ struct error *page_of_run(struct page *page, const struct request *request)
     /* The node that it ran on, not the one that makes the page. */
     struct request same = *request;
     same.operands = (text_array){&run.recording.path, 1};
+    same.node_as_recorded = true;
     same.memory_bytes = summary_number(run.summary, "allocation", "memory_bytes");
     same.cores = summary_number(run.summary, "allocation", "cores");
     page_add_answer(page, "roles", "Who used what", ask_procs, &same);

@@ -113,7 +113,8 @@ struct error *page_add_time(struct page *page, struct run *run)
     AUTO_ROLE_MEMORY struct role_memory memory = {0};
     TRY(timeline_read(run, (size_t)fmin(fmax(run->wall_s / FINEST_STEP_S, 1), MOST_STEPS),
                       &timeline));
-    if (isnan(timeline.cores.items[0])) {
+    bool too_brief = run->wall_s < 0.05 && !(summary_metric(run->summary, METRIC_PEAK_RSS_SUM) > 0);
+    if (isnan(timeline.cores.items[0]) || too_brief) {
         html_element(&page->body, "p class=\"quiet\"", "This run has no samples over time.");
         return NULL;
     }

@@ -53,12 +53,13 @@ static struct error *find_node(const struct request *request, struct plan *plan,
     plan->memory_bytes = known_or(request->memory_bytes, allocation.memory_bytes);
     plan->usable_bytes = plan->memory_bytes * (1 - headroom / 100);
     plan->cores = known_or(request->cores, allocation.cores);
+    const char *given = request->node_as_recorded ? "as recorded" : "given";
     json_t *node = json_section(answer->document, "node");
     json_set_number(node, "memory_bytes", plan->memory_bytes);
     json_set_text(node, "memory_source",
-                  isnan(request->memory_bytes) ? allocation.memory_source : "given");
+                  isnan(request->memory_bytes) ? allocation.memory_source : given);
     json_set_number(node, "cores", plan->cores);
-    json_set_text(node, "cores_source", isnan(request->cores) ? allocation.cores_source : "given");
+    json_set_text(node, "cores_source", isnan(request->cores) ? allocation.cores_source : given);
     json_set_number(node, "headroom_percent", headroom);
     return NULL;
 }
@@ -98,6 +99,14 @@ static struct error *add_part(const struct request *request, const char *operand
     buffer_format(&plan->names, "%s%s%s", plan->names.length ? " + " : "",
                   count > 1 ? label_format("%ld × ", count).text : "",
                   json_text_at(run.summary, "name"));
+    double queued_s = summary_metric(run.summary, METRIC_RUNQUEUE_WAIT),
+           cpu_s = summary_metric(run.summary, METRIC_CPU);
+    if (queued_s > 0.25 * cpu_s && queued_s > 0.1 * run.wall_s)
+        answer_warn(answer, "contended",
+                    "%s waited %s for a core and ran for %s. With cores to spare it would use more "
+                    "at once, so fewer copies fit at full speed; record it on a quieter machine",
+                    json_text_at(run.summary, "name"), human_seconds(queued_s).text,
+                    human_seconds(cpu_s).text);
     if (summary_metric(run.summary, METRIC_MEMORY_GROWTH) > 0)
         answer_warn(answer, "growing",
                     "the memory of %s was still growing, so fewer copies will fit as time goes on",

@@ -116,8 +116,9 @@ struct error *select_path(struct catalog *catalog, const char *text, char **path
     struct error *error = select_some(catalog, text, &found);
     if (!error && found.count > 1)
         error = error_format(
-            "'%s' matches %zu runs, and this command takes one (see: runprof-analyze list)", text,
-            found.count);
+            "'%s' matches %zu runs, and this command takes one (%s)", text, found.count,
+            entry_rank(found.items[0]) >= 0 ? "add rank=N, or see: runprof-analyze job"
+                                            : "see: runprof-analyze list");
     if (!error)
         *path = text_copy(found.items[0]->path);
     array_free(&found);

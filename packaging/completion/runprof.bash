@@ -9,15 +9,28 @@ _runprof_options() {
     "$@" --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]+'
 }
 
+# Where nothing is offered, bash offers files.
 _runprof() {
-    if [[ ${COMP_WORDS[COMP_CWORD]} == -* ]]; then
-        _runprof_offer "$(_runprof_options "$1")"
+    local program=${1/#\~/$HOME} valued word=1
+    valued=$("$program" --help 2>/dev/null | sed -nE 's/^ +((-.), )?(--[a-z-]+) [A-Z].*/\2 \3/p' | xargs)
+    for (( ; word < COMP_CWORD; word++)); do
+        if [[ " $valued " == *" ${COMP_WORDS[word]} "* || ${COMP_WORDS[word]} == = ]]; then
+            word=$((word + 1))
+        elif [[ ${COMP_WORDS[word]} != -* ]]; then
+            return
+        fi
+    done
+    if [ "$word" != "$COMP_CWORD" ]; then
+        return
+    elif [[ ${COMP_WORDS[word]} == -* ]]; then
+        _runprof_offer "$(_runprof_options "$program")"
     else
-        mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[COMP_CWORD]}")
+        mapfile -t COMPREPLY < <(compgen -c -- "${COMP_WORDS[word]}")
     fi
 }
 
 _runprof_analyze() {
+    set -- "${1/#\~/$HOME}"
     if [ "$COMP_CWORD" = 1 ]; then
         _runprof_offer "$("$1" --help | sed -n 's/^  \([a-z]*\) .*/\1/p')"
         return

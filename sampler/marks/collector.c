@@ -27,6 +27,10 @@ struct pattern {
     bool matched, has_number; /* the second, in the last match */
 };
 
+struct bunch {
+    double time_s, spans;
+};
+
 struct collector {
     struct recorder *recorder;
     const struct secrets *secrets;
@@ -41,8 +45,8 @@ struct collector {
     }) open;
     double spent; /* marks taken, less what time has earned */
     double losses[LOSS_KINDS];
-    number_array arrived_s; /* by label: when its last long span did */
-    double long_spans, bunched_spans;
+    ARRAY(struct bunch) bunches; /* by label: its last long spans */
+    double long_spans, bunched_spans, largest_bunch;
 };
 
 static struct error *add_pattern(struct collector *collector, const char *text, json_t *summary)
@@ -145,11 +149,13 @@ static void add_span(struct collector *collector, long label, double duration_s,
 
 static void note_arrival(struct collector *collector, long label, double time_s)
 {
-    array_extend(&collector->arrived_s, (size_t)label + 1);
-    double *last_s = &collector->arrived_s.items[label];
-    collector->long_spans += *last_s > 0;
-    collector->bunched_spans += *last_s > 0 && time_s - *last_s < SAME_MOMENT_S;
-    *last_s = time_s;
+    array_extend(&collector->bunches, (size_t)label + 1);
+    struct bunch *bunch = &collector->bunches.items[label];
+    bool joins = bunch->spans && time_s - bunch->time_s < SAME_MOMENT_S;
+    collector->long_spans += bunch->spans > 0;
+    collector->bunched_spans += joins;
+    *bunch = (struct bunch){time_s, joins ? bunch->spans + 1 : 1};
+    collector->largest_bunch = fmax(collector->largest_bunch, bunch->spans);
 }
 
 static void take_mark(struct collector *collector, const struct mark *mark, double time_s)
@@ -262,7 +268,9 @@ void collector_finish(struct collector *collector)
                           pattern->name);
     if (text.length)
         recorder_warn(collector->recorder, "metric-unmatched", "%s", text.data);
-    if (collector->bunched_spans > 0.75 * collector->long_spans)
+    /* Threads or ranks that keep in step do end together. */
+    if (collector->bunched_spans > 0.75 * collector->long_spans &&
+        collector->largest_bunch > known_or(collector->recorder->digest.peaks[METRIC_THREADS], 1))
         recorder_warn(collector->recorder, "marks-buffered",
                       "marks arrived in bursts, so their lengths are known but not when they ran. "
                       "Have the job flush its output, as python -u does");

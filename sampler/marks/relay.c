@@ -2,12 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <signal.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -107,6 +110,15 @@ static void on_resize(int number)
     (void)number;
 }
 
+/* A named FIFO that has no reader may get another. */
+static bool hangs_up_for_good(int target)
+{
+    struct stat status;
+    struct statfs kind;
+    return fstat(target, &status) == 0 && fstatfs(target, &kind) == 0 &&
+           (!S_ISFIFO(status.st_mode) || kind.f_type == PIPEFS_MAGIC);
+}
+
 static _Noreturn void serve(int source, int target, int socket)
 {
     static struct passage passage;
@@ -119,11 +131,12 @@ static _Noreturn void serve(int source, int target, int socket)
     sigfillset(&all_but_resize);
     sigdelset(&all_but_resize, SIGWINCH);
     signal(SIGWINCH, on_resize);
+    int watched = hangs_up_for_good(target) ? target : -1;
     for (char byte;; send_backlog(&passage, MSG_DONTWAIT)) {
         struct pollfd ready[] = {
             {source, POLLIN},
             {passage.socket, (short)(POLLIN | (passage.held || passage.owes_answer ? POLLOUT : 0))},
-            {target, 0}};
+            {watched, 0}};
         if (ppoll(ready, 3, NULL, &all_but_resize) < 0)
             copy_window_size(target, source);
         if (ready[2].revents && !ready[0].revents)

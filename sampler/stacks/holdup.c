@@ -21,6 +21,15 @@ static int rank_of(const struct process *process, const struct waiter *waiter)
     return 1 + 10 * helper + 2 * process->observed->has_children + (activity != ACTIVITY_SLEEP);
 }
 
+/* A child too brief to be seen, or a process on its way out, is at work all the same. */
+static bool hides_work(const struct process *process, const struct waiter *waiter)
+{
+    if (waiter->result == LOOK_GONE)
+        return waiter->wait.tid == process->pid && process->stat.state != 'Z';
+    return waiter_blocked(waiter) && waiter->wait.activity == ACTIVITY_CHILD &&
+           !process->observed->has_children;
+}
+
 struct holdup holdup_find(const struct tree *tree)
 {
     struct holdup holdup = {.rank = INT32_MAX};
@@ -36,7 +45,7 @@ struct holdup holdup_find(const struct tree *tree)
             const struct waiter *waiter = thread->waiter;
             if (!waiter)
                 continue;
-            holdup.running |= waiter->result == LOOK_RUNNING;
+            holdup.running |= waiter->result == LOOK_RUNNING || hides_work(*process, waiter);
             holdup.any_refused |= waiter->result == LOOK_REFUSED;
             if (waiter_blocked(waiter) && rank_of(*process, waiter) < holdup.rank)
                 holdup.rank = rank_of(*process, waiter);

@@ -45,19 +45,6 @@ static void flush_queue(struct stacks *stacks, struct waiter *waiter)
     waiter->queue_from_s = waiter->looked_s;
 }
 
-void waits_end_thread(struct stacks *stacks, struct thread *thread)
-{
-    struct waiter *waiter = thread->waiter;
-    if (!waiter)
-        return;
-    flush_wait(stacks, waiter);
-    flush_queue(stacks, waiter);
-    procfs_release(stacks->tree->fs, &waiter->looked.call_file);
-    procfs_release(stacks->tree->fs, &waiter->looked.schedstat_file);
-    free(waiter);
-    thread->waiter = NULL;
-}
-
 /* Adjacent looks at the same wait make one row. Rows lengthen as a wait goes on. */
 static void credit(struct stacks *stacks, struct waiter *waiter, double start_s, double end_s,
                    double seconds)
@@ -132,14 +119,37 @@ static void settle_gap(struct stacks *stacks, struct waiter *waiter, double wait
     waiter->looked_s += waited_s;
 }
 
+/* A thread that was waiting ended at some time since the last look. Half is the best guess. */
+static void settle_last_wait(struct stacks *stacks, struct waiter *waiter, double now_s)
+{
+    if (waiter_blocked(waiter) && now_s - waiter->looked_s > 3 * stacks->period_s)
+        settle_gap(stacks, waiter, now_s - waiter->looked_s, 1);
+}
+
+void waits_end_thread(struct stacks *stacks, struct thread *thread)
+{
+    struct waiter *waiter = thread->waiter;
+    if (!waiter)
+        return;
+    settle_last_wait(stacks, waiter, stacks->tree->now_s);
+    flush_wait(stacks, waiter);
+    flush_queue(stacks, waiter);
+    procfs_release(stacks->tree->fs, &waiter->looked.call_file);
+    procfs_release(stacks->tree->fs, &waiter->looked.schedstat_file);
+    free(waiter);
+    thread->waiter = NULL;
+}
+
 /* Returns whether the thread has run since the last look. */
 static bool account(struct stacks *stacks, const struct process *process, struct waiter *waiter,
                     double now_s)
 {
     struct schedstat now, before = waiter->schedstat;
     if (read_schedstat(stacks->tree->fs, (struct task_id){process->pid, waiter->wait.tid},
-                       &waiter->looked.schedstat_file, &now) != 0)
+                       &waiter->looked.schedstat_file, &now) != 0) {
+        settle_last_wait(stacks, waiter, now_s);
         return true;
+    }
     waiter->schedstat = now;
     if (isnan(before.run_s))
         return true;

@@ -138,6 +138,10 @@ def test_phase_edges(lab):
     assert run.metrics["startup_s"] == approx(phases[0]["end_s"], abs=1e-5)
 
 
+def test_coarse_samples_of_a_sleep_are_all_idle(lab):
+    assert lab.record("--interval", "2s", "sleep", 4.5).metrics["idle_share"] > 0.85
+
+
 def test_busy_job_has_no_idle_figures(lab):
     metrics = lab.record(TRUTH, "split", 1.2, 0).metrics
     assert metrics["idle_share"] == 0

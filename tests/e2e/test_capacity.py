@@ -5,7 +5,7 @@ import pathlib
 import pytest
 from pytest import approx
 
-from harness import ANALYZE, MIB, PYTHON, TRUTH, by, wait_until
+from harness import ANALYZE, MIB, PYTHON, TRUTH, by, codes, wait_until
 
 
 def session_pss(sessions):
@@ -99,3 +99,4 @@ def test_finding_of_contention(lab):
     lab.start(TRUTH, "threads", 2, 0, 5, **one_core)
     lab.record(TRUTH, "split", 0.6, 0, **one_core)
     assert "machine was contended" in finding(lab, "contended")
+    assert "contended" in codes(lab.ask("capacity"))

@@ -145,6 +145,8 @@ def test_ranks_share_a_battery(lab):
     stats = lab.ask("stats")
     assert {row["runs"] for row in stats["rows"] if row["metric"] == "cpu_s"} == {3}
     assert "turn=1, turn=2, turn=3" in lab.refusal(ANALYZE, "job") and not stats["warnings"]
+    launch(lab, ["true"] * 2, "--repeat", 1)
+    assert [len(lab.rows("list", f"battery=last~{back}")) for back in (0, 1)] == [2, 6]
 
 
 def test_journal_on_a_local_disk(lab):

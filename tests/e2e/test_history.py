@@ -130,7 +130,8 @@ def test_gate_is_not_blinded_by_few_runs_or_an_outlier(lab, base, new):
 
 @pytest.mark.parametrize("tonight", [
     ["./missing"], ["--warmup", 1, "./missing"], ["--setup", "false", "true"],
-    ["--prepare", "false", "true"], ["sh", "-c", "test ! -e once && touch once"]])
+    ["--prepare", "test ! -e once && touch once", "true"],
+    ["sh", "-c", "test ! -e once && touch once"]])
 def test_gate_fails_a_night_that_mostly_did_not_run(lab, tonight):
     lab.run(RUNPROF, "--repeat", 3, "-n", "job", "true")
     lab.analyze("bless", "battery=last")
@@ -188,6 +189,14 @@ def test_trend_takes_a_nights_repeats_as_one(lab):
         for night, level in enumerate(levels) for turn in range(5))))
     assert [(row["kind"], row["commit"]) for row in lab.rows("trend", "name=*")] == [
         ("step", "c20")]
+
+
+def test_trend_does_not_fold_days_of_runs_into_one(lab):
+    times = [*range(0, 864000, 86400), *range(864000, 864000 + 200 * 1800, 1800)]
+    lab.analyze("import", lab.write("often.csv", "started,wall_s\n" + "".join(
+        f"{1767225600 + time},{value}\n"
+        for time, value in zip(times, noisy(100, 130) + noisy(200, 80)))))
+    assert [row["kind"] for row in lab.rows("trend", "name=*")] == ["step"]
 
 
 def test_trend_says_what_it_left_out(lab):

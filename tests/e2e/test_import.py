@@ -60,14 +60,15 @@ def test_nothing_is_half_imported(lab, text, cause, cure):
 
 
 def test_rows_that_look_like_remarks(lab):
-    text = "build,name,wall_s\n# a, b, 3\n#12,m,100\n13,m,3\nb,m,n/a\nTotal,all,103\n"
+    text = "build,name,wall_s\n# host, version, build\n#3fa,m,9\n#12,m,100\n13,m,3\nb,m,n/a\nTotal,all,103\n"
     rows = lab.rows("import", lab.write("a.csv", text))
     assert [row.get("wall_s") for row in rows] == [100, 3, None]
+    assert "1 row named Total" in lab.ask("import", "a.csv")["warnings"][0]["message"]
 
 
 @pytest.mark.parametrize("column, good, bad", [
     ("status", "COMPLETED", "FAILED"), ("exit_status", 0, -9), ("signal", 0, 9),
-    ("failed", "false", "TRUE"), ("complete", "yes", "no")])
+    ("failed", "false", "TRUE"), ("complete", "Y", "0.0")])
 def test_failed_runs_stay_failed(lab, column, good, bad):
     lab.analyze("import", lab.write("a.csv", f"wall_s,{column}\n1,{good}\n2,{bad}\n"))
     assert [(row["wall_s"], row["failed"]) for row in lab.rows("list")] == [(2, True), (1, False)]

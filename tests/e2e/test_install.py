@@ -32,7 +32,10 @@ def test_completion(lab, prefix, shell, setup):
               stderr=inner, env={"PATH": f"{prefix}/bin:/usr/bin:/bin", "TERM": "vt100"})
     os.write(terminal, f"{setup.format(prefix)}; echo $((6 * 7))ready\n".encode())
     read_until(terminal, "42ready")
-    for typed, completed in [("runprof --foll", "ow"), ("runprof-analyze capac", "ity"),
+    lab.write("history.svg", "")
+    for typed, completed in [("runprof -n x cat hist", "ory.svg"), ("runprof -o hist", "ory.svg"),
+                             ("runprof -n x printen", "v"), ("runprof --foll", "ow"),
+                             ("runprof-analyze capac", "ity"),
                              ("runprof-analyze hot --interp", "reter")]:
         os.write(terminal, f"\x15{typed}\t".encode())
         read_until(terminal, rf"(?s){typed[-3:]}.*{completed}")

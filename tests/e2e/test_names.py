@@ -46,8 +46,8 @@ def test_s3_library_in_another_mount_namespace(lab):
         pytest.skip("this kernel gives no namespaces to users")
     lab.record("--stacks", *unshare, "sh", "-c",
                f"mount --bind {inside} {outside} && exec {WORKLOADS}/hazards plugins {outside}")
-    assert "outside" not in totals(lab, "--clock", "wall")
-    assert totals(lab, "--clock", "wait")["run"] > 0.1
+    seconds = totals(lab, "--clock", "wall")
+    assert "outside" not in seconds and seconds["run"] > 0.1
 
 
 def test_s3_stripped_library_with_and_without_its_debug_file(lab):

@@ -23,6 +23,7 @@ TEST(roles)
         {"perl -E work()", "perl -E"},
         {"env -u HOME A=1 timeout -s KILL 5m nice -n 5 taskset -c 0-3 ./model", "model"},
         {"env A=1", "env"},
+        {"stdbuf -o L ionice -c idle taskset f nice 3dmodel in.nml", "3dmodel"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         text_array words = {0};
@@ -41,7 +42,7 @@ TEST(secrets)
         {"x --password abc y", "x --password REDACTED y"},
         {"https://me:abc@example.invalid/a", "https://me:REDACTED@example.invalid/a"},
         {"PASSWORD=two words", "PASSWORD=REDACTED"},
-        {"curl -u me:abc", "curl -u me:REDACTED"},
+        {"curl -u me:/abc", "curl -u me:REDACTED"},
         {"rsync -u host:/data --no-password in.nc", "rsync -u host:/data --no-password in.nc"},
         {"echo opensesame1", "echo REDACTED"},
         {"--workers 2 https://example.invalid:80/", "--workers 2 https://example.invalid:80/"},

@@ -113,6 +113,15 @@ static void shares_a_signal_stack(char **arguments)
 {
     (void)arguments;
     in_four_threads(on_the_shared_stack);
+    on_the_shared_stack(NULL);
+    pthread_t other;
+    int status;
+    if (in_child()) {
+        CHECK(pthread_create(&other, NULL, on_the_shared_stack, NULL) == 0);
+        compute(compute(NULL));
+        _exit(pthread_join(other, NULL));
+    }
+    CHECK(wait(&status) > 0 && status == 0);
 }
 
 static void checkpoint(int number)

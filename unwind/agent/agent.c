@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -231,13 +232,14 @@ EXPORTED int prctl(int option, ...)
 /* Our mappings count against the limit on locked memory. With one thread, they can safely go. */
 EXPORTED int mlockall(int flags)
 {
-    int result = NEXT(mlockall)(flags);
-    if (result == 0 || errno != ENOMEM || !agent.active || agent.has_threads)
-        return result;
-    agent_stand_down(STOOD_DOWN_LOCKING);
+    struct rlimit limit;
     struct ring *ring = agent.ring;
-    agent.ring = NULL;
-    munmap(ring, ring_bytes(agent.words));
-    signal_stack_release();
+    if (ring && !agent.has_threads && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        limit.rlim_cur != RLIM_INFINITY) {
+        agent_stand_down(STOOD_DOWN_LOCKING);
+        agent.ring = NULL;
+        munmap(ring, ring_bytes(agent.words));
+        signal_stack_release();
+    }
     return NEXT(mlockall)(flags);
 }

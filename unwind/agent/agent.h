@@ -83,6 +83,8 @@ stack_t signal_stack_map(size_t bytes); /* all zero on failure */
 void signal_stack_unmap(stack_t stack);
 /* Takes the mapping over, for this thread. */
 bool signal_stack_install(stack_t stack);
+/* Between the job's and ours. A thread claims the job's only once it has a timer slot. */
+bool signal_stack_choose(void);
 void signal_stack_release(void);
 /* For the child of a fork, which has none of the other threads. */
 void signal_stack_forget_claims(void);

@@ -33,10 +33,12 @@ static bool claim(void *stack)
 }
 
 /* The job's own serves if it has room for our handler on top of one of its own. */
-static long choose(const stack_t *wanted)
+bool signal_stack_choose(void)
 {
+    const stack_t *wanted = &this_thread.signal_stack;
     bool roomy = !(wanted->ss_flags & SS_DISABLE) && wanted->ss_size >= ROOMY_STACK_BYTES;
-    return set_real(claim(roomy ? wanted->ss_sp : NULL) ? wanted : &this_thread.own_stack, NULL);
+    return set_real(claim(roomy ? wanted->ss_sp : NULL) ? wanted : &this_thread.own_stack, NULL) ==
+           0;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
@@ -51,7 +53,7 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
     }
     if (ours && stack) {
         set_real(NULL, &this_thread.signal_stack);
-        choose(&this_thread.signal_stack);
+        signal_stack_choose();
     }
     if (!(shown.ss_flags & SS_DISABLE))
         shown.ss_flags |= real.ss_flags & SS_ONSTACK;
@@ -82,7 +84,7 @@ bool signal_stack_install(stack_t stack)
     this_thread.own_stack = stack;
     this_thread.python_reader = (struct python_reader *)((char *)stack.ss_sp + stack.ss_size);
     set_real(NULL, &this_thread.signal_stack);
-    return choose(&this_thread.signal_stack) == 0;
+    return signal_stack_choose();
 }
 
 void signal_stack_release(void)

@@ -28,14 +28,12 @@ static uint64_t set_blocked(int how, uint64_t bits)
     return old;
 }
 
-/* siglongjmp and setcontext restore a mask behind our back. If the signals that were blocked along
- * with ours no longer are, then neither is ours. */
+/* siglongjmp, setcontext and sigsuspend set a mask behind our back, for good or for a while. If the
+ * signals that were blocked along with ours no longer are, then neither is ours. */
 static bool job_blocks_ours(void)
 {
-    if (this_thread.signal_blocked && this_thread.blocked_with &&
-        !(set_blocked(SIG_BLOCK, 0) & this_thread.blocked_with))
-        this_thread.signal_blocked = false;
-    return this_thread.signal_blocked;
+    return this_thread.signal_blocked &&
+           (!this_thread.blocked_with || (set_blocked(SIG_BLOCK, 0) & this_thread.blocked_with));
 }
 
 void signals_adopt_mask(void)
@@ -91,7 +89,8 @@ static int change_mask(int (*real)(int, const sigset_t *, sigset_t *), int how, 
         sigaddset(old, SAMPLE_SIGNAL);
     if (set && (named || how == SIG_SETMASK))
         this_thread.signal_blocked = named && how != SIG_UNBLOCK;
-    this_thread.blocked_with = this_thread.signal_blocked ? set_blocked(SIG_BLOCK, 0) : 0;
+    if (set && (was_blocked || named))
+        this_thread.blocked_with = this_thread.signal_blocked ? set_blocked(SIG_BLOCK, 0) : 0;
     return 0;
 }
 
@@ -162,6 +161,8 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number,
                                 sighandler_t handler)
 {
+    if (number > 0 && number < NSIG)
+        masks_ours[number] = false;
     if (number == SAMPLE_SIGNAL && is_handler(handler))
         agent_stand_down(STOOD_DOWN_SIGNAL);
     if (number != SAMPLE_SIGNAL || is_handler(handler) || !agent.active)

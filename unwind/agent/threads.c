@@ -56,6 +56,7 @@ static void start_timer(void)
         return;
     }
     this_thread.timer_slot = slot + 1;
+    signal_stack_choose();
     /* A random first expiry gives a short-lived thread its fair chance of a sample. */
     uint64_t first_ns = 1 + (agent_now_ns() * 0x9e3779b97f4a7c15U >> 20) % agent.period_ns;
     struct itimerspec schedule = {
@@ -92,11 +93,12 @@ static void find_main_stack(void)
 }
 
 /* A thread's stack ends with its own record, where the thread pointer points. Between that and the
- * first frames lies only thread-local storage, which may be large. */
+ * first frames lies only thread-local storage, which may be large. Half of the stack is trusted,
+ * since aligning that storage can take much from its top. */
 static void find_thread_stack(size_t usable_bytes)
 {
     this_thread.stack_low =
-        (uintptr_t)__builtin_thread_pointer() + THREAD_RECORD_BYTES - usable_bytes;
+        (uintptr_t)__builtin_thread_pointer() + THREAD_RECORD_BYTES - usable_bytes / 2;
     this_thread.stack_high = (uintptr_t)__builtin_frame_address(0) + 1024;
 }
 

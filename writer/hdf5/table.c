@@ -80,14 +80,14 @@ static void create_group(struct table_writer *table)
 }
 
 /* What the filters would make of a block that is all one number. */
-static bool pack_repeated(struct column_writer *writer, double number)
+static bool pack_repeated(struct column_writer *writer)
 {
-    if (writer->packed.length && memcmp(&writer->repeated, &number, sizeof number) == 0)
-        return true;
-    enum { BYTES = BLOCK_ROWS * sizeof number };
-    AUTO_FREE unsigned char *shuffled = allocate(BYTES, 1), *packed = allocate(BYTES, 1);
     uint64_t bits;
-    memcpy(&bits, &number, sizeof bits);
+    memcpy(&bits, writer->block, sizeof bits);
+    if (writer->packed.length && writer->repeated == bits)
+        return true;
+    enum { BYTES = BLOCK_ROWS * sizeof bits };
+    AUTO_FREE unsigned char *shuffled = allocate(BYTES, 1), *packed = allocate(BYTES, 1);
     for (size_t byte = 0; byte < sizeof bits; byte++)
         memset(shuffled + byte * BLOCK_ROWS, (unsigned char)(bits >> 8 * byte), BLOCK_ROWS);
     uLongf length = BYTES;
@@ -95,7 +95,7 @@ static bool pack_repeated(struct column_writer *writer, double number)
         return false;
     buffer_truncate(&writer->packed, 0);
     buffer_append(&writer->packed, packed, length);
-    writer->repeated = number;
+    writer->repeated = bits;
     return true;
 }
 
@@ -103,9 +103,10 @@ static bool pack_repeated(struct column_writer *writer, double number)
  */
 static bool write_if_repeated(struct table_writer *table, struct column_writer *writer)
 {
+    const unsigned char *bytes = (const unsigned char *)writer->block;
     if (table->held != BLOCK_ROWS ||
-        memcmp(writer->block, writer->block + 1, (BLOCK_ROWS - 1) * sizeof *writer->block) != 0 ||
-        !pack_repeated(writer, writer->block->number))
+        memcmp(bytes, bytes + sizeof(double), (BLOCK_ROWS - 1) * sizeof(double)) != 0 ||
+        !pack_repeated(writer))
         return false;
     hdf5_check(table->output, H5Dwrite_chunk(writer->dataset, H5P_DEFAULT, 0, &table->written,
                                              writer->packed.length, writer->packed.data));

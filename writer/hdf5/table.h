@@ -10,9 +10,9 @@ struct column_writer {
     hid_t dataset;
     hobj_ref_t reference;
     union cell *block; /* a text cell holds an allocated copy */
-    /* The stored form of a block that holds only `repeated`. */
+    /* The stored form of a block that holds only the number with these bits. */
     struct buffer packed;
-    double repeated;
+    uint64_t repeated;
 };
 
 /* Only `output` and `id` must be set at first. */

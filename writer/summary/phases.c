@@ -59,6 +59,12 @@ static double cpu_rate(const struct phase_point *from, const struct phase_point 
     return (to->cpu_s - from->cpu_s) / (to->time_s - from->time_s);
 }
 
+/* A sample that is quiet for far longer than a window is idle, whatever its neighbours use. */
+static bool holds_burst(const struct phase_point *from, const struct phase_point *to, double usual)
+{
+    return to->time_s - from->time_s < 1.5 * WINDOW_S && cpu_rate(from, to) > 2 * usual;
+}
+
 static void close_stretch(struct phases *phases)
 {
     if (!phases->open)
@@ -68,9 +74,9 @@ static void close_stretch(struct phases *phases)
     /* The sample at an edge may hold the last or first moment of a burst. */
     if (phases->before_end.time_s - phases->after_start.time_s >= WINDOW_S) {
         double usual = cpu_rate(&phases->after_start, &phases->before_end);
-        if (cpu_rate(&start, &phases->after_start) > 2 * usual)
+        if (holds_burst(&start, &phases->after_start, usual))
             start = phases->after_start;
-        if (cpu_rate(&phases->before_end, &end) > 2 * usual)
+        if (holds_burst(&phases->before_end, &end, usual))
             end = phases->before_end;
     }
     if (end.time_s - start.time_s < WINDOW_S)

@@ -119,14 +119,28 @@ char *role_of(const text_array *words, const char *fallback)
 /* How many words come before the command that a wrapper such as `nice -n 5` runs; or 0. */
 static size_t wrapper_length(char *const *words, size_t count)
 {
-    if (!count || !text_in_list(text_basename(words[0]),
-                                "env nice nohup timeout taskset numactl stdbuf ionice setsid"))
-        return 0;
-    size_t next = 1;
-    while (next < count && (*words[next] == '-' || isdigit((unsigned char)*words[next]) ||
-                            strchr(words[next], '=')))
-        next += 1 + text_in_list(words[next], "-u --unset -C --chdir -s --signal");
-    return next < count ? next : 0;
+    static const struct {
+        const char *names, *valued_options;
+        size_t operands;
+    } wrappers[] = {
+        {"env", "-u --unset -C --chdir"},
+        {"nice ionice", "-n --adjustment -c --class --classdata"},
+        {"nohup setsid", ""},
+        {"stdbuf", "-i -o -e"},
+        {"numactl",
+         "-i -m -p -N -C --interleave --membind --preferred --cpunodebind --physcpubind"},
+        {"timeout", "-s --signal -k --kill-after", 1},
+        {"taskset", "", 1},
+    };
+    for (size_t i = 0; count && i < COUNT_OF(wrappers); i++) {
+        if (!text_in_list(text_basename(words[0]), wrappers[i].names))
+            continue;
+        size_t next = 1;
+        while (next < count && (*words[next] == '-' || strchr(words[next], '=')))
+            next += 1 + text_in_list(words[next], wrappers[i].valued_options);
+        return next + wrappers[i].operands < count ? next + wrappers[i].operands : 0;
+    }
+    return 0;
 }
 
 char *role_of_command(const text_array *words, const char *fallback)
