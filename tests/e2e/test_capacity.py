@@ -61,13 +61,13 @@ def test_scenarios_limits_and_mixes(lab):
 
 
 def test_leak(lab):
-    run = lab.record("sh", "-c", f"{TRUTH} hold 50 5 & {TRUTH} leak 10 5; wait")
+    run = lab.record("sh", "-c", f"{TRUTH} hold 10 5 & {TRUTH} leak 10 5; wait")
     assert run.metrics["memory_growth_bytes_per_s"] / MIB == approx(10, rel=0.05)
     growth = lab.ask("memory")["growth"]
     assert growth["role"] == "truth leak"
     assert growth["low_bytes_per_s"] < 10 * MIB < growth["high_bytes_per_s"]
     assert growth["until_limit_s"] == approx(
-        (run.summary["allocation"]["memory_bytes"] / MIB - 100) / 10, rel=0.06)
+        (run.summary["allocation"]["memory_bytes"] / MIB - 60) / 10, rel=0.06)
     assert lab.ask("report")["findings"][0]["code"] == "growing-memory"
 
 

@@ -3,7 +3,7 @@
 
 #include "writer/summary/growth.h"
 
-enum shape { LEAK, FLAT, PLATEAU, LATE_PLATEAU, CACHE, SAWTOOTH, STEP, LEAKY_SAWTOOTH };
+enum shape { LEAK, FLAT, PLATEAU, LATE_PLATEAU, CACHE, SAWTOOTH, STEP, LEAKY_SAWTOOTH, ENDS_EARLY };
 
 static double rate_mib(enum shape shape, double period_s)
 {
@@ -20,7 +20,8 @@ static double rate_mib(enum shape shape, double period_s)
                               300 * (1 - exp(-t / 200)),
                               tooth,
                               t > 600 ? 80 : 0,
-                              t + tooth};
+                              t + tooth,
+                              t < 880 ? t : 0};
         row[TREE_TIME].number = t;
         row[METRIC_MEMORY].number = (100 + mib[shape] + draw(&seed, 100) / 200.0) * MIB;
         growth_add(&growth, TABLE_TREE, row);
@@ -31,6 +32,7 @@ static double rate_mib(enum shape shape, double period_s)
 TEST(leaks_are_measured)
 {
     assert_near(rate_mib(LEAK, 1), 1, 0.01);
+    assert_near(rate_mib(ENDS_EARLY, 1), 1, 0.01);
     assert_near(rate_mib(LEAKY_SAWTOOTH, 20), 1, 0.05);
 }
 

@@ -8,6 +8,7 @@ enum { PARTS = 8 };
 /* Programs settle in at first, and free things on their way out. */
 #define SETTLING_SHARE 0.1
 #define LEAVING_SHARE 0.03
+#define WINDING_DOWN_SHARE 0.2
 #define SMALLEST_BYTES MIB
 #define SMALLEST_SHARE 0.01
 #define STUDENT_T 2.365 /* 95%, for PARTS rates */
@@ -58,6 +59,23 @@ static void find_floors(const struct level *levels, size_t count, struct level f
     floors[PARTS] = levels[count - 1];
 }
 
+/* A leak is no less one because its process ended a little before the job did. */
+static size_t before_winding_down(const struct level *levels, size_t count)
+{
+    double most = 0;
+    for (size_t i = 0; i < count; i++)
+        most = fmax(most, levels[i].bytes);
+    size_t end = count;
+    while (end && levels[end - 1].bytes < most - (most - levels[0].bytes) / 4)
+        end--;
+    bool rises_again = end < count && levels[count - 1].bytes > 1.05 * levels[end].bytes;
+    return end && !rises_again &&
+                   levels[count - 1].time_s - levels[end - 1].time_s <
+                       WINDING_DOWN_SHARE * (levels[count - 1].time_s - levels[0].time_s)
+               ? end
+               : count;
+}
+
 struct growth_figures growth_find(const struct growth *growth, double startup_s)
 {
     double length_s = growth->end_s - growth->start_s,
@@ -72,6 +90,7 @@ struct growth_figures growth_find(const struct growth *growth, double startup_s)
         if (level->bytes && level->time_s >= from_s &&
             level->time_s <= growth->end_s - LEAVING_SHARE * length_s)
             levels[count++] = *level;
+    count = before_winding_down(levels, count);
     if (count <= PARTS || levels[count - 1].time_s - levels[0].time_s < SHORTEST_S)
         return (struct growth_figures){NAN, NAN, NAN, NAN, NAN, NAN};
     struct growth_figures figures = {
