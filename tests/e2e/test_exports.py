@@ -137,7 +137,8 @@ def test_filters_and_tooltips_are_by_role(lab):
     assert len(set(waits.process)) == 1
     trace = json.loads(lab.analyze("export", "--as", "trace", "--role", "sleep"))
     assert {event["ph"] for event in trace["traceEvents"]} == {"M", "X"}
-    assert re.search(r"sleep: up to (\d+ KiB|\d\.\d+ MiB)", lab.analyze("plot", "--chart", "memory"))
+    chart = lab.analyze("plot", "--chart", "memory")
+    assert re.search(r"sleep: up to (\d+ KiB|\d\.\d+ MiB)", chart)
 
 
 def test_r8_names_stay_text_in_every_format(lab):

@@ -60,7 +60,8 @@ def test_nothing_is_half_imported(lab, text, cause, cure):
 
 
 def test_rows_that_look_like_remarks(lab):
-    text = "build,name,wall_s\n# host, version, build\n#3fa,m,9\n#12,m,100\n13,m,3\nb,m,n/a\nTotal,all,103\n"
+    text = ("build,name,wall_s\n# host, version, build\n#3fa,m,9\n#12,m,100\n13,m,3\nb,m,n/a\n"
+            "Total,all,103\n")
     rows = lab.rows("import", lab.write("a.csv", text))
     assert [row.get("wall_s") for row in rows] == [100, 3, None]
     assert "1 row named Total" in lab.ask("import", "a.csv")["warnings"][0]["message"]

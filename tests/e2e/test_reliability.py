@@ -97,14 +97,14 @@ def test_endless_line_and_long_command(lab):
 
 
 def test_more_threads_than_descriptors(lab):
+    few = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300))}
     process = lab.start(RUNPROF, "--stacks", PYTHON, "-c", """
 import threading
 threading.stack_size(65536)
 event = threading.Event()
 for _ in range(600): threading.Thread(target=event.wait).start()
 print(flush=True); input(); event.set()
-""", stdin=subprocess.PIPE,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (300, 300)))
+""", stdin=subprocess.PIPE, **few)
     process.stdout.readline()
     wait_until(lambda: lab.ask("report")["metrics"]["peak_threads"] == 601)
     process.communicate("\n")
