@@ -51,7 +51,8 @@ for _ in range(100): part_a(); part_b(); part_c(); time.sleep(0.02)
 """]
     truth = {"part_a": 60, "part_b": 30, "part_c": 10}
     lab.record("--stacks", *job)
-    ours = {name: row["total_s"] for name, row in by("function", lab.rows("hot")).items()}
+    rows = by("function", lab.rows("hot", "--top", "0"))
+    ours = {name: row["total_s"] for name, row in rows.items()}
     lab.run(PEERS / "py-spy", "record", "-f", "raw", "-o", "spy", "--", *job, status=None)
     lines = (lab.folder / "spy").read_text().splitlines()
     theirs = {name: sum(int(line.split()[-1]) for line in lines if name in line) for name in truth}
