@@ -17,12 +17,20 @@ results() { # output file, wrapper...
     grep -E '^(Ran [0-9]+|OK|FAILED|FAIL:|ERROR:)' "$1.log" | sed 's/ in [0-9.]*s$//' >"$1" || true
 }
 
+status=0
 for module; do
     results "$module.plain"
+    if grep -q 'Failed to import test module' "$module.plain.log"; then
+        echo "NOT RUN: test.test_$module cannot be imported"
+        status=1
+        continue
+    fi
     results "$module.stacks" runprof --stacks --no-record -o /dev/null
     if diff "$module.plain" "$module.stacks"; then
         echo "same: $module: $(tail -n 2 "$module.plain" | tr '\n' ' ')"
     else
         echo "DIFFERENT: $module"
+        status=1
     fi
 done
+exit $status
