@@ -50,7 +50,8 @@ def test_scenarios_limits_and_mixes(lab):
     assert (peak["limited_by"], peak["copies"]) == ("memory", approx(81, abs=1))
     assert answer["sbatch"][0]["mem"] == "256M"
     assert "#SBATCH --time=00:01:00" in lab.analyze("capacity", "bursty")
-    idle, _, busy = lab.rows("capacity", "busy", *node)
+    # Few cores, so that they are the limit however little of one the job was given.
+    idle, _, busy = lab.rows("capacity", "busy", "--memory", "16 gb", "--cores", 2)
     assert idle["copies"] is None and busy["limited_by"] == "cpu"
     mixed = lab.rows("capacity", "bursty:10", "busy:2", *node)[2]
     assert mixed["per_copy_bytes"] == approx(
