@@ -6,8 +6,6 @@
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 
-#define DAY_S 86400.0
-
 static double place_of(const struct chart *chart, const struct history *history, size_t index)
 {
     return chart->x.kind == AXIS_DATES ? history->runs.items[index]->started_s : (double)index + 1;

@@ -13,7 +13,6 @@ enum { ENOUGH_RUNS = 8, USUAL_ROWS = 20, USUAL_OUTLIERS = 5, DRAWN_HISTORIES = 6
 #define SMALLEST_STEP 0.03
 #define REPEAT_WITHIN_S 3000.0
 #define NIGHT_S (4 * 3600.0)
-#define DAY_S 86400.0
 
 static const struct answer_column columns[] = {
     {"group", "OF", CELL_TEXT},

@@ -8,7 +8,6 @@
 
 enum { USUAL_ROWS = 20 };
 #define BURST_S 1.0
-#define DAY_S 86400.0
 
 static const struct answer_column columns[] = {
     {"kind", "PHASE", CELL_WORD},

@@ -8,6 +8,7 @@
 #define KIB 1024.0
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
+#define DAY_S 86400.0
 
 enum unit {
     UNIT_NONE,
