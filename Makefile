@@ -74,7 +74,7 @@ $(BUILD)/bin/runprof-analyze: $(ANALYZE) $(SHARED)
 $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(LINK) -shared -o $@ $^ $(UNWIND_LIBRARIES) -lm
+	@$(LINK) -shared -o $@ $^ $(UNWIND_LIBRARIES) -lm -pthread
 
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
 # that an old libc lacks. Before glibc 2.34, threads and dlsym were in libraries of their own.

@@ -193,6 +193,8 @@ static void finish(struct monitor *monitor)
     monitor->next_node_s = monitor->next_node_s ? fmin(monitor->next_node_s, end_s) : INFINITY;
     tick(monitor, end_s);
     tally_close(&monitor->tree);
+    if (monitor->stacks)
+        stacks_close(monitor->stacks);
 }
 
 static void *run(void *argument)
@@ -216,7 +218,7 @@ static void *run(void *argument)
             next_stacks_s = stacks_step(monitor->stacks, now_s);
         else if (tick_due && monitor->stacks)
             stacks_drain(monitor->stacks, now_s);
-        /* That may have taken a while, loading debug information. */
+        /* That may have taken a while, with many threads or new libraries. */
         now_s = elapsed(monitor);
         if (is_over(monitor))
             break;

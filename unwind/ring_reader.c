@@ -13,7 +13,7 @@
 #include "proc/base/text.h"
 #include "proc/procfs.h"
 
-/* Enough for some seconds in which the sampler is busy loading debug information. */
+/* Enough for some seconds in which the sampler is held up, as by a slow file system. */
 enum { WORDS_PER_CORE = 8 };
 
 /* The ring counts against the job's address space, and against our limit on file size. */

@@ -14,7 +14,9 @@
 struct named_stack {
     const struct frame *const *frames; /* innermost first */
     size_t count;
-    unsigned flags; /* of enum shot_flag */
+    unsigned flags;   /* of enum shot_flag */
+    bool provisional; /* some frames are stand-ins, good only for `rename`: their names are loading
+                       */
 };
 
 /* A program, or a fork of one, in which the agent has started. */
@@ -95,6 +97,8 @@ struct unwinder_interface {
     /* Only Python frames can be read from a thread that runs. False if there are none. */
     bool (*look_running)(struct unwinder *unwinder, struct watched *watched,
                          struct looked_thread *thread, struct look *out);
+    /* A provisional stack with the names that have come since. It lasts until the next call. */
+    struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);
     const struct frame *(*marker)(struct unwinder *unwinder, const char *remark);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);
 };

@@ -5,6 +5,7 @@ static struct unwinder *create(struct procfs *fs, const struct unwind_listener *
     struct unwinder *unwinder = allocate(1, sizeof *unwinder);
     unwinder->listener = *listener;
     unwinder->catalog.fs = fs;
+    unwinder->namer.pool = &unwinder->pool;
     return unwinder;
 }
 
@@ -41,6 +42,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .look_stop = look_stop,
     .look_blocked = look_blocked,
     .look_running = look_running,
+    .rename = weave_again,
     .marker = marker,
     .counts = counts,
 };

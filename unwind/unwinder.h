@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/frames.h"
+#include "unwind/names/naming.h"
 #include "unwind/native/walk.h"
 #include "unwind/python/detect.h"
 #include "unwind/ring_reader.h"
@@ -16,6 +17,7 @@ struct unwinder {
     struct unwind_listener listener;
     struct catalog catalog;
     struct frame_pool pool;
+    struct namer namer;
     struct unwind_counts counts;
     const char *agent_off; /* why no process has the agent, or NULL */
 
@@ -42,6 +44,9 @@ void running_drain(struct unwinder *unwinder, bool last);
 /* weave.c: joins `unwinder->walk` and a Python stack. False if that was torn. */
 bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
                  enum python_status status, struct cursor python, struct named_stack *out);
+
+/* As `rename` in the interface. */
+struct named_stack weave_again(struct unwinder *unwinder, struct named_stack stack);
 
 /* outside/look.c: as in the interface. */
 struct watched *look_start(struct unwinder *unwinder, pid_t pid);

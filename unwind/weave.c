@@ -1,6 +1,5 @@
 /* Names a walk's native frames, and puts each run of Python frames where the evaluator ran them. */
 #include "proc/base/text.h"
-#include "unwind/names/naming.h"
 #include "unwind/unwinder.h"
 
 /* What an import would call the file: zstash/update.py. */
@@ -132,7 +131,7 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
         if (i + 1 < walk->frames.count)
             placed = place_python(unwinder, placed, native->stack_pointer, native[1].stack_pointer);
         lacks_python |= readable && !count && is_evaluator(interpreter, native);
-        naming_append(&unwinder->pool, native,
+        naming_append(&unwinder->namer, native,
                       readable && interpreter->is_whole_module &&
                           native->mapping->module == interpreter->module,
                       &unwinder->frames);
@@ -153,6 +152,22 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
     return true;
 }
 
+static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
+{
+    if (unwinder->namer.overdue) {
+        AUTO_FREE char *message = text_format(
+            "the debug information of %s took over %d s to load, so some of its frames lack names "
+            "or lines; a slow file system or debuginfod server may be the cause",
+            unwinder->namer.overdue, LONGEST_LOAD_S);
+        unwinder->listener.warn(unwinder->listener.context, "names-overdue", message);
+        unwinder->namer.overdue = NULL;
+    }
+    struct named_stack stack = {unwinder->frames.items, unwinder->frames.count, flags};
+    array_each (frame, &unwinder->frames)
+        stack.provisional |= naming_is_stand_in(*frame);
+    return stack;
+}
+
 bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
                  enum python_status status, struct cursor python, struct named_stack *out)
 {
@@ -169,8 +184,19 @@ bool weave_stack(struct unwinder *unwinder, const struct interpreter *interprete
         unwinder->counts.torn++;
         return false;
     }
-    *out = (struct named_stack){unwinder->frames.items, unwinder->frames.count,
-                                (walk->recovered ? SHOT_RECOVERED : 0) |
-                                    (is_spinning(walk) ? SHOT_SPINNING : 0)};
+    *out = woven(unwinder,
+                 (walk->recovered ? SHOT_RECOVERED : 0) | (is_spinning(walk) ? SHOT_SPINNING : 0));
     return true;
+}
+
+struct named_stack weave_again(struct unwinder *unwinder, struct named_stack stack)
+{
+    unwinder->frames.count = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        if (naming_is_stand_in(stack.frames[i]))
+            naming_append_again(&unwinder->namer, stack.frames[i], &unwinder->frames);
+        else
+            *array_push(&unwinder->frames) = stack.frames[i];
+    }
+    return woven(unwinder, stack.flags);
 }

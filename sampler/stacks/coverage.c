@@ -32,17 +32,16 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
         return;
     AUTO_FREE char *remark = text_format("[no stack for %s: %s]", process->image.role, reason);
     double now_s = stacks->tree->now_s;
-    shots_write(&stacks->shots,
-                &(struct shot){
-                    .start_s = observed->covered_until_s > 0 ? observed->covered_until_s
-                                                             : fmax(0, now_s - gap_s),
-                    .end_s = now_s,
-                    .seconds = gap_s,
-                    .process = process->image.row,
-                    .stack = stacks_marker(stacks, remark),
-                    .file = NO_ROW,
-                    .activity = ACTIVITY_UNCOVERED,
-                });
+    backlog_write(stacks, &(struct shot){
+                              .start_s = observed->covered_until_s > 0 ? observed->covered_until_s
+                                                                       : fmax(0, now_s - gap_s),
+                              .end_s = now_s,
+                              .seconds = gap_s,
+                              .process = process->image.row,
+                              .stack = stacks_marker(stacks, remark),
+                              .file = NO_ROW,
+                              .activity = ACTIVITY_UNCOVERED,
+                          });
     observed->covered_s = cpu_s;
     observed->covered_until_s = now_s;
 }

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <math.h>
 
+#include "proc/base/clock.h"
 #include "sampler/stacks/state.h"
 #include "sampler/tree/image.h"
 
@@ -11,6 +12,7 @@ enum { SLACK_BYTES = 128 };
 #define CALM_AFTER_S 1.0
 #define CALM_PERIOD_S 0.03
 #define LONGEST_STEP_S 0.05
+#define NAMES_POLL_S 0.002
 
 long stacks_marker(struct stacks *stacks, const char *remark)
 {
@@ -59,11 +61,11 @@ static void on_sampled(void *context, const struct running_sample *sample)
     double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
     bool torn = !sample->stack.count;
     long stack = torn ? stacks_marker(stacks, "[no stack: a Python stack was changing]")
-                      : shots_stack(&stacks->shots, sample->stack);
-    shots_write(&stacks->shots,
-                &(struct shot){time_s, time_s, sample->cpu_s, sample->label, stack, NO_ROW,
-                               sample->tid, torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
-                               sample->stack.flags});
+                      : backlog_stack(stacks, sample->stack);
+    backlog_write(stacks,
+                  &(struct shot){time_s, time_s, sample->cpu_s, sample->label, stack, NO_ROW,
+                                 sample->tid, torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
+                                 sample->stack.flags});
 }
 
 static void on_stood_down(void *context, pid_t pid, const char *reason)
@@ -154,6 +156,7 @@ void stacks_drain(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     stacks->interface->drain(stacks->unwinder, false);
+    backlog_release(stacks);
 }
 
 double stacks_step(struct stacks *stacks, double now_s)
@@ -183,4 +186,14 @@ void stacks_finish(struct stacks *stacks, double now_s)
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     stacks->interface->drain(stacks->unwinder, true);
     describe(stacks);
+}
+
+void stacks_close(struct stacks *stacks)
+{
+    if (backlog_release(stacks))
+        return;
+    /* A kill must not cost what is known already. */
+    recorder_flush(stacks->tree->recorder);
+    while (!backlog_release(stacks))
+        clock_sleep(NAMES_POLL_S);
 }

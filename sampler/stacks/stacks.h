@@ -19,3 +19,5 @@ double stacks_step(struct stacks *stacks, double now_s);
 double stacks_tick(struct stacks *stacks);
 /* Takes the last samples, and puts the counts in the summary. */
 void stacks_finish(struct stacks *stacks, double now_s);
+/* Call it last. It waits, for a limited time, for names that are still loading. */
+void stacks_close(struct stacks *stacks);

@@ -4,12 +4,25 @@
 #include "sampler/stacks/shots.h"
 #include "sampler/stacks/stacks.h"
 
+struct ticket {
+    struct named_stack stack; /* its frames are owned, until it has a row */
+    long row;
+};
+
+struct backlog {
+    ARRAY(struct ticket) tickets;
+    struct map by_frames; /* to a ticket's index, plus one */
+    ARRAY(struct shot) held;
+    size_t redeemed, written; /* how many of the tickets, and of the held samples */
+};
+
 struct stacks {
     struct tree *tree;
     double hz;
     const struct unwinder_interface *interface;
     struct unwinder *unwinder;
     struct shots shots;
+    struct backlog backlog;
     double stepped_s, io_wait_s;
     double period_s;  /* the mean time between steps, at present */
     double stirred_s; /* when a thread last began or ended a wait, or needed a look to be sampled */
@@ -55,6 +68,12 @@ static inline bool waiter_on_file(const struct waiter *waiter)
 
 /* stacks.c: the row of a stack that is only a remark. */
 long stacks_marker(struct stacks *stacks, const char *remark);
+
+/* backlog.c: as shots_stack and shots_write, for stacks that may be provisional. */
+long backlog_stack(struct stacks *stacks, struct named_stack stack);
+void backlog_write(struct stacks *stacks, const struct shot *shot);
+/* Writes the samples whose names have come. Returns whether that was all of them. */
+bool backlog_release(struct stacks *stacks);
 
 /* waits.c */
 void waits_step(struct stacks *stacks, double now_s);

@@ -29,18 +29,18 @@ static struct waiter *waiter_of(struct thread *thread, double now_s)
 static void flush_wait(struct stacks *stacks, struct waiter *waiter)
 {
     if (waiter->pending.seconds > 0)
-        shots_write(&stacks->shots, &waiter->pending);
+        backlog_write(stacks, &waiter->pending);
     waiter->pending.seconds = 0;
 }
 
 static void flush_queue(struct stacks *stacks, struct waiter *waiter)
 {
     if (waiter->queued_s > 0)
-        shots_write(&stacks->shots,
-                    &(struct shot){waiter->queue_from_s, waiter->looked_s, waiter->queued_s,
-                                   waiter->wait.process,
-                                   stacks_marker(stacks, "[ready, but waiting for a free core]"),
-                                   NO_ROW, waiter->wait.tid, ACTIVITY_RUNQUEUE});
+        backlog_write(stacks,
+                      &(struct shot){waiter->queue_from_s, waiter->looked_s, waiter->queued_s,
+                                     waiter->wait.process,
+                                     stacks_marker(stacks, "[ready, but waiting for a free core]"),
+                                     NO_ROW, waiter->wait.tid, ACTIVITY_RUNQUEUE});
     waiter->queued_s = 0;
     waiter->queue_from_s = waiter->looked_s;
 }
@@ -76,7 +76,7 @@ static void take_wait(struct stacks *stacks, struct waiter *waiter, const struct
                      ? NO_ROW
                      : shots_file(&stacks->shots, stacks->tree->secrets, look->path);
     wait->stack = waiter->result == LOOK_BLOCKED
-                      ? shots_stack(&stacks->shots, look->stack)
+                      ? backlog_stack(stacks, look->stack)
                       : stacks_marker(stacks, refused ? "[waits that may not be read]"
                                                       : "[waits too brief to read]");
     wait->flags = waiter->result == LOOK_BLOCKED ? look->stack.flags & SHOT_RECOVERED : 0;
@@ -96,9 +96,9 @@ static void sample_running(struct stacks *stacks, struct process *process, struc
     waiter->uncredited_run_s -= seconds;
     observed->covered_s += seconds;
     observed->read_from_outside = true;
-    shots_write(&stacks->shots, &(struct shot){now_s, now_s, seconds, process->image.row,
-                                               shots_stack(&stacks->shots, look.stack), NO_ROW,
-                                               waiter->wait.tid, ACTIVITY_CPU, look.stack.flags});
+    backlog_write(stacks, &(struct shot){now_s, now_s, seconds, process->image.row,
+                                         backlog_stack(stacks, look.stack), NO_ROW,
+                                         waiter->wait.tid, ACTIVITY_CPU, look.stack.flags});
 }
 
 /* The thread waited for that long, and woke, while we were not looking. If it had long been still
@@ -171,7 +171,7 @@ static bool account(struct stacks *stacks, const struct process *process, struct
 static void look_at(struct stacks *stacks, struct process *process, struct thread *thread,
                     bool may_have_run)
 {
-    /* An earlier look may have taken a while, loading debug information. */
+    /* An earlier look may have taken a while, opening libraries. */
     double now_s = clock_now() - stacks->tree->launch_s;
     struct waiter *waiter = thread->waiter;
     struct observed *observed = coverage_of(process);

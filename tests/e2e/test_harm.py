@@ -91,8 +91,7 @@ def test_s4_static_program(lab):
     assert rows["_start"]["total_s"] >= rows["split_blocked"]["total_s"] > 0.3
 
 
-# The shell waits first, so that its debug information is loaded before the brief program starts.
-@pytest.mark.parametrize("through", [[], ["sh", "-c", 'sleep 2; "$0"; :']])
+@pytest.mark.parametrize("through", [[], ["sh", "-c", '"$0"; :']])
 @pytest.mark.parametrize("compiler, flags", [("musl-gcc", []), ("cc", ["-m32"])])
 def test_s4_foreign_programs(lab, compiler, flags, through):
     source = lab.write("busy.c", BUSY)

@@ -1,10 +1,11 @@
 """Native frames get the names that their authors gave them."""
 import ctypes
+import os
 import re
 
 import pytest
 
-from harness import WORKLOADS, by
+from harness import MIB, TRUTH, WORKLOADS, by
 
 LOOP = "for (volatile long n = 0; n % 999999 || clock() < end; n++);"
 PLUGIN = """#include <time.h>
@@ -67,6 +68,35 @@ def test_s3_stripped_library_with_and_without_its_debug_file(lab):
     lab.write(f"server/buildid/{build_id}/debuginfo", (lab.folder / "moved").read_bytes())
     lab.record(*job, env={"DEBUGINFOD_URLS": f"file://{lab.folder}/server"})
     assert lab.rows("hot")[0]["function"] == "hidden"
+
+
+def job_with_blocked_names(lab, name):
+    """libdw first tries NAME.debug, a pipe that blocks it until someone writes; then the real file."""
+    library = plugin(lab, name)
+    (lab.folder / ".debug").mkdir()
+    lab.run("objcopy", "--only-keep-debug", library, f".debug/{name}.debug")
+    lab.run("objcopy", "--strip-all", f"--add-gnu-debuglink=.debug/{name}.debug", library)
+    os.mkfifo(lab.folder / f"{name}.debug")
+    return f"{WORKLOADS}/hazards plugins {library}; {TRUTH} hold 100 1"
+
+
+def test_sampling_goes_on_while_names_load(lab):
+    job = job_with_blocked_names(lab, "slow")
+    run = lab.record("--stacks", "sh", "-c", f"{job}; : > slow.debug")
+    assert "names-overdue" not in run.warnings
+    assert 100 * MIB < max(lab.series(run.path, "pss_bytes")[0]) < 110 * MIB
+    top = lab.rows("hot", "--by", "line", "--role", "hazards")[0]
+    assert (top["function"], top["line"]) == ("slow", 3)
+    assert totals(lab)["slow"] == pytest.approx(0.3, abs=0.05)
+    assert totals(lab, "--clock", "wait", "--by", "module")["slow"] == pytest.approx(0.2, abs=0.1)
+
+
+def test_names_that_never_load_do_not_hold_the_job(lab):
+    run = lab.record("--stacks", "sh", "-c", job_with_blocked_names(lab, "stuck") + "; exit 3",
+                     status=3)
+    assert "names-overdue" in run.warnings and "of stuck took over 20 s" in run.stderr
+    assert re.fullmatch(r"stuck\+0x[0-9a-f]+", lab.rows("hot")[0]["function"])
+    assert totals(lab)["plugins"] == pytest.approx(0.3, abs=0.05)
 
 
 def test_cpp_rust_and_inlined_functions(lab):

@@ -4,98 +4,113 @@
 
 #include "proc/base/text.h"
 #include "unwind/names/demangle.h"
-#include "unwind/names/scopes.h"
-
-struct symbol {
-    uint64_t address, size;
-    const char *name;
-    int rank; /* among aliases, the lowest is the name that people know */
-};
 
 struct naming {
-    ARRAY(struct symbol) symbols;
-    struct scopes scopes;
-    struct map known;  /* address to a position in `frames`, plus one */
-    frame_list frames; /* each address's frames, and then NULL */
+    struct debug_tables tables;
+    struct map known;     /* a site's key to a position in `frames`, plus one */
+    frame_list frames;    /* each site's frames, and then NULL */
+    struct map stand_ins; /* by a site's key */
 };
 
-static int by_address(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->rank, a->rank);
-}
+/* One of a module's own addresses. */
+struct site {
+    struct module *module;
+    uint64_t address;
+    bool is_interpreter;
+};
 
-/* Sorted once, since libdw's own look-up reads the whole table for every address. */
-static void load_symbols(struct naming *naming, Dwfl_Module *source)
-{
-    int count = dwfl_module_getsymtab(source);
-    for (int i = 0; i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr address;
-        GElf_Word section;
-        const char *name =
-            dwfl_module_getsym_info(source, i, &symbol, &address, &section, NULL, NULL);
-        int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
-        if ((type != STT_FUNC && type != STT_GNU_IFUNC) || section == SHN_UNDEF || !*name)
-            continue;
-        int rank = (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) * 100000 +
-                   (int)strspn(name, "_") * 10000 + (int)strcspn(name, "@");
-        *array_push(&naming->symbols) = (struct symbol){address, symbol.st_size, name, rank};
-    }
-    array_sort(&naming->symbols, by_address);
-}
+struct stand_in {
+    struct frame frame;
+    struct site site;
+};
 
-/* In a stripped file the nearest symbol is usually some other function's, so its size must fit. */
-static const char *symbol_at(const struct naming *naming, uint64_t address, uint64_t function_start)
+static uint64_t key_of(struct site site)
 {
-    size_t low = bisect(i, 0, naming->symbols.count, naming->symbols.items[i].address <= address);
-    const struct symbol *symbol = low ? &naming->symbols.items[low - 1] : NULL;
-    if (symbol && (address - symbol->address < symbol->size ||
-                   (!symbol->size && symbol->address == function_start)))
-        return symbol->name;
-    return NULL;
+    return site.address << 1 | site.is_interpreter;
 }
 
 static struct naming *naming_of(struct module *module)
 {
     if (!module->naming) {
         module->naming = allocate(1, sizeof *module->naming);
-        load_symbols(module->naming, module->symbols_source);
+        module->naming->tables.source = module->symbols_source;
     }
     return module->naming;
 }
 
 const char *naming_symbol(struct module *module, uint64_t address)
 {
-    return symbol_at(naming_of(module), address, 0);
+    struct debug_tables *tables = &naming_of(module)->tables;
+    return loader_symbols_now(tables) ? symbols_at(&tables->symbols, address, 0) : NULL;
 }
 
-static void describe(struct frame_pool *pool, struct module *module, uint64_t address,
-                     bool is_interpreter)
+static const struct frame *frame_at(struct frame_pool *pool, struct site site,
+                                    struct source_place place, bool inlined)
 {
-    struct naming *naming = module->naming;
+    const struct module *module = site.module;
+    const struct debug_tables *tables = &module->naming->tables;
+    uint64_t start = module_function_start(module, site.address);
+    const char *symbol =
+        !inlined && tables->has_symbols ? symbols_at(&tables->symbols, site.address, start) : NULL;
+    const char *name = symbol ? symbol : place.function;
+    AUTO_FREE char *readable =
+        name ? demangle(name)
+             : text_format("%s+0x%" PRIx64, module->name, start ? start : site.address);
+    enum frame_kind kind = site.is_interpreter ? FRAME_INTERPRETER
+                           : inlined           ? FRAME_INLINED
+                                               : FRAME_NATIVE;
+    return frames_intern(pool,
+                         (struct frame){readable, module->name, place.file, place.line, 0, kind});
+}
+
+/* Returns the position of the site's frames, plus one. */
+static size_t describe(struct frame_pool *pool, struct site site)
+{
+    struct naming *naming = site.module->naming;
+    size_t position = naming->frames.count + 1;
     source_places places = {0};
-    /* The interpreter's frames are seldom shown, and its debug information is slow to load. */
-    if (is_interpreter)
+    if (site.is_interpreter)
         array_extend(&places, 1);
     else
-        scopes_at(&naming->scopes, module->symbols_source, address, &places);
-    uint64_t start = module_function_start(module, address);
-    const char *symbol = symbol_at(naming, address, start);
-    array_each (place, &places) {
-        bool inlined = place != array_last(&places);
-        const char *name = !inlined && symbol ? symbol : place->function;
-        AUTO_FREE char *readable =
-            name ? demangle(name)
-                 : text_format("%s+0x%" PRIx64, module->name, start ? start : address);
-        enum frame_kind kind = is_interpreter ? FRAME_INTERPRETER
-                               : inlined      ? FRAME_INLINED
-                                              : FRAME_NATIVE;
-        *array_push(&naming->frames) = frames_intern(
-            pool, (struct frame){readable, module->name, place->file, place->line, 0, kind});
-    }
+        scopes_at(&naming->tables.scopes, site.address, &places);
+    array_each (place, &places)
+        *array_push(&naming->frames) = frame_at(pool, site, *place, place != array_last(&places));
     *array_push(&naming->frames) = NULL;
     array_free(&places);
+    map_set_number(&naming->known, key_of(site), position);
+    return position;
+}
+
+static const struct frame *stand_in_for(struct site site)
+{
+    struct map *stand_ins = &site.module->naming->stand_ins;
+    struct stand_in *stand_in = map_pointer(stand_ins, key_of(site));
+    if (!stand_in) {
+        stand_in = allocate(1, sizeof *stand_in);
+        stand_in->site = site;
+        map_set_pointer(stand_ins, key_of(site), stand_in);
+    }
+    return &stand_in->frame;
+}
+
+static void append_site(struct namer *namer, struct site site, frame_list *out)
+{
+    struct naming *naming = naming_of(site.module);
+    size_t position = map_number(&naming->known, key_of(site));
+    /* The interpreter's frames are seldom shown, so its large debug information is left unread. */
+    enum load_state state = position || (site.is_interpreter && loader_symbols_now(&naming->tables))
+                                ? LOAD_DONE
+                                : loader_poll(&namer->loader, &naming->tables);
+    if (state == LOAD_PENDING) {
+        *array_push(out) = stand_in_for(site);
+    } else if (state == LOAD_OVERDUE) {
+        namer->overdue = site.module->name;
+        *array_push(out) = frame_at(namer->pool, site, (struct source_place){0}, false);
+    } else {
+        position = position ? position : describe(namer->pool, site);
+        for (size_t i = position - 1; naming->frames.items[i]; i++)
+            *array_push(out) = naming->frames.items[i];
+    }
 }
 
 static const struct frame *without_module(struct frame_pool *pool,
@@ -110,22 +125,20 @@ static const struct frame *without_module(struct frame_pool *pool,
     return frames_intern(pool, (struct frame){.function = function, .module = name});
 }
 
-void naming_append(struct frame_pool *pool, const struct native_frame *native, bool is_interpreter,
+void naming_append(struct namer *namer, const struct native_frame *native, bool is_interpreter,
                    frame_list *out)
 {
-    struct module *module = native->mapping->module;
-    if (!module || native->is_signal_return) {
-        *array_push(out) = module ? frames_marker(pool, "[signal]") : without_module(pool, native);
-        return;
-    }
-    struct naming *naming = naming_of(module);
-    uint64_t address = native->address - native->mapping->bias, key = address << 1 | is_interpreter;
-    size_t position = map_number(&naming->known, key);
-    if (!position) {
-        position = naming->frames.count + 1;
-        map_set_number(&naming->known, key, position);
-        describe(pool, module, address, is_interpreter);
-    }
-    for (const struct frame *const *frame = &naming->frames.items[position - 1]; *frame; frame++)
-        *array_push(out) = *frame;
+    struct site site = {native->mapping->module, native->address - native->mapping->bias,
+                        is_interpreter};
+    if (!site.module)
+        *array_push(out) = without_module(namer->pool, native);
+    else if (native->is_signal_return)
+        *array_push(out) = frames_marker(namer->pool, "[signal]");
+    else
+        append_site(namer, site, out);
+}
+
+void naming_append_again(struct namer *namer, const struct frame *stand_in, frame_list *out)
+{
+    append_site(namer, ((const struct stand_in *)stand_in)->site, out);
 }

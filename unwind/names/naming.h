@@ -2,11 +2,25 @@
 #pragma once
 
 #include "unwind/frames.h"
+#include "unwind/names/loader.h"
 #include "unwind/native/walk.h"
 
+struct namer {
+    struct frame_pool *pool;
+    struct loader loader;
+    const char *overdue; /* the last module whose names were not waited for, or NULL */
+};
+
 /* Appends the frames at one address, innermost first: any inlined functions, and then the function
- * that holds them. One with no name is called MODULE+OFFSET, by where it starts. */
-void naming_append(struct frame_pool *pool, const struct native_frame *native, bool is_interpreter,
+ * that holds them. One with no name is called MODULE+OFFSET, by where it starts. While the module's
+ * names are loading, it appends one stand-in instead. */
+void naming_append(struct namer *namer, const struct native_frame *native, bool is_interpreter,
                    frame_list *out);
+static inline bool naming_is_stand_in(const struct frame *frame)
+{
+    return !frame->function;
+}
+/* As naming_append, for the address that a stand-in stands for. */
+void naming_append_again(struct namer *namer, const struct frame *stand_in, frame_list *out);
 /* The symbol that holds one of the file's own addresses, or NULL. */
 const char *naming_symbol(struct module *module, uint64_t address);

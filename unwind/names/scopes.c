@@ -33,7 +33,7 @@ static struct code_range *range_at(const code_ranges *ranges, uint64_t address)
 }
 
 /* libdw would use .debug_aranges, which clang does not write. */
-static void load_units(struct scopes *scopes, Dwfl_Module *module)
+void scopes_load(struct scopes *scopes, Dwfl_Module *module)
 {
     Dwarf *dwarf = dwfl_module_getdwarf(module, &scopes->bias);
     Dwarf_Die entry;
@@ -41,7 +41,6 @@ static void load_units(struct scopes *scopes, Dwfl_Module *module)
          dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)
         add_ranges(&scopes->units, &entry);
     array_sort(&scopes->units, by_start);
-    scopes->loaded = true;
 }
 
 static int add_function(Dwarf_Die *entry, void *ranges)
@@ -100,10 +99,8 @@ static struct source_place call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
     return place;
 }
 
-void scopes_at(struct scopes *scopes, Dwfl_Module *module, uint64_t address, source_places *out)
+void scopes_at(struct scopes *scopes, uint64_t address, source_places *out)
 {
-    if (!scopes->loaded)
-        load_units(scopes, module);
     address -= scopes->bias;
     struct source_place place = {0};
     struct code_range *unit = range_at(&scopes->units, address);

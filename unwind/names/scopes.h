@@ -17,13 +17,14 @@ struct code_range {
 };
 typedef ARRAY(struct code_range) code_ranges;
 
-/* One module's index. Zeroed, it is ready for use. */
+/* One module's index. */
 struct scopes {
-    bool loaded;
     Dwarf_Addr bias;
     code_ranges units;
     struct map functions; /* from a unit to its code_ranges */
 };
 
+/* Into a zeroed index. It may look for a debug file, and decompress it. */
+void scopes_load(struct scopes *scopes, Dwfl_Module *module);
 /* Appends at least one place: each inlined function, innermost first, and then the real one. */
-void scopes_at(struct scopes *scopes, Dwfl_Module *module, uint64_t address, source_places *out);
+void scopes_at(struct scopes *scopes, uint64_t address, source_places *out);

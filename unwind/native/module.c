@@ -32,45 +32,54 @@ uint64_t module_function_start(const struct module *module, uint64_t address)
     return low ? module->unwind_base + (uint64_t)module->unwind_table[low - 1].start : 0;
 }
 
-static Elf_Scn *find_section(const struct module *module, const char *name, GElf_Shdr *header)
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t strings;
-    if (elf_getshdrstrndx(module->elf, &strings) != 0)
+    if (elf_getshdrstrndx(elf, &strings) != 0)
         return NULL;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(module->elf, section));) {
-        const char *found = gelf_getshdr(section, header)
-                                ? elf_strptr(module->elf, strings, header->sh_name)
-                                : NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *found =
+            gelf_getshdr(section, header) ? elf_strptr(elf, strings, header->sh_name) : NULL;
         if (found && text_equal(found, name))
             return section;
     }
     return NULL;
 }
 
-uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size)
+static void find_exports(struct module *module, Elf *elf)
 {
     GElf_Shdr header;
-    GElf_Sym symbol;
-    Elf_Scn *section = find_section(module, ".dynsym", &header);
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-        const char *found = symbol.st_shndx == SHN_UNDEF
-                                ? NULL
-                                : elf_strptr(module->elf, header.sh_link, symbol.st_name);
-        if (found && text_equal(found, name)) {
+    Elf_Scn *section = find_section(elf, ".dynsym", &header);
+    const Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+    const Elf_Data *names = symbols ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+    if (names && names->d_buf && symbols->d_type == ELF_T_SYM && symbols->d_buf) {
+        module->exports = symbols;
+        module->export_names = names;
+    }
+}
+
+uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size)
+{
+    const Elf_Data *names = module->export_names;
+    size_t count = names ? module->exports->d_size / sizeof(Elf64_Sym) : 0,
+           length = strlen(name) + 1;
+    for (size_t i = 0; i < count; i++) {
+        const Elf64_Sym *symbol = (const Elf64_Sym *)module->exports->d_buf + i;
+        if (symbol->st_shndx != SHN_UNDEF && symbol->st_name + length <= names->d_size &&
+            memcmp((const char *)names->d_buf + symbol->st_name, name, length) == 0) {
             if (size)
-                *size = symbol.st_size;
-            return symbol.st_value;
+                *size = symbol->st_size;
+            return symbol->st_value;
         }
     }
     return 0;
 }
 
-static void read_layout(struct module *module)
+static void read_layout(struct module *module, Elf *elf)
 {
     GElf_Phdr header;
     uint64_t table_address = 0;
-    for (int i = 0; gelf_getphdr(module->elf, i, &header); i++) {
+    for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type == PT_LOAD)
             *array_push(&module->segments) =
                 (struct segment){header.p_vaddr, header.p_offset, header.p_filesz, header.p_memsz,
@@ -81,7 +90,7 @@ static void read_layout(struct module *module)
     if (table_address && eh_frame_use_table(module, table_address))
         return;
     GElf_Shdr section_header;
-    Elf_Scn *section = find_section(module, ".eh_frame", &section_header);
+    Elf_Scn *section = find_section(elf, ".eh_frame", &section_header);
     if (section)
         eh_frame_build_table(module, elf_getdata(section, NULL), section_header.sh_addr);
 }
@@ -108,13 +117,11 @@ struct module *module_open(int descriptor, const char *path)
         return NULL;
     }
     struct module *module = allocate(1, sizeof *module);
-    *module = (struct module){.name = text_copy(text_basename(path)),
-                              .session = session,
-                              .symbols_source = source,
-                              .elf = elf};
+    *module = (struct module){.name = text_copy(text_basename(path)), .symbols_source = source};
     module->image = (const unsigned char *)elf_rawfile(elf, &module->image_size);
     int length = dwfl_module_build_id(source, &module->build_id, &note_address);
     module->build_id_length = length > 0 ? (size_t)length : 0;
-    read_layout(module);
+    read_layout(module, elf);
+    find_exports(module, elf);
     return module;
 }

@@ -18,12 +18,11 @@ struct unwind_entry {
 
 struct module {
     char *name;
-    Dwfl *session;
-    Dwfl_Module *symbols_source;
-    Elf *elf;
+    Dwfl_Module *symbols_source; /* for unwind/names alone, which uses it on another thread */
     const unsigned char *image, *build_id;
     size_t image_size, build_id_length;
     ARRAY(struct segment) segments;
+    const Elf_Data *exports, *export_names; /* .dynsym and its strings, or NULL */
     const struct unwind_entry *unwind_table;
     size_t unwind_count;
     uint64_t unwind_base; /* what the entries are relative to */

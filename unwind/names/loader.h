@@ -1,0 +1,38 @@
+/* Loads modules' symbols and debug information on another thread. That takes a tenth of a second
+ * for libc, and far longer from a slow disk or a server, and sampling must go on meanwhile. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "unwind/names/scopes.h"
+#include "unwind/names/symbols.h"
+
+enum { LONGEST_LOAD_S = 20 };
+
+/* One module's tables. Each may be read once its flag is set; until both are, `source` may be in
+ * use on another thread. Only `source` must be set at first. */
+struct debug_tables {
+    Dwfl_Module *source;
+    symbol_table symbols;
+    struct scopes scopes;
+    atomic_bool has_symbols, has_scopes;
+    double wanted_s, started_s; /* on clock_now, or 0 */
+};
+
+/* Zeroed, it is ready for use. */
+struct loader {
+    ARRAY(struct debug_tables *) queue;
+    size_t started;
+};
+
+enum load_state {
+    LOAD_DONE,
+    LOAD_PENDING,
+    LOAD_OVERDUE, /* it was first asked for over LONGEST_LOAD_S ago, and goes on */
+};
+
+/* Asks for the tables, and starts whatever load has its turn. It waits a few milliseconds at most.
+ */
+enum load_state loader_poll(struct loader *loader, struct debug_tables *tables);
+/* Loads the symbols on this thread, unless another has begun to. Returns whether they are there. */
+bool loader_symbols_now(struct debug_tables *tables);
