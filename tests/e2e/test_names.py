@@ -85,7 +85,7 @@ def test_sampling_goes_on_while_names_load(lab):
     run = lab.record("--stacks", "sh", "-c", f"{job}; : > slow.debug")
     assert "names-overdue" not in run.warnings
     assert 100 * MIB < max(lab.series(run.path, "pss_bytes")[0]) < 110 * MIB
-    top = lab.rows("hot", "--by", "line", "--role", "hazards")[0]
+    top = lab.rows("hot", "--by", "line", "--role", "hazards*")[0]
     assert (top["function"], top["line"]) == ("slow", 3)
     assert totals(lab)["slow"] == pytest.approx(0.3, abs=0.05)
     assert totals(lab, "--clock", "wait", "--by", "module")["slow"] == pytest.approx(0.2, abs=0.1)
