@@ -79,14 +79,19 @@ static bool read_thread(struct tree *tree, struct process *process, struct threa
     int code = read_schedstat(tree->fs, task, &thread->schedstat_file, &schedstat);
     if (code == ESRCH)
         return false;
-    if (!request->full && schedstat.run_s == thread->schedstat.run_s && thread->state &&
-        thread->state != 'R')
+    /* The first thread's status was read before its schedstat, and it may have run in between. */
+    const struct process_status *given = thread->tid == process->pid ? request->first_status : NULL;
+    bool outdated =
+        given && (given->state != thread->state || given->values[METRIC_VOLUNTARY_SWITCHES] >
+                                                       thread->counters[METRIC_VOLUNTARY_SWITCHES]);
+    if (!request->full && !outdated && schedstat.run_s == thread->schedstat.run_s &&
+        thread->state && thread->state != 'R')
         return true;
     thread->schedstat = schedstat;
     thread->ran_s = tree->now_s;
     struct process_status status;
-    if (request->first_status && thread->tid == process->pid)
-        status = *request->first_status;
+    if (given)
+        status = *given;
     else if (read_status(tree->fs, task, &thread->status_file, &status))
         return false;
     memcpy(thread->name, status.name, sizeof thread->name);
@@ -112,8 +117,8 @@ static bool read_known(struct tree *tree, struct process *process, size_t first,
     size_t count = process->threads.count, kept = first;
     for (size_t i = first; i < count; i++) {
         struct thread *thread = &process->threads.items[i];
-        bool lively =
-            !thread->state || thread->state == 'R' || tree->now_s - thread->ran_s < LIVELY_S;
+        bool lively = !thread->state || thread->state == 'R' || thread->tid == process->pid ||
+                      tree->now_s - thread->ran_s < LIVELY_S;
         if (lively == request->lively && !read_thread(tree, process, thread, request))
             end_thread(tree, process, thread);
         else if (kept++ != i)

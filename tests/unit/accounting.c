@@ -15,6 +15,7 @@ static struct simulated {
     pid_t parent;
     int born, layout, own, reaped;
     bool orphan;
+    char state; /* 0 while it runs */
 } table[PIDS];
 
 static struct {
@@ -46,7 +47,7 @@ static void publish(pid_t pid)
     for (pid_t other = 1; other < PIDS; other++)
         if (table[other].alive && table[other].parent == pid)
             buffer_format(&children, "%d ", other);
-    char letter = it->zombie ? 'Z' : 'R';
+    int letter = it->zombie ? 'Z' : it->state ? it->state : 'R';
     put_file(
         label_format("proc/%d/stat", pid).text,
         "%d (job) %c %d 1 1 0 -1 %d 1 %d 0 0 %d 0 %d 0 20 0 1 0 %d 0 0 0 %d %d %d 0 0 0 0 0 0 0 "
@@ -161,5 +162,20 @@ TEST(n5_reused_pid_is_not_adopted)
     assert_null(tree_find(&rig.tree, 2));
 }
 
+/* As when the thread ran between our reads of `status` and of `schedstat`. */
+TEST(state_is_followed_though_schedstat_stands_still)
+{
+    put_file("proc/1/task/1/schedstat", "%s", "5000 0 2\n");
+    const char states[] = "SDSDS";
+    for (int step = 1; states[step - 1]; step++) {
+        table[ROOT].state = states[step - 1];
+        table[ROOT].own++;
+        sample(step);
+        assert_near(rig.row[METRIC_STALLED_THREADS].number, table[ROOT].state == 'D', 1e-6);
+    }
+}
+
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
+          cmocka_unit_test_setup_teardown(state_is_followed_though_schedstat_stands_still,
+                                          start_world, stop_world),
           cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start_world, stop_world))
