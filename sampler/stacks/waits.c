@@ -244,13 +244,14 @@ static double settle(struct stacks *stacks, const struct process *process, struc
     /* The margin lets chance even out, which a strict cap would only ever cut down. */
     double seconds = fmin(now_s - waiter->looked_s, waiter->uncredited_wait_s + 4 / stacks->hz);
     seconds = waiter_blocked(waiter) ? fmax(0, seconds) : 0;
-    if (seconds > 0) {
+    /* Even with nothing to credit now, since a gap that follows may go to this wait. */
+    if (waiter_blocked(waiter))
         waiter->wait.flags =
             (waiter->wait.flags & SHOT_RECOVERED) | holdup_flags(holdup, process, waiter, now_s);
+    if (seconds > 0)
         credit(stacks, waiter, waiter->looked_s, now_s, seconds);
-    } else {
+    else
         flush_wait(stacks, waiter);
-    }
     waiter->looked_s = now_s;
     waiter->due_s = 0;
     if (waiter->queued_s >= SMALLEST_QUEUE_ROW_S && now_s - waiter->queue_from_s > 0.25)
