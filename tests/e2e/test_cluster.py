@@ -52,12 +52,14 @@ def test_uneven_ranks(lab, kind):
 def test_cancelled_slurm_job_leaves_recordings(lab):
     script = lab.write("cancel", f"""
         srun -N2 -n2 {RUNPROF} --journal-dir local sh -c \\
-            '[ $SLURM_PROCID = 0 ] || trap "" TERM; touch up$SLURM_PROCID; sleep 60' &
+            '[ $SLURM_PROCID = 0 ] || trap "" TERM; touch up$SLURM_PROCID; exec sleep 60' &
         until [ -e up0 -a -e up1 ]; do sleep 0.1; done; sleep 1
         scancel $(squeue -h -o %i); wait""")
     lab.run(*slurm(lab), "sh", script)
     job = lab.ask("job")
-    assert [row["status"] for row in job["rows"]] == ["killed by SIGTERM", "cut off"]
+    # Slurm kills one process at a time, so runprof may just see the command go first.
+    assert job["rows"][0]["status"] == "killed by SIGTERM"
+    assert job["rows"][1]["status"] in ("cut off", "killed by SIGKILL")
     assert job["killed_ranks"] == [0, 1] and all(row["wall_s"] > 0.5 for row in job["rows"])
 
 

@@ -42,7 +42,6 @@ def on_lock(): threading.Event().wait(0.4)
 def on_child(): subprocess.call(["sleep", "0.4"])
 def on_fifo(): open("fifo").read()
 pair = socket.socketpair()
-time.sleep(1)  # while the interpreter's symbols are loaded
 on_sleep(); on_socket(); on_lock(); on_child()
 subprocess.Popen("sleep 0.4; exec >fifo; sleep 0.4", shell=True); on_fifo()
 """)
@@ -83,7 +82,7 @@ import threading, time
 def parked(): threading.Event().wait()
 def real_wait(): time.sleep(1)
 for _ in range(50): threading.Thread(target=parked, daemon=True).start()
-time.sleep(1)  # while the interpreter's symbols are loaded
+time.sleep(1)  # until the threads have been still for a while
 real_wait()
 """)
     for clock in ("wait", "wall"):
