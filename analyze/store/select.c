@@ -171,7 +171,6 @@ static struct error *several_launches(const char *text, const entry_list *jobs)
 {
     enum { NAMED = 6 };
     AUTO_BUFFER struct buffer list = {0};
-
     const char *key = runs_differ(jobs, "job")    ? "job"
                       : runs_differ(jobs, "step") ? "step"
                                                   : "turn";

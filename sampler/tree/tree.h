@@ -4,11 +4,12 @@
  * Parents always come before their children in `processes`, and the ledgers rely on it. */
 #pragma once
 
+#include <math.h>
+
 #include "sampler/redact.h"
 #include "sampler/tree/footprint.h"
 #include "sampler/tree/ledger.h"
 #include "writer/recorder.h"
-#include <math.h>
 
 struct thread {
     pid_t tid;
