@@ -11,6 +11,7 @@ enum { RUNS_READ = 10, USUAL_ROWS = 5 };
 #define NOTABLE_SHARE 0.02
 
 struct tally {
+    const struct request *request;
     json_t *rows;
     struct names keys;
     double whole_s;
@@ -31,8 +32,8 @@ static json_t *credit(struct tally *tally, const char *key, int side, double sec
     return is_new ? row : NULL;
 }
 
-static void add_table(const struct request *request, struct tally *tally, const char *key,
-                      struct answer_column subject, struct answer *answer)
+static void add_table(struct tally *tally, const char *key, struct answer_column subject,
+                      struct answer *answer)
 {
     const struct answer_column columns[] = {subject,
                                             {"module", "WHERE", CELL_TEXT},
@@ -43,7 +44,7 @@ static void add_table(const struct request *request, struct tally *tally, const 
         answer, key,
         label_format("%c%s that changed, in a mean run", *key - 'a' + 'A', key + 1).text, columns,
         COUNT_OF(columns));
-    table->shown = request_top(request, USUAL_ROWS);
+    table->shown = request_top(tally->request, USUAL_ROWS);
     rows_sort(tally->rows, "size_s");
     size_t i;
     json_t *row;
@@ -56,9 +57,23 @@ static void add_table(const struct request *request, struct tally *tally, const 
     names_deinit(&tally->keys);
 }
 
-struct error *causes_mean_weights(const entry_list *runs, enum clock clock, struct weights *out)
+static enum clock clock_compared(const struct request *request)
 {
-    *out = (struct weights){.clock = clock};
+    AUTO_TEXTS text_array names = {0};
+    array_each (list, &request->metrics)
+        text_split(*list, ',', &names);
+    array_each (name, &names) {
+        int metric = metric_find(*name);
+        if (metric != METRIC_CPU && metric != METRIC_USER && metric != METRIC_SYSTEM)
+            return CLOCK_WALL;
+    }
+    return names.count ? CLOCK_CPU : CLOCK_WALL;
+}
+
+struct error *causes_mean_weights(const struct request *request, const entry_list *runs,
+                                  struct weights *out)
+{
+    *out = (struct weights){.clock = clock_compared(request)};
     double count = 0;
     for (size_t i = runs->count; i-- > 0 && count < RUNS_READ;) {
         if (!runs->items[i]->has_stacks)
@@ -75,7 +90,7 @@ static struct error *tally_functions(struct tally *tally, const entry_list *runs
                                      bool *any)
 {
     AUTO_WEIGHTS struct weights weights;
-    TRY(causes_mean_weights(runs, CLOCK_WALL, &weights));
+    TRY(causes_mean_weights(tally->request, runs, &weights));
     ranking ranks = {0};
     profile_rank(&weights.profile, &weights.seconds, &(struct ranking_rules){RANK_FUNCTION},
                  &ranks);
@@ -124,13 +139,13 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
                  {"spans", {"label", "SPAN", CELL_TEXT}, tally_spans}};
     struct error *error = NULL;
     for (size_t kind = 0; !error && kind < COUNT_OF(kinds); kind++) {
-        struct tally tally = {json_array()};
+        struct tally tally = {request, json_array()};
         bool any[SIDES] = {0};
         for (int side = BASE; !error && side < SIDES; side++)
             error = kinds[kind].tally(&tally, &sides[side], side, &any[side]);
         if (!any[BASE] || !any[NEW])
             json_array_clear(tally.rows);
-        add_table(request, &tally, kinds[kind].key, kinds[kind].subject, answer);
+        add_table(&tally, kinds[kind].key, kinds[kind].subject, answer);
     }
     return error;
 }

@@ -119,8 +119,8 @@ static struct error *add_comparison(struct page *page, const struct request *req
     close_charts(page);
 
     AUTO_WEIGHTS struct weights base = {0}, new = {0};
-    TRY(causes_mean_weights(&sides[BASE], CLOCK_WALL, &base));
-    TRY(causes_mean_weights(&sides[NEW], CLOCK_WALL, &new));
+    TRY(causes_mean_weights(request, &sides[BASE], &base));
+    TRY(causes_mean_weights(request, &sides[NEW], &new));
     if (base.total_s > 0 && new.total_s > 0) {
         page_open_section(page, "stacks", "Where the time changed, in a mean run");
         page_add_pooled(page, &base, &new, true);

@@ -8,7 +8,7 @@ import pytest
 import scipy.stats
 from pytest import approx
 
-from harness import ANALYZE, PYTHON, RUNPROF, by, codes
+from harness import ANALYZE, PYTHON, RUNPROF, TRUTH, by, codes
 from history import nights
 
 
@@ -77,6 +77,16 @@ spin(0.3); slowed(0.3 + {seconds}); print("[PERF] same: 300 ms\\n[PERF] solve: {
     answer = lab.ask("compare", "last~1", "last")
     assert by("function", answer["functions"])["slowed"]["change_s"] == approx(0.4, abs=0.1)
     assert [(row["label"], row["change_s"]) for row in answer["spans"]] == [("solve", approx(0.4))]
+
+
+def test_a_change_of_cpu_time_is_not_explained_by_waits(lab):
+    lab.record("--stacks", TRUTH, "split", 0.2, 0)
+    lab.record("--stacks", TRUTH, "split", 0.6, 1)
+    usual, of_cpu = (by("function", lab.ask("compare", "last~1", "last", *options)["functions"])
+                     for options in ([], ["--metric", "cpu_s"]))
+    assert usual["clock_nanosleep"]["change_s"] == approx(1, abs=0.2)
+    assert "clock_nanosleep" not in of_cpu
+    assert sum(row["change_s"] for row in of_cpu.values()) == approx(0.4, abs=0.08)
 
 
 def verdicts(lab, *arguments, status):
