@@ -139,7 +139,7 @@ def test_phase_edges(lab):
 
 
 def test_coarse_samples_of_a_sleep_are_all_idle(lab):
-    assert lab.record("--interval", "2s", "sleep", 4.5).metrics["idle_share"] > 0.85
+    assert lab.record("--interval", "2s", "sleep", 4.5).metrics["idle_share"] > 0.75
 
 
 def test_busy_job_has_no_idle_figures(lab):

@@ -121,7 +121,7 @@ def test_a_job_is_one_run_in_history_and_pages(lab):
     for sides in (["job=1", "job=2"], ["last~1", "last"]):
         answer = lab.ask("compare", *sides, "--metric", "cpu_s")
         assert [answer["rows"][0][key] for key in ("base", "new", "new_runs")] == approx(
-            [0.4, 0.8, 1], abs=0.05)
+            [0.42, 0.82, 1], abs=0.05)  # with what starting the shells and programs takes
         assert answer["functions"][0]["change_s"] > 0.1
     assert lab.rows("check", "--metric", "cpu_s", status=1)[0]["value"] > 0.8
     assert "rank 1 on n1 is the straggler" in lab.analyze("html", "job=2")

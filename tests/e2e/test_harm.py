@@ -77,7 +77,7 @@ def test_s2_job_outlives_runprof(lab):
 
 def test_s2_processes_of_a_few_milliseconds(lab):
     run = lab.record("--stacks=250", "sh", "-c",
-                     f"for i in $(seq 100); do {TRUTH} duty 100 5 0.005; done")
+                     f"for i in $(seq 200); do {TRUTH} duty 100 5 0.005; done")
     counts = run.summary["stacks"]
     assert counts["samples"] > 40 and counts["incomplete"] <= 0.03 * counts["samples"]
 

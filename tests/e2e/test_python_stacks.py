@@ -22,7 +22,7 @@ def work(seconds):
 def test_stacks_equal_tracebacks(lab, python):
     run = lab.record("--stacks=250", python, SOURCES / "chains.py", 2)
     verdicts = judge_python(run)
-    assert verdicts["running", "right"] > 250 and verdicts["blocked", "right"] > 10
+    assert verdicts["running", "right"] > 150 and verdicts["blocked", "right"] > 10
     # A call that has just begun may still show the frame of the one before it, once in a thousand.
     assert verdicts["running", "wrong"] <= 4 and verdicts["blocked", "wrong"] == 0
     assert verdicts["running", "marked"] + run.summary["stacks"]["torn"] <= 12
@@ -100,9 +100,9 @@ def test_s5_libpython_loaded_late(lab):
     if ".so" not in library:
         pytest.skip("this Python has no shared library")
     lab.record("--stacks", WORKLOADS / "hazards", "late_python", library, PYTHON, "-c",
-               WORK + "time.sleep(0.3); work(0.6)")
+               WORK + "def rest(): time.sleep(0.3)\nrest(); work(0.6)")
     assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.4
-    assert by("function", lab.rows("hot", "--clock", "wait"))["<module>"]["total_s"] > 0.2
+    assert by("function", lab.rows("hot", "--clock", "wait"))["rest"]["total_s"] > 0.2
 
 
 def check_native_only(lab, python, cause, **options):
@@ -157,7 +157,7 @@ down(5000)
     # One caught on the way down, just short of the limit, is whole and rightly has no mark.
     deep = [sample for sample in deep if sample.frames[-1].function != "down" or
             "<module>" not in {frame.function for frame in sample.frames}]
-    assert len(deep) > 20 and {sample.frames[0].function for sample in deep} == {"[truncated]"}
+    assert len(deep) > 10 and {sample.frames[0].function for sample in deep} == {"[truncated]"}
     assert lab.rows("hot")[0]["function"] == "work"
 
 

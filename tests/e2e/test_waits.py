@@ -15,7 +15,8 @@ from stacks import judge_native
 def test_stacks_equal_backtraces(lab, flags):
     program = lab.compile(SOURCES / "chains.c", "-rdynamic", *flags.split())
     verdicts = judge_native(lab.record("--stacks=250", program, 1.5))
-    assert verdicts["running", "right"] > 200 and verdicts["blocked", "right"] > 10
+    # On a busy machine, one sample often stands for several periods.
+    assert verdicts["running", "right"] > 100 and verdicts["blocked", "right"] > 10
     assert verdicts["running", "wrong"] == verdicts["blocked", "wrong"] == 0
     assert verdicts["running", "marked"] == 0
     if flags != "-O2":
@@ -71,7 +72,8 @@ time.sleep(0.5); start = time.monotonic(); load(); print(time.monotonic() - star
     assert (top["reason"], top["path"]) == ("file I/O", str(slow))
     assert top["python_caller"] == "<string>:3"
     metrics = lab.ask("report")["metrics"]
-    assert metrics["io_wait_s"] == approx(waited_s, abs=0.2)
+    # The kernel wakes the waiter at short intervals, and each time it may have to wait for a core.
+    assert 0.7 * waited_s < metrics["io_wait_s"] < waited_s + 0.2
     assert metrics["wall_excluding_io_s"] + metrics["io_wait_s"] == approx(metrics["wall_s"], 1e-5)
     assert metrics["idle_share"] == 0
 

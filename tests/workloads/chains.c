@@ -26,7 +26,8 @@ NOINLINE int chain_end(struct chain *chain)
             printf("%s%c", info.dli_sname, i ? ' ' : '\n');
     }
     spin(1000000);
-    nanosleep(&(struct timespec){0, 1000000}, NULL);
+    /* The first sleep at each end is long enough to be seen on a busy machine too. */
+    nanosleep(&(struct timespec){0, chain->printed == 1 ? 30000000 : 1000000}, NULL);
     return sink;
 }
 

@@ -40,8 +40,8 @@ program uneven
     read (unit, '(a)') text
   end do
   call mpi_barrier(mpi_comm_world, status)
-  call mpi_finalize(status)
   deallocate (field)
+  call mpi_finalize(status)
   call cpu_time(used)
   print '(i0, 1x, i0, 1x, f0.4, 1x, a)', rank, total, used, trim(adjustl(text(5:)))
 end program
