@@ -89,6 +89,21 @@ static const char *why_unknown(const char *metric)
 }
 
 /* `runs` are those of `all` that ended well. The few that did may be no guide to the rest. */
+/* Why `count` values cannot be judged, or NULL. `runs` are the sound ones among `all`. */
+static const char *why_unjudged(const entry_list *all, const entry_list *runs, size_t count,
+                                const char *metric, bool blessed)
+{
+    if (2 * runs->count <= all->count)
+        return all->count > 1 ? "half or more of the runs failed or did not finish"
+                              : "the run failed or did not finish";
+    if (!blessed)
+        return count ? "nothing is blessed for this name and host" : why_unknown(metric);
+    if (2 * count <= runs->count)
+        return count ? "half or more of the runs have no value for it"
+                     : "the run has no value for it";
+    return NULL;
+}
+
 static void judge(const struct gate *gate, const entry_list *all, const entry_list *runs,
                   const char *metric, json_t *row)
 {
@@ -102,17 +117,10 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
     double tolerance = known_or(json_number_at(gate->tolerances, metric), gate->tolerance_percent);
     bool beyond = (higher ? -change.percent : change.percent) > tolerance + 1e-9,
          noise = change.tested && !change.direction && !change.stands_out;
-    bool broken = 2 * runs->count <= all->count, lacking = 2 * values.count <= runs->count;
-    const char *note = broken && all->count > 1
-                           ? "half or more of the runs failed or did not finish"
-                       : broken                     ? "the run failed or did not finish"
-                       : !blessing && !values.count ? why_unknown(metric)
-                       : !blessing                  ? "nothing is blessed for this name and host"
-                       : lacking && values.count ? "half or more of the runs have no value for it"
-                       : lacking                 ? "the run has no value for it"
-                       : beyond && noise         ? "beyond the tolerance, but within the noise"
-                                                 : NULL;
-    bool fails = broken || (blessing && (lacking || (beyond && !noise)));
+    const char *note = why_unjudged(all, runs, values.count, metric, blessing);
+    bool fails = blessing ? note || (beyond && !noise) : 2 * runs->count <= all->count;
+    if (!note && beyond && noise)
+        note = "beyond the tolerance, but within the noise";
     json_set_text(row, "metric", metric);
     json_set_number(row, "baseline", change.base);
     json_set_number(row, "value", change.new);
