@@ -71,7 +71,7 @@ def test_s3_stripped_library_with_and_without_its_debug_file(lab):
 
 
 def job_with_blocked_names(lab, name):
-    """libdw first tries NAME.debug, a pipe that blocks it until someone writes; then the real file."""
+    """libdw tries NAME.debug before the real file, and that is a pipe which has no writer yet."""
     library = plugin(lab, name)
     (lab.folder / ".debug").mkdir()
     lab.run("objcopy", "--only-keep-debug", library, f".debug/{name}.debug")
