@@ -17,6 +17,9 @@
 #define SECONDS_PER_BYTE (0.01 / GIB)
 #define SECONDS_PER_PROCESS 30e-6
 #define NEGLIGIBLE 0.005
+/* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
+#define LASTING_SHARE 0.015
+#define LASTING_S 0.3
 
 void sweeper_init(struct sweeper *sweeper)
 {
@@ -54,6 +57,10 @@ static bool due(struct sweeper *sweeper, const struct outlook *outlook, double n
     double earned_s = BUDGET_SHARE * now_s - sweeper->spent_s, credit_s = earned_s + ALLOWANCE_S;
     double age_s = now_s - known_or(sweeper->swept_at_s, 0), doubt = outlook->doubt_bytes,
            held = outlook->held_bytes;
+    if (fabs(doubt - sweeper->standing_doubt_bytes) > NEGLIGIBLE * held) {
+        sweeper->standing_doubt_bytes = doubt;
+        sweeper->standing_since_s = now_s;
+    }
     sweeper->wanted = doubt > NEGLIGIBLE * held;
     if (!sweeper->wanted)
         return cost_s < earned_s && (isnan(sweeper->swept_at_s) ||
@@ -67,7 +74,9 @@ static bool due(struct sweeper *sweeper, const struct outlook *outlook, double n
         return settled && cost_s < credit_s * weight / 8;
     if (!settled)
         return cost_s < credit_s * weight / 8;
-    return cost_s < credit_s * weight ||
+    bool lasting = held + doubt > (1 + LASTING_SHARE) * sweeper->peak_bytes &&
+                   doubt > LASTING_SHARE * held && now_s - sweeper->standing_since_s >= LASTING_S;
+    return cost_s < credit_s * (lasting ? 1 : weight) ||
            (weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S);
 }
 

@@ -11,6 +11,7 @@ struct sweeper {
     double spent_s;   /* the same, plus savings that lapsed */
     double calibration;
     double swept_at_s, last_doubt_bytes, peak_bytes;
+    double standing_doubt_bytes, standing_since_s; /* the doubt has stayed near that since then */
     double unresolved_bytes; /* the highest that the tree may have been, unmeasured */
     long sweeps;
     bool wanted; /* a sweep is owed even if nothing more changes */

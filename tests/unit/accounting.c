@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <unistd.h>
 
+#include "sampler/tree/sweep.h"
 #include "sampler/tree/tally.h"
 #include "writer/summary/summary.h"
 
@@ -175,7 +176,36 @@ TEST(state_is_followed_though_schedstat_stands_still)
     }
 }
 
+static double sweep_at(struct sweeper *sweeper, double now_s, int pss_mib, int faulted_mib)
+{
+    struct footprint *footprint = &tree_find(&rig.tree, ROOT)->footprint;
+    struct process_status status = {.anonymous_rss_bytes = 1000 * MIB};
+    status.values[METRIC_RSS] = 1000 * MIB;
+    footprint_read(footprint, &status, faulted_mib, MIB);
+    put_file("proc/1/smaps_rollup", "Rss: 1024000 kB\nPss: %d kB\n", pss_mib * 1024);
+    rig.tree.now_s = now_s;
+    rig.tree.changed = true;
+    sweep_if_due(sweeper, &rig.tree);
+    return footprint_bytes(footprint) / MIB;
+}
+
+/* A fork is swept just before it has copied its last pages, with credit for one more sweep. */
+TEST(last_few_percent_of_a_peak_are_swept)
+{
+    struct sweeper sweeper;
+    sweeper_init(&sweeper);
+    footprint_reset(&tree_find(&rig.tree, ROOT)->footprint, true);
+    assert_near(sweep_at(&sweeper, 1, 385, 0), 385, 1e-6);
+    sweeper.calibration = 3;
+    sweeper.spent_s = 0.06;
+    assert_near(sweep_at(&sweeper, 1.1, 400, 15), 385, 1e-6);
+    assert_near(sweep_at(&sweeper, 1.2, 400, 15), 385, 1e-6);
+    assert_near(sweep_at(&sweeper, 1.5, 400, 15), 400, 1e-6);
+}
+
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
+          cmocka_unit_test_setup_teardown(last_few_percent_of_a_peak_are_swept, start_world,
+                                          stop_world),
           cmocka_unit_test_setup_teardown(state_is_followed_though_schedstat_stands_still,
                                           start_world, stop_world),
           cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start_world, stop_world))
