@@ -14,9 +14,9 @@
 struct named_stack {
     const struct frame *const *frames; /* innermost first */
     size_t count;
-    unsigned flags;   /* of enum shot_flag */
-    bool provisional; /* some frames are stand-ins, good only for `rename`: their names are loading
-                       */
+    unsigned flags; /* of enum shot_flag */
+    /* Some frames are stand-ins whose names are still loading. Only `rename` may read those. */
+    bool provisional;
 };
 
 /* A program, or a fork of one, in which the agent has started. */
