@@ -97,7 +97,8 @@ struct unwinder_interface {
     /* Only Python frames can be read from a thread that runs. False if there are none. */
     bool (*look_running)(struct unwinder *unwinder, struct watched *watched,
                          struct looked_thread *thread, struct look *out);
-    /* A provisional stack with the names that have come since. It lasts until the next call. */
+    /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
+     * since. The result lasts until the next call. */
     struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);
     const struct frame *(*marker)(struct unwinder *unwinder, const char *remark);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);

@@ -8,6 +8,7 @@
 
 #include "analyze/import/import.h"
 #include "analyze/store/terms.h"
+#include "proc/base/clock.h"
 #include "proc/base/escape.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
@@ -59,10 +60,20 @@ static long on_announced(void *context, const struct announcement *announcement)
     return (long)announcement->words->count;
 }
 
+static struct unwinder *unwinder;
+
 static void on_sampled(void *context, const struct running_sample *sample)
 {
-    for (size_t i = 0; i < sample->stack.count; i++)
-        *(size_t *)context += strlen(sample->stack.frames[i]->function);
+    struct named_stack stack = sample->stack;
+    while (stack.provisional) {
+        size_t bytes = stack.count * sizeof *stack.frames;
+        AUTO_FREE const struct frame **copy = memcpy(allocate(bytes, 1), stack.frames, bytes);
+        clock_sleep(0.001);
+        stack.frames = copy;
+        stack = runprof_unwinder.rename(unwinder, stack);
+    }
+    for (size_t i = 0; i < stack.count; i++)
+        *(size_t *)context += strlen(stack.frames[i]->function);
 }
 
 static void on_stood_down(void *context, pid_t pid, const char *reason)
@@ -80,7 +91,6 @@ static void on_warning(void *context, const char *code, const char *message)
 static void fuzz_ring(const struct buffer *input)
 {
     static struct procfs fs;
-    static struct unwinder *unwinder;
     static size_t letters;
     static uint64_t token;
     if (!unwinder) {
