@@ -89,11 +89,16 @@ static const char *why_unknown(const char *metric)
 }
 
 /* `runs` are those of `all` that ended well. The few that did may be no guide to the rest. */
-/* Why `count` values cannot be judged, or NULL. `runs` are the sound ones among `all`. */
+static bool too_many_failed(const entry_list *all, const entry_list *runs)
+{
+    return 2 * runs->count <= all->count;
+}
+
+/* Why the `count` values that the runs have for a metric cannot be judged, or NULL. */
 static const char *why_unjudged(const entry_list *all, const entry_list *runs, size_t count,
                                 const char *metric, bool blessed)
 {
-    if (2 * runs->count <= all->count)
+    if (too_many_failed(all, runs))
         return all->count > 1 ? "half or more of the runs failed or did not finish"
                               : "the run failed or did not finish";
     if (!blessed)
@@ -118,7 +123,7 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
     bool beyond = (higher ? -change.percent : change.percent) > tolerance + 1e-9,
          noise = change.tested && !change.direction && !change.stands_out;
     const char *note = why_unjudged(all, runs, values.count, metric, blessing);
-    bool fails = blessing ? note || (beyond && !noise) : 2 * runs->count <= all->count;
+    bool fails = blessing ? note || (beyond && !noise) : too_many_failed(all, runs);
     if (!note && beyond && noise)
         note = "beyond the tolerance, but within the noise";
     json_set_text(row, "metric", metric);
