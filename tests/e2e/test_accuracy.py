@@ -15,30 +15,30 @@ COUNTERS = ["cpu_s", "user_s", "system_s", "minor_faults", "voluntary_switches",
 @pytest.mark.parametrize("workload", [
     "hold 300 0.5", "spike 400 0.3", "cow 200 4 50 1.5", "shm 200 4 1.5", "threads 4 200 0.4",
     "vfork 300 1", "leak 100 2", "spawn 300 200"])
-def test_n3_peak_memory(lab, workload):
+def test_peak_memory(lab, workload):
     run = lab.record(TRUTH, *workload.split())
     assert run.metrics["peak_memory_bytes"] / MIB == approx(run.truth["peak_mib"], rel=0.03)
 
 
-def test_n3_vfork_where_kcmp_is_refused(lab):
+def test_vfork_where_kcmp_is_refused(lab):
     run = lab.record(TRUTH, "vfork", 200, 1, prefix=forbidding("refuse", "kcmp"))
     assert run.metrics["peak_memory_bytes"] / MIB == approx(200, rel=0.03)
 
 
-def test_n4_spike_between_samples(lab):
+def test_spike_between_samples(lab):
     run = lab.record("--interval", "1h", TRUTH, "spike", 1024, 0.1)
     assert run.metrics["peak_memory_bytes"] / MIB == approx(1024, rel=0.03)
     assert run.summary["peak"]["inferred"] and "inferred" in run.stderr
 
 
-def test_n4_spike_while_a_sibling_holds_memory(lab):
+def test_spike_while_a_sibling_holds_memory(lab):
     run = lab.record("--interval", "1s", CASES, "sibling_spike")
     assert run.metrics["peak_memory_bytes"] / MIB == approx(350, rel=0.03)
     holders = [row["memory_bytes"] / MIB for row in lab.rows("memory")]
     assert holders == approx([200, 150], rel=0.03)
 
 
-def test_n3_file_that_a_child_maps_briefly_counts_once(lab):
+def test_file_that_a_child_maps_briefly_counts_once(lab):
     lab.write("table", b"x" * (200 * MIB))
     run = lab.record("--interval", "0.5s", PYTHON, "-c", """
 import mmap, os, time
@@ -50,7 +50,7 @@ os.wait()
     assert run.metrics["peak_memory_bytes"] / MIB == approx(210, abs=15)
 
 
-def test_n4_unseen_child_beside_others_makes_a_lower_bound(lab):
+def test_unseen_child_beside_others_makes_a_lower_bound(lab):
     run = lab.record("--interval", "5s", "sh", "-c",
                      f"{TRUTH} hold 100 6 & sleep 5.3; {TRUTH} hold 300 0; wait")
     assert run.metrics["peak_memory_bytes"] / MIB == approx(300, rel=0.03)
@@ -76,7 +76,7 @@ def test_idle_cost_with_periodic_bursts(lab):
     assert answer["metrics"]["idle_cpu_percent"] < 1 < answer["idle_with_bursts_cpu_percent"] < 4.5
 
 
-def test_n4_peak_belongs_to_the_image_before_exec(lab):
+def test_peak_belongs_to_the_image_before_exec(lab):
     run = lab.record(CASES, "large_then_exec", "sleep", 0.5)
     roles = by("role", lab.rows("procs"))
     assert roles["cases large_then_exec"]["peak_memory_bytes"] / MIB == approx(200, rel=0.03)
@@ -86,7 +86,7 @@ def test_n4_peak_belongs_to_the_image_before_exec(lab):
 
 @pytest.mark.parametrize("job", [[TRUTH, "storm", 500, 5], [TRUTH, "threads", 4, 10, 0.6],
                                  [TRUTH, "duty", 50, 20, 2], [CASES, "orphans"]])
-def test_n1_n2_cpu_is_counted_once(lab, job):
+def test_cpu_is_counted_once(lab, job):
     def reaped_s():
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime
@@ -104,7 +104,7 @@ def test_n1_n2_cpu_is_counted_once(lab, job):
     assert sum(row["cpu_s"] for row in lab.rows("procs")) == approx(run.metrics["cpu_s"], rel=0.01)
 
 
-def test_n1_cpu_equals_the_kernels_accounting(lab):
+def test_cpu_equals_the_kernels_accounting(lab):
     run = lab.record("-f", "%U %S", TRUTH, "storm", 400, 5)
     assert run.metrics["cpu_s"] == approx(sum(map(float, run.stderr.split())) + 0.01, rel=0.01)
 
@@ -149,20 +149,20 @@ def test_busy_job_has_no_idle_figures(lab):
 
 
 @pytest.mark.parametrize("case", ["leader_exits", "hostile_name"])
-def test_n5_odd_processes_are_measured(lab, case):
+def test_odd_processes_are_measured(lab, case):
     run = lab.record(CASES, case)
     assert run.metrics["peak_pss_bytes"] / MIB == approx(100, rel=0.03)
     assert run.metrics["cpu_s"] > 0.3 and run.metrics["processes"] == 1 and not run.warnings
 
 
-def test_n6_non_dumpable_process(lab):
+def test_non_dumpable_process(lab):
     run = lab.record(CASES, "non_dumpable", prefix=UNPRIVILEGED)
     assert "io-unreadable" in run.warnings
     assert run.metrics["peak_memory_bytes"] / MIB == approx(100, rel=0.03)
     assert run.metrics["cpu_s"] > 0.3
 
 
-def test_n6_hidden_processes(lab):
+def test_hidden_processes(lab):
     run = lab.record(TRUTH, "split", 0.3, 0.2, env=shim(missing="[1-9]*/stat"))
     assert "process-hidden" in run.warnings
     assert run.metrics["cpu_s"] > 0.3 and run.metrics["peak_pss_bytes"] is None

@@ -167,7 +167,7 @@ def test_journal_on_a_local_disk(lab):
     assert not list(lab.folder.glob("local/[!.]*")) and len(lab.rows("list")) == 2
 
 
-def test_r3_no_lock_is_taken(lab):
+def test_no_lock_is_taken(lab):
     strict = forbidding("kill", "flock")
     run = lab.record("true", prefix=strict)
     for _ in range(2):

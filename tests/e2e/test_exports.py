@@ -141,7 +141,7 @@ def test_filters_and_tooltips_are_by_role(lab):
     assert re.search(r"sleep: up to (\d+ KiB|\d\.\d+ MiB)", chart)
 
 
-def test_r8_names_stay_text_in_every_format(lab):
+def test_names_stay_text_in_every_format(lab):
     assert "\x1b" not in hostile_run(lab).stderr
     for command in ("report", "hot", "procs", "spans", "list", "memory", "capacity"):
         for style in ("text", "markdown", "csv", "json"):

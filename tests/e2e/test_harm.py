@@ -24,12 +24,12 @@ def missing(lab):
                                   "loads_allocates_and_forks", "limited_address_space",
                                   "shares_a_signal_stack", "large_handler",
                                   "works_in_a_masked_handler", "jumps_out_of_a_mask"])
-def test_s1_s2_hazard_is_harmless_and_still_sampled(lab, case):
+def test_hazard_is_harmless_and_still_sampled(lab, case):
     lab.record("--stacks=250", HAZARDS, case)
     assert by("function", lab.rows("hot"))["compute"]["total_s"] > 0.15
 
 
-def test_s1_exceptions(lab):
+def test_exceptions(lab):
     program = lab.compile(lab.write("throw.cpp", """
 #include <ctime>
 #include <thread>
@@ -40,24 +40,24 @@ int main() { std::thread other(loop); loop(); other.join(); }
     assert by("function", lab.rows("hot"))["__cxa_throw"]["total_percent"] > 30
 
 
-def test_s2_job_that_claims_the_signal_gets_it(lab):
+def test_job_that_claims_the_signal_gets_it(lab):
     lab.record("--stacks", HAZARDS, "claims_the_signal")
     assert "uses SIGURG itself" in missing(lab)
 
 
-def test_s2_job_can_lock_its_memory(lab):
+def test_job_can_lock_its_memory(lab):
     if lab.run(*UNPRIVILEGED, HAZARDS, "locks_its_memory", status=None).returncode:
         pytest.skip("this machine does not let a job lock 4 MiB")
     lab.record("--stacks", HAZARDS, "locks_its_memory", prefix=UNPRIVILEGED)
     assert "locks all its memory" in missing(lab)
 
 
-def test_s2_no_wait_is_interrupted(lab):
+def test_no_wait_is_interrupted(lab):
     assert lab.record("--stacks=1000", TRUTH, "eintr", 1.5).truth["eintr"] == 0
     assert lab.record("--stacks=1000", HAZARDS, "waits", 60000).summary["stacks"]["samples"] > 30
 
 
-def test_s2_kernel_whose_timers_interrupt(lab):
+def test_kernel_whose_timers_interrupt(lab):
     boot = lab.write("boot_id", "one-boot\n")
     options = {"env": shim(replace=f"*/boot_id={boot}")}
     assert not lab.record("--stacks", "true", **options).warnings
@@ -68,21 +68,21 @@ def test_s2_kernel_whose_timers_interrupt(lab):
     assert lab.ask("hot", "--clock", "wait")["reasons"][0]["reason"] == "sleep"
 
 
-def test_s2_job_outlives_runprof(lab):
+def test_job_outlives_runprof(lab):
     lab.run(RUNPROF, "--stacks", "sh", "-c",
             f"(sleep 0.3; {TRUTH} split 0.2 0 && echo fine; touch over) >out 2>&1 &")
     wait_until((lab.folder / "over").exists)
     assert (lab.folder / "out").read_text().splitlines()[1:] == ["fine"]
 
 
-def test_s2_processes_of_a_few_milliseconds(lab):
+def test_processes_of_a_few_milliseconds(lab):
     run = lab.record("--stacks=250", "sh", "-c",
                      f"for i in $(seq 200); do {TRUTH} duty 100 5 0.005; done")
     counts = run.summary["stacks"]
     assert counts["samples"] > 40 and counts["incomplete"] <= 0.03 * counts["samples"]
 
 
-def test_s4_static_program(lab):
+def test_static_program(lab):
     program = lab.compile(lab.write("busy.c", BUSY + "\n"), "-static")
     assert lab.record("--stacks", program).stdout == "done\n"
     assert "a static program" in missing(lab)
@@ -93,7 +93,7 @@ def test_s4_static_program(lab):
 
 @pytest.mark.parametrize("through", [[], ["sh", "-c", '"$0"; :']])
 @pytest.mark.parametrize("compiler, flags", [("musl-gcc", []), ("cc", ["-m32"])])
-def test_s4_foreign_programs(lab, compiler, flags, through):
+def test_foreign_programs(lab, compiler, flags, through):
     source = lab.write("busy.c", BUSY)
     if lab.run(lab.need(compiler), *flags, "-E", source, status=None).returncode:
         pytest.skip("this compiler has no 32-bit C library")
@@ -107,7 +107,7 @@ def test_s4_foreign_programs(lab, compiler, flags, through):
     assert "32-bit or non-glibc" in missing(lab)
 
 
-def test_s4_go_program(lab):
+def test_go_program(lab):
     lab.write("busy.go", 'package main\nfunc main() { n := 0; for i := 0; i < 1e9; i++ { n ^= i }; '
                          'println(n) }\n')
     lab.run(lab.need("go"), "build", "busy.go", env={"CGO_ENABLED": 0})
@@ -115,13 +115,13 @@ def test_s4_go_program(lab):
     assert "a Go program" in missing(lab)
 
 
-def test_s4_address_sanitizer(lab):
+def test_address_sanitizer(lab):
     program = lab.compile(lab.write("busy.c", BUSY), "-fsanitize=address")
     assert lab.record("--stacks", program, env={"ASAN_OPTIONS": None}).stdout == "done\n"
     assert by("function", lab.rows("hot"))["main"]["total_s"] > 0.3
 
 
-def test_s4_thread_sanitizer_gets_no_invented_stacks(lab):
+def test_thread_sanitizer_gets_no_invented_stacks(lab):
     program = lab.compile(lab.write("busy.c", BUSY), "-fsanitize=thread")
     if lab.run(program, status=None).returncode:
         pytest.skip("ThreadSanitizer does not run on this kernel")
@@ -129,7 +129,7 @@ def test_s4_thread_sanitizer_gets_no_invented_stacks(lab):
     assert "ThreadSanitizer" in missing(lab)
 
 
-def test_s4_existing_preload_and_awkward_install_path(lab):
+def test_existing_preload_and_awkward_install_path(lab):
     prefix = lab.folder / "my tools: new"
     for part in ("bin", "lib"):
         shutil.copytree(BUILD / part, prefix / part)
@@ -140,11 +140,11 @@ def test_s4_existing_preload_and_awkward_install_path(lab):
     assert "split_a" in by("function", lab.rows("hot"))
 
 
-def test_s4_cleared_environment(lab):
+def test_cleared_environment(lab):
     lab.record("--stacks", "env", "-i", TRUTH, "split", 0.4, 0)
     assert "env -i" in missing(lab)
 
 
-def test_s9_spin_lock(lab):
+def test_spin_lock(lab):
     lab.record("--stacks", HAZARDS, "spin_lock")
     assert "Likely busy-waiting" in lab.ask("hot")["polling"]

@@ -249,7 +249,7 @@ def test_delete_asks_first(lab):
     assert [row["commit"] for row in lab.rows("list")] == ["c2", "c0"]
 
 
-def test_r4_many_writers_and_a_reader(lab):
+def test_many_writers_and_a_reader(lab):
     writers = [lab.start(RUNPROF, "-t", f"n={n}", "sleep", 0.3) for n in range(64)]
     while any(writer.poll() is None for writer in writers):
         assert not lab.ask("list")["warnings"]

@@ -10,24 +10,24 @@ from harness import MIB, TRUTH, shim
 @pytest.mark.parametrize("missing, key, source", [("*/smaps_rollup", "pss_source", "smaps"),
                                                   ("*/children", "children_source", "scan"),
                                                   ("*/schedstat", "pss_source", "smaps_rollup")])
-def test_n7_falls_back_and_records_the_source(lab, missing, key, source):
+def test_falls_back_and_records_the_source(lab, missing, key, source):
     run = lab.record(TRUTH, "cow", 100, 3, 20, 2.5, env=shim(missing=missing))
     assert run.summary["sampling"][key] == source and run.metrics["processes"] == 4
     assert run.metrics["peak_memory_bytes"] / MIB == approx(160, rel=0.03)
 
 
-def test_n7_no_pss_at_all(lab):
+def test_no_pss_at_all(lab):
     run = lab.record(TRUTH, "hold", 100, 0.3, env=shim(missing="*/smaps*"))
     assert "no-pss" in run.warnings and run.metrics["peak_uss_bytes"] is None
     assert run.metrics["peak_memory_bytes"] / MIB == approx(100, rel=0.03)
 
 
-def test_n7_no_io(lab):
+def test_no_io(lab):
     run = lab.record(TRUTH, "io", 2, env=shim(missing="*/io"))
     assert run.metrics["syscall_write_bytes"] is None and "I/O      unknown" in run.stderr
 
 
-def test_n7_rollup_with_no_kinds_and_other_lines_and_large_pages(lab):
+def test_rollup_with_no_kinds_and_other_lines_and_large_pages(lab):
     rollup = lab.write("rollup", "KernelPageSize: 64 kB\nRss: 102400 kB\nPss: 102400 kB\n"
                                  "Novel: 7 kB\nPrivate_Dirty: 102400 kB\nAnonymous: 102400 kB\n")
     run = lab.record("--interval", "300ms", TRUTH, "hold", 100, 2.5,

@@ -25,7 +25,7 @@ def totals(lab, *options, **keywords):
     return {name: row["total_s"] for name, row in by("function", rows).items()}
 
 
-def test_s3_library_loaded_where_another_was(lab):
+def test_library_loaded_where_another_was(lab):
     lab.record("--stacks", WORKLOADS / "hazards", "plugins",
                plugin(lab, "first"), plugin(lab, "later"))
     seconds = totals(lab)
@@ -34,13 +34,13 @@ def test_s3_library_loaded_where_another_was(lab):
     assert [waits["first"], waits["later"]] == pytest.approx([0.2, 0.2], abs=0.1)
 
 
-def test_s3_deleted_library(lab):
+def test_deleted_library(lab):
     lab.record("--stacks", WORKLOADS / "hazards", "plugins", f"-{plugin(lab, 'gone')}")
     seconds = totals(lab)
     assert seconds["run"] > 0.2 and seconds["plugins"] > 0.2
 
 
-def test_s3_library_in_another_mount_namespace(lab):
+def test_library_in_another_mount_namespace(lab):
     outside, inside = plugin(lab, "outside"), plugin(lab, "inside")
     unshare = ["unshare", "--user", "--map-root-user", "--mount"]
     if lab.run(*unshare, "true", status=None).returncode:
@@ -51,7 +51,7 @@ def test_s3_library_in_another_mount_namespace(lab):
     assert "outside" not in seconds and seconds["run"] > 0.1
 
 
-def test_s3_stripped_library_with_and_without_its_debug_file(lab):
+def test_stripped_library_with_and_without_its_debug_file(lab):
     library = plugin(lab, "hidden")
     lab.run("objcopy", "--only-keep-debug", library, "hidden.debug")
     lab.run("objcopy", "--strip-all", "--add-gnu-debuglink=hidden.debug", library)

@@ -151,7 +151,7 @@ def test_battery_and_comparison(show, lab):
     assert "slower" in box(page, "split_a").get_attribute("class")
 
 
-def test_r8_hostile_names_stay_text(show, lab):
+def test_hostile_names_stay_text(show, lab):
     for _ in range(3):
         hostile_run(lab)
     for arguments in ([], ["name=*"], ["last~1", "last"]):

@@ -82,7 +82,7 @@ def test_conda_pythons_are_installed():
     assert len(PYTHONS) >= 4
 
 
-def test_s5_each_program_is_recognised(lab):
+def test_each_program_is_recognised(lab):
     script = lab.write("middle.py", WORK + f"""
 import os, subprocess, sys
 work(0.3)
@@ -95,7 +95,7 @@ os.execv(sys.executable, ["python", "-c", {WORK.replace("work", "again") + "agai
         [0.3] * 3, abs=0.08)
 
 
-def test_s5_libpython_loaded_late(lab):
+def test_libpython_loaded_late(lab):
     library = sysconfig.get_config_var("INSTSONAME")
     if ".so" not in library:
         pytest.skip("this Python has no shared library")
@@ -113,12 +113,12 @@ def check_native_only(lab, python, cause, **options):
 
 
 @pytest.mark.skipif(not FREE_THREADED, reason="no free-threaded Python: tests/support/pythons.sh")
-def test_s6_free_threaded(lab):
+def test_free_threaded(lab):
     check_native_only(lab, FREE_THREADED[0], "free-threaded")
 
 
 @pytest.mark.skipif("3.14" not in INSTALLED, reason="no Python 3.14: tests/support/pythons.sh")
-def test_s6_unknown_layout(lab):
+def test_unknown_layout(lab):
     program = pathlib.Path(INSTALLED["3.14"]).read_bytes()
     table = next(at for at in range(program.find(b"xdebugpy"), len(program), 1)
                  if program[at:at + 8] == b"xdebugpy" and program[at + 10:at + 12] == b"\x0e\x03")
@@ -129,7 +129,7 @@ def test_s6_unknown_layout(lab):
                       env={"PYTHONHOME": home, "LD_LIBRARY_PATH": home / "lib"})
 
 
-def test_s7_code_objects_come_and_go_in_many_threads(lab):
+def test_code_objects_come_and_go_in_many_threads(lab):
     run = lab.record("--stacks=250", PYTHON, lab.write("churn.py", """
 import threading
 def churn(thread):
@@ -145,7 +145,7 @@ threads = [threading.Thread(target=churn, args=[n]) for n in range(200)]
 
 
 @every_python
-def test_s7_deep_recursion_is_marked(lab, python):
+def test_deep_recursion_is_marked(lab, python):
     run = lab.record("--stacks", python, "-c", WORK + """
 import sys
 sys.setrecursionlimit(6000)
@@ -162,7 +162,7 @@ down(5000)
 
 
 @pytest.mark.parametrize("action", ["refuse", "kill"])
-def test_s8_reading_memory_is_refused(lab, action):
+def test_reading_memory_is_refused(lab, action):
     run = lab.record("--stacks", PYTHON, "-c", WORK + "work(0.3); time.sleep(0.3); print(1)",
                      prefix=forbidding(action, "process_vm_readv"))
     assert run.stdout == "1\n" and run.stderr.count("process_vm_readv is refused") == 1
@@ -177,7 +177,7 @@ def test_python_without_the_agent_is_read_from_outside(lab):
     assert "less certain" in " ".join(lab.analyze("hot").split())
 
 
-def test_s9_polling_parent(lab):
+def test_polling_parent(lab):
     lab.record("--stacks", PYTHON, lab.write("parent.py", """
 import multiprocessing, time
 def supervise(worker):

@@ -78,7 +78,7 @@ def test_no_record(lab):
     assert lab.record("--no-record", "true").path is None and not lab.store.exists()
 
 
-def test_r1_kill_loses_at_most_a_second(lab):
+def test_kill_loses_at_most_a_second(lab):
     process = lab.start(RUNPROF, "--stacks", "sh", "-c", "echo $$; read line; echo survived",
                         stdin=subprocess.PIPE)
     pid = int(process.stdout.readline())
@@ -97,7 +97,7 @@ def test_r1_kill_loses_at_most_a_second(lab):
         assert file["time"][-1] == pytest.approx(summary["metrics"]["wall_s"], abs=1e-5)
 
 
-def test_r1_kill_at_each_write_of_the_conversion(lab):
+def test_kill_at_each_write_of_the_conversion(lab):
     for count in range(4, 1000):
         shutil.rmtree(lab.store, ignore_errors=True)
         result = lab.run(RUNPROF, "true", env=shim(kill_write=count), status=None)
@@ -109,7 +109,7 @@ def test_r1_kill_at_each_write_of_the_conversion(lab):
     assert count > 6 and result.returncode == 0
 
 
-def test_r2_failure_at_each_write(lab):
+def test_failure_at_each_write(lab):
     for count in range(1, 1000):
         shutil.rmtree(lab.store, ignore_errors=True)
         result = lab.run(RUNPROF, "sh", "-c", "echo ran; exit 7", status=7,
@@ -122,7 +122,7 @@ def test_r2_failure_at_each_write(lab):
     assert count > 6
 
 
-def test_r2_limit_on_file_size(lab):
+def test_limit_on_file_size(lab):
     result = lab.run(RUNPROF, "-i", "2ms", TRUTH, "leak", 10, 4,
                      preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
     assert result.stderr.count("warning") == 1 and "File too large" in result.stderr
@@ -138,7 +138,7 @@ def test_limit_on_address_space(lab):
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
-def test_r6_secrets_are_redacted(lab, options):
+def test_secrets_are_redacted(lab, options):
     script = ("sh -c 'sleep 0.3; :' child --api-key hunter4 $MY_TOKEN; "
               ": --password hunter2 https://me:hunter3@example.invalid/")
     process = lab.start(RUNPROF, *options, "sh", "-c", script + "; read line", "--token=hunter1",
@@ -153,7 +153,7 @@ def test_r6_secrets_are_redacted(lab, options):
     assert lab.ask("report")["environment"] == {"OMP_NUM_THREADS": "3"}
 
 
-def test_r7_unreadable_files_are_named(lab, recording):
+def test_unreadable_files_are_named(lab, recording):
     whole = open(recording.path, "rb").read()
     with h5py.File(lab.folder / "foreign.h5", "w") as file:
         file["x"] = [1]
@@ -167,7 +167,7 @@ def test_r7_unreadable_files_are_named(lab, recording):
         assert cause in lab.refusal(ANALYZE, "report", path)
 
 
-def test_r7_damage_anywhere_is_noticed(lab, recording):
+def test_damage_anywhere_is_noticed(lab, recording):
     whole, chance = open(recording.path, "rb").read(), random.Random(1)
     for _ in range(30):
         damaged = bytearray(whole)

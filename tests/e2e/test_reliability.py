@@ -25,7 +25,7 @@ def queued_s(pid):
                for path in pathlib.Path(f"/proc/{pid}/task").glob("*/schedstat"))
 
 
-def test_r1_two_hundred_kills(lab):
+def test_two_hundred_kills(lab):
     chance, expected = random.Random(3), {}
     for batch in range(8):
         running = []
@@ -46,7 +46,7 @@ def test_r1_two_hundred_kills(lab):
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer keeps freed memory")
-def test_r5_memory_and_descriptors_stay_flat(lab):
+def test_memory_and_descriptors_stay_flat(lab):
     process = lab.start(RUNPROF, "--stacks", "-i", "2ms", "sh", "-c",
                         f"while read line; do {TRUTH} storm 2000 0; done", stdin=subprocess.PIPE)
 
@@ -63,7 +63,7 @@ def test_r5_memory_and_descriptors_stay_flat(lab):
     assert sorted(kib)[1] < 100 and min(descriptors) <= 0 and rounds[-1][1] < 100
 
 
-def test_r5_reports_stream_and_keep_every_peak(lab):
+def test_reports_stream_and_keep_every_peak(lab):
     lab.run(GENERATE, "run", "long.h5", 260000, 50000, 0)
     for command in ("report", "memory", "idle", "procs", "capacity"):
         lab.analyze(command, "long.h5", **SMALL)

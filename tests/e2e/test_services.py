@@ -150,7 +150,7 @@ def render(n): ctypes.CDLL(None).prctl(15, b"llvmpipe-%d" % n); sum(range(999999
     assert by("role", lab.rows("procs", "--by", "thread"))["llvmpipe"]["count"] == 3
 
 
-def test_w9_stuck_read_delays_neither_signal_nor_status(lab):
+def test_stuck_read_delays_neither_signal_nor_status(lab):
     process = lab.start(RUNPROF, CASES, "clean_up", int(signal.SIGTERM),
                         env=shim(stuck="*/cmdline"))
     process.stdout.readline()
@@ -163,14 +163,14 @@ def test_w9_stuck_read_delays_neither_signal_nor_status(lab):
 @pytest.mark.parametrize("command, advice", [("srun app", "srun runprof"), ("docker ps", None),
                                              ("ssh host app", "ssh HOST runprof"),
                                              ("docker run image", "docker run IMAGE runprof")])
-def test_w10_launchers(lab, command, advice):
+def test_launchers(lab, command, advice):
     program, *arguments = command.split()
     run = lab.record(lab.write(program, "#!/bin/sh\n", 0o755), *arguments)
     assert ("launcher" in run.warnings) == bool(advice)
     assert not advice or advice in " ".join(run.stderr.split())
 
 
-def test_n8_stopped_profiler_and_stepping_clock(lab):
+def test_stopped_profiler_and_stepping_clock(lab):
     process = lab.start(RUNPROF, "-i", "50ms", "sh", "-c", "echo; read line",
                         stdin=subprocess.PIPE, env=shim(step_clock=1))
     process.stdout.readline()
@@ -203,7 +203,7 @@ def cgroup(lab, version, limits):
          "slurm/cpu.max": "50000 100000"}),
     (1, {"slurm/memory.limit_in_bytes": 2 << 30, "slurm/job/memory.limit_in_bytes": 2 ** 63 - 4096,
          "slurm/cpu.cfs_quota_us": 50000, "slurm/cpu.cfs_period_us": 100000})])
-def test_n9_limit_on_an_ancestor(lab, version, limits):
+def test_limit_on_an_ancestor(lab, version, limits):
     limited = cgroup(lab, version, limits)
     run = lab.record(TRUTH, "duty", 10, 50, 0.5, env=limited)
     assert run.metrics["cpu_efficiency"] == approx(
@@ -212,14 +212,14 @@ def test_n9_limit_on_an_ancestor(lab, version, limits):
     assert (node["memory_bytes"], node["cores"]) == (2 << 30, 0.5)
 
 
-def test_n9_affinity_and_no_cgroup(lab):
+def test_affinity_and_no_cgroup(lab):
     run = lab.record("true", env=shim(missing="*/cgroup"),
                      preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
     assert run.summary["allocation"]["cores"] == 1
     assert run.summary["allocation"]["memory_source"] == "machine"
 
 
-def test_n10_killed_for_memory(lab):
+def test_killed_for_memory(lab):
     limited = cgroup(lab, 2, {"slurm/memory.max": 64 << 20,
                               "slurm/job/memory.events": "oom_kill 3"})
     kill = f"{TRUTH} hold 60 0.1; echo oom_kill $0 >cgroup/slurm/job/memory.events; kill -9 $$"
@@ -228,7 +228,7 @@ def test_n10_killed_for_memory(lab):
     assert "limit is 64" in warning["message"] and "measured was 6" in warning["message"]
 
 
-def test_n11_figures_say_what_they_leave_out(lab):
+def test_figures_say_what_they_leave_out(lab):
     cached = lab.write("cached", b"x" * (20 * MIB))
     status = lab.write("status", "Name:\tsh\nState:\tS\nVmRSS:\t900 kB\nHugetlbPages:\t4096 kB\n")
     run = lab.record("sh", "-c", f"cat {cached} >/dev/null; sleep 0.3",

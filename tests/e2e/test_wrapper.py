@@ -13,30 +13,30 @@ SIGNALS = [signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.
            signal.SIGUSR2, signal.SIGXCPU]
 
 
-def test_w1_exit_status(lab):
+def test_exit_status(lab):
     run = lab.record("sh", "-c", "exit 43", status=43)
     assert (run.summary["exit_status"], run.summary["signal"]) == (43, None)
 
 
-def test_w1_death_by_signal(lab):
+def test_death_by_signal(lab):
     run = lab.record("sh", "-c", "ulimit -c 0; kill -SEGV $$", status=-signal.SIGSEGV)
     assert (run.summary["exit_status"], run.summary["signal"]) == (None, signal.SIGSEGV)
     assert "killed by SIGSEGV" in run.stderr
 
 
-def test_w1_commands_that_cannot_run(lab):
+def test_commands_that_cannot_run(lab):
     assert "No such file" in lab.refusal(RUNPROF, "no-such-command", status=127)
     assert "Permission denied" in lab.refusal(RUNPROF, lab.write("plain", "true"), status=126)
     assert lab.rows("list") == []
 
 
-def test_w1_script_without_interpreter_line(lab):
+def test_script_without_interpreter_line(lab):
     assert lab.record(lab.write("script", "echo ran $1", 0o755), "it").stdout == "ran it\n"
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", SIGNALS)
-def test_w2_signal_arrives_once_and_clean_up_is_measured(lab, number, send):
+def test_signal_arrives_once_and_clean_up_is_measured(lab, number, send):
     process = lab.start(RUNPROF, CASES, "clean_up", int(number))
     assert process.stdout.readline() == "ready\n"
     send(process.pid, number)
@@ -47,7 +47,7 @@ def test_w2_signal_arrives_once_and_clean_up_is_measured(lab, number, send):
     assert summary["metrics"]["peak_pss_bytes"] > 50 * MIB and summary["metrics"]["cpu_s"] > 0.1
 
 
-def test_w3_job_control_on_a_terminal(lab):
+def test_job_control_on_a_terminal(lab):
     terminal, inner = pty.openpty()
     lab.start("bash", "--norc", "-i", stdin=inner, stdout=inner, stderr=inner,
               preexec_fn=lambda: os.close(os.open(os.ttyname(inner), os.O_RDWR)))
@@ -64,13 +64,13 @@ def test_w3_job_control_on_a_terminal(lab):
     assert read_until(terminal, r"(?s)received (\d+).*Saved").group(1) == "1"
 
 
-def test_w4_standard_input(lab):
+def test_standard_input(lab):
     assert lab.record("cat", input="one\ntwo").stdout == "one\ntwo"
 
 
 @pytest.mark.parametrize("options", [[], ["--stacks"]])
 @pytest.mark.parametrize("redirection", ["", "<&- >&- 2>&-", "7</dev/null 9>/dev/null"])
-def test_w4_descriptors_are_untouched(lab, redirection, options):
+def test_descriptors_are_untouched(lab, redirection, options):
     job = lab.write("job", "for n in $(seq 0 40); do [ -e /proc/$$/fd/$n ] && s=$s,$n; done\n"
                            "echo $s >>seen", 0o755)
     for wrapper in ([], [RUNPROF, *options]):
@@ -90,24 +90,24 @@ def unusual_inheritance():
 @pytest.mark.parametrize("setting", [None, unusual_inheritance])
 @pytest.mark.parametrize("job", [["grep", "-E", "^Sig(Blk|Ign)|^Umask", "/proc/self/status"],
                                  ["cat", "/proc/self/limits"], ["env"]])
-def test_w5_inheritance(lab, job, setting):
+def test_inheritance(lab, job, setting):
     # A sanitizer would otherwise lower runprof's own limit on core files.
     options = {"preexec_fn": setting, "env": {"ASAN_OPTIONS": "disable_coredump=0"}}
     assert lab.record(*job, **options).stdout == lab.run(*job, **options).stdout
 
 
-def test_w5_broken_pipe(lab):
+def test_broken_pipe(lab):
     result = lab.run("bash", "-c", f"{RUNPROF} yes | head -1; echo ${{PIPESTATUS[0]}}")
     assert result.stdout == "y\n141\n"
 
 
-def test_w6_returns_before_the_first_sample(lab):
+def test_returns_before_the_first_sample(lab):
     run = lab.record("--interval", "1h", "true")
     assert lab.ask("report", run.path)["command"] == ["true"]
     assert run.metrics["cpu_s"] > 0 and run.metrics["idle_cpu_percent"] is None
 
 
-def test_w7_daemon_is_named_and_left_alone(lab):
+def test_daemon_is_named_and_left_alone(lab):
     run = lab.record("sh", "-c", "setsid sleep 60 >/dev/null 2>&1 & echo $!; sleep 0.5")
     pid = int(run.stdout)
     try:
@@ -118,7 +118,7 @@ def test_w7_daemon_is_named_and_left_alone(lab):
         os.kill(pid, signal.SIGKILL)
 
 
-def test_w8_empty_environment(lab):
+def test_empty_environment(lab):
     bare = {"PATH": "", "HOME": None, "RUNPROF_STORE": None}
     run = lab.record("--stacks", TRUTH, "hold", 1, 0, env=bare)
     assert run.truth["workload"] == "hold"
@@ -126,7 +126,7 @@ def test_w8_empty_environment(lab):
     assert lab.ask("report", run.path)["complete"]
 
 
-def test_w8_read_only_home(lab):
+def test_read_only_home(lab):
     (lab.folder / "home").mkdir(0o500)
     run = lab.record("echo", "ran", prefix=UNPRIVILEGED,
                      env={"HOME": lab.folder / "home", "RUNPROF_STORE": None})
