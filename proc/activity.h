@@ -26,12 +26,12 @@ enum frame_kind {
     FRAME_MARKER,      /* no function, but a remark in square brackets */
 };
 
-enum shot_flag {
-    SHOT_RECOVERED = 1, /* unwound past a frame pointer that had to be inferred */
-    SHOT_OUTSIDE = 2,   /* read from outside while the thread ran */
-    SHOT_PARKED = 4,    /* a wait while other threads of the job did the work */
-    SHOT_SECONDARY = 8, /* a wait while another thread's wait held the job up */
-    SHOT_SPINNING = 16, /* at the instruction with which a spin lock waits */
+enum stack_flag {
+    STACK_FLAG_RECOVERED = 1, /* unwound past a frame pointer that had to be inferred */
+    STACK_FLAG_OUTSIDE = 2,   /* read from outside while the thread ran */
+    STACK_FLAG_PARKED = 4,    /* a wait while other threads of the job did the work */
+    STACK_FLAG_SECONDARY = 8, /* a wait while another thread's wait held the job up */
+    STACK_FLAG_SPINNING = 16, /* at the instruction with which a spin lock waits */
 };
 
 struct frame {

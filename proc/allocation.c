@@ -19,7 +19,7 @@ struct place {
 static bool lists(const char *commas, const char *word)
 {
     AUTO_FREE char *padded = text_format(",%s,", commas);
-    return strstr(padded, label_format(",%s,", word).text);
+    return strstr(padded, short_text_format(",%s,", word).text);
 }
 
 /* The path in the version 1 hierarchy that has the controller, else in the unified one. */

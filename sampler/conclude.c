@@ -5,7 +5,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
-#include "sampler/tree/reap.h"
+#include "sampler/processes/reap.h"
 
 enum { NAMED_SURVIVORS = 3 };
 
@@ -22,10 +22,10 @@ static void add_row_from_rusage(struct monitor *monitor)
         metrics_set_unknown(counters, COUNTER_COUNT);
     for (int i = 0; i < COUNTER_COUNT; i++)
         row[i].number =
-            isnan(counters[i]) ? NAN : fmax(counters[i], recorder->digest.last[i].number);
+            isnan(counters[i]) ? NAN : fmax(counters[i], recorder->summarizer.last[i].number);
     row[TREE_TIME].number =
         (has_usage && !monitor->options->follow ? job->end_s : clock_now()) - job->start_s;
-    double sampled_s = known_or(recorder->digest.last[TREE_TIME].number, 0);
+    double sampled_s = known_or(recorder->summarizer.last[TREE_TIME].number, 0);
     recorder_add(recorder, TABLE_TREE, row);
     recorder_warn(
         recorder, "sampling-stopped",
@@ -60,7 +60,7 @@ static void warn_of_survivors(const struct tree *tree)
         const struct process *process = *item;
         if (!process_is_zombie(process) && named++ < NAMED_SURVIVORS)
             buffer_format(&names, "%s%s (pid %d)", names.length ? ", " : "",
-                          process->image.role ? process->image.role : process->stat.name,
+                          process->program.role ? process->program.role : process->stat.name,
                           process->pid);
     }
     if (count)
@@ -74,7 +74,7 @@ static void warn_of_survivors(const struct tree *tree)
 static void add_tree_results(const struct monitor *monitor, json_t *summary)
 {
     const struct tree *tree = &monitor->tree;
-    const struct sweeper *sweeper = &monitor->sweeper;
+    const struct pss_scanner *scanner = &monitor->scanner;
     for (int i = 0; i < COUNTER_COUNT; i++)
         if (tree->unsampled[i] > 0)
             summary_set_metric(summary, i,
@@ -89,16 +89,16 @@ static void add_tree_results(const struct monitor *monitor, json_t *summary)
             ? NAN
             : round(fmax(0, summary_metric(summary, METRIC_CPU) - tree->root_cpu_s) * 1e6) / 1e6);
     json_t *sampling = json_section(summary, "sampling");
-    json_set_text(sampling, "pss_source", sweeper->file);
+    json_set_text(sampling, "pss_source", scanner->file);
     json_set_text(sampling, "children_source", tree->lacks_children_files ? "scan" : "children");
-    json_set_number(sampling, "sweeps", (double)sweeper->sweeps);
-    json_set_number(sampling, "sweep_s", sweeper->cost_s);
+    json_set_number(sampling, "sweeps", (double)scanner->scans);
+    json_set_number(sampling, "sweep_s", scanner->cost_s);
     double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
-    if (sweeper->unresolved_bytes > 1.2 * peak + 64 * MIB)
+    if (scanner->unresolved_bytes > 1.2 * peak + 64 * MIB)
         recorder_warn(tree->recorder, "memory-lower-bound",
                       "shared memory changed faster than it could be measured without slowing the "
                       "job; the peak may have been up to %s",
-                      human_bytes(sweeper->unresolved_bytes).text);
+                      human_bytes(scanner->unresolved_bytes).text);
     double at_most = sampled_bytes + tree->largest_reaped_bytes;
     if (tree->largest_reaped_bytes > 1.5 * tree->largest_seen_bytes &&
         at_most > 1.1 * peak + 32 * MIB)
@@ -119,7 +119,7 @@ void conclude(struct monitor *monitor)
     bool finished = monitor->finished;
     if (!finished)
         add_row_from_rusage(monitor);
-    digest_finish(&recorder->digest, summary);
+    summarizer_finish(&recorder->summarizer, summary);
     if (finished)
         add_tree_results(monitor, summary);
     else

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "proc/base/version.h"
-#include "sampler/battery.h"
+#include "sampler/repeat/battery.h"
 #include "sampler/run.h"
 #include "writer/json.h"
 

@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
-#include "sampler/attach.h"
-#include "sampler/guard.h"
-#include "sampler/tree/reap.h"
-#include "sampler/tree/tally.h"
+#include "sampler/launch/attach.h"
+#include "sampler/launch/fault_handler.h"
+#include "sampler/processes/reap.h"
+#include "sampler/processes/tick_rows.h"
 
 #define FLUSH_PERIOD_S 0.8
 #define SHORTEST_NODE_PERIOD_S 2.0
@@ -72,12 +72,12 @@ static void tick(struct monitor *monitor, double now_s)
     tree_scan(&monitor->tree, now_s);
     if (monitor->options->pid && now_s == 0)
         attach_set_baseline(&monitor->tree);
-    sweep_if_due(&monitor->sweeper, &monitor->tree);
+    pss_scan_if_due(&monitor->scanner, &monitor->tree);
     if (monitor->stacks)
         row[TREE_IO_WAIT].number = stacks_tick(monitor->stacks);
-    tally_tick(&monitor->tree, row);
+    tick_rows_write(&monitor->tree, row);
     row[TREE_TIME].number = now_s;
-    row[TREE_PSS_AGE].number = now_s - monitor->sweeper.swept_at_s;
+    row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
     if (hurried)
         monitor->hurried_cpu_s =
@@ -192,7 +192,7 @@ static void finish(struct monitor *monitor)
     /* A job that ended before its first tick has no stretch of the node's to be compared with. */
     monitor->next_node_s = monitor->next_node_s ? fmin(monitor->next_node_s, end_s) : INFINITY;
     tick(monitor, end_s);
-    tally_close(&monitor->tree);
+    tick_rows_close(&monitor->tree);
     if (monitor->stacks)
         stacks_close(monitor->stacks);
 }
@@ -200,7 +200,7 @@ static void finish(struct monitor *monitor)
 static void *run(void *argument)
 {
     struct monitor *monitor = argument;
-    guard_thread();
+    fault_handler_cover_thread();
     prctl(PR_SET_NAME, "runprof-sampler");
     tree_adopt(&monitor->tree, monitor->tree.root, NULL);
     schema_blank_row(TABLE_TREE, monitor->row);
@@ -260,7 +260,7 @@ void monitor_init(struct monitor *monitor, const struct options *options, struct
                   struct procfs *fs, struct recorder *recorder)
 {
     *monitor = (struct monitor){.options = options, .job = job, .fs = fs, .recorder = recorder};
-    sweeper_init(&monitor->sweeper);
+    pss_scanner_init(&monitor->scanner);
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "proc/node.h"
-#include "sampler/job.h"
+#include "sampler/launch/job.h"
+#include "sampler/memory/pss_scan.h"
 #include "sampler/options.h"
 #include "sampler/stacks/stacks.h"
-#include "sampler/tree/sweep.h"
 
 struct monitor {
     const struct options *options;
@@ -15,7 +15,7 @@ struct monitor {
     struct recorder *recorder;
     struct stacks *stacks; /* NULL without --stacks */
     struct tree tree;
-    struct sweeper sweeper;
+    struct pss_scanner scanner;
     union cell row[TREE_COLUMNS]; /* the tree's last */
     struct node node;
     struct node_sample node_at_start;

@@ -4,8 +4,8 @@
 
 #include "proc/base/flags.h"
 #include "proc/base/text.h"
-#include "sampler/gnu_time.h"
-#include "writer/summary/phases.h"
+#include "sampler/output/gnu_time.h"
+#include "writer/reduce/phases.h"
 
 #define AT(member) offsetof(struct options, member)
 #define SHORTEST_INTERVAL_S 0.001

@@ -7,15 +7,15 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
-#include "sampler/attach.h"
-#include "sampler/cautions.h"
 #include "sampler/conclude.h"
-#include "sampler/context.h"
-#include "sampler/detach.h"
-#include "sampler/guard.h"
+#include "sampler/info/context.h"
+#include "sampler/info/run_warnings.h"
+#include "sampler/launch/attach.h"
+#include "sampler/launch/detach.h"
+#include "sampler/launch/fault_handler.h"
+#include "sampler/launch/supervise.h"
 #include "sampler/marks/listener.h"
-#include "sampler/output.h"
-#include "sampler/supervise.h"
+#include "sampler/output/output.h"
 #include "writer/store.h"
 
 /* Lives until the process exits: a stuck monitor may still wake up and look at it. */
@@ -26,12 +26,12 @@ static struct run {
     struct secrets secrets;
     text_array command; /* without its secrets */
     struct allocation allocation;
-    struct placement placement;
+    struct rank_info rank_info;
     double kills_before;
     struct recorder recorder;
     struct output output;
     struct job job;
-    struct witness witness;
+    struct group_signal_probe probe;
     struct monitor monitor;
     struct collector *collector;
     struct listener *listener;
@@ -40,16 +40,16 @@ static struct run {
 static struct error *open_recording(const struct options *options, json_t *summary)
 {
     AUTO_FREE char *file = NULL, *json = NULL;
-    placement_add_tags(&run.placement, json_section(summary, "tags"));
-    if (options->json && !text_equal(options->json, "-") && run.placement.rank >= 0 &&
+    rank_info_add_tags(&run.rank_info, json_section(summary, "tags"));
+    if (options->json && !text_equal(options->json, "-") && run.rank_info.rank >= 0 &&
         !options->battery)
-        TRY(error_wrap(context_expand(options->json, summary, &run.placement, &json), "--json"));
+        TRY(error_wrap(context_expand(options->json, summary, &run.rank_info, &json), "--json"));
     if (options->marks || options->metrics.count)
         TRY(collector_create(options, summary, &run.collector));
     if (options->record)
-        TRY(error_wrap(context_expand(options->record, summary, &run.placement, &file),
+        TRY(error_wrap(context_expand(options->record, summary, &run.rank_info, &file),
                        "--record"));
-    bool quiet = run.placement.rank > 0 && !options->all_ranks;
+    bool quiet = run.rank_info.rank > 0 && !options->all_ranks;
     struct destination destination = {options->no_record, file, options->store,
                                       options->journal_directory, quiet};
     TRY(recorder_open(&run.recorder, summary, &destination, options->idle_below_percent));
@@ -73,11 +73,11 @@ static struct error *prepare(const struct options *options)
 {
     AUTO_ERROR struct error *no_proc = procfs_init(&run.fs, "/proc");
     TRY(learn_command(options));
-    run.placement.rank = -1;
+    run.rank_info.rank = -1;
     if (!options->pid)
-        placement_find(&run.fs, &run.placement);
+        rank_info_find(&run.fs, &run.rank_info);
     bool has_stacks;
-    TRY(error_wrap(placement_is_chosen(&run.placement, options->stack_ranks, &has_stacks),
+    TRY(error_wrap(rank_info_is_chosen(&run.rank_info, options->stack_ranks, &has_stacks),
                    "--stack-ranks"));
     allocation_read(&run.fs, options->pid ? (pid_t)options->pid : getpid(), &run.allocation);
     run.kills_before = allocation_oom_kills(&run.allocation);
@@ -85,7 +85,7 @@ static struct error *prepare(const struct options *options)
         options, context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation)));
     if (no_proc)
         recorder_warn(&run.recorder, "no-proc", "%s", no_proc->message);
-    caution_if_launcher(&run.recorder, &run.command);
+    warn_if_launcher(&run.recorder, &run.command);
 
     struct monitor *monitor = &run.monitor;
     monitor_init(monitor, options, &run.job, &run.fs, &run.recorder);
@@ -114,7 +114,7 @@ static struct error *launch(const struct options *options)
                : environ;
     supervise_block_signals();
     if (!options->detach)
-        witness_start(&run.witness, options->argv);
+        group_signal_probe_start(&run.probe, options->argv);
     struct error *error = job_launch(&run.job, options->command, environment, &run.inheritance);
     if (options->detach)
         detach_leave_group();
@@ -153,23 +153,23 @@ static void hand_back_to_caller(void)
 static void measure(const struct options *options)
 {
     struct tree *tree = &run.monitor.tree;
-    guard_install(&run.job);
+    fault_handler_install(&run.job);
     tree->root = options->pid ? (pid_t)options->pid : run.job.pid;
     tree->hint = (struct hint){tree->root, &run.command};
     tree->launch_s = run.job.start_s;
-    *array_push(&tree->strangers) = run.witness.pid;
+    *array_push(&tree->strangers) = run.probe.pid;
     monitor_start(&run.monitor);
     if (run.listener)
         listener_start(run.listener, &run.inheritance);
-    if (options->detach && !supervise(&run.job, &run.witness, &run.monitor, UNTIL_COMMAND_ENDS))
+    if (options->detach && !supervise(&run.job, &run.probe, &run.monitor, UNTIL_COMMAND_ENDS))
         hand_back_to_caller();
-    supervise(&run.job, &run.witness, &run.monitor, UNTIL_RECORDED);
-    if (run.listener && !guard_tripped())
+    supervise(&run.job, &run.probe, &run.monitor, UNTIL_RECORDED);
+    if (run.listener && !fault_handler_tripped())
         listener_finish(run.listener);
-    if (guard_tripped())
+    if (fault_handler_tripped())
         return;
     conclude(&run.monitor);
-    caution_if_out_of_memory(&run.recorder, &run.allocation, run.kills_before);
+    warn_if_out_of_memory(&run.recorder, &run.allocation, run.kills_before);
     recorder_finish(&run.recorder);
     if (options->pid)
         attach_fill_usage(&run.job, run.recorder.summary);
@@ -178,12 +178,12 @@ static void measure(const struct options *options)
 /* After --duration the command goes on, and GNU time's text needs its end. */
 static void see_out(const struct options *options)
 {
-    bool early = !options->format && !guard_tripped();
+    bool early = !options->format && !fault_handler_tripped();
     if (early)
         output_write(&run.output, options, &run.job, &run.recorder);
-    supervise(&run.job, &run.witness, &run.monitor, UNTIL_COMMAND_ALONE_ENDS);
-    witness_stop(&run.witness);
-    if (!early && !guard_tripped())
+    supervise(&run.job, &run.probe, &run.monitor, UNTIL_COMMAND_ALONE_ENDS);
+    group_signal_probe_stop(&run.probe);
+    if (!early && !fault_handler_tripped())
         output_write(&run.output, options, &run.job, &run.recorder);
 }
 
@@ -192,7 +192,7 @@ struct error *run_measured(const struct options *options, const struct inheritan
 {
     run.options = options;
     run.inheritance = *inheritance;
-    run.witness.socket = -1;
+    run.probe.socket = -1;
     if (options->detach)
         TRY(detach_split(options->argv));
     struct error *error = prepare(options);
@@ -211,7 +211,7 @@ struct error *run_measured(const struct options *options, const struct inheritan
         error = launch(options);
     }
     if (error || run.job.exec_failure) {
-        witness_stop(&run.witness);
+        group_signal_probe_stop(&run.probe);
         if (error || !options->battery)
             recorder_abandon(&run.recorder);
         if (run.listener)

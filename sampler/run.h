@@ -1,7 +1,7 @@
 /* One measured run, from launch to summary. */
 #pragma once
 
-#include "sampler/job.h"
+#include "sampler/launch/job.h"
 #include "sampler/options.h"
 
 /* Gives the job's status, as wait does. An error means that nothing was launched. A process can

@@ -14,7 +14,7 @@
 struct named_stack {
     const struct frame *const *frames; /* innermost first */
     size_t count;
-    unsigned flags; /* of enum shot_flag */
+    unsigned flags; /* of enum stack_flag */
     /* Some frames are stand-ins whose names are still loading. Only `rename` may read those. */
     bool provisional;
 };
@@ -37,23 +37,23 @@ struct running_sample {
     struct named_stack stack; /* empty if it was torn */
 };
 
-enum look_result {
-    LOOK_GONE,
-    LOOK_RUNNING,
-    LOOK_BLOCKED,
-    LOOK_BRIEF, /* it woke while it was read: the reason is known, but not the stack */
-    LOOK_REFUSED,
+enum snapshot_result {
+    SNAPSHOT_GONE,
+    SNAPSHOT_RUNNING,
+    SNAPSHOT_BLOCKED,
+    SNAPSHOT_BRIEF, /* it woke while it was read: the reason is known, but not the stack */
+    SNAPSHOT_REFUSED,
 };
 
 /* What was seen of a thread from outside. It lasts until the next call. */
-struct look {
+struct thread_snapshot {
     enum activity activity;
     const char *path; /* may be empty */
     struct named_stack stack;
 };
 
 /* Kept by the caller between looks. Only `python.tid` must be set. */
-struct looked_thread {
+struct watched_thread {
     struct python_thread python;
     struct kept_file call_file, schedstat_file;
 };
@@ -88,15 +88,16 @@ struct unwinder_interface {
     void (*drain)(struct unwinder *unwinder, bool last);
     /* Why a live process has no agent, as a phrase such as "a static program". */
     const char *(*explain)(struct unwinder *unwinder, pid_t pid);
-    struct watched *(*look_start)(struct unwinder *unwinder, pid_t pid);
-    void (*look_stop)(struct watched *watched);
+    struct watched *(*snapshot_start)(struct unwinder *unwinder, pid_t pid);
+    void (*snapshot_stop)(struct watched *watched);
     /* `before` is the thread's schedstat, just read. */
-    enum look_result (*look_blocked)(struct unwinder *unwinder, struct watched *watched,
-                                     struct looked_thread *thread, const struct schedstat *before,
-                                     struct look *out);
+    enum snapshot_result (*snapshot_blocked)(struct unwinder *unwinder, struct watched *watched,
+                                             struct watched_thread *thread,
+                                             const struct schedstat *before,
+                                             struct thread_snapshot *out);
     /* Only Python frames can be read from a thread that runs. False if there are none. */
-    bool (*look_running)(struct unwinder *unwinder, struct watched *watched,
-                         struct looked_thread *thread, struct look *out);
+    bool (*snapshot_running)(struct unwinder *unwinder, struct watched *watched,
+                             struct watched_thread *thread, struct thread_snapshot *out);
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */
     struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);

@@ -49,13 +49,13 @@ bool weave_stack(struct unwinder *unwinder, const struct interpreter *interprete
 struct named_stack weave_again(struct unwinder *unwinder, struct named_stack stack);
 
 /* outside/look.c: as in the interface. */
-struct watched *look_start(struct unwinder *unwinder, pid_t pid);
-void look_stop(struct watched *watched);
-enum look_result look_blocked(struct unwinder *unwinder, struct watched *watched,
-                              struct looked_thread *thread, const struct schedstat *before,
-                              struct look *out);
-bool look_running(struct unwinder *unwinder, struct watched *watched, struct looked_thread *thread,
-                  struct look *out);
+struct watched *snapshot_start(struct unwinder *unwinder, pid_t pid);
+void snapshot_stop(struct watched *watched);
+enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched *watched,
+                                      struct watched_thread *thread, const struct schedstat *before,
+                                      struct thread_snapshot *out);
+bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
+                      struct watched_thread *thread, struct thread_snapshot *out);
 
 /* unwinder.c */
 void unwinder_warn_refused(struct unwinder *unwinder);

@@ -184,8 +184,8 @@ bool weave_stack(struct unwinder *unwinder, const struct interpreter *interprete
         unwinder->counts.torn++;
         return false;
     }
-    *out = woven(unwinder,
-                 (walk->recovered ? SHOT_RECOVERED : 0) | (is_spinning(walk) ? SHOT_SPINNING : 0));
+    *out = woven(unwinder, (walk->recovered ? STACK_FLAG_RECOVERED : 0) |
+                               (is_spinning(walk) ? STACK_FLAG_SPINNING : 0));
     return true;
 }
 

@@ -7,7 +7,7 @@
 #include "proc/activity.h"
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
-#include "writer/summary/role.h"
+#include "writer/parse/role.h"
 
 #define WORD_ENDS " =,'\"(<"
 

@@ -92,7 +92,7 @@ struct error *recorder_open(struct recorder *recorder, json_t *summary,
                                   .journal_directory = destination->journal_directory,
                                   .quiet = destination->quiet,
                                   .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
-    digest_init(&recorder->digest, idle_below_percent);
+    summarizer_init(&recorder->summarizer, idle_below_percent);
     if (destination->none)
         return NULL;
     if (destination->file) {
@@ -164,7 +164,7 @@ long recorder_add(struct recorder *recorder, enum table_id table, union cell *ro
         }
     }
     pthread_mutex_lock(&recorder->lock);
-    digest_add(&recorder->digest, table, stored);
+    summarizer_add(&recorder->summarizer, table, stored);
     if (recorder->writing)
         journal_add_row(&recorder->journal, table, stored);
     if (recorder->writing && recorder->journal.pending.length > FLUSH_AT_BYTES)

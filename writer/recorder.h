@@ -6,7 +6,7 @@
 #include <pthread.h>
 
 #include "writer/journal/append.h"
-#include "writer/summary/digest.h"
+#include "writer/reduce/summarizer.h"
 
 struct destination {
     bool none;
@@ -18,7 +18,7 @@ struct destination {
 
 struct recorder {
     json_t *summary;
-    struct digest digest;
+    struct summarizer summarizer;
     char *path, *journal_path;     /* NULL when nothing is saved */
     const char *journal_directory; /* while the journal is there */
     bool quiet, in_default_store, writing, failed, summary_changed;

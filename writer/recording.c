@@ -11,9 +11,9 @@
 #include "writer/hdf5/read.h"
 #include "writer/hdf5/seal.h"
 #include "writer/hdf5/write.h"
+#include "writer/journal/journal_liveness.h"
 #include "writer/journal/replay.h"
-#include "writer/owner.h"
-#include "writer/summary/digest.h"
+#include "writer/reduce/summarizer.h"
 
 static struct error *parse_summary(const char *text, json_t **out)
 {
@@ -29,8 +29,8 @@ static void note_unfinished(struct recording *recording, const struct replay *re
                             double modified_unix_s)
 {
     json_t *summary = recording->summary;
-    struct label length = human_seconds(known_or(summary_metric(summary, METRIC_WALL), 0));
-    recording->live = !replay->damaged && owner_alive(summary, modified_unix_s);
+    struct short_text length = human_seconds(known_or(summary_metric(summary, METRIC_WALL), 0));
+    recording->live = !replay->damaged && journal_is_live(summary, modified_unix_s);
     if (replay->damaged)
         summary_warn(summary, "damaged", "the journal is damaged; only its first %s can be read",
                      length.text);
@@ -46,22 +46,22 @@ static void note_unfinished(struct recording *recording, const struct replay *re
 
 static struct error *open_journal(struct recording *recording, double modified_unix_s)
 {
-    struct digest digest;
-    digest_init(&digest, IDLE_BELOW_PERCENT);
+    struct summarizer summarizer;
+    summarizer_init(&summarizer, IDLE_BELOW_PERCENT);
     struct replay replay = {.descriptor = recording->descriptor,
                             .limit = recording->size,
-                            .visit = digest_add,
-                            .context = &digest,
+                            .visit = summarizer_add,
+                            .context = &summarizer,
                             .tables = ~0U};
     struct error *error = journal_replay(&replay);
     if (!error)
         error = parse_summary(replay.summary, &recording->summary);
     if (!error && !summary_complete(recording->summary)) {
-        digest_finish(&digest, recording->summary);
+        summarizer_finish(&summarizer, recording->summary);
         note_unfinished(recording, &replay, modified_unix_s);
     }
     free(replay.summary);
-    digest_deinit(&digest);
+    summarizer_deinit(&summarizer);
     return error;
 }
 

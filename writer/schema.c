@@ -89,21 +89,24 @@ static const struct column files[] = {
 };
 
 static const struct column stack_samples[] = {
-    [SHOT_TIME] = TIME_COLUMN,
-    [SHOT_START] = {"start_s", COLUMN_MEASURE, UNIT_SECONDS,
-                    "Start of the stretch that the row covers, which ends at time"},
-    [SHOT_SECONDS] = {"seconds", COLUMN_MEASURE, UNIT_SECONDS,
-                      "How much of the thread's time the row stands for"},
-    [SHOT_PROCESS] = PROCESS_COLUMN,
-    [SHOT_TID] = {"tid", COLUMN_INTEGER, UNIT_NONE, "Thread id, or 0 for the whole process"},
-    [SHOT_STACK] = {"stack", COLUMN_INTEGER, UNIT_NONE, "Row in stacks"},
-    [SHOT_ACTIVITY] = {"activity", COLUMN_INTEGER, UNIT_NONE,
-                       "0 CPU, 1 CPU with no stack, 2 run queue, 3 file I/O, 4 pipe or network, 5 "
-                       "lock or GIL, 6 sleep, 7 child, 8 page fault, 9 other"},
-    [SHOT_FILE] = {"file", COLUMN_INTEGER, UNIT_NONE, "Row in files, or -1"},
-    [SHOT_FLAGS] = {"flags", COLUMN_INTEGER, UNIT_NONE,
-                    "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
-                    "parked, 8 secondary wait, 16 spinning"},
+    [STACK_SAMPLE_TIME] = TIME_COLUMN,
+    [STACK_SAMPLE_START] = {"start_s", COLUMN_MEASURE, UNIT_SECONDS,
+                            "Start of the stretch that the row covers, which ends at time"},
+    [STACK_SAMPLE_SECONDS] = {"seconds", COLUMN_MEASURE, UNIT_SECONDS,
+                              "How much of the thread's time the row stands for"},
+    [STACK_SAMPLE_PROCESS] = PROCESS_COLUMN,
+    [STACK_SAMPLE_TID] = {"tid", COLUMN_INTEGER, UNIT_NONE,
+                          "Thread id, or 0 for the whole process"},
+    [STACK_SAMPLE_STACK] = {"stack", COLUMN_INTEGER, UNIT_NONE, "Row in stacks"},
+    [STACK_SAMPLE_ACTIVITY] =
+        {"activity", COLUMN_INTEGER, UNIT_NONE,
+         "0 CPU, 1 CPU with no stack, 2 run queue, 3 file I/O, 4 pipe or network, 5 "
+         "lock or GIL, 6 sleep, 7 child, 8 page fault, 9 other"},
+    [STACK_SAMPLE_FILE] = {"file", COLUMN_INTEGER, UNIT_NONE, "Row in files, or -1"},
+    [STACK_SAMPLE_FLAGS] =
+        {"flags", COLUMN_INTEGER, UNIT_NONE,
+         "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
+         "parked, 8 secondary wait, 16 spinning"},
 };
 
 static const struct column labels[] = {
@@ -135,7 +138,7 @@ static const struct {
     [TABLE_FRAMES] = {"frames", frames, 0, FRAME_COLUMNS},
     [TABLE_STACKS] = {"stacks", stacks, 0, STACK_COLUMNS},
     [TABLE_FILES] = {"files", files, 0, FILE_COLUMNS},
-    [TABLE_STACK_SAMPLES] = {"stack_samples", stack_samples, 0, SHOT_COLUMNS},
+    [TABLE_STACK_SAMPLES] = {"stack_samples", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_LABELS] = {"labels", labels, 0, LABEL_COLUMNS},
     [TABLE_SPANS] = {"spans", spans, 0, SPAN_COLUMNS},
     [TABLE_VALUES] = {"values", values, 0, VALUE_COLUMNS},

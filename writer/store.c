@@ -19,7 +19,7 @@ char *store_directory(const char *option)
                              : private_directory("XDG_STATE_HOME", ".local/state");
 }
 
-struct label store_new_id(void)
+struct short_text store_new_id(void)
 {
     /* The kernel hands every program 16 random bytes, even where getrandom is refused. */
     struct {
@@ -28,7 +28,7 @@ struct label store_new_id(void)
         long pid;
     } seed = {.now = clock_now(), .pid = getpid()};
     memcpy(seed.random, (const void *)getauxval(AT_RANDOM), sizeof seed.random);
-    return label_format("%016" PRIx64, hash_bytes(&seed, sizeof seed));
+    return short_text_format("%016" PRIx64, hash_bytes(&seed, sizeof seed));
 }
 
 char *store_path(const char *directory, const char *id)

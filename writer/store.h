@@ -9,7 +9,7 @@ enum { RUN_ID_LENGTH = 16, SHORT_ID_LENGTH = 8 };
 
 /* `option`, else $RUNPROF_STORE, else under $XDG_STATE_HOME or $HOME. NULL if none is set. */
 char *store_directory(const char *option);
-struct label store_new_id(void);
+struct short_text store_new_id(void);
 NEVER_NULL char *store_path(const char *directory, const char *id);
 /* Refuses a path that holds anything but a recording or an empty file. */
 MUST_CHECK struct error *store_check_replaceable(const char *path);

@@ -99,12 +99,13 @@ static struct scale scale_of(const struct axis *axis)
                           axis->unit == UNIT_SHARE || axis->unit == UNIT_PERCENT ? "%" : ""};
 }
 
-static struct label tick_label(const struct axis *axis, double value)
+static struct short_text tick_label(const struct axis *axis, double value)
 {
     if (axis->kind == AXIS_DATES)
-        return label_format("%.10s", clock_iso(value).text);
-    return label_format("%.5g%s%s", value / scale_of(axis).size, scale_of(axis).name,
-                        axis->unit == UNIT_BYTES_PER_S || axis->unit == UNIT_PER_S ? "/s" : "");
+        return short_text_format("%.10s", clock_iso(value).text);
+    return short_text_format("%.5g%s%s", value / scale_of(axis).size, scale_of(axis).name,
+                             axis->unit == UNIT_BYTES_PER_S || axis->unit == UNIT_PER_S ? "/s"
+                                                                                        : "");
 }
 
 /* A step of 1, 2 or 5 times a power of ten, in the unit of the labels. */

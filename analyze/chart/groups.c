@@ -19,8 +19,8 @@ static void draw_box(struct chart *chart, const number_array *sorted, double y)
 {
     double median = sorted_quantile(sorted, 0.5),
            from = chart_x(chart, sorted_quantile(sorted, 0.25));
-    struct label tooltip =
-        label_format("median %s of %zu", human(chart->x.unit, median).text, sorted->count);
+    struct short_text tooltip =
+        short_text_format("median %s of %zu", human(chart->x.unit, median).text, sorted->count);
     chart_mark(chart, "rect", tooltip.text,
                "class=\"faint c0\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"18\"", from, y - 9,
                chart_x(chart, sorted_quantile(sorted, 0.75)) - from);
@@ -163,7 +163,7 @@ void chart_comparison(struct chart chart, const json_t *rows, const char *metric
         if (isfinite(new / base))
             chart_text(&chart, chart_x(&chart, (double)i + 0.5),
                        chart_y(&chart, fmax(base, new)) - 6, "note middle",
-                       label_format("×%.2f", new / base).text, 12);
+                       short_text_format("×%.2f", new / base).text, 12);
     }
     chart_end(&chart);
 }
@@ -194,7 +194,7 @@ void chart_scaling(struct chart chart, const entry_list *runs, const char *metri
                 continue;
             chart_point(&chart, &points, *setting, value);
             chart_mark(&chart, "circle",
-                       label_format("%g: %s", *setting, human(chart.y.unit, value).text).text,
+                       short_text_format("%g: %s", *setting, human(chart.y.unit, value).text).text,
                        "class=\"c%zu\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\"", series % CHART_COLOURS,
                        chart_x(&chart, *setting), chart_y(&chart, value));
         }

@@ -57,7 +57,7 @@ static void draw_events(struct chart *chart, const struct history *history, cons
             draw_rule(chart, x, y, "step", step, step);
         else
             chart_text(chart, fmin(x + 5, chart->right - 120), y, "note",
-                       label_format("drift %s", json_text_at(event, "rate")).text, 30);
+                       short_text_format("drift %s", json_text_at(event, "rate")).text, 30);
     }
 }
 

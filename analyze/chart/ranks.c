@@ -16,7 +16,7 @@ void chart_ranks(struct chart chart, const json_t *rows, const char *metric)
     }
     chart.x = (struct axis){"rank", UNIT_COUNT, -0.5, last + 0.5};
     chart.y = metric_axis(metric, 0, 1.05 * highest);
-    chart_begin(&chart, label_format("%s of each rank", metric).text,
+    chart_begin(&chart, short_text_format("%s of each rank", metric).text,
                 &(text_array){(char *[]){"work", "polling in MPI"}, splits ? 2 : 0});
     double width = fmax(0.8 * (chart_x(&chart, 0.5) - chart.left), 0.5);
     json_array_foreach (rows, i, row) {
@@ -25,14 +25,14 @@ void chart_ranks(struct chart chart, const json_t *rows, const char *metric)
             0, whole - (splits ? known_or(json_number_at(row, "mpi_polling_s"), 0) : 0), whole};
         for (int part = 0; part < 2; part++)
             if (edges[part + 1] > edges[part])
-                chart_mark(&chart, "rect",
-                           label_format("rank %.0f: %s", rank,
-                                        human(chart.y.unit, edges[part + 1] - edges[part]).text)
-                               .text,
-                           "class=\"bar c%d\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"",
-                           part, chart_x(&chart, rank) - width / 2,
-                           chart_y(&chart, edges[part + 1]), width,
-                           chart_y(&chart, edges[part]) - chart_y(&chart, edges[part + 1]));
+                chart_mark(
+                    &chart, "rect",
+                    short_text_format("rank %.0f: %s", rank,
+                                      human(chart.y.unit, edges[part + 1] - edges[part]).text)
+                        .text,
+                    "class=\"bar c%d\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"", part,
+                    chart_x(&chart, rank) - width / 2, chart_y(&chart, edges[part + 1]), width,
+                    chart_y(&chart, edges[part]) - chart_y(&chart, edges[part + 1]));
     }
     chart_end(&chart);
 }

@@ -62,7 +62,7 @@ static struct error *make_blessing(const struct request *request, const entry_li
     json_set_text(blessing, "parameters", latest->parameters);
     json_set_text(blessing, "host", latest->host);
     json_set_text(blessing, "commit", *latest->commit ? latest->commit : NULL);
-    json_set_text(blessing, "user", user ? user->pw_name : label_format("%u", getuid()).text);
+    json_set_text(blessing, "user", user ? user->pw_name : short_text_format("%u", getuid()).text);
     json_set_text(blessing, "reason", request->reason);
     json_set_text(blessing, "only", request->metrics.count ? only.data : NULL);
     array_each (entry, runs)

@@ -42,8 +42,8 @@ static void add_table(struct tally *tally, const char *key, struct answer_column
                                             {"change_s", "CHANGE", CELL_DIFFERENCE, UNIT_SECONDS}};
     struct section *table = answer_table(
         answer, key,
-        label_format("%c%s that changed, in a mean run", *key - 'a' + 'A', key + 1).text, columns,
-        COUNT_OF(columns));
+        short_text_format("%c%s that changed, in a mean run", *key - 'a' + 'A', key + 1).text,
+        columns, COUNT_OF(columns));
     table->shown = request_top(tally->request, USUAL_ROWS);
     rows_sort(tally->rows, "size_s");
     size_t i;

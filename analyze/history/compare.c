@@ -54,7 +54,7 @@ static void add_row(struct comparison *comparison, const struct group *const pai
     json_set_text(
         row, "interval",
         isfinite(change.low_percent)
-            ? label_format("%+.1f to %+.1f%%", change.low_percent, change.high_percent).text
+            ? short_text_format("%+.1f to %+.1f%%", change.low_percent, change.high_percent).text
             : NULL);
     json_set_text(row, "verdict", change_verdict(&change, comparison->smallest_percent, higher));
     json_set_number(row, "p_value", change.p_value);

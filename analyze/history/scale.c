@@ -65,10 +65,11 @@ static void add_exponent(json_t *row, const entry_list *runs, const char *key, c
     json_set_number(row, "low", slope.low);
     json_set_number(row, "high", slope.high);
     json_set_number(row, "doubling_percent", 100 * (exp2(slope.value) - 1));
-    json_set_text(row, "shown", isnan(slope.value) ? NULL : label_format("%.2f", slope.value).text);
+    json_set_text(row, "shown",
+                  isnan(slope.value) ? NULL : short_text_format("%.2f", slope.value).text);
     json_set_text(row, "interval",
                   isnan(slope.low) ? NULL
-                                   : label_format("%.2f to %.2f", slope.low, slope.high).text);
+                                   : short_text_format("%.2f to %.2f", slope.low, slope.high).text);
 }
 
 static bool counts_workers(const char *key)

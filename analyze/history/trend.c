@@ -97,7 +97,7 @@ static json_t *add_event(json_t *rows, const char *kind, const char *metric,
     json_set_text(row, "id", entry->id);
     json_set_text(row, "commit", *entry->commit ? entry->commit : NULL);
     json_set_text(row, "started", clock_iso(entry->started_s).text);
-    json_set_text(row, "day", label_format("%.10s", clock_local(entry->started_s).text).text);
+    json_set_text(row, "day", short_text_format("%.10s", clock_local(entry->started_s).text).text);
     json_set_number(row, "before", exp(before));
     json_set_number(row, "after", exp(after));
     json_set_number(row, "change_percent", 100 * expm1(after - before));
@@ -132,10 +132,10 @@ void history_add_events(const struct history *history, const char *metric, json_
                                 segment_at(part, last));
         json_set_number(row, "percent_per_run", per_run);
         json_set_number(row, "percent_per_day", per_day);
-        json_set_text(
-            row, "rate",
-            label_format("%+.2g%%/%s", known_or(per_day, per_run), isnan(per_day) ? "run" : "day")
-                .text);
+        json_set_text(row, "rate",
+                      short_text_format("%+.2g%%/%s", known_or(per_day, per_run),
+                                        isnan(per_day) ? "run" : "day")
+                          .text);
     }
 }
 
@@ -256,8 +256,9 @@ struct error *ask_trend(const struct request *request, struct answer *answer)
     if (any_repeats)
         answer_paragraph(answer, "The repeats of one battery or night count as their median.");
     rows_sort(outliers, "change_percent");
-    answer_table(answer, "outliers", label_format("Outliers (%zu)", json_array_size(outliers)).text,
-                 columns, COUNT_OF(columns))
+    answer_table(answer, "outliers",
+                 short_text_format("Outliers (%zu)", json_array_size(outliers)).text, columns,
+                 COUNT_OF(columns))
         ->shown = request_top(request, USUAL_OUTLIERS);
     if (short_groups)
         answer_warn(answer, "few-runs",

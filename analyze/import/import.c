@@ -96,7 +96,8 @@ static void identify(const struct source *source, size_t first)
         AUTO_FREE char *text = json_dumps(said, JSON_SORT_KEYS | JSON_REAL_PRECISION(12));
         uint64_t key[2] = {hash_bytes(text, strlen(text))};
         map_set_number(&repeats, key[0], key[1] = map_number(&repeats, key[0]) + 1);
-        json_set_text(summary, "id", label_format("%016" PRIx64, hash_bytes(key, sizeof key)).text);
+        json_set_text(summary, "id",
+                      short_text_format("%016" PRIx64, hash_bytes(key, sizeof key)).text);
         json_set_text(summary, "imported_from", text_basename(source->path));
         if (!*json_text_at(summary, "started"))
             summary_set_started(summary, (double)status.st_mtime);

@@ -5,7 +5,7 @@
 #include "analyze/import/spelling.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
-#include "writer/summary/role.h"
+#include "writer/parse/role.h"
 
 bool import_is_cime(const struct source *source)
 {

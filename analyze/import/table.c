@@ -6,7 +6,7 @@
 #include "analyze/import/import.h"
 #include "analyze/import/spelling.h"
 #include "proc/base/text.h"
-#include "writer/summary/marks.h"
+#include "writer/parse/marks.h"
 
 /* Numbers under these headings describe a run rather than measure it. */
 #define PARAMETERS "workers threads tasks ranks nodes cores size n"

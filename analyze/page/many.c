@@ -54,7 +54,7 @@ static void add_parameter(struct page *page, const struct request *request, cons
     if (values < 2)
         return;
     AUTO_FREE char *heading = text_format("By %s", key);
-    open_charts(page, label_format("by-%zu", page->body.length).text, heading);
+    open_charts(page, short_text_format("by-%zu", page->body.length).text, heading);
     array_each (metric, metrics) {
         chart_bars((struct chart){&page->body}, runs, *metric, key);
         if (scale_applies(runs, key))
@@ -63,8 +63,8 @@ static void add_parameter(struct page *page, const struct request *request, cons
     close_charts(page);
     struct request by_key = *request;
     by_key.by = key;
-    page_add_answer(page, label_format("scale-%zu", page->body.length).text, "Exponents", ask_scale,
-                    &by_key);
+    page_add_answer(page, short_text_format("scale-%zu", page->body.length).text, "Exponents",
+                    ask_scale, &by_key);
 }
 
 struct error *page_of_many(struct page *page, const struct request *request)

@@ -160,21 +160,22 @@ static long slice_of(const struct gathering *gathering, double time_s)
                       (double)gathering->samples.slices - 1);
 }
 
-static void add_shot(void *context, enum table_id table, const union cell *row)
+static void add_stack_sample(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
     struct gathering *gathering = context;
-    int activity = cell_integer(row[SHOT_ACTIVITY]), view = !activity_is_cpu(activity);
-    long stack = row_number(row[SHOT_STACK], gathering->views[view]->seconds.count);
+    int activity = cell_integer(row[STACK_SAMPLE_ACTIVITY]), view = !activity_is_cpu(activity);
+    long stack = row_number(row[STACK_SAMPLE_STACK], gathering->views[view]->seconds.count);
     if (stack == NO_ROW || gathering->nodes[view][stack] == NO_ROW ||
-        activity == ACTIVITY_RUNQUEUE || (cell_integer(row[SHOT_FLAGS]) & SHOT_PARKED) ||
-        !(row[SHOT_SECONDS].number > 0))
+        activity == ACTIVITY_RUNQUEUE ||
+        (cell_integer(row[STACK_SAMPLE_FLAGS]) & STACK_FLAG_PARKED) ||
+        !(row[STACK_SAMPLE_SECONDS].number > 0))
         return;
-    long last = slice_of(gathering, row[SHOT_TIME].number),
-         first = slice_of(gathering, row[SHOT_START].number);
+    long last = slice_of(gathering, row[STACK_SAMPLE_TIME].number),
+         first = slice_of(gathering, row[STACK_SAMPLE_START].number);
     add_sample(&gathering->samples,
                (struct sample){first < last ? first : last, last, gathering->nodes[view][stack],
-                               view, row[SHOT_SECONDS].number});
+                               view, row[STACK_SAMPLE_SECONDS].number});
 }
 
 struct error *page_add_stacks(struct page *page, const struct run *run)
@@ -190,8 +191,8 @@ struct error *page_add_stacks(struct page *page, const struct run *run)
     struct gathering gathering = {
         {&running, &waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
     gathering_init(&gathering, stacks);
-    struct error *error =
-        recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_shot, &gathering);
+    struct error *error = recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS,
+                                         add_stack_sample, &gathering);
     /* What no stack covers is the last. */
     add_timeless(&gathering, 0, running.seconds.count - 1);
     gathering_finish(&gathering, stacks);

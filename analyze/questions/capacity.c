@@ -70,14 +70,14 @@ static void add_request(const struct run *run, const struct demand *demand, json
         ceil((demand->peak.shared_bytes + demand->peak.copy_bytes) * MEMORY_MARGIN / MIB / 16) * 16;
     double minutes = ceil(run->wall_s * TIME_MARGIN / 60);
     json_set_text(request, "name", json_text_at(run->summary, "name"));
-    json_set_text(request, "mem", label_format("%.0fM", mib).text);
+    json_set_text(request, "mem", short_text_format("%.0fM", mib).text);
     json_set_number(request, "cpus_per_task", fmax(1, ceil(demand->peak.cores - 0.1)));
     /* A run that was not seen from its start to its end says nothing of how long one takes. */
     json_set_text(
         request, "time",
         isnan(json_number_at(run->summary, "exit_status"))
             ? NULL
-            : label_format("%02.0f:%02.0f:00", floor(minutes / 60), fmod(minutes, 60)).text);
+            : short_text_format("%02.0f:%02.0f:00", floor(minutes / 60), fmod(minutes, 60)).text);
 }
 
 static struct error *add_part(const struct request *request, const char *operand, struct plan *plan,
@@ -97,7 +97,7 @@ static struct error *add_part(const struct request *request, const char *operand
     TRY(demand_read(&run, &part->demand));
     add_request(&run, &part->demand, json_add_object(plan->requests));
     buffer_format(&plan->names, "%s%s%s", plan->names.length ? " + " : "",
-                  count > 1 ? label_format("%ld × ", count).text : "",
+                  count > 1 ? short_text_format("%ld × ", count).text : "",
                   json_text_at(run.summary, "name"));
     double queued_s = summary_metric(run.summary, METRIC_RUNQUEUE_WAIT),
            cpu_s = summary_metric(run.summary, METRIC_CPU);

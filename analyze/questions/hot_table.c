@@ -23,8 +23,8 @@ void hot_set_stack(json_t *row, const struct weights *weights, long stack, bool 
 
 void hot_set_time(json_t *row, const char *name, double seconds, double whole_s)
 {
-    json_set_number(row, label_format("%s_s", name).text, seconds);
-    json_set_number(row, label_format("%s_percent", name).text, 100 * seconds / whole_s);
+    json_set_number(row, short_text_format("%s_s", name).text, seconds);
+    json_set_number(row, short_text_format("%s_percent", name).text, 100 * seconds / whole_s);
 }
 
 /* Maps each key to the wait in which most of its own time went. */

@@ -43,7 +43,7 @@ static void add_cost(const struct phases *phases, double idle_percent, struct an
         length_s += is_burst || phase->kind == PHASE_IDLE ? phase->end_s - phase->start_s : 0;
     }
     json_set_number(answer->document, "idle_with_bursts_cpu_percent", 100 * cpu_s / length_s);
-    struct label with_bursts = human_seconds(cpu_s / length_s * DAY_S);
+    struct short_text with_bursts = human_seconds(cpu_s / length_s * DAY_S);
     AUTO_FREE char *more = text_format("; %s if the %.0f brief bursts between idle phases go on",
                                        with_bursts.text, bursts);
     answer_field(answer, "Cost", "left idle, it would use %s of CPU time a day%s",

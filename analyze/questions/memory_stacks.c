@@ -54,21 +54,21 @@ static int against_rise(const void *time_s, const void *item)
     return *(const double *)time_s <= rise->start_s ? -1 : *(const double *)time_s > rise->end_s;
 }
 
-static void add_shot(void *context, enum table_id table, const union cell *row)
+static void add_stack_sample(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
     struct attribution *growth = context;
     struct weights *weights = growth->weights;
     const struct rises *history =
-        map_pointer(&growth->histories, (uint64_t)cell_integer(row[SHOT_PROCESS]));
-    long stack = row_number(row[SHOT_STACK], weights->seconds.count);
-    double seconds = row[SHOT_SECONDS].number;
+        map_pointer(&growth->histories, (uint64_t)cell_integer(row[STACK_SAMPLE_PROCESS]));
+    long stack = row_number(row[STACK_SAMPLE_STACK], weights->seconds.count);
+    double seconds = row[STACK_SAMPLE_SECONDS].number;
     if (!history || !history->rises.count || stack == NO_ROW ||
-        row[SHOT_ACTIVITY].number != ACTIVITY_CPU || !(seconds > 0) ||
-        !window_includes(&weights->run->window, row[SHOT_TIME].number))
+        row[STACK_SAMPLE_ACTIVITY].number != ACTIVITY_CPU || !(seconds > 0) ||
+        !window_includes(&weights->run->window, row[STACK_SAMPLE_TIME].number))
         return;
-    struct rise *rise = bsearch(&row[SHOT_TIME].number, history->rises.items, history->rises.count,
-                                sizeof *rise, against_rise);
+    struct rise *rise = bsearch(&row[STACK_SAMPLE_TIME].number, history->rises.items,
+                                history->rises.count, sizeof *rise, against_rise);
     if (rise && growth->sharing_out) {
         weights->seconds.items[stack] += rise->bytes * seconds / rise->cpu_s;
         weights->total_s += rise->bytes * seconds / rise->cpu_s;
@@ -85,7 +85,7 @@ static void add_stacks(const struct weights *weights, struct answer *answer)
     json_t *rows = json_list(answer->document, "growth_stacks");
     json_t *lines = answer_lines(
         answer,
-        label_format("Running while it grew by %s", human_bytes(weights->total_s).text).text);
+        short_text_format("Running while it grew by %s", human_bytes(weights->total_s).text).text);
     for (size_t i = 0; i < stacks.count && i < LISTED_STACKS; i++) {
         json_t *row = json_add_object(rows);
         hot_set_stack(row, weights, stacks.items[i].stack, false);
@@ -107,8 +107,8 @@ struct error *memory_stacks_add(const struct run *run, const struct map *holders
         COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(METRIC_MEMORY), add_level, &growth);
     for (int pass = 0; !error && pass < 2; pass++) {
         growth.sharing_out = pass;
-        error =
-            recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_shot, &growth);
+        error = recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_stack_sample,
+                               &growth);
     }
     if (!error)
         add_stacks(&weights, answer);

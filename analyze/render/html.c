@@ -35,7 +35,7 @@ static void add_table(const struct section *table, struct buffer *out)
     }
     buffer_add_text(out, "</tr></table></div>\n");
     if (rows < all)
-        html_element(out, "p class=\"quiet\"", label_format("and %zu more", all - rows).text);
+        html_element(out, "p class=\"quiet\"", short_text_format("and %zu more", all - rows).text);
     array_free(&shown);
 }
 

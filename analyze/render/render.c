@@ -11,15 +11,17 @@
 
 const char *const format_names[FORMAT_COUNT] = {"text", "json", "csv", "markdown"};
 
-static struct label number_cell(const struct answer_column *column, const json_t *row, double value)
+static struct short_text number_cell(const struct answer_column *column, const json_t *row,
+                                     double value)
 {
     if (column->kind == CELL_CHANGE)
-        return label_format("%+.*f%%", fabs(value) < 99.95, value);
+        return short_text_format("%+.*f%%", fabs(value) < 99.95, value);
     if (column->kind == CELL_DIFFERENCE)
-        return label_format("%c%s", value < 0 ? '-' : '+', human(column->unit, fabs(value)).text);
+        return short_text_format("%c%s", value < 0 ? '-' : '+',
+                                 human(column->unit, fabs(value)).text);
     int metric = column->kind == CELL_METRIC ? metric_find(json_text_at(row, "metric")) : -1;
     if (column->kind == CELL_METRIC && metric < 0)
-        return label_format("%.4g", value);
+        return short_text_format("%.4g", value);
     return human(metric >= 0 ? metric_table[metric].unit : column->unit, value);
 }
 

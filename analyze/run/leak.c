@@ -61,10 +61,10 @@ struct error *leak_find(struct run *run, struct leak *out)
 }
 
 /* By the hour, where a second's worth means nothing to a reader. */
-static struct label rate(double bytes_per_s, bool hourly)
+static struct short_text rate(double bytes_per_s, bool hourly)
 {
-    return label_format("%s/%s", human_bytes(bytes_per_s * (hourly ? 3600 : 1)).text,
-                        hourly ? "h" : "s");
+    return short_text_format("%s/%s", human_bytes(bytes_per_s * (hourly ? 3600 : 1)).text,
+                             hourly ? "h" : "s");
 }
 
 void leak_describe(const struct leak *leak, struct buffer *out)

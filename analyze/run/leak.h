@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/run/run.h"
-#include "writer/summary/growth.h"
+#include "writer/reduce/growth.h"
 
 struct leak {
     struct growth_figures growth;

@@ -5,7 +5,7 @@
 #include "analyze/store/entry.h"
 #include "proc/base/map.h"
 #include "writer/recording.h"
-#include "writer/summary/phases.h"
+#include "writer/reduce/phases.h"
 #include "writer/summary/summary.h"
 
 struct stretch {

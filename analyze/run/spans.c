@@ -4,7 +4,7 @@
 
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
-#include "writer/summary/marks.h"
+#include "writer/parse/marks.h"
 
 static size_t group_for(struct spans *spans, const char *label)
 {

@@ -120,7 +120,7 @@ void timeline_draw_cpu(const struct timeline *timeline, struct answer *answer)
     double top = largest(&timeline->cores);
     if (!isnan(top))
         answer_sparkline(answer, "CPU", &timeline->cores, fmax(top, 1),
-                         label_format("%.*f cores", 1 + (top < 0.95), top).text);
+                         short_text_format("%.*f cores", 1 + (top < 0.95), top).text);
 }
 
 void timeline_draw_memory(const struct timeline *timeline, struct answer *answer)
@@ -132,7 +132,8 @@ void timeline_draw_memory(const struct timeline *timeline, struct answer *answer
 
 void timeline_draw_axis(const struct timeline *timeline, struct answer *answer)
 {
-    struct label start = human_seconds(timeline->start_s), end = human_seconds(timeline->end_s);
+    struct short_text start = human_seconds(timeline->start_s),
+                      end = human_seconds(timeline->end_s);
     AUTO_FREE char *axis = text_format("%s%*s", start.text,
                                        (int)(timeline->cores.count - strlen(start.text)), end.text);
     if (answer->sections.count && (*array_last(&answer->sections))->kind == SECTION_SPARKLINE)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/run/run.h"
-#include "writer/summary/usage.h"
+#include "writer/reduce/usage.h"
 
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *users_read(const struct run *run, enum usage_grouping grouping,

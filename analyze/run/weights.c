@@ -22,39 +22,41 @@ static void add_wait(struct weights *weights, struct wait wait)
     }
 }
 
-static void add_shot(void *context, enum table_id table, const union cell *row)
+static void add_stack_sample(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
     struct weights *weights = context;
-    long stack = row_number(row[SHOT_STACK], weights->seconds.count),
-         activity = row_number(row[SHOT_ACTIVITY], ACTIVITY_COUNT);
-    double seconds =
-        row[SHOT_SECONDS].number *
-        window_share(&weights->run->window, row[SHOT_START].number, row[SHOT_TIME].number);
+    long stack = row_number(row[STACK_SAMPLE_STACK], weights->seconds.count),
+         activity = row_number(row[STACK_SAMPLE_ACTIVITY], ACTIVITY_COUNT);
+    double seconds = row[STACK_SAMPLE_SECONDS].number * window_share(&weights->run->window,
+                                                                     row[STACK_SAMPLE_START].number,
+                                                                     row[STACK_SAMPLE_TIME].number);
     if (stack == NO_ROW || activity == NO_ROW || !(seconds > 0 && isfinite(seconds)) ||
-        !run_counts_process(weights->run, row[SHOT_PROCESS]))
+        !run_counts_process(weights->run, row[STACK_SAMPLE_PROCESS]))
         return;
-    int flags = cell_integer(row[SHOT_FLAGS]);
+    int flags = cell_integer(row[STACK_SAMPLE_FLAGS]);
     if (!weights->all_threads &&
-        (flags & (weights->clock == CLOCK_WAIT ? SHOT_PARKED : SHOT_PARKED | SHOT_SECONDARY))) {
+        (flags & (weights->clock == CLOCK_WAIT ? STACK_FLAG_PARKED
+                                               : STACK_FLAG_PARKED | STACK_FLAG_SECONDARY))) {
         weights->left_out_s += seconds;
         return;
     }
     weights->activity_s[activity] += seconds;
     weights->cpu_by_stack.items[stack] += activity == ACTIVITY_CPU ? seconds : 0;
-    weights->spinning_s.items[stack] += flags & SHOT_SPINNING ? seconds : 0;
+    weights->spinning_s.items[stack] += flags & STACK_FLAG_SPINNING ? seconds : 0;
     bool waits = activity > ACTIVITY_RUNQUEUE;
     if (waits)
         add_wait(weights,
-                 (struct wait){stack, row_number(row[SHOT_FILE], weights->profile.files.count),
+                 (struct wait){stack,
+                               row_number(row[STACK_SAMPLE_FILE], weights->profile.files.count),
                                activity, seconds});
     if (weights->clock != CLOCK_WALL &&
         (weights->clock == CLOCK_CPU ? !activity_is_cpu((int)activity) : !waits))
         return;
     weights->seconds.items[stack] += seconds;
     weights->total_s += seconds;
-    weights->outside_s += flags & SHOT_OUTSIDE ? seconds : 0;
-    weights->recovered_s += flags & SHOT_RECOVERED ? seconds : 0;
+    weights->outside_s += flags & STACK_FLAG_OUTSIDE ? seconds : 0;
+    weights->recovered_s += flags & STACK_FLAG_RECOVERED ? seconds : 0;
 }
 
 struct error *weights_start(const struct run *run, struct weights *out)
@@ -85,7 +87,7 @@ struct error *weights_read(const struct run *run, enum clock clock, bool all_thr
     out->clock = clock;
     out->all_threads = all_threads;
     size_t remainder = out->seconds.count - 1;
-    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_shot, out));
+    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_stack_sample, out));
     TRY(users_cpu(run, &out->cpu_s));
     double missing_s =
         out->cpu_s - out->activity_s[ACTIVITY_CPU] - out->activity_s[ACTIVITY_UNCOVERED];

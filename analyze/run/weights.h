@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyze/run/run.h"
-#include "writer/summary/profile.h"
+#include "writer/reduce/profile.h"
 
 enum clock { CLOCK_CPU, CLOCK_WAIT, CLOCK_WALL, CLOCK_KINDS };
 extern const char *const clock_names[CLOCK_KINDS];

@@ -22,10 +22,10 @@ void clock_sleep(double seconds)
     nanosleep(&length, NULL);
 }
 
-static struct label date(double unix_s, struct tm *(*split)(const time_t *, struct tm *),
-                         const char *format)
+static struct short_text date(double unix_s, struct tm *(*split)(const time_t *, struct tm *),
+                              const char *format)
 {
-    struct label label = {"unknown"};
+    struct short_text label = {"unknown"};
     struct tm parts;
     if (!(fabs(unix_s) < 1e11))
         return label;
@@ -35,12 +35,12 @@ static struct label date(double unix_s, struct tm *(*split)(const time_t *, stru
     return label;
 }
 
-struct label clock_iso(double unix_s)
+struct short_text clock_iso(double unix_s)
 {
     return date(unix_s, gmtime_r, "%Y-%m-%dT%H:%M:%SZ");
 }
 
-struct label clock_local(double unix_s)
+struct short_text clock_local(double unix_s)
 {
     return date(unix_s, localtime_r, "%Y-%m-%d %H:%M");
 }

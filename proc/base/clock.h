@@ -18,6 +18,6 @@ struct timespec clock_timespec(double seconds);
 void clock_sleep(double seconds);
 
 /* Seconds since 1970 as 2026-01-31T09:00:00Z. */
-struct label clock_iso(double unix_s);
+struct short_text clock_iso(double unix_s);
 /* The same in the local time zone, to the minute, for people. */
-struct label clock_local(double unix_s);
+struct short_text clock_local(double unix_s);

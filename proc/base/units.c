@@ -6,9 +6,9 @@
 
 #include "proc/base/text.h"
 
-struct label label_format(const char *format, ...)
+struct short_text short_text_format(const char *format, ...)
 {
-    struct label label;
+    struct short_text label;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(label.text, sizeof label.text, format, arguments);
@@ -16,31 +16,32 @@ struct label label_format(const char *format, ...)
     return label;
 }
 
-static struct label figures(double value, const char *suffix)
+static struct short_text figures(double value, const char *suffix)
 {
     double size = fabs(value);
     if (size >= 1e15 || (size > 0 && size < 0.1))
-        return label_format("%.2g%s", value, suffix);
+        return short_text_format("%.2g%s", value, suffix);
     int decimals = size >= 99.95 || value == floor(value) ? 0 : size >= 0.995 ? 1 : 2;
-    return label_format("%.*f%s", decimals, value + 0.0, suffix);
+    return short_text_format("%.*f%s", decimals, value + 0.0, suffix);
 }
 
-static struct label bytes(double value, const char *per)
+static struct short_text bytes(double value, const char *per)
 {
     static const char *const prefixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi"};
     size_t step = 0;
     for (; fabs(value) >= 1023.5 && step + 1 < COUNT_OF(prefixes); step++)
         value /= 1024;
-    return figures(step ? value : round(value), label_format(" %sB%s", prefixes[step], per).text);
+    return figures(step ? value : round(value),
+                   short_text_format(" %sB%s", prefixes[step], per).text);
 }
 
-static struct label seconds(double value)
+static struct short_text seconds(double value)
 {
     double size = fabs(value);
     if (size > 0 && size < 0.9995)
         return figures(value * 1e3, " ms");
     if (size < 9.995 && size > 0)
-        return label_format("%.2f s", value);
+        return short_text_format("%.2f s", value);
     if (size < 600)
         return figures(value, " s");
     if (size < 2 * 3600)
@@ -48,21 +49,21 @@ static struct label seconds(double value)
     return size < 48 * 3600 ? figures(value / 3600, " h") : figures(value / 86400, " days");
 }
 
-static struct label percent(double value)
+static struct short_text percent(double value)
 {
     double size = fabs(value);
     if (size > 0 && size < 0.001)
-        return label_format("<0.001%%");
+        return short_text_format("<0.001%%");
     /* Rounding must not turn "nearly all" into "all". */
     if (size >= 99.5 && size < 99.95)
-        return label_format("%.1f%%", value);
+        return short_text_format("%.1f%%", value);
     return figures(size >= 9.95 ? round(value) : value, "%");
 }
 
-struct label human(enum unit unit, double value)
+struct short_text human(enum unit unit, double value)
 {
     if (!isfinite(value))
-        return label_format("unknown");
+        return short_text_format("unknown");
     switch (unit) {
     case UNIT_SECONDS:
         return seconds(value);
@@ -81,16 +82,16 @@ struct label human(enum unit unit, double value)
     }
 }
 
-struct label plain_number(double value)
+struct short_text plain_number(double value)
 {
     if (!isfinite(value))
-        return label_format("null");
+        return short_text_format("null");
     if (fabs(value) >= 1e18 || (value != 0 && fabs(value) < 1e-9))
-        return label_format("%.10g", value);
+        return short_text_format("%.10g", value);
     if (value == floor(value))
-        return label_format("%.0f", value + 0.0);
+        return short_text_format("%.0f", value + 0.0);
     int decimals = 9 - (int)floor(log10(fabs(value)));
-    struct label label = label_format("%.*f", decimals > 1 ? decimals : 1, value);
+    struct short_text label = short_text_format("%.*f", decimals > 1 ? decimals : 1, value);
     char *end = label.text + strlen(label.text);
     while (end[-1] == '0')
         end--;
@@ -140,7 +141,7 @@ static bool quantity(const char *text, const struct suffix *suffixes, size_t cou
     const char *rest = leading_number(text, out);
     if (!rest || *out < 0)
         return false;
-    struct label unit = label_format("%s", rest);
+    struct short_text unit = short_text_format("%s", rest);
     for (char *c = unit.text; *c; c++)
         if (*c >= 'A' && *c <= 'Z')
             *c += 'a' - 'A';

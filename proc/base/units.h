@@ -22,35 +22,35 @@ enum unit {
 };
 
 /* A short text returned by value: `human(...).text` lasts until the end of the statement. */
-struct label {
+struct short_text {
     char text[48];
 };
 
-PRINTF(1) struct label label_format(const char *format, ...);
+PRINTF(1) struct short_text short_text_format(const char *format, ...);
 
 /* About three figures, with the unit: "182 MiB", "27.1 s", "0.16%", or "unknown". */
-struct label human(enum unit unit, double value);
+struct short_text human(enum unit unit, double value);
 /* For programs: no unit, no exponent for ordinary sizes, and "null" for unknown. */
-struct label plain_number(double value);
+struct short_text plain_number(double value);
 /* The unit as the `units` attribute of a dataset spells it. */
 const char *unit_symbol(enum unit unit);
 
-static inline struct label human_seconds(double value)
+static inline struct short_text human_seconds(double value)
 {
     return human(UNIT_SECONDS, value);
 }
 
-static inline struct label human_bytes(double value)
+static inline struct short_text human_bytes(double value)
 {
     return human(UNIT_BYTES, value);
 }
 
-static inline struct label human_share(double value)
+static inline struct short_text human_share(double value)
 {
     return human(UNIT_SHARE, value);
 }
 
-static inline struct label human_number(double value)
+static inline struct short_text human_number(double value)
 {
     return human(UNIT_NONE, value);
 }

@@ -5,7 +5,7 @@
 #include <pcre2.h>
 
 #include "proc/base/text.h"
-#include "writer/summary/marks.h"
+#include "writer/parse/marks.h"
 
 enum {
     DETAILED_LABELS = 10000, /* past this, siblings share one */
@@ -270,7 +270,8 @@ void collector_finish(struct collector *collector)
         recorder_warn(collector->recorder, "metric-unmatched", "%s", text.data);
     /* Threads or ranks that keep in step do end together. */
     if (collector->bunched_spans > 0.75 * collector->long_spans &&
-        collector->largest_bunch > known_or(collector->recorder->digest.peaks[METRIC_THREADS], 1))
+        collector->largest_bunch >
+            known_or(collector->recorder->summarizer.peaks[METRIC_THREADS], 1))
         recorder_warn(collector->recorder, "marks-buffered",
                       "marks arrived in bursts, so their lengths are known but not when they ran. "
                       "Have the job flush its output, as python -u does");

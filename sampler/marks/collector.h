@@ -1,8 +1,8 @@
 /* Turns the job's lines into spans and the user's own metrics, in bounded memory. */
 #pragma once
 
+#include "sampler/info/redact.h"
 #include "sampler/options.h"
-#include "sampler/redact.h"
 #include "writer/recorder.h"
 
 struct collector;

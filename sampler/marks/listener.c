@@ -14,7 +14,7 @@
 #include "proc/base/private.h"
 #include "proc/base/text.h"
 #include "sampler/marks/relay.h"
-#include "writer/summary/marks.h"
+#include "writer/parse/marks.h"
 
 enum {
     SOURCE_LIMIT = 3,

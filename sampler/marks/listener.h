@@ -2,7 +2,7 @@
  * written, since a line's time is when it arrives. Nothing that the job does can wait for it. */
 #pragma once
 
-#include "sampler/job.h"
+#include "sampler/launch/job.h"
 #include "sampler/marks/collector.h"
 #include "sampler/monitor.h"
 

@@ -16,7 +16,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
-#include "sampler/helper.h"
+#include "sampler/launch/helper.h"
 
 enum { BACKLOG_BYTES = 4 << 20, CATCH_UP_READS = 64 };
 

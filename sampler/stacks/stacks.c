@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "sampler/processes/program.h"
 #include "sampler/stacks/state.h"
-#include "sampler/tree/image.h"
 
 enum { SLACK_BYTES = 128 };
 /* Waking costs more than looking. While every thread only runs or only waits, steps are longer. */
@@ -17,7 +17,7 @@ enum { SLACK_BYTES = 128 };
 long stacks_marker(struct stacks *stacks, const char *remark)
 {
     const struct frame *frame = stacks->interface->marker(stacks->unwinder, remark);
-    return shots_stack(&stacks->shots, (struct named_stack){&frame, 1, 0});
+    return stack_rows_stack(&stacks->rows, (struct named_stack){&frame, 1, 0});
 }
 
 static long on_announced(void *context, const struct announcement *announcement)
@@ -36,36 +36,36 @@ static long on_announced(void *context, const struct announcement *announcement)
     if (process && !replaced) {
         coverage_of(process)->has_agent = true;
         coverage_of(process)->reason = NULL;
-        return process->image.row;
+        return process->program.row;
     }
     /* A fork that came and went is more of its parent. A program is worth a name of its own. */
     if (announcement->forked)
         return announcement->parent_label;
     const struct process *parent = tree_find(tree, announcement->parent_pid);
     struct identity identity = {announcement->pid,
-                                parent ? parent->image.row : NO_ROW,
+                                parent ? parent->program.row : NO_ROW,
                                 NO_ROW,
                                 fmax(0, announcement->time_s - tree->launch_s),
                                 false,
                                 "unknown"};
-    return image_write_passer_by(tree, &identity, announcement->words,
-                                 announcement->superseded || replaced);
+    return program_write_passer_by(tree, &identity, announcement->words,
+                                   announcement->superseded || replaced);
 }
 
 static void on_sampled(void *context, const struct running_sample *sample)
 {
     struct stacks *stacks = context;
     struct process *process = tree_find(stacks->tree, sample->pid);
-    if (process && process->image.row == sample->label)
+    if (process && process->program.row == sample->label)
         coverage_of(process)->covered_s += sample->cpu_s;
     double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
     bool torn = !sample->stack.count;
     long stack = torn ? stacks_marker(stacks, "[no stack: a Python stack was changing]")
-                      : backlog_stack(stacks, sample->stack);
-    backlog_write(stacks,
-                  &(struct shot){time_s, time_s, sample->cpu_s, sample->label, stack, NO_ROW,
-                                 sample->tid, torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
-                                 sample->stack.flags});
+                      : naming_queue_stack(stacks, sample->stack);
+    naming_queue_write(stacks, &(struct stack_sample){time_s, time_s, sample->cpu_s, sample->label,
+                                                      stack, NO_ROW, sample->tid,
+                                                      torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
+                                                      sample->stack.flags});
 }
 
 static void on_stood_down(void *context, pid_t pid, const char *reason)
@@ -88,17 +88,17 @@ static void on_thread_ended(void *context, struct process *process, struct threa
     waits_end_thread(context, thread);
 }
 
-static void on_image_ended(void *context, struct process *process)
+static void on_program_ended(void *context, struct process *process)
 {
     struct stacks *stacks = context;
-    if (process->image.row != NO_ROW)
+    if (process->program.row != NO_ROW)
         coverage_settle(stacks, process, true);
     array_each (thread, &process->threads)
         waits_end_thread(stacks, thread);
     if (coverage_of(process)->watched)
-        stacks->interface->look_stop(process->observed->watched);
-    free(process->observed);
-    process->observed = NULL;
+        stacks->interface->snapshot_stop(process->coverage->watched);
+    free(process->coverage);
+    process->coverage = NULL;
 }
 
 static void describe(const struct stacks *stacks)
@@ -136,11 +136,11 @@ struct stacks *stacks_create(struct tree *tree, double hz)
                               .hz = hz,
                               .period_s = 1 / hz,
                               .interface = interface,
-                              .shots.recorder = tree->recorder};
+                              .rows.recorder = tree->recorder};
     stacks->unwinder =
         interface->create(tree->fs, &(struct unwind_listener){stacks, on_announced, on_sampled,
                                                               on_stood_down, on_warning});
-    tree->observer = (struct tree_observer){stacks, on_thread_ended, on_image_ended};
+    tree->observer = (struct tree_observer){stacks, on_thread_ended, on_program_ended};
     describe(stacks);
     return stacks;
 }
@@ -156,7 +156,7 @@ void stacks_drain(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     stacks->interface->drain(stacks->unwinder, false);
-    backlog_release(stacks);
+    naming_queue_release(stacks);
 }
 
 double stacks_step(struct stacks *stacks, double now_s)
@@ -176,7 +176,7 @@ double stacks_step(struct stacks *stacks, double now_s)
 double stacks_tick(struct stacks *stacks)
 {
     array_each (process, &stacks->tree->processes)
-        if ((*process)->changed && !(*process)->gone && (*process)->image.row != NO_ROW)
+        if ((*process)->changed && !(*process)->gone && (*process)->program.row != NO_ROW)
             coverage_settle(stacks, *process, false);
     return stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s ? NAN : stacks->io_wait_s;
 }
@@ -190,10 +190,10 @@ void stacks_finish(struct stacks *stacks, double now_s)
 
 void stacks_close(struct stacks *stacks)
 {
-    if (backlog_release(stacks))
+    if (naming_queue_release(stacks))
         return;
     /* A kill must not cost what is known already. */
     recorder_flush(stacks->tree->recorder);
-    while (!backlog_release(stacks))
+    while (!naming_queue_release(stacks))
         clock_sleep(NAMES_POLL_S);
 }

@@ -2,7 +2,7 @@
  * accounts for the CPU time that no stack covers. */
 #pragma once
 
-#include "sampler/tree/tree.h"
+#include "sampler/processes/tree.h"
 
 struct stacks;
 

@@ -13,14 +13,14 @@
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/maps.h"
-#include "sampler/combinations.h"
-#include "sampler/gnu_time.h"
-#include "sampler/redact.h"
+#include "sampler/info/redact.h"
+#include "sampler/output/gnu_time.h"
+#include "sampler/repeat/combinations.h"
 #include "unwind/unwinder.h"
 #include "writer/journal/format.h"
+#include "writer/parse/marks.h"
+#include "writer/parse/role.h"
 #include "writer/recording.h"
-#include "writer/summary/marks.h"
-#include "writer/summary/role.h"
 
 extern const struct unwinder_interface runprof_unwinder;
 

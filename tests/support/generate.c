@@ -33,7 +33,7 @@ static long add_process(struct recorder *recorder, long pid, double time_s, cons
 static void add_stacks(struct recorder *recorder, long count)
 {
     for (long i = 0; i < count; i++) {
-        struct label name = label_format("function_%ld", i);
+        struct short_text name = short_text_format("function_%ld", i);
         union cell frame[FRAME_COLUMNS] = {
             {.text = name.text}, {.text = "model"}, {.text = "model.c"}, {(double)i + 1}, {0},
             {FRAME_NATIVE}};
@@ -65,7 +65,7 @@ static void advance(union cell *row, long second)
 static void add_seconds(struct recorder *recorder, long seconds, long processes, long stacks)
 {
     union cell tree[COLUMN_LIMIT] = {0}, own[COLUMN_LIMIT] = {0};
-    long made = add_process(recorder, 1, 0, "scheduler") + 1, shots = 0;
+    long made = add_process(recorder, 1, 0, "scheduler") + 1, samples = 0;
     for (long second = 0; second <= seconds; second++) {
         double now_s = (double)second + (second ? 0.0002 * chance() : 0);
         advance(tree, second);
@@ -79,14 +79,14 @@ static void add_seconds(struct recorder *recorder, long seconds, long processes,
             last[SAMPLE_PROCESS].number = (double)add_process(recorder, made + 1, now_s, "job");
             recorder_add(recorder, TABLE_PROCESS_SAMPLES, last);
         }
-        for (; shots * seconds < stacks * second; shots++)
+        for (; samples * seconds < stacks * second; samples++)
             recorder_add(recorder, TABLE_STACK_SAMPLES,
                          (union cell[]){{now_s},
                                         {now_s},
                                         {0.01},
                                         {0},
                                         {1},
-                                        {(double)shots},
+                                        {(double)samples},
                                         {ACTIVITY_CPU},
                                         {NO_ROW},
                                         {0}});
@@ -112,10 +112,10 @@ static double record(json_t *summary, struct destination destination, const long
     add_stacks(&recorder, sizes[2]);
     add_seconds(&recorder, sizes[0], sizes[1], sizes[2]);
     double start_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
-    digest_finish(&recorder.digest, summary);
+    summarizer_finish(&recorder.summarizer, summary);
     json_object_set_new(summary, "complete", json_true());
     recorder_finish(&recorder);
-    digest_deinit(&recorder.digest);
+    summarizer_deinit(&recorder.summarizer);
     json_decref(summary);
     return clock_seconds(CLOCK_PROCESS_CPUTIME_ID) - start_s;
 }
@@ -143,8 +143,8 @@ int main(int argc, char **argv)
                *tags = json_section(summary, "tags");
         if (is_rank) {
             json_set_text(tags, "job", "1");
-            json_set_text(tags, "rank", label_format("%ld", i).text);
-            json_set_text(tags, "node", label_format("n%ld", i / 64).text);
+            json_set_text(tags, "rank", short_text_format("%ld", i).text);
+            json_set_text(tags, "node", short_text_format("n%ld", i / 64).text);
         }
         record(summary, (struct destination){.store = argv[2]},
                (long[]){is_rank ? 600 : 20, 1, is_rank && i % 64 == 0 ? 500 : 0});

@@ -4,8 +4,8 @@
 #include <ftw.h>
 #include <unistd.h>
 
-#include "sampler/tree/sweep.h"
-#include "sampler/tree/tally.h"
+#include "sampler/memory/pss_scan.h"
+#include "sampler/processes/tick_rows.h"
 #include "writer/summary/summary.h"
 
 enum { PIDS = 24, ROOT = 1, STRANGER = 999 };
@@ -36,8 +36,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 /* As in /proc, a descriptor that is still open on a vanished process shows nothing. */
 static void vanish(pid_t pid)
 {
-    put_file(label_format("proc/%d/stat", pid).text, "%s", "");
-    nftw(label_format("proc/%d", pid).text, remove_entry, 8, FTW_DEPTH);
+    put_file(short_text_format("proc/%d/stat", pid).text, "%s", "");
+    nftw(short_text_format("proc/%d", pid).text, remove_entry, 8, FTW_DEPTH);
     table[pid] = (struct simulated){0};
 }
 
@@ -50,14 +50,15 @@ static void publish(pid_t pid)
             buffer_format(&children, "%d ", other);
     int letter = it->zombie ? 'Z' : it->state ? it->state : 'R';
     put_file(
-        label_format("proc/%d/stat", pid).text,
+        short_text_format("proc/%d/stat", pid).text,
         "%d (job) %c %d 1 1 0 -1 %d 1 %d 0 0 %d 0 %d 0 20 0 1 0 %d 0 0 0 %d %d %d 0 0 0 0 0 0 0 "
         "0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
         pid, letter, it->parent, it->forked ? 0x40 : 0, it->reaped, it->own, it->reaped, it->born,
         it->layout, it->layout, it->layout);
-    put_file(label_format("proc/%d/status", pid).text, "Name:\tjob\nState:\t%c\n", letter);
-    put_file(label_format("proc/%d/cmdline", pid).text, "job%d", it->layout % 3);
-    put_file(label_format("proc/%d/task/%d/children", pid, pid).text, "%s", buffer_text(&children));
+    put_file(short_text_format("proc/%d/status", pid).text, "Name:\tjob\nState:\t%c\n", letter);
+    put_file(short_text_format("proc/%d/cmdline", pid).text, "job%d", it->layout % 3);
+    put_file(short_text_format("proc/%d/task/%d/children", pid, pid).text, "%s",
+             buffer_text(&children));
 }
 
 static double sample(int step)
@@ -66,7 +67,7 @@ static double sample(int step)
         if (table[pid].alive)
             publish(pid);
     tree_scan(&rig.tree, step);
-    tally_tick(&rig.tree, rig.row);
+    tick_rows_write(&rig.tree, rig.row);
     return rig.row[METRIC_CPU].number * rig.fs.ticks_per_s;
 }
 
@@ -86,7 +87,7 @@ static int start_world(__attribute__((unused)) void **state)
 static int stop_world(__attribute__((unused)) void **state)
 {
     tree_deinit(&rig.tree);
-    digest_deinit(&rig.recorder.digest);
+    summarizer_deinit(&rig.recorder.summarizer);
     json_decref(rig.recorder.summary);
     procfs_deinit(&rig.fs);
     for (pid_t pid = 1; pid < PIDS; pid++)
@@ -176,31 +177,31 @@ TEST(state_is_followed_though_schedstat_stands_still)
     }
 }
 
-static double sweep_at(struct sweeper *sweeper, double now_s, int pss_mib, int faulted_mib)
+static double scan_at(struct pss_scanner *scanner, double now_s, int pss_mib, int faulted_mib)
 {
-    struct footprint *footprint = &tree_find(&rig.tree, ROOT)->footprint;
+    struct memory_estimate *memory = &tree_find(&rig.tree, ROOT)->memory;
     struct process_status status = {.anonymous_rss_bytes = 1000 * MIB};
     status.values[METRIC_RSS] = 1000 * MIB;
-    footprint_read(footprint, &status, faulted_mib, MIB);
+    memory_estimate_read(memory, &status, faulted_mib, MIB);
     put_file("proc/1/smaps_rollup", "Rss: 1024000 kB\nPss: %d kB\n", pss_mib * 1024);
     rig.tree.now_s = now_s;
     rig.tree.changed = true;
-    sweep_if_due(sweeper, &rig.tree);
-    return footprint_bytes(footprint) / MIB;
+    pss_scan_if_due(scanner, &rig.tree);
+    return memory_estimate_bytes(memory) / MIB;
 }
 
-/* A fork is swept just before it has copied its last pages, with credit for one more sweep. */
+/* A fork is scanned just before it has copied its last pages, with credit for one more scan. */
 TEST(last_few_percent_of_a_peak_are_swept)
 {
-    struct sweeper sweeper;
-    sweeper_init(&sweeper);
-    footprint_reset(&tree_find(&rig.tree, ROOT)->footprint, true);
-    assert_near(sweep_at(&sweeper, 1, 385, 0), 385, 1e-6);
-    sweeper.calibration = 3;
-    sweeper.spent_s = 0.06;
-    assert_near(sweep_at(&sweeper, 1.1, 400, 15), 385, 1e-6);
-    assert_near(sweep_at(&sweeper, 1.2, 400, 15), 385, 1e-6);
-    assert_near(sweep_at(&sweeper, 1.5, 400, 15), 400, 1e-6);
+    struct pss_scanner scanner;
+    pss_scanner_init(&scanner);
+    memory_estimate_reset(&tree_find(&rig.tree, ROOT)->memory, true);
+    assert_near(scan_at(&scanner, 1, 385, 0), 385, 1e-6);
+    scanner.calibration = 3;
+    scanner.spent_s = 0.06;
+    assert_near(scan_at(&scanner, 1.1, 400, 15), 385, 1e-6);
+    assert_near(scan_at(&scanner, 1.2, 400, 15), 385, 1e-6);
+    assert_near(scan_at(&scanner, 1.5, 400, 15), 400, 1e-6);
 }
 
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),

@@ -1,7 +1,7 @@
 /* Only a floor that keeps rising is a leak. */
 #include "tests/unit/unit.h"
 
-#include "writer/summary/growth.h"
+#include "writer/reduce/growth.h"
 
 enum shape { LEAK, FLAT, PLATEAU, LATE_PLATEAU, CACHE, SAWTOOTH, STEP, LEAKY_SAWTOOTH, ENDS_EARLY };
 

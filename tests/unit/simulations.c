@@ -18,13 +18,13 @@ static double night(uint64_t *seed, double level)
 static double share_right(double step, double drift)
 {
     static struct entry entries[NIGHTS], *pointers[NIGHTS];
-    static struct label ids[NIGHTS];
+    static struct short_text ids[NIGHTS];
     uint64_t seed = 11;
     int right = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         int first_bad = 10 + (int)draw(&seed, NIGHTS - 20);
         for (int i = 0; i < NIGHTS; i++) {
-            ids[i] = label_format("%d", i);
+            ids[i] = short_text_format("%d", i);
             *(pointers[i] = &entries[i]) =
                 (struct entry){.id = ids[i].text, .commit = "", .started_s = 86400.0 * i};
             entries[i].metrics[METRIC_WALL] =

@@ -1,8 +1,8 @@
 /* Command lines: their roles, and their secrets. */
 #include "tests/unit/unit.h"
 
-#include "sampler/redact.h"
-#include "writer/summary/role.h"
+#include "sampler/info/redact.h"
+#include "writer/parse/role.h"
 
 TEST(roles)
 {

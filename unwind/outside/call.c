@@ -94,8 +94,8 @@ int call_read(struct procfs *fs, struct task_id task, struct kept_file *kept,
 static enum activity by_descriptor(struct procfs *fs, pid_t tid, int descriptor,
                                    struct buffer *path)
 {
-    struct label link =
-        descriptor == AT_FDCWD ? label_format("cwd") : label_format("fd/%d", descriptor);
+    struct short_text link =
+        descriptor == AT_FDCWD ? short_text_format("cwd") : short_text_format("fd/%d", descriptor);
     mode_t type = procfs_link_type(fs, tid, link.text);
     if (!S_ISREG(type) && !S_ISDIR(type) && !S_ISBLK(type))
         return type == (mode_t)-1 ? ACTIVITY_OTHER : ACTIVITY_PIPE;

@@ -7,7 +7,7 @@
 
 enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, FEW_WAKEUPS = 10 };
 
-static struct label figure(const json_t *summary, enum metric metric)
+static struct short_text figure(const json_t *summary, enum metric metric)
 {
     return human(metric_table[metric].unit, summary_metric(summary, metric));
 }

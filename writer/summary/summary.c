@@ -102,17 +102,17 @@ static const char *signal_name(double number)
     return number > 0 && number <= SIGSYS ? names[(int)number] : NULL;
 }
 
-struct label summary_outcome(const json_t *summary)
+struct short_text summary_outcome(const json_t *summary)
 {
     double status = json_number_at(summary, "exit_status"),
            signal = json_number_at(summary, "signal");
     if (signal_name(signal))
-        return label_format("killed by %s", signal_name(signal));
+        return short_text_format("killed by %s", signal_name(signal));
     if (!isnan(signal))
-        return label_format("killed by signal %.0f", signal);
+        return short_text_format("killed by signal %.0f", signal);
     if (!(status > 0) && json_is_true(json_object_get(summary, "failed")))
-        return label_format("failed");
+        return short_text_format("failed");
     if (!isnan(status))
-        return label_format("exit %.0f", status);
-    return label_format(summary_complete(summary) ? "recorded" : "unfinished");
+        return short_text_format("exit %.0f", status);
+    return short_text_format(summary_complete(summary) ? "recorded" : "unfinished");
 }

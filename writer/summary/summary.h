@@ -4,7 +4,7 @@
 #include "proc/base/buffer.h"
 #include "proc/metrics.h"
 #include "writer/json.h"
-#include "writer/summary/phases.h"
+#include "writer/reduce/phases.h"
 
 /* Has every promised member, and every metric as null. */
 json_t *summary_create(const char *id, const char *name);
@@ -23,4 +23,4 @@ bool summary_has_warning(const json_t *summary, const char *code);
 /* Appends the command as a shell would need it typed. */
 void summary_command(const json_t *summary, struct buffer *out);
 /* "exit 0", "killed by SIGTERM" or "unfinished". */
-struct label summary_outcome(const json_t *summary);
+struct short_text summary_outcome(const json_t *summary);

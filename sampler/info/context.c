@@ -1,0 +1,116 @@
+#include "sampler/info/context.h"
+
+#include <math.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+#include "proc/node.h"
+#include "sampler/info/git.h"
+#include "writer/journal/journal_liveness.h"
+#include "writer/parse/role.h"
+#include "writer/store.h"
+#include "writer/summary/summary.h"
+
+/* The only variables that are recorded. */
+static const char *const allowed_variables[] = {
+    "OMP_NUM_THREADS",     "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS",
+    "MALLOC_ARENA_MAX",    "CUDA_VISIBLE_DEVICES", "CONDA_DEFAULT_ENV",
+    "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",  "SLURM_CPUS_ON_NODE",
+};
+
+static void describe_machine(json_t *summary, struct procfs *fs,
+                             const struct allocation *allocation)
+{
+    struct utsname system = {0};
+    uname(&system);
+    AUTO_FREE char *model = node_cpu_model(fs);
+    json_set_text(summary, "host", system.nodename);
+    json_set_text(summary, "kernel", system.release);
+    json_set_text(summary, "cpu_model", model);
+    json_t *allotted = json_section(summary, "allocation");
+    json_set_number(allotted, "cores", allocation->cores);
+    json_set_number(allotted, "machine_cores", (double)sysconf(_SC_NPROCESSORS_ONLN));
+    json_set_text(allotted, "cores_source", allocation->cores_source);
+    json_set_number(allotted, "memory_bytes", allocation->memory_bytes);
+    json_set_text(allotted, "memory_source", allocation->memory_source);
+}
+
+static void describe_place(json_t *summary, const struct secrets *secrets, struct procfs *fs,
+                           pid_t attached)
+{
+    AUTO_FREE char *directory = !attached                               ? getcwd(NULL, 0)
+                                : procfs_read_link(fs, attached, "cwd") ? NULL
+                                                                        : text_copy(fs->text.data);
+    if (attached)
+        json_set_number(summary, "attached_pid", attached);
+    AUTO_FREE char *commit = directory ? git_commit(directory) : NULL;
+    json_set_text(summary, "directory", directory);
+    json_set_text(summary, "commit", commit);
+    json_t *environment = json_section(summary, "environment");
+    for (size_t i = 0; !attached && i < COUNT_OF(allowed_variables); i++) {
+        const char *value = getenv(allowed_variables[i]);
+        AUTO_FREE char *safe = value ? redact_text(secrets, value) : NULL;
+        if (safe)
+            json_set_text(environment, allowed_variables[i], safe);
+    }
+}
+
+json_t *context_describe(const struct options *options, const text_array *command,
+                         const struct secrets *secrets, struct procfs *fs,
+                         const struct allocation *allocation)
+{
+    AUTO_FREE char *name =
+        options->name ? redact_text(secrets, options->name) : role_of_command(command, "unnamed");
+    json_t *summary = summary_create(store_new_id().text, name);
+    array_each (word, command)
+        json_array_append_new(json_list(summary, "command"), json_from_text(*word));
+    array_each (tag, &options->tags) {
+        size_t length = strcspn(*tag, "=");
+        AUTO_FREE char *key = text_slice(*tag, length), *safe = redact_text(secrets, *tag);
+        json_set_text(json_section(summary, "tags"), key,
+                      strchr(safe, '=') ? strchr(safe, '=') + 1 : REDACTED);
+    }
+    array_each (setting, &options->settings)
+        json_array_append_new(json_list(summary, "parameters"),
+                              json_stringn(*setting, strcspn(*setting, "=")));
+    summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
+    describe_machine(summary, fs, allocation);
+    describe_place(summary, secrets, fs, (pid_t)options->pid);
+    json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
+    json_set_number(json_section(summary, "sampling"), "idle_below_percent",
+                    options->idle_below_percent);
+    journal_liveness_claim(summary, fs);
+    return summary;
+}
+
+struct error *context_expand(const char *pattern, const json_t *summary,
+                             const struct rank_info *rank_info, char **out)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    AUTO_FREE char *ranked = NULL;
+    if ((rank_info->ranks > 1 || rank_info->rank > 0) && !strstr(pattern, "%r") &&
+        !strstr(pattern, "%p")) {
+        const char *dot = strrchr(text_basename(pattern), '.');
+        int stem = (int)(dot ? (size_t)(dot - pattern) : strlen(pattern));
+        pattern = ranked = text_format("%.*s.%%r%s", stem, pattern, pattern + stem);
+    }
+    for (const char *c = pattern; *c; c++) {
+        if (*c != '%' || *++c == '%')
+            buffer_add_char(&path, *c);
+        else if (*c == 'h')
+            buffer_add_text(&path, json_text_at(summary, "host"));
+        else if (*c == 'p')
+            buffer_format(&path, "%d", getpid());
+        else if (*c == 'j')
+            buffer_add_text(&path, rank_info->job ? rank_info->job : "0");
+        else if (*c == 'r')
+            buffer_format(&path, "%ld", rank_info->rank > 0 ? rank_info->rank : 0);
+        else
+            return error_format("'%s' has a %% that is not one of %%h, %%p, %%j, %%r and %%%%",
+                                pattern);
+    }
+    *out = buffer_take(&path);
+    return NULL;
+}

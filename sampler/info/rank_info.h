@@ -1,0 +1,19 @@
+/* Where in a parallel job this run is, as its launcher's variables tell. */
+#pragma once
+
+#include "proc/procfs.h"
+#include "writer/json.h"
+
+struct rank_info {
+    char *job, *step, *node; /* NULL where there is none */
+    long rank, ranks;        /* -1 and 0 where unknown */
+};
+
+void rank_info_find(struct procfs *fs, struct rank_info *out);
+/* Also adds Cylc's workflow and task. Tags that are there already stay. */
+void rank_info_add_tags(const struct rank_info *rank_info, json_t *tags);
+
+/* Checks a list such as 0,8-11 or "all", and says whether the rank is in it. With no list, a large
+ * job has an even spread of ranks chosen. */
+MUST_CHECK struct error *rank_info_is_chosen(const struct rank_info *rank_info, const char *list,
+                                             bool *out);

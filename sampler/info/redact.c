@@ -1,0 +1,201 @@
+#include "sampler/info/redact.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "proc/base/buffer.h"
+#include "proc/base/text.h"
+
+/* A shorter value would also match ordinary text. */
+enum { SHORTEST_LEARNED = 6 };
+
+#define SPACES " \t\n"
+
+struct redaction {
+    struct buffer out;
+    text_array *learned; /* or NULL */
+    /* The text so far ends with an option whose value is the next word. */
+    enum { NOTHING, SECRET, CREDENTIALS } expected;
+    bool in_script; /* this word follows an option such as -c */
+    bool is_rsync;  /* whose -u is followed by HOST:PATH */
+};
+
+static bool is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
+}
+
+/* Goes by the name's last word, so that --token is secret and --max-tokens or --token-file not. */
+static bool sounds_secret(const char *name, size_t length)
+{
+    static const char *const endings[] = {
+        "token",      "password",    "passwd", "passphrase",    "secret",
+        "credential", "credentials", "apikey", "authorization", "cookie"};
+    static const char key_kinds[] =
+        "api access secret private license auth encryption account client";
+    AUTO_FREE char *lower = text_slice(name, length);
+    for (char *c = lower; *c; c++)
+        *c = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '/');
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(lower, endings[i]))
+            return true;
+    if (text_ends_with(lower, "key") && length > 3) {
+        lower[length - 3 - (lower[length - 4] == '/')] = '\0';
+        return text_in_list(text_basename(lower), key_kinds);
+    }
+    return text_in_list(text_basename(lower), "pass auth pat") || text_ends_with(lower, "/pwd");
+}
+
+static void hide(struct redaction *redaction, const char *value, size_t length)
+{
+    if (redaction->learned && length >= SHORTEST_LEARNED)
+        *array_push(redaction->learned) = text_slice(value, length);
+    buffer_add_text(&redaction->out, length ? REDACTED : "");
+}
+
+/* Hides the value that starts at `text`, and returns what follows it. */
+static const char *hide_value(struct redaction *redaction, const char *text,
+                              const char *terminators)
+{
+    char quote[2] = {(char)(*text == '"' || *text == '\'' ? *text : 0)};
+    buffer_add_text(&redaction->out, quote);
+    text += strlen(quote);
+    size_t length = strcspn(text, *quote ? quote : terminators);
+    hide(redaction, text, length);
+    return text + length;
+}
+
+/* user:password, or a token alone. `end` is just past it. */
+static void hide_credentials(struct redaction *redaction, const char *text, const char *end,
+                             bool user_alone_is_secret)
+{
+    const char *colon = memchr(text, ':', (size_t)(end - text));
+    const char *secret = colon ? colon + 1 : user_alone_is_secret ? text : end;
+    buffer_append(&redaction->out, text, (size_t)(secret - text));
+    hide(redaction, secret, (size_t)(end - secret));
+}
+
+/* `text` follows "SCHEME://". */
+static const char *hide_in_url(struct redaction *redaction, const char *scheme, const char *text)
+{
+    const char *at = memrchr(text, '@', strcspn(text, "/" SPACES));
+    if (!at)
+        return text;
+    hide_credentials(redaction, text, at, strncasecmp(scheme, "http", 4) == 0);
+    return at;
+}
+
+static const char *hide_expected(struct redaction *redaction, const char *text,
+                                 const char *terminators)
+{
+    bool credentials = redaction->expected == CREDENTIALS;
+    redaction->expected = NOTHING;
+    if (text_after(text, "--") || (credentials && redaction->is_rsync))
+        return text;
+    if (!credentials)
+        return hide_value(redaction, text, terminators);
+    const char *end = text + strcspn(text, SPACES);
+    hide_credentials(redaction, text, end, false);
+    return end;
+}
+
+/* Copies the name at `text` and deals with whatever it introduces. */
+static const char *take_name(struct redaction *redaction, const char *text, bool starts_word)
+{
+    const char *end = text;
+    while (is_name_character(*end))
+        end++;
+    size_t length = (size_t)(end - text);
+    AUTO_FREE char *name = text_slice(text, length);
+    bool is_url = text_after(end, "://"),
+         secret = !is_url && !text_after(text, "--no-") && sounds_secret(text, length);
+    redaction->is_rsync =
+        text_equal(name, "rsync") || (redaction->is_rsync && !text_equal(name, "curl"));
+    size_t quote = *end == '"' && end[1] == ':';
+    bool assigns = secret && (*end == '=' || end[quote] == ':');
+    end += is_url ? 3 : assigns ? quote + 1 + (*end == '=' ? 0 : strspn(end + quote + 1, " ")) : 0;
+    buffer_append(&redaction->out, text, (size_t)(end - text));
+    if (is_url)
+        return hide_in_url(redaction, text, end);
+    /* A whole argument KEY=VALUE, or a header, may have spaces in its value. */
+    if (assigns && starts_word && (*text == '-' || text[length] == ':' || !redaction->in_script))
+        return hide_value(redaction, end, "");
+    if (assigns)
+        return hide_value(redaction, end, text[length] == ':' ? "\"'\n" : SPACES "&;\"'");
+    if (!*end || strchr(SPACES, *end))
+        redaction->expected = (secret && *text == '-') || strcasecmp(name, "bearer") == 0 ? SECRET
+                              : text_in_list(name, "-u --user") ? CREDENTIALS
+                                                                : NOTHING;
+    return end;
+}
+
+static void scan(struct redaction *redaction, const char *word)
+{
+    const char *text = redaction->expected ? hide_expected(redaction, word, "") : word;
+    while (*text) {
+        if (redaction->expected && !strchr(SPACES, *text))
+            text = hide_expected(redaction, text, SPACES "&;\"'");
+        else if (is_name_character(*text))
+            text = take_name(redaction, text, text == word);
+        else
+            buffer_add_char(&redaction->out, *text++);
+    }
+    redaction->in_script = *word == '-' && word[1] != '-' && text_ends_with(word, "c");
+}
+
+/* Takes the redaction's output, with the known values removed too. */
+static char *finish_word(const struct secrets *secrets, struct redaction *redaction)
+{
+    char *word = buffer_take(&redaction->out);
+    array_each (value, &secrets->values) {
+        if (!strstr(word, *value))
+            continue;
+        const char *rest = word;
+        for (const char *found; (found = strstr(rest, *value)); rest = found + strlen(*value))
+            buffer_format(&redaction->out, "%.*s" REDACTED, (int)(found - rest), rest);
+        buffer_add_text(&redaction->out, rest);
+        free(word);
+        word = buffer_take(&redaction->out);
+    }
+    return word;
+}
+
+void redact_words(const struct secrets *secrets, text_array *words)
+{
+    struct redaction redaction = {0};
+    array_each (word, words) {
+        scan(&redaction, *word);
+        free(*word);
+        *word = finish_word(secrets, &redaction);
+    }
+}
+
+char *redact_text(const struct secrets *secrets, const char *text)
+{
+    struct redaction redaction = {0};
+    scan(&redaction, text);
+    return finish_word(secrets, &redaction);
+}
+
+void secrets_init(struct secrets *secrets, char *const *environment, char *const *command)
+{
+    *secrets = (struct secrets){0};
+    struct redaction redaction = {.learned = &secrets->values};
+    for (; *environment; environment++) {
+        const char *equals = strchr(*environment, '='), *url = strstr(*environment, "://");
+        /* A path, as in XAUTHORITY or SSH_ASKPASS, only says where a secret is. */
+        if (equals && equals[1] != '/' &&
+            sounds_secret(*environment, (size_t)(equals - *environment)))
+            hide(&redaction, equals + 1, strlen(equals + 1));
+        else if (url)
+            hide_in_url(&redaction, "", url + 3);
+    }
+    for (; command && *command; command++)
+        scan(&redaction, *command);
+    buffer_deinit(&redaction.out);
+}
+
+void secrets_deinit(struct secrets *secrets)
+{
+    text_array_free(&secrets->values);
+}

@@ -1,0 +1,142 @@
+#include "sampler/memory/memory_estimate.h"
+
+#include <math.h>
+
+/* The kernel's RSS counters are kept for each CPU, and are off by up to about this much. */
+#define SMALLEST_SPIKE_BYTES MIB
+
+void memory_estimate_reset(struct memory_estimate *memory, bool forked)
+{
+    *memory = (struct memory_estimate){.shares_pages = forked, .faults = NAN};
+    /* What a fork holds when first seen may all be inherited. */
+    if (forked)
+        memory->anonymous_rss_bytes = memory->previous_rss_bytes = NAN;
+}
+
+double memory_estimate_anonymous_rss(const struct process_status *status)
+{
+    return known_or(status->anonymous_rss_bytes, known_or(status->values[METRIC_RSS], 0));
+}
+
+double memory_estimate_rss(const struct memory_estimate *memory)
+{
+    return known_or(memory->status.values[METRIC_RSS], 0);
+}
+
+static void add_doubt(struct memory_estimate *memory, const struct process_status *status,
+                      double faulted_bytes)
+{
+    double anonymous = memory_estimate_anonymous_rss(status),
+           before = memory_estimate_anonymous_rss(&memory->status);
+    memory->doubt_bytes +=
+        fabs((status->values[METRIC_RSS] - anonymous) - (memory_estimate_rss(memory) - before));
+    /* A copy on write leaves RSS as it was, and shows only as a fault. */
+    if (memory->shares_pages)
+        memory->doubt_bytes += fmax(0, faulted_bytes - (anonymous - before));
+}
+
+void memory_estimate_read(struct memory_estimate *memory, const struct process_status *status,
+                          double faults, double page_bytes)
+{
+    static const struct process_status empty;
+    if (status)
+        add_doubt(memory, status, known_or(faults - memory->faults, 0) * page_bytes);
+    memory->status = status ? *status : empty;
+    memory->faults = faults;
+    memory->known = true;
+    if (status && isnan(memory->anonymous_rss_bytes)) {
+        memory->anonymous_rss_bytes = memory_estimate_anonymous_rss(status);
+        memory->doubt_bytes += memory->anonymous_rss_bytes;
+        memory->previous_rss_bytes = memory->previous_high_water_bytes =
+            status->values[METRIC_HIGH_WATER];
+    }
+}
+
+void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup *rollup,
+                             double trust)
+{
+    const double *values = rollup->values;
+    double pss = values[METRIC_PSS];
+    memory->basis = isnan(values[METRIC_ANONYMOUS]) ? BASIS_UNSPLIT : BASIS_SCANNED;
+    memory->anonymous_rss_bytes =
+        known_or(rollup->anonymous_rss_bytes, memory_estimate_anonymous_rss(&memory->status));
+    double anonymous = known_or(values[METRIC_ANONYMOUS], fmin(pss, memory->anonymous_rss_bytes));
+    double shmem = known_or(values[METRIC_SHMEM],
+                            fmin(pss - anonymous, known_or(memory->status.shmem_rss_bytes, 0)));
+    memory->anonymous_bytes = trust * anonymous;
+    memory->shmem_bytes = trust * shmem;
+    memory->file_bytes = trust * fmax(0, pss - anonymous - shmem);
+    memory->uss_bytes = trust * values[METRIC_USS];
+    memory->shared_bytes = known_or(rollup->rss_bytes - pss, 0);
+    memory->doubt_bytes = (1 - trust) * pss;
+}
+
+static double growth(const struct memory_estimate *memory)
+{
+    return known_or(memory_estimate_anonymous_rss(&memory->status) - memory->anonymous_rss_bytes,
+                    0);
+}
+
+static void split(const struct memory_estimate *memory, double values[SERIES_COUNT])
+{
+    const struct process_status *status = &memory->status;
+    values[METRIC_ANONYMOUS] = fmin(fmax(0, memory->anonymous_bytes + growth(memory)),
+                                    memory_estimate_anonymous_rss(status));
+    values[METRIC_FILE] = fmin(memory->file_bytes, status->values[METRIC_FILE_RSS]);
+    values[METRIC_SHMEM] = fmin(memory->shmem_bytes, status->shmem_rss_bytes);
+    values[METRIC_PSS] = values[METRIC_ANONYMOUS] + values[METRIC_FILE] + values[METRIC_SHMEM];
+}
+
+double memory_estimate_bytes(const struct memory_estimate *memory)
+{
+    double values[SERIES_COUNT];
+    split(memory, values);
+    return values[METRIC_PSS];
+}
+
+double memory_estimate_doubt(const struct memory_estimate *memory)
+{
+    if (memory->basis == BASIS_REFUSED)
+        return 0;
+    return fmax(
+        0, fmin(memory->doubt_bytes, memory_estimate_rss(memory) - memory_estimate_bytes(memory)));
+}
+
+double memory_estimate_spike(const struct memory_estimate *memory)
+{
+    double mark = memory->status.values[METRIC_HIGH_WATER], now = memory_estimate_bytes(memory);
+    /* The few pages that a process touches on its way out do not make its end the peak. */
+    if (!(mark > memory->previous_high_water_bytes +
+                     (memory_estimate_rss(memory) ? 0 : SMALLEST_SPIKE_BYTES)))
+        return 0;
+    /* Measured from both sides, since pages that it shared may have come or gone meanwhile. */
+    double spike = fmin(mark - memory_estimate_rss(memory),
+                        memory->previous_bytes + mark - memory->previous_rss_bytes - now);
+    return spike > SMALLEST_SPIKE_BYTES ? spike : 0;
+}
+
+void memory_estimate_gauges(const struct memory_estimate *memory, double values[SERIES_COUNT])
+{
+    for (int i = METRIC_MEMORY; i <= METRIC_HIGH_WATER; i++)
+        values[i] = memory->known ? memory->status.values[i] : NAN;
+    if (!memory->known)
+        return;
+    split(memory, values);
+    values[METRIC_USS] = fmin(fmax(0, memory->uss_bytes + growth(memory)), values[METRIC_PSS]);
+    values[METRIC_SPIKE] = memory_estimate_spike(memory);
+    values[METRIC_MEMORY] = values[METRIC_PSS] + values[METRIC_SPIKE];
+    if (memory->basis == BASIS_REFUSED)
+        values[METRIC_PSS] = values[METRIC_USS] = NAN;
+    if (memory->basis == BASIS_REFUSED || memory->basis == BASIS_UNSPLIT)
+        values[METRIC_ANONYMOUS] = values[METRIC_FILE] = values[METRIC_SHMEM] = NAN;
+}
+
+void memory_estimate_end_tick(struct memory_estimate *memory)
+{
+    if (isnan(memory->previous_rss_bytes))
+        return;
+    memory->previous_bytes = memory_estimate_bytes(memory);
+    memory->previous_rss_bytes = memory_estimate_rss(memory);
+    memory->previous_high_water_bytes =
+        fmax(memory->previous_high_water_bytes, memory->status.values[METRIC_HIGH_WATER]);
+}

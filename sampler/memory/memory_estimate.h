@@ -1,0 +1,46 @@
+/* One process's memory. PSS is costly to read, so between scans it is carried forward by the
+ * change in anonymous RSS. Wherever sharing is in doubt the estimate errs low, and the doubt is
+ * counted, so that a peak is never invented and the next scan is spent where it matters. */
+#pragma once
+
+#include "proc/parse.h"
+
+enum basis {
+    BASIS_GUESS, /* not scanned yet */
+    BASIS_SCANNED,
+    BASIS_UNSPLIT, /* scanned, on a kernel that does not split PSS by kind */
+    BASIS_REFUSED,
+};
+
+struct memory_estimate {
+    struct process_status status;
+    bool known;        /* `status` could be read */
+    bool shares_pages; /* it is a fork, or has made one */
+    double faults, doubt_bytes;
+    enum basis basis;
+    /* At the last scan. */
+    double anonymous_rss_bytes, anonymous_bytes, file_bytes, shmem_bytes, uss_bytes, shared_bytes;
+    /* At the last tick. */
+    double previous_bytes, previous_rss_bytes, previous_high_water_bytes;
+};
+
+/* Forgets all, for a new process or program. A fork starts with its parent's pages. */
+void memory_estimate_reset(struct memory_estimate *memory, bool forked);
+/* `status` is NULL for a process that holds no memory of its own: a zombie or a vfork child. */
+void memory_estimate_read(struct memory_estimate *memory, const struct process_status *status,
+                          double faults, double page_bytes);
+/* Takes a scan's reading, with PSS and USS multiplied by `trust`. */
+void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup *rollup,
+                             double trust);
+
+double memory_estimate_rss(const struct memory_estimate *memory);
+double memory_estimate_anonymous_rss(const struct process_status *status);
+double memory_estimate_bytes(const struct memory_estimate *memory);
+/* How much the estimate may be too low. */
+double memory_estimate_doubt(const struct memory_estimate *memory);
+/* How far above the estimate it must have been since the last tick, going by its high-water mark.
+ */
+double memory_estimate_spike(const struct memory_estimate *memory);
+/* Sets every memory gauge. */
+void memory_estimate_gauges(const struct memory_estimate *memory, double values[SERIES_COUNT]);
+void memory_estimate_end_tick(struct memory_estimate *memory);

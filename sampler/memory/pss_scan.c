@@ -1,0 +1,182 @@
+#include "sampler/memory/pss_scan.h"
+
+#include <errno.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "sampler/processes/process.h"
+
+#define BUDGET_SHARE 0.003
+#define ALLOWANCE_S 0.1
+#define LARGEST_SAVING_S 3.0
+/* PSS also moves when a process outside the tree comes or goes, and nothing signals that. */
+#define ROUTINE_PERIOD_S 10.0
+#define ROUTINE_SHARE 0.0003
+/* First guesses at the cost, which each scan corrects. */
+#define SECONDS_PER_BYTE (0.01 / GIB)
+#define SECONDS_PER_PROCESS 30e-6
+#define NEGLIGIBLE 0.005
+/* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
+#define LASTING_SHARE 0.015
+#define LASTING_S 0.3
+
+void pss_scanner_init(struct pss_scanner *scanner)
+{
+    *scanner = (struct pss_scanner){.file = "smaps_rollup", .calibration = 1, .scanned_at_s = NAN};
+}
+
+struct outlook {
+    double held_bytes, doubt_bytes, nominal_cost_s;
+};
+
+static bool holds_memory(const struct process *process)
+{
+    return !process->gone && process->memory.known && memory_estimate_rss(&process->memory) > 0;
+}
+
+static struct outlook survey(const struct tree *tree)
+{
+    struct outlook outlook = {.doubt_bytes = tree->released_bytes};
+    array_each (item, &tree->processes) {
+        const struct memory_estimate *memory = &(*item)->memory;
+        if (!holds_memory(*item))
+            continue;
+        outlook.held_bytes += memory_estimate_bytes(memory);
+        outlook.doubt_bytes += memory_estimate_doubt(memory);
+        outlook.nominal_cost_s +=
+            SECONDS_PER_PROCESS + SECONDS_PER_BYTE * memory_estimate_rss(memory);
+    }
+    return outlook;
+}
+
+static bool due(struct pss_scanner *scanner, const struct outlook *outlook, double now_s)
+{
+    double cost_s = outlook->nominal_cost_s * scanner->calibration;
+    scanner->spent_s =
+        fmax(scanner->spent_s, BUDGET_SHARE * now_s - fmax(LARGEST_SAVING_S, 2 * cost_s));
+    double earned_s = BUDGET_SHARE * now_s - scanner->spent_s, credit_s = earned_s + ALLOWANCE_S;
+    double age_s = now_s - known_or(scanner->scanned_at_s, 0), doubt = outlook->doubt_bytes,
+           held = outlook->held_bytes;
+    if (fabs(doubt - scanner->standing_doubt_bytes) > NEGLIGIBLE * held) {
+        scanner->standing_doubt_bytes = doubt;
+        scanner->standing_since_s = now_s;
+    }
+    scanner->wanted = doubt > NEGLIGIBLE * held;
+    if (!scanner->wanted)
+        return cost_s < earned_s && (isnan(scanner->scanned_at_s) ||
+                                     age_s > fmax(ROUTINE_PERIOD_S, cost_s / ROUTINE_SHARE));
+    if (cost_s < earned_s / 2 && age_s >= 0.5)
+        return true;
+    /* While pages are still being copied or mapped, a scan is soon out of date. */
+    bool settled = doubt - scanner->last_doubt_bytes <= NEGLIGIBLE * held;
+    double weight = fmin(1, 5 * doubt / fmax(held, 1));
+    if (held + doubt <= scanner->peak_bytes)
+        return settled && cost_s < credit_s * weight / 8;
+    if (!settled)
+        return cost_s < credit_s * weight / 8;
+    bool lasting = held + doubt > (1 + LASTING_SHARE) * scanner->peak_bytes &&
+                   doubt > LASTING_SHARE * held && now_s - scanner->standing_since_s >= LASTING_S;
+    return cost_s < credit_s * (lasting ? 1 : weight) ||
+           (weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S);
+}
+
+static int read_one(struct pss_scanner *scanner, struct tree *tree, const struct process *process,
+                    struct rollup *out)
+{
+    int code = read_rollup(tree->fs, process_memory_task(process), scanner->file, out);
+    struct rollup own;
+    if (code != ENOENT ||
+        read_rollup(tree->fs, whole_process(getpid()), scanner->file, &own) != ENOENT)
+        return code;
+    /* Our own is missing too, so it is the kernel that lacks the file. */
+    scanner->file = strcmp(scanner->file, "smaps") != 0 ? "smaps" : NULL;
+    if (scanner->file)
+        return read_one(scanner, tree, process, out);
+    recorder_warn(tree->recorder, "no-pss",
+                  "this kernel does not show PSS; memory counts heap and stack only");
+    return ENOSYS;
+}
+
+/* A scan is not atomic. A page counts too often if a process read late mapped it meanwhile, or
+ * one read early let go of it. This bounds that for one process. */
+static double overshoot_risk(struct tree *tree, struct process *process,
+                             const struct rollup *rollup)
+{
+    if (procfs_cpu_seconds(tree->fs, process->pid) == process->clock_s)
+        return 0;
+    const struct process_status *before = &process->memory.status;
+    struct process_status after;
+    read_status(tree->fs, process_memory_task(process),
+                process->memory_tid ? NULL : &process->status_file, &after);
+    double anonymous = memory_estimate_anonymous_rss(&after),
+           rss = known_or(after.values[METRIC_RSS], 0);
+    double mapped =
+        (rss - anonymous) - (before->values[METRIC_RSS] - memory_estimate_anonymous_rss(before));
+    double dropped = fmax(before->values[METRIC_RSS], rollup->rss_bytes) - rss;
+    double shared = known_or(rollup->values[METRIC_PSS] - rollup->values[METRIC_USS],
+                             before->values[METRIC_RSS]);
+    return fmax(0, mapped) + fmax(0, fmin(dropped, shared));
+}
+
+static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struct outlook *outlook)
+{
+    size_t count = tree->processes.count, read = 0;
+    AUTO_FREE struct rollup *rollups = allocate(count, sizeof *rollups);
+    double total = 0, risk = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = tree->processes.items[i];
+        rollups[i].values[METRIC_PSS] = NAN;
+        if (!holds_memory(process))
+            continue;
+        int code = scanner->file ? read_one(scanner, tree, process, &rollups[i]) : ENOSYS;
+        if (code == EACCES || code == EPERM)
+            process_warn_unreadable(tree, process, "pss-unreadable", "shared and mapped memory");
+        if (code == EACCES || code == EPERM || code == ENOSYS)
+            process->memory.basis = BASIS_REFUSED;
+        total += known_or(rollups[i].values[METRIC_PSS], 0);
+        read += !code;
+        process->changed = tree->changed = true;
+    }
+    for (size_t i = 0; read > 1 && i < count; i++)
+        if (holds_memory(tree->processes.items[i]) &&
+            tree->processes.items[i]->memory.basis != BASIS_REFUSED)
+            risk += overshoot_risk(tree, tree->processes.items[i], &rollups[i]);
+    bool sound = risk <= 2 * NEGLIGIBLE * total;
+    /* A doubtful scan is still a lower bound once its risk is taken off, if a better one. */
+    if (!sound && total - risk <= outlook->held_bytes)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(rollups[i].values[METRIC_PSS]))
+            memory_estimate_scanned(&tree->processes.items[i]->memory, &rollups[i],
+                                    sound ? 1 : 1 - risk / total);
+    tree->released_bytes = 0;
+    scanner->scanned_at_s = tree->now_s;
+    scanner->scans++;
+}
+
+void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree)
+{
+    if (!tree->changed && !scanner->wanted &&
+        tree->now_s - scanner->scanned_at_s < ROUTINE_PERIOD_S)
+        return;
+    struct outlook outlook = survey(tree);
+    if (outlook.nominal_cost_s > 0 && due(scanner, &outlook, tree->now_s)) {
+        /* By our CPU clock: on a busy machine, being pushed aside must not use up the budget. */
+        double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+        scan_pss(scanner, tree, &outlook);
+        double cost_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_s;
+        scanner->spent_s += cost_s;
+        scanner->cost_s += cost_s;
+        /* A small scan is all overhead, and says little about a large one. */
+        double evidence = fmin(1, outlook.nominal_cost_s / 0.002);
+        scanner->calibration += evidence * (cost_s / outlook.nominal_cost_s - scanner->calibration);
+        outlook = survey(tree);
+        scanner->unresolved_bytes = 0;
+    }
+    if (outlook.doubt_bytes - scanner->last_doubt_bytes <= 0)
+        scanner->unresolved_bytes =
+            fmax(scanner->unresolved_bytes, outlook.held_bytes + outlook.doubt_bytes);
+    scanner->last_doubt_bytes = outlook.doubt_bytes;
+    scanner->peak_bytes = fmax(scanner->peak_bytes, outlook.held_bytes);
+}

@@ -1,0 +1,183 @@
+#include "sampler/processes/program.h"
+
+#include <math.h>
+
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+#include "sampler/processes/process.h"
+#include "sampler/processes/threads.h"
+#include "writer/parse/role.h"
+
+static bool differs(bool was_forked, uint64_t old_layout, const char *old_name,
+                    const struct process_stat *stat)
+{
+    if (was_forked && !stat->forked)
+        return true;
+    if (old_layout && stat->layout)
+        return old_layout != stat->layout;
+    /* The layout is hidden, or gone with the memory. A thread may rename itself, but seldom then.
+     */
+    return !stat->forked && !text_equal(old_name, stat->name);
+}
+
+bool program_replaced(const struct process *process, const struct process_stat *stat)
+{
+    return differs(process->stat.forked, process->stat.layout, process->stat.name, stat);
+}
+
+/* `words` loses its secrets. Gives the role, allocated. */
+static long write_identity(struct tree *tree, const struct identity *identity, text_array *words,
+                           char **role)
+{
+    redact_words(tree->secrets, words);
+    AUTO_BUFFER struct buffer command = {0};
+    array_each (word, words) {
+        if (command.length > TEXT_CELL_LIMIT)
+            break;
+        buffer_add_text(&command, command.length ? " " : "");
+        escape_shell(&command, *word);
+    }
+    *role = role_of(words, identity->name);
+    union cell row[PROCESS_COLUMNS] = {
+        [PROCESS_PID] = {identity->pid},
+        [PROCESS_PARENT] = {(double)identity->parent_row},
+        [PROCESS_PREVIOUS] = {(double)identity->previous_row},
+        [PROCESS_START] = {identity->start_s},
+        [PROCESS_FORKED] = {identity->forked},
+        [PROCESS_NAME] = {.text = identity->name},
+        [PROCESS_ROLE] = {.text = *role},
+        [PROCESS_COMMAND] = {.text = buffer_text(&command)},
+    };
+    return recorder_add(tree->recorder, TABLE_PROCESSES, row);
+}
+
+long program_write_passer_by(struct tree *tree, struct identity *identity, text_array *words,
+                             bool replaced)
+{
+    AUTO_FREE char *role = NULL,
+                   *name = text_copy(words->count ? text_basename(words->items[0]) : "unknown");
+    identity->name = name;
+    long number = write_identity(tree, identity, words, &role);
+    union cell row[SAMPLE_COLUMNS];
+    schema_blank_row(TABLE_PROCESS_SAMPLES, row);
+    row[SAMPLE_TIME].number = tree->now_s;
+    row[SAMPLE_PROCESS].number = (double)number;
+    row[SAMPLE_FATE].number = replaced ? FATE_EXECUTED : FATE_ENDED;
+    recorder_add(tree->recorder, TABLE_PROCESS_SAMPLES, row);
+    return number;
+}
+
+void program_counters(const struct process *process, double values[SERIES_COUNT])
+{
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        values[i] = process->totals.own[i] - process->program.base[i];
+}
+
+void program_write_sample(struct tree *tree, struct process *process, enum fate fate)
+{
+    union cell row[SAMPLE_COLUMNS];
+    for (int i = 0; i < SERIES_COUNT; i++)
+        row[i].number = process->values[i];
+    row[SAMPLE_TIME].number = tree->now_s;
+    row[SAMPLE_PROCESS].number = (double)process->program.row;
+    row[SAMPLE_UNSEEN_CPU].number = process->unseen_cpu_s;
+    row[SAMPLE_FATE].number = fate;
+    recorder_add(tree->recorder, TABLE_PROCESS_SAMPLES, row);
+}
+
+void program_end(struct tree *tree, struct process *process, enum fate fate)
+{
+    threads_flush(tree, process);
+    if (tree->observer.program_ended)
+        tree->observer.program_ended(tree->observer.context, process);
+    double spike_bytes = fate == FATE_ENDED ? known_or(process->values[METRIC_SPIKE], 0) : 0;
+    program_counters(process, process->values);
+    for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++)
+        if (i != METRIC_HIGH_WATER && !isnan(process->values[i]))
+            process->values[i] = 0;
+    process->values[METRIC_MEMORY] = process->values[METRIC_SPIKE] = spike_bytes;
+    program_write_sample(tree, process, fate);
+}
+
+/* A zombie has only its short name left. The command's own words are better, if it kept to them. */
+static void guess_words(const struct tree *tree, const struct process *process, text_array *words)
+{
+    const text_array *command = tree->hint.words;
+    bool fits = false;
+    /* A script's name comes after its interpreter's. */
+    for (size_t i = 0; process->pid == tree->hint.pid && i < command->count && i < 3; i++)
+        fits |= text_after(text_basename(command->items[i]), process->stat.name) &&
+                !(i && process->program.row == NO_ROW && process->pid == tree->root);
+    if (!fits)
+        return;
+    array_each (word, command)
+        *array_push(words) = text_copy(*word);
+}
+
+static void begin(struct tree *tree, struct process *process, text_array *words,
+                  uint64_t command_hash)
+{
+    const struct process_stat *stat = &process->stat;
+    struct program *program = &process->program;
+    double born_s = stat->state ? (double)stat->start_ticks / tree->fs->ticks_per_s - tree->launch_s
+                                : tree->now_s;
+    struct identity identity = {
+        .pid = process->pid,
+        .parent_row = process->parent ? process->parent->program.row : NO_ROW,
+        .previous_row = program->row,
+        .start_s = program->row == NO_ROW ? fmin(fmax(born_s, 0), tree->now_s) : tree->now_s,
+        .forked = stat->forked,
+        .name = *stat->name ? stat->name : "unknown",
+    };
+    if (!words->count)
+        guess_words(tree, process, words);
+    if (program->row != NO_ROW) {
+        program_end(tree, process, FATE_EXECUTED);
+        for (int i = 0; i < COUNTER_COUNT; i++)
+            program->base[i] = known_or(process->totals.own[i], 0);
+        program->unseen_base_s += process->unseen_cpu_s;
+        process->unseen_cpu_s = 0;
+        metrics_set_unknown(process->values, SERIES_COUNT);
+    }
+    free(program->role);
+    program->row = write_identity(tree, &identity, words, &program->role);
+    program->forked = stat->forked;
+    program->layout = stat->layout;
+    program->command_hash = command_hash;
+    memcpy(program->name, stat->name, sizeof program->name);
+}
+
+void program_ensure(struct tree *tree, struct process *process)
+{
+    text_array words = {0};
+    if (process->program.row == NO_ROW)
+        begin(tree, process, &words, 0);
+    text_array_free(&words);
+}
+
+void program_follow(struct tree *tree, struct process *process)
+{
+    struct program *program = &process->program;
+    const struct process_stat *stat = &process->stat;
+    if (program->row != NO_ROW && !differs(program->forked, program->layout, program->name, stat)) {
+        program->layout = stat->layout ? stat->layout : program->layout;
+        if (stat->layout)
+            memcpy(program->name, stat->name, sizeof program->name);
+        return;
+    }
+    text_array words = {0};
+    read_arguments(tree->fs, process_memory_task(process), &words);
+    uint64_t hash = hash_bytes(tree->fs->text.data, tree->fs->text.length);
+    /* A fork that has ended, and so shows no words, was still what its parent is. */
+    if (!words.count && stat->forked && process->parent)
+        read_arguments(tree->fs, process_memory_task(process->parent), &words);
+    bool renamed = program->row != NO_ROW && !stat->layout && program->forked == stat->forked &&
+                   hash == program->command_hash;
+    if (renamed)
+        memcpy(program->name, stat->name, sizeof program->name);
+    else if (words.count || stat->state == 'Z' || stat->layout)
+        begin(tree, process, &words, hash);
+    else
+        process->stale = true;
+    text_array_free(&words);
+}

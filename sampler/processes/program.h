@@ -1,0 +1,31 @@
+/* The program that a process runs. Each gets its own row in the table of processes, so that what
+ * was used before an exec stays with the program that used it. */
+#pragma once
+
+#include "sampler/processes/tree.h"
+
+/* Whether `stat` shows that the process has called exec since it was last read. */
+bool program_replaced(const struct process *process, const struct process_stat *stat);
+/* Starts a row for the process's program if it is new. In mid-exec it waits for the next scan. */
+void program_follow(struct tree *tree, struct process *process);
+/* Starts a row from what little is known, if the process has none. */
+void program_ensure(struct tree *tree, struct process *process);
+/* Writes the process's sample row from `values`. */
+void program_write_sample(struct tree *tree, struct process *process, enum fate fate);
+/* Closes the program's books, with a last row in which it holds nothing. */
+void program_end(struct tree *tree, struct process *process, enum fate fate);
+/* Sets `values`' counters to what this program has used. */
+void program_counters(const struct process *process, double values[SERIES_COUNT]);
+
+struct identity {
+    pid_t pid;
+    long parent_row, previous_row;
+    double start_s;
+    bool forked;
+    const char *name;
+};
+
+/* Records a program that ended, or was `replaced` by exec, before it could be read. Returns its
+ * row. */
+long program_write_passer_by(struct tree *tree, struct identity *identity, text_array *words,
+                             bool replaced);

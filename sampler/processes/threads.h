@@ -1,0 +1,12 @@
+/* A process's threads. Switches, run-queue time and children are shown only for each thread. */
+#pragma once
+
+#include "sampler/processes/tree.h"
+
+/* Reads the threads that have run, or with `full` all of them, and appends their children to
+ * `tree->found`. `status` is the first thread's, if the caller has it. */
+void threads_read(struct tree *tree, struct process *process, const struct process_status *status,
+                  bool with_io, bool full);
+/* Writes what each thread has used since its last row. */
+void threads_flush(struct tree *tree, struct process *process);
+void threads_end_all(struct tree *tree, struct process *process);

@@ -1,0 +1,240 @@
+#include "sampler/repeat/battery.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/escape.h"
+#include "proc/base/file.h"
+#include "proc/base/map.h"
+#include "proc/base/private.h"
+#include "proc/base/style.h"
+#include "proc/base/text.h"
+#include "sampler/info/rank_info.h"
+#include "sampler/launch/supervise.h"
+#include "sampler/output/output.h"
+#include "sampler/repeat/combinations.h"
+#include "sampler/run.h"
+#include "writer/store.h"
+
+enum { BAR_COLUMNS = 24 };
+
+struct battery {
+    const struct options *options;
+    const struct inheritance *inheritance;
+    struct combinations combinations;
+    struct short_text id;
+    struct rank_info rank_info;
+    struct group_signal_probe probe;
+    text_array settings; /* of the combination in progress */
+    double start_s, done, total, recorded;
+    int status, interruption;
+    bool shared, stopped;
+};
+
+/* It ends its line, since the job's own output comes next. */
+static void show_progress(const struct battery *battery, bool warming)
+{
+    if (!isatty(STDERR_FILENO) || battery->options->quiet)
+        return;
+    AUTO_BUFFER struct buffer line = {0}, shown = {0};
+    for (int i = 0; i < BAR_COLUMNS; i++)
+        buffer_add_text(&line, i < BAR_COLUMNS * battery->done / battery->total ? "█" : "░");
+    buffer_format(&line, " %.0f of %.0f", battery->done + 1, battery->total);
+    if (battery->done)
+        buffer_format(
+            &line, ", about %s left",
+            human_seconds((clock_now() - battery->start_s) * (battery->total / battery->done - 1))
+                .text);
+    array_each (setting, &battery->settings)
+        buffer_format(&line, ", %s", *setting);
+    buffer_add_text(&line, warming ? ", warming up" : "");
+    style_clip(&shown, line.data, TEXT_COLUMNS);
+    fprintf(stderr, "%s\n", shown.data);
+}
+
+/* Passes signals on until the child ends. */
+static int await(struct battery *battery, pid_t child)
+{
+    int status = W_EXITCODE(EXIT_OWN_FAILURE, 0);
+    if (child < 0)
+        error_report(error_errno("cannot start a process"));
+    while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
+        bool to_group;
+        int signal = supervise_next_signal(&battery->probe, &to_group);
+        if (signal && !to_group)
+            kill(child, signal);
+        if (supervise_asks_to_stop(signal))
+            battery->interruption = signal;
+    }
+    battery->stopped |= battery->interruption;
+    return status;
+}
+
+static void note_status(struct battery *battery, int status)
+{
+    battery->status = battery->status ? battery->status : status;
+}
+
+static _Noreturn void become(const struct battery *battery, char *const *command)
+{
+    job_restore_signals(battery->inheritance);
+    execv(command[0], command);
+    error_report(error_errno("cannot run %s", command[0]));
+    _exit(EXIT_NOT_FOUND);
+}
+
+/* Values reach the shell as variables, so none is ever read as code. */
+static bool run_hook(struct battery *battery, const char *option, const char *script)
+{
+    pid_t child = script ? fork() : 0;
+    if (script && child == 0) {
+        array_each (setting, &battery->settings)
+            putenv(*setting);
+        become(battery, (char *[]){"/bin/sh", "-c", (char *)script, NULL});
+    }
+    int status = script ? await(battery, child) : 0;
+    if (status && !battery->stopped) {
+        error_report(error_format("--%s failed (%s %d), so this combination is skipped", option,
+                                  WIFEXITED(status) ? "exit" : "signal",
+                                  WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status)));
+        note_status(battery, W_EXITCODE(EXIT_OWN_FAILURE, 0));
+    }
+    return !status && !battery->stopped;
+}
+
+static _Noreturn void become_run(const struct battery *battery, bool warming, bool hook_failed)
+{
+    static struct options options;
+    static text_array command;
+    options = *battery->options;
+    for (char **word = options.command; *word; word++)
+        *array_push(&command) = combinations_fill(&battery->settings, *word);
+    *array_push(&command) = NULL;
+    options.command = command.items;
+    options.name = options.name ? combinations_fill(&battery->settings, options.name) : NULL;
+    options.settings = battery->settings;
+    array_each (setting, &battery->settings)
+        *array_push(&options.tags) = *setting;
+    *array_push(&options.tags) = text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text);
+    /* Ranks need not keep in step, so their order says nothing of which runs belong together. */
+    if (battery->shared)
+        *array_push(&options.tags) = text_format("turn=%.0f", battery->done + 1);
+    options.hook_failed = hook_failed;
+    options.append = true;
+    options.no_record = warming;
+    if (warming)
+        options.format = options.output = options.json = NULL;
+    close(battery->probe.socket);
+    int status;
+    struct error *error = run_measured(&options, battery->inheritance, &status);
+    if (error)
+        error_report(error);
+    exit_with_status(error ? W_EXITCODE(EXIT_OWN_FAILURE, 0) : status);
+}
+
+static int run_once(struct battery *battery, bool warming, bool hook_failed)
+{
+    pid_t child = fork();
+    if (child == 0)
+        become_run(battery, warming, hook_failed);
+    return await(battery, child);
+}
+
+static void run_combination(struct battery *battery)
+{
+    const struct options *options = battery->options;
+    bool going = run_hook(battery, "setup", options->setup);
+    for (long turn = -options->warmup; turn < options->repeat; turn++, battery->done++) {
+        going = going && !battery->stopped && run_hook(battery, "prepare", options->prepare);
+        if (!going && !battery->stopped && turn >= 0)
+            run_once(battery, false, true);
+        if (!going)
+            continue;
+        show_progress(battery, turn < 0);
+        int status = run_once(battery, turn < 0, false);
+        if (turn < 0)
+            continue;
+        going = !WIFEXITED(status) || WEXITSTATUS(status) < EXIT_OWN_FAILURE ||
+                WEXITSTATUS(status) > EXIT_NOT_FOUND;
+        battery->recorded += going;
+        note_status(battery, status);
+    }
+}
+
+/* A script may run several batteries in one step. Each rank counts its own, in empty files. */
+static long batteries_before(uint64_t launch, long rank)
+{
+    AUTO_FREE char *directory = NULL;
+    AUTO_ERROR struct error *error = private_temporary(&directory);
+    long count = 0;
+    for (; !error; count++) {
+        AUTO_FREE char *path =
+            text_format("%s/battery-%016" PRIx64 "-%ld-%ld", directory, launch, rank, count);
+        AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (descriptor >= 0 || errno != EEXIST)
+            break;
+    }
+    return count;
+}
+
+/* The ranks of one launch share their battery. */
+static void name_battery(struct battery *battery)
+{
+    struct procfs fs;
+    AUTO_ERROR struct error *ignored = procfs_init(&fs, "/proc");
+    rank_info_find(&fs, &battery->rank_info);
+    procfs_deinit(&fs);
+    battery->id = store_new_id();
+    battery->shared = battery->rank_info.rank > 0 || battery->rank_info.ranks > 1;
+    if (!battery->shared)
+        return;
+    AUTO_FREE char *launch = text_format("%s %s", battery->rank_info.job, battery->rank_info.step);
+    uint64_t key[2] = {hash_bytes(launch, strlen(launch))};
+    key[1] = (uint64_t)batteries_before(key[0], battery->rank_info.rank);
+    battery->id = short_text_format("%016" PRIx64, hash_bytes(key, sizeof key));
+}
+
+static void show_table(struct battery *battery)
+{
+    const char *store = battery->options->store;
+    pid_t child = fork();
+    if (child == 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+        become(battery, (char *[]){procfs_installed_path("bin/runprof-analyze"), "stats",
+                                   text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text),
+                                   "--top=0", store ? "--store" : NULL, (char *)store, NULL});
+    }
+    await(battery, child);
+}
+
+struct error *battery_run(const struct options *options, const struct inheritance *inheritance,
+                          int *status)
+{
+    static struct battery battery;
+    battery = (struct battery){options, inheritance, .start_s = clock_now()};
+    name_battery(&battery);
+    TRY(combinations_parse(&options->parameters, &battery.combinations));
+    TRY(output_empty_files(options));
+    battery.total =
+        (double)battery.combinations.count * (double)(options->warmup + options->repeat);
+    supervise_block_signals();
+    group_signal_probe_start(&battery.probe, options->argv);
+    for (size_t index = 0; index < battery.combinations.count && !battery.stopped; index++) {
+        combinations_get(&battery.combinations, index, &battery.settings);
+        run_combination(&battery);
+        text_array_free(&battery.settings);
+    }
+    /* Other ranks may not have finished yet. */
+    if (battery.recorded && !options->format && !battery.shared)
+        show_table(&battery);
+    else if (battery.recorded && !options->format && battery.rank_info.rank == 0)
+        error_report(error_format("for the medians, see: runprof-analyze stats battery=%.*s",
+                                  SHORT_ID_LENGTH, battery.id.text));
+    group_signal_probe_stop(&battery.probe);
+    *status = battery.interruption ? battery.interruption : battery.status;
+    return NULL;
+}

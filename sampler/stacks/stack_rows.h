@@ -1,0 +1,25 @@
+/* Writes stack samples as rows, each distinct frame and stack once. */
+#pragma once
+
+#include "sampler/info/redact.h"
+#include "unwind/unwind.h"
+#include "writer/recorder.h"
+
+struct stack_rows {
+    struct recorder *recorder;
+    struct map frame_rows, stack_rows; /* each plus one */
+    struct names files;
+};
+
+struct stack_sample {
+    double start_s, end_s, seconds;
+    long process, stack, file;
+    pid_t tid;
+    enum activity activity;
+    unsigned flags;
+};
+
+long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);
+/* NO_ROW once there are too many. */
+long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path);
+void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample);

@@ -1,0 +1,169 @@
+/* Reads a thread's stack from outside, with no signal and no agent. A blocked thread stands still,
+ * so its stack is exact if it has not run in the meantime. */
+#include <errno.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+#include "proc/parse.h"
+#include "unwind/outside/call.h"
+#include "unwind/unwinder.h"
+
+/* Without an agent, nothing announces that a library was unloaded. */
+#define MAPS_LIFETIME_S 2.0
+#define SHORTEST_MAPS_PERIOD_S 0.05
+
+struct watched {
+    struct space space;
+    double maps_read_s;
+    uint32_t unloads;
+};
+
+struct watched *snapshot_start(struct unwinder *unwinder, pid_t pid)
+{
+    struct watched *watched = allocate(1, sizeof *watched);
+    watched->space = (struct space){.pid = pid, .catalog = &unwinder->catalog};
+    return watched;
+}
+
+void snapshot_stop(struct watched *watched)
+{
+    space_deinit(&watched->space);
+    free(watched);
+}
+
+static bool refresh_maps(struct unwinder *unwinder, struct watched *watched, pid_t tid,
+                         double older_than_s)
+{
+    const struct ring *ring = unwinder->reader.ring;
+    uint32_t unloads = ring ? ring->unloads[watched->space.pid % RING_BUCKETS] : 0;
+    if (unloads == watched->unloads && clock_now() - watched->maps_read_s < older_than_s)
+        return false;
+    watched->unloads = unloads;
+    watched->maps_read_s = clock_now();
+    return space_read_maps(&watched->space, tid, true);
+}
+
+struct source {
+    struct procfs *fs;
+    pid_t tid;
+};
+
+static ssize_t read_remote(void *context, const struct iovec *local, const struct iovec *remote,
+                           size_t count)
+{
+    const struct source *source = context;
+    return procfs_read_pieces(source->fs, source->tid, local, remote, count);
+}
+
+static enum python_status read_python(struct unwinder *unwinder, struct watched *watched,
+                                      struct watched_thread *thread)
+{
+    const struct python *python = &interpreter_of(&watched->space)->python;
+    struct python_reader *reader = &unwinder->python_reader;
+    reader->read = read_remote;
+    reader->context = &(struct source){unwinder->catalog.fs, thread->python.tid};
+    reader->length = 0;
+    return python->runtime ? python_read(reader, python, &thread->python) : PYTHON_NOT_READ;
+}
+
+static bool weave(struct unwinder *unwinder, struct watched *watched, enum python_status status,
+                  struct thread_snapshot *out)
+{
+    const struct python_reader *reader = &unwinder->python_reader;
+    return weave_stack(unwinder, interpreter_of(&watched->space), status,
+                       cursor_over(reader->stack, reader->length), &out->stack);
+}
+
+/* Frames come and go while they are read. Those that make no sense are read again, but a stack may
+ * still join frames of two moments. */
+bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
+                      struct watched_thread *thread, struct thread_snapshot *out)
+{
+    enum { ATTEMPTS = 4 };
+    struct python_reader *reader = &unwinder->python_reader;
+    refresh_maps(unwinder, watched, thread->python.tid, MAPS_LIFETIME_S);
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        enum python_status status = read_python(unwinder, watched, thread);
+        if (status != PYTHON_TORN && !reader->length)
+            return false;
+        unwinder->walk = (struct walk){
+            {unwinder->walk.frames.items, 0, unwinder->walk.frames.capacity}, WALK_FAILED};
+        if (status != PYTHON_TORN && weave(unwinder, watched, status, out)) {
+            out->stack.flags |= STACK_FLAG_OUTSIDE;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_run(struct procfs *fs, struct task_id task, struct watched_thread *thread,
+                    const struct schedstat *before)
+{
+    struct schedstat after;
+    return read_schedstat(fs, task, &thread->schedstat_file, &after) != 0 ||
+           after.times_run != before->times_run;
+}
+
+/* The kernel also refuses for a process that is on its way out, which holds no memory by then. */
+static enum snapshot_result refusal(struct unwinder *unwinder, struct task_id task)
+{
+    struct procfs *fs = unwinder->catalog.fs;
+    struct process_status status;
+    if (read_status(fs, task, NULL, &status) != 0 || !(status.values[METRIC_RSS] > 0))
+        return SNAPSHOT_GONE;
+    long scope = procfs_read(fs, whole_process(0), "sys/kernel/yama/ptrace_scope", NULL)
+                     ? 0
+                     : strtol(fs->text.data, NULL, 10);
+    AUTO_FREE char *message =
+        scope > 1 || (scope && !unwinder->reader.ring)
+            ? text_format("waiting stacks cannot be read, since kernel.yama.ptrace_scope is %ld; "
+                          "all else is recorded",
+                          scope)
+            : text_format("the waiting stacks of %s (pid %d) cannot be read: it is setuid or "
+                          "non-dumpable, or a security policy forbids it",
+                          status.name, task.pid);
+    unwinder->listener.warn(unwinder->listener.context, "waits-unreadable", message);
+    return status.state == 'R' ? SNAPSHOT_RUNNING : SNAPSHOT_REFUSED;
+}
+
+enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched *watched,
+                                      struct watched_thread *thread, const struct schedstat *before,
+                                      struct thread_snapshot *out)
+{
+    struct procfs *fs = unwinder->catalog.fs;
+    struct task_id task = {watched->space.pid, thread->python.tid};
+    struct blocked_call call;
+    int code = call_read(fs, task, &thread->call_file, &call);
+    if (code)
+        return code == ESRCH ? SNAPSHOT_GONE : refusal(unwinder, task);
+    if (call.running)
+        return SNAPSHOT_RUNNING;
+    *out = (struct thread_snapshot){.activity = call_classify(fs, task, &call, &unwinder->path)};
+    out->path = buffer_text(&unwinder->path);
+
+    ssize_t length = procfs_read_memory(fs, task.tid, call.stack_pointer, unwinder->stack,
+                                        sizeof unwinder->stack);
+    if (length == -EPERM || length == -ENOSYS)
+        unwinder_warn_refused(unwinder);
+    refresh_maps(unwinder, watched, task.tid, MAPS_LIFETIME_S);
+    enum python_status status = read_python(unwinder, watched, thread);
+    if (has_run(fs, task, thread, before))
+        return SNAPSHOT_BRIEF;
+    struct capture capture = {.known_registers = 1U << REGISTER_STACK | 1U << REGISTER_INSTRUCTION,
+                              .stack_address = call.stack_pointer,
+                              .stack = unwinder->stack,
+                              .stack_length = length > 0 ? (size_t)length : 0};
+    capture.registers[REGISTER_STACK] = call.stack_pointer;
+    capture.registers[REGISTER_INSTRUCTION] = call.instruction;
+    walk_stack(&watched->space, &capture, &unwinder->walk);
+    if (unwinder->walk.end == WALK_UNMAPPED &&
+        refresh_maps(unwinder, watched, task.tid, SHORTEST_MAPS_PERIOD_S)) {
+        /* The new library may be Python itself. */
+        if (status == PYTHON_NOT_READ &&
+            (status = read_python(unwinder, watched, thread)) != PYTHON_NOT_READ &&
+            has_run(fs, task, thread, before))
+            return SNAPSHOT_BRIEF;
+        walk_stack(&watched->space, &capture, &unwinder->walk);
+    }
+    return weave(unwinder, watched, status, out) ? SNAPSHOT_BLOCKED : SNAPSHOT_BRIEF;
+}

@@ -1,0 +1,160 @@
+#include "writer/reduce/phases.h"
+
+#include <math.h>
+
+#define WINDOW_S 1.0
+/* "Next to no file I/O": room for a log line and a heartbeat. */
+#define QUIET_SYSCALL_BYTES_PER_S MIB
+#define QUIET_STORAGE_BYTES_PER_S (256 * KIB)
+/* A job that wants a CPU and gets none is starved, not idle. */
+#define QUIET_RUNQUEUE_SHARE 0.5
+/* Some file systems make a thread wait without showing it as stalled. */
+#define QUIET_FILE_WAIT_SHARE 0.1
+
+const char *const phase_names[PHASE_KINDS] = {"startup", "busy", "idle"};
+
+void phases_init(struct phases *phases, double idle_below_percent)
+{
+    *phases = (struct phases){.idle_below = idle_below_percent / 100};
+}
+
+void phases_deinit(struct phases *phases)
+{
+    array_free(&phases->found);
+    array_free(&phases->window);
+}
+
+/* Unknown I/O or waiting is no evidence of work, but where CPU time or the state of the threads is
+ * unknown, nothing can be called idle. */
+static bool quiet(const struct phases *phases, const struct phase_point *from,
+                  const struct phase_point *to)
+{
+    double length_s = to->time_s - from->time_s;
+    return to->cpu_s - from->cpu_s < phases->idle_below * length_s && to->stalls == from->stalls &&
+           !(to->io_wait_s - from->io_wait_s > QUIET_FILE_WAIT_SHARE * length_s) &&
+           !(to->runqueue_wait_s - from->runqueue_wait_s > QUIET_RUNQUEUE_SHARE * length_s) &&
+           !(to->syscall_bytes - from->syscall_bytes > QUIET_SYSCALL_BYTES_PER_S * length_s) &&
+           !(to->storage_bytes - from->storage_bytes > QUIET_STORAGE_BYTES_PER_S * length_s);
+}
+
+/* CPU time beyond what idling may use, as a running total. Work lies where it rises. */
+static double excess(const struct phases *phases, const struct phase_point *point)
+{
+    return point->cpu_s - phases->idle_below * point->time_s;
+}
+
+static void account(struct phases *phases, enum phase_kind kind, const struct phase_point *until)
+{
+    const struct phase_point *from = &phases->accounted;
+    if (until->time_s <= from->time_s)
+        return;
+    *array_push(&phases->found) =
+        (struct phase){kind, from->time_s, until->time_s, until->cpu_s - from->cpu_s,
+                       until->wakeups - from->wakeups};
+    phases->accounted = *until;
+}
+
+static double cpu_rate(const struct phase_point *from, const struct phase_point *to)
+{
+    return (to->cpu_s - from->cpu_s) / (to->time_s - from->time_s);
+}
+
+/* A sample that is quiet for far longer than a window is idle, whatever its neighbours use. */
+static bool holds_burst(const struct phase_point *from, const struct phase_point *to, double usual)
+{
+    return to->time_s - from->time_s < 1.5 * WINDOW_S && cpu_rate(from, to) > 2 * usual;
+}
+
+static void close_stretch(struct phases *phases)
+{
+    if (!phases->open)
+        return;
+    phases->open = false;
+    struct phase_point start = phases->start, end = phases->end;
+    /* The sample at an edge may hold the last or first moment of a burst. */
+    if (phases->before_end.time_s - phases->after_start.time_s >= WINDOW_S) {
+        double usual = cpu_rate(&phases->after_start, &phases->before_end);
+        if (holds_burst(&start, &phases->after_start, usual))
+            start = phases->after_start;
+        if (holds_burst(&phases->before_end, &end, usual))
+            end = phases->before_end;
+    }
+    if (end.time_s - start.time_s < WINDOW_S)
+        return;
+    account(phases, phases->found.count ? PHASE_BUSY : PHASE_STARTUP, &start);
+    account(phases, PHASE_IDLE, &end);
+}
+
+static void take_quiet_window(struct phases *phases)
+{
+    const struct phase_point *points = phases->window.items;
+    size_t count = phases->window.count, first = 0, last = count - 1;
+    for (size_t i = 1; i + 1 < count; i++) {
+        if (excess(phases, &points[i]) > excess(phases, &points[first]))
+            first = i;
+        if (excess(phases, &points[i]) < excess(phases, &points[last]))
+            last = i;
+    }
+    bool continues = phases->open && (points[0].time_s < phases->reach_s ||
+                                      points[first].time_s <= phases->end.time_s);
+    if (!continues) {
+        close_stretch(phases);
+        phases->open = true;
+        phases->start = points[first];
+        phases->after_start = points[first + 1];
+    }
+    if (!continues || points[last].time_s > phases->end.time_s) {
+        phases->end = points[last];
+        phases->before_end = points[last - 1];
+    }
+    phases->reach_s = points[count - 1].time_s;
+}
+
+void phases_add(void *context, enum table_id table, const union cell *row)
+{
+    struct phases *phases = context;
+    const struct phase_point *previous = phases->window.count ? array_last(&phases->window) : NULL;
+    if (table != TABLE_TREE || !isfinite(row[TREE_TIME].number) ||
+        (previous && row[TREE_TIME].number <= previous->time_s))
+        return;
+    struct phase_point point = {
+        .time_s = row[TREE_TIME].number,
+        .cpu_s = row[METRIC_CPU].number,
+        .wakeups = row[METRIC_VOLUNTARY_SWITCHES].number,
+        .runqueue_wait_s = row[METRIC_RUNQUEUE_WAIT].number,
+        .syscall_bytes = row[METRIC_SYSCALL_READ].number + row[METRIC_SYSCALL_WRITE].number,
+        .storage_bytes = row[METRIC_STORAGE_READ].number + row[METRIC_STORAGE_WRITE].number,
+        .io_wait_s = row[TREE_IO_WAIT].number,
+        .stalls = (previous ? previous->stalls : 0) + (row[METRIC_STALLED_THREADS].number != 0),
+    };
+    *array_push(&phases->window) = point;
+    while (phases->window.count > 2 && point.time_s - phases->window.items[1].time_s >= WINDOW_S)
+        array_remove(&phases->window, 0);
+    const struct phase_point *oldest = phases->window.items;
+    if (point.time_s - oldest->time_s >= WINDOW_S && quiet(phases, oldest, &point))
+        take_quiet_window(phases);
+}
+
+void phases_finish(struct phases *phases)
+{
+    close_stretch(phases);
+    if (phases->window.count)
+        account(phases, PHASE_BUSY, array_last(&phases->window));
+}
+
+struct idle_figures phases_idle_figures(const struct phases *phases)
+{
+    double idle_s = 0, cpu_s = 0, wakeups = 0, startup_s = NAN;
+    array_each (phase, &phases->found) {
+        if (phase->kind != PHASE_IDLE)
+            continue;
+        startup_s = known_or(startup_s, phase->start_s);
+        idle_s += phase->end_s - phase->start_s;
+        cpu_s += phase->cpu_s;
+        wakeups += phase->wakeups;
+    }
+    if (idle_s == 0)
+        return (struct idle_figures){NAN, phases->found.count ? 0 : NAN, NAN, NAN};
+    return (struct idle_figures){startup_s, idle_s / phases->accounted.time_s, 100 * cpu_s / idle_s,
+                                 wakeups / idle_s};
+}
