@@ -1,5 +1,5 @@
-/* Decides, at one moment, which waits hold the job up and which merely wait for those. Without
- * this, parked helper threads and waiting parents would bury the real cost. */
+#include "sampler/stacks/critical_wait.h"
+
 #include "sampler/stacks/state.h"
 
 /* A thread that works, and waits only briefly for a lock, is contending rather than parked. */

@@ -6,6 +6,7 @@
 #include "proc/base/clock.h"
 #include "sampler/processes/program.h"
 #include "sampler/stacks/state.h"
+#include "sampler/stacks/waits.h"
 
 enum { SLACK_BYTES = 128 };
 /* Waking costs more than looking. While every thread only runs or only waits, steps are longer. */

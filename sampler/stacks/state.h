@@ -39,33 +39,6 @@ struct stack_coverage {
     bool read_from_outside, has_children;
 };
 
-/* One thread, between looks. */
-struct thread_waits {
-    struct watched_thread watched;
-    struct schedstat schedstat;
-    enum snapshot_result result;
-    struct stack_sample wait;    /* where it was last seen blocked */
-    struct stack_sample pending; /* the row that is not written yet */
-    double due_s;                /* when it was looked at in this step, or 0 */
-    double looked_s, moved_s, same_since_s;
-    double unexplained_s; /* at the last look: the process's clock, less its threads' as known */
-    /* By the kernel's counts, less what samples stand for. */
-    double uncredited_wait_s, uncredited_run_s;
-    double recent_run_s; /* in about the last second */
-    double queued_s, queue_from_s;
-};
-
-static inline bool is_blocked(const struct thread_waits *waits)
-{
-    return waits->result != SNAPSHOT_GONE && waits->result != SNAPSHOT_RUNNING;
-}
-
-static inline bool waits_on_file(const struct thread_waits *waits)
-{
-    return is_blocked(waits) &&
-           (waits->wait.activity == ACTIVITY_FILE || waits->wait.activity == ACTIVITY_FAULT);
-}
-
 /* stacks.c: the row of a stack that is only a remark. */
 long stacks_marker(struct stacks *stacks, const char *remark);
 
@@ -74,20 +47,6 @@ long naming_queue_stack(struct stacks *stacks, struct named_stack stack);
 void naming_queue_write(struct stacks *stacks, const struct stack_sample *sample);
 /* Writes the samples whose names have come. Returns whether that was all of them. */
 bool naming_queue_release(struct stacks *stacks);
-
-/* waits.c */
-void waits_step(struct stacks *stacks, double now_s);
-void waits_end_thread(struct stacks *stacks, struct thread *thread);
-
-/* critical_wait.c */
-struct critical_wait {
-    bool running, any_refused;
-    int rank; /* of the waits that hold the job up, if nothing runs */
-};
-struct critical_wait critical_wait_find(const struct tree *tree);
-/* SHOT_PARKED, SHOT_SECONDARY or 0. */
-unsigned critical_wait_flags(const struct critical_wait *critical, const struct process *process,
-                             const struct thread_waits *waits, double now_s);
 
 /* coverage.c */
 struct stack_coverage *coverage_of(struct process *process);

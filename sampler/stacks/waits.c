@@ -2,9 +2,12 @@
  *
  * Each look at a thread stands for the time since the last one, and the kernel's own count of its
  * time off the CPU caps the sum. A thread that has not run keeps its stack, which costs no read. */
+#include "sampler/stacks/waits.h"
+
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "sampler/stacks/critical_wait.h"
 #include "sampler/stacks/state.h"
 
 /* With more threads than this, those that have long been still are looked at less often. */
