@@ -98,7 +98,8 @@ def test_output_never_replaces_a_recording(lab):
 
 
 def test_anonymize(lab):
-    script = lab.write("home/zelda/secretproject/job.py", "import time\nsum(range(9999999))\n"
+    script = lab.write("home/zelda/secretproject/job.py", "import time\n"
+                       "while time.process_time() < 0.2: sum(range(9999))\n"
                        "print('[PERF] read /home/zelda/secretproject/in: 5 ms')")
     lab.run(RUNPROF, "--repeat", 3, "--stacks", "--marks", "-t", "who=zelda", "sh", "-c",
             f"{PYTHON} {script} secretword --in=/secretdata; env -i {TRUTH} split 0.1 0",
@@ -120,7 +121,8 @@ def test_anonymize_other_spellings(lab):
     lab.run(RUNPROF, "--stacks", "--param", "f=../secret/a.nc,secrethost:/data/b.nc", "-t",
             "url=file:///home/secret/x", "bash", "-c", f"""
         echo 'sleep 0.1' | bash -s secretword; (exec -a 'cylc[secret]' sleep 0.1)
-        echo 'exec(compile("sum(range(9999999))", "<from /secret/x.j2>", "exec"))' |
+        echo 'import time; busy = "while time.process_time() < 0.2: sum(range(9999))"
+exec(compile(busy, "<from /secret/x.j2>", "exec"))' |
             {PYTHON} - secretword""")
     for arguments in (["html"], ["html", "battery=last"], ["export", "--as", "trace"],
                       ["export", "--as", "csv", "--table", "frames"]):

@@ -108,8 +108,16 @@ def test_foreign_programs(lab, compiler, flags, through):
 
 
 def test_go_program(lab):
-    lab.write("busy.go", 'package main\nfunc main() { n := 0; for i := 0; i < 1e9; i++ { n ^= i }; '
-                         'println(n) }\n')
+    lab.write("busy.go", """package main
+import "syscall"
+func main() {
+    n := 0
+    for used := (syscall.Rusage{}); used.Utime.Nano() < 4e8; syscall.Getrusage(0, &used) {
+        for i := 0; i < 1e6; i++ { n ^= i }
+    }
+    println(n)
+}
+""")
     lab.run(lab.need("go"), "build", "busy.go", env={"CGO_ENABLED": 0})
     assert lab.record("--stacks", "-f", "", "./busy").stderr == "0\n\n"
     assert "a Go program" in missing(lab)

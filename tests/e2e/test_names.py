@@ -123,7 +123,11 @@ def test_fortran_module(lab):
 contains
 subroutine advect(x)
   real(8), volatile :: x
-  do i = 1, 100000000; x = x * 0.5 + 1; end do
+  real :: used = 0
+  do while (used < 0.3)
+    do i = 1, 1000000; x = x * 0.5 + 1; end do
+    call cpu_time(used)
+  end do
 end subroutine
 end module
 use ocean

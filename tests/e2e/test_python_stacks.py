@@ -131,11 +131,18 @@ def test_unknown_layout(lab):
 
 def test_code_objects_come_and_go_in_many_threads(lab):
     run = lab.record("--stacks=250", PYTHON, lab.write("churn.py", """
-import threading
+import threading, time
+SOURCE = '''
+def NAME():
+    end = time.thread_time() + 0.0015
+    while time.thread_time() < end:
+        for _ in range(2000): pass
+NAME()
+'''
 def churn(thread):
     for turn in range(6):
         name = f"made_{thread}_{turn}"
-        exec(compile(f"def {name}():\\n for _ in range(40000): pass\\n{name}()", name, "exec"), {})
+        exec(compile(SOURCE.replace("NAME", name), name, "exec"), {"time": time})
 threads = [threading.Thread(target=churn, args=[n]) for n in range(200)]
 [thread.start() for thread in threads]
 """))
@@ -192,8 +199,9 @@ supervise(worker)
 
 def test_memory_shows_what_ran_while_it_grew(lab):
     lab.record("--stacks", "-i", "20ms", PYTHON, "-c", WORK + """
-def temporary(): return len([str(n) for n in range(600000)])
-def kept(): return [str(n) for n in range(2000000)]
+def grow(steps): return [([str(n) for n in range(50000)], work(0.005)) for _ in range(steps)]
+def temporary(): return len(grow(12))
+def kept(): return grow(40)
 temporary(); work(0.3); data = kept(); work(0.3)
 """)
     stacks = lab.ask("memory")["growth_stacks"]

@@ -144,7 +144,10 @@ def test_short_lived_processes(lab):
 def test_threads_by_name(lab):
     lab.record(PYTHON, "-c", """
 import ctypes, threading, time
-def render(n): ctypes.CDLL(None).prctl(15, b"llvmpipe-%d" % n); sum(range(999999)); time.sleep(0.5)
+def render(n):
+    ctypes.CDLL(None).prctl(15, b"llvmpipe-%d" % n)
+    while time.thread_time() < 0.03: sum(range(9999))
+    time.sleep(0.5)
 [threading.Thread(target=render, args=[n]).start() for n in range(3)]
 """)
     assert by("role", lab.rows("procs", "--by", "thread"))["llvmpipe"]["count"] == 3

@@ -282,7 +282,7 @@ static void waits(char **arguments)
     const struct timespec brief = {0, 1000};
     CHECK(prctl(PR_SET_TIMERSLACK, 1) == 0);
     for (long left = strtol(arguments[0], NULL, 10); left > 0; left -= 4) {
-        spin(20000);
+        burn(20e-6);
         CHECK(nanosleep(&brief, NULL) == 0);
         CHECK(ppoll(NULL, 0, &brief, NULL) == 0);
         CHECK(select(0, NULL, NULL, NULL, &(struct timeval){0, 1}) == 0);
