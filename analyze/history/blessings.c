@@ -2,12 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
+#include "proc/base/publish.h"
 #include "proc/base/text.h"
 #include "writer/store.h"
 
@@ -56,15 +55,8 @@ struct error *blessings_append(const char *store, json_t *blessing)
                    *text = json_to_text(blessing, true);
     AUTO_FREE char *path =
         text_format("%s/%017.0f-%s.json", directory, now_s * 1e6, store_new_id().text);
-    AUTO_FREE char *temporary = text_format("%s.tmp", path);
     TRY(file_make_directories(directory));
-    AUTO_CLOSE int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor >= 0 && file_write_all(descriptor, text, strlen(text)) &&
-        fsync(descriptor) == 0 && rename(temporary, path) == 0)
-        return NULL;
-    struct error *error = error_errno("cannot write in %s", directory);
-    unlink(temporary);
-    return error;
+    return publish_text(path, text);
 }
 
 bool blessing_applies(const json_t *blessing, const struct entry *entry)

@@ -1,12 +1,10 @@
 #include "analyze/store/index.h"
 
-#include <fcntl.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
 #include "proc/base/buffer.h"
 #include "proc/base/cursor.h"
-#include "proc/base/file.h"
+#include "proc/base/publish.h"
 #include "proc/base/text.h"
 #include "proc/base/version.h"
 
@@ -116,17 +114,21 @@ static bool fill(sqlite3 *database, const entry_list *entries)
     return sound && sqlite3_exec(database, "commit", NULL, NULL, NULL) == SQLITE_OK;
 }
 
-void index_write(const char *directory, const entry_list *entries)
+static struct error *write_database(const char *temporary, int descriptor, void *entries)
 {
-    AUTO_FREE char *path = text_format("%s/" INDEX_NAME, directory),
-                   *temporary = text_format("%s.XXXXXX", path);
-    AUTO_CLOSE int descriptor = mkostemp(temporary, O_CLOEXEC);
-    if (descriptor < 0)
-        return;
+    (void)descriptor;
     sqlite3 *database = NULL;
     bool sound =
         sqlite3_open_v2(temporary, &database, SQLITE_OPEN_READWRITE, NO_LOCKS) == SQLITE_OK &&
         fill(database, entries);
-    if (sqlite3_close(database) != SQLITE_OK || !sound || rename(temporary, path) != 0)
-        unlink(temporary);
+    if (sqlite3_close(database) != SQLITE_OK || !sound)
+        return error_format("cannot write %s", temporary);
+    return NULL;
+}
+
+void index_write(const char *directory, const entry_list *entries)
+{
+    AUTO_FREE char *path = text_format("%s/" INDEX_NAME, directory);
+    /* The index only saves time, so a store that cannot take one does without. */
+    free(publish_file(path, NULL, write_database, (void *)entries));
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,12 +49,20 @@ bool file_write_all(int descriptor, const void *bytes, size_t length)
     return true;
 }
 
+bool file_close(int *descriptor)
+{
+    int result = close(*descriptor);
+    *descriptor = -1;
+    return result == 0;
+}
+
 struct error *file_write(const char *path, const struct buffer *bytes)
 {
     AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    return descriptor >= 0 && file_write_all(descriptor, bytes->data, bytes->length)
-               ? NULL
-               : error_errno("cannot write %s", path);
+    if (descriptor < 0 || !file_write_all(descriptor, bytes->data, bytes->length) ||
+        !file_close(&descriptor))
+        return error_errno("cannot write %s", path);
+    return NULL;
 }
 
 struct error *file_make_directories(const char *path)
@@ -77,10 +86,8 @@ bool file_exists(const char *path)
 
 char *file_directory(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    if (!slash)
-        return text_copy(".");
-    return text_slice(path, slash == path ? 1 : (size_t)(slash - path));
+    AUTO_FREE char *scratch = text_copy(path);
+    return text_copy(dirname(scratch));
 }
 
 void descriptor_close(int *descriptor)

@@ -12,6 +12,9 @@ MUST_CHECK struct error *file_read(const char *path, size_t limit, struct buffer
 char *file_first_line(const char *directory, const char *name);
 /* Writes every byte, or returns false with errno set. */
 bool file_write_all(int descriptor, const void *bytes, size_t length);
+/* Closes a file that was written, and sets the descriptor to -1. A network file system may report
+ * a full disk or quota no sooner than this. Returns false with errno set. */
+MUST_CHECK bool file_close(int *descriptor);
 /* Replaces a file's contents. */
 MUST_CHECK struct error *file_write(const char *path, const struct buffer *bytes);
 /* Like mkdir -p. New directories are private to the user. */
