@@ -88,7 +88,7 @@ $(BUILD)/agent/%.o: %.c
 	@echo "compile $< for the agent"
 	@$(CC) $(COMMON) -O2 -g -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-stack-protector -c -o $@ $<
 
-$(BUILD)/objects/analyze/page/assets.o: $(wildcard $(addprefix analyze/page/*.,html css js))
+$(BUILD)/objects/analyze/assets.o: $(wildcard $(addprefix analyze/page/*.,html css js))
 $(BUILD)/objects/unwind/%.o: EXTRA := -fPIC -fvisibility=hidden $(call package,--cflags libunwind-generic libdw)
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/page/assets.h"
+#include "analyze/assets.h"
 #include "proc/base/clock.h"
 #include "proc/base/escape.h"
 #include "proc/base/style.h"

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "analyze/chart/charts.h"
-#include "analyze/run/role_memory.h"
+#include "analyze/model/role_memory.h"
 #include "proc/base/text.h"
 
 enum { STEPS = 440 };

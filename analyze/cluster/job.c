@@ -1,9 +1,8 @@
-/* job: the ranks and nodes of one parallel job. */
 #include "analyze/cluster/job.h"
 
 #include <math.h>
 
-#include "analyze/commands.h"
+#include "analyze/model/ranks.h"
 #include "analyze/store/jobs.h"
 #include "proc/base/text.h"
 
@@ -191,13 +190,4 @@ struct error *job_add(const struct request *request, const struct entry *job, st
         rows_sort(nodes, "peak_memory_bytes");
     }
     return NULL;
-}
-
-struct error *ask_job(const struct request *request, struct answer *answer)
-{
-    AUTO_CATALOG struct catalog catalog = catalog_for(request);
-    const struct entry *job;
-    TRY(select_one_job(&catalog, request_operand(request, 0, "job=last"), &job));
-    catalog_warn(&catalog, answer);
-    return job_add(request, job, answer);
 }

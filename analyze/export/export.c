@@ -1,7 +1,4 @@
-/* export: a run in another tool's format. */
 #include "analyze/export/export.h"
-
-#include "analyze/commands.h"
 
 struct error *export_weights(const struct run *run, const struct request *request,
                              struct weights *out)
@@ -18,18 +15,4 @@ void export_json(struct buffer *out, const json_t *value)
 {
     AUTO_FREE char *text = json_to_text(value, false);
     buffer_format(out, "%s\n", text);
-}
-
-struct error *ask_export(const struct request *request, struct answer *answer)
-{
-    static const char *const names[] = {"folded", "flamegraph", "speedscope",
-                                        "pprof",  "trace",      "csv"};
-    static exporter *const exporters[] = {export_folded, export_flamegraph, export_speedscope,
-                                          export_pprof,  export_trace,      export_csv};
-    int kind;
-    TRY(request_choice("as", request->as ? request->as : "", names, COUNT_OF(names), &kind));
-    AUTO_RUN struct run run;
-    TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
-    answer->is_file = true;
-    return exporters[kind](&run, request, &answer->file);
 }

@@ -1,7 +1,7 @@
 /* Writers of other tools' formats. Each appends a whole file. */
 #pragma once
 
-#include "analyze/run/weights.h"
+#include "analyze/model/weights.h"
 
 typedef struct error *exporter(struct run *run, const struct request *request, struct buffer *out);
 

@@ -3,7 +3,7 @@
 
 #include "analyze/chart/chart.h"
 #include "analyze/export/export.h"
-#include "analyze/run/flame.h"
+#include "analyze/model/flame.h"
 #include "proc/base/text.h"
 
 enum { WIDTH = 1200, MARGIN = 8, TOP = 30, ROW = 18, LETTER = 7 };

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "analyze/export/export.h"
-#include "analyze/run/spans.h"
-#include "analyze/run/users.h"
+#include "analyze/model/spans.h"
+#include "analyze/model/usage_query.h"
 
 enum { JOB = 0, PHASES = 1, FIRST_LABEL = 2 };
 
@@ -70,10 +70,10 @@ static void put_counters(void *context, enum table_id table, const union cell *r
 static struct error *put_processes(struct trace *trace)
 {
     struct usage usage;
-    struct error *error = users_read(trace->run, USAGE_BY_PROCESS,
-                                     COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
+    struct error *error = usage_query_read(trace->run, USAGE_BY_PROCESS,
+                                           COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
     array_each (group, &usage.groups) {
-        if (!users_counts(trace->run, group))
+        if (!usage_query_counts(trace->run, group))
             continue;
         put_name(trace, "process_name", group->pid, group->pid, group->role);
         put_slice(trace, group->pid, group->pid, group->role,
@@ -107,7 +107,7 @@ struct error *export_trace(struct run *run, const struct request *request, struc
 
     /* A track for each label, since slices on one track must nest exactly. */
     AUTO_SPANS struct spans spans;
-    TRY(spans_read(run, &spans));
+    TRY(spans_read(&run->recording, &run->window, &spans));
     for (size_t i = 0; i < spans.groups.count; i++) {
         put_name(&trace, "thread_name", JOB, FIRST_LABEL + (int)i, spans.labels.texts.items[i]);
         array_each (stretch, &spans.groups.items[i].stretches)

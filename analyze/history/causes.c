@@ -1,10 +1,10 @@
-/* Sets the functions and spans of two sides against each other. */
+#include "analyze/history/causes.h"
+
 #include <math.h>
 
-#include "analyze/history/compare.h"
-#include "analyze/questions/hot_table.h"
-#include "analyze/run/pool.h"
-#include "analyze/run/spans.h"
+#include "analyze/model/pool.h"
+#include "analyze/model/spans.h"
+#include "analyze/tables/hot_table.h"
 #include "proc/base/text.h"
 
 enum { RUNS_READ = 10, USUAL_ROWS = 5 };
@@ -113,7 +113,7 @@ static struct error *tally_spans(struct tally *tally, const entry_list *runs, in
         AUTO_RUN struct run run;
         AUTO_SPANS struct spans spans = {0};
         TRY(run_open_whole(&run, runs->items[i]));
-        TRY(spans_read(&run, &spans));
+        TRY(spans_read(&run.recording, &run.window, &spans));
         array_each (group, &spans.groups) {
             const char *label = spans.labels.texts.items[group - spans.groups.items];
             json_t *row = group->durations_s.count

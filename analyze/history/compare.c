@@ -1,9 +1,7 @@
-/* compare: what changed between two sets of runs, and whether it is more than noise. */
 #include "analyze/history/compare.h"
 
 #include <math.h>
 
-#include "analyze/commands.h"
 #include "analyze/history/change.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
@@ -200,15 +198,5 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
         error = add_groups(&comparison, sides, fields, answer);
     text_array_free(&comparison.metrics);
     text_array_free(&comparison.extra_fields);
-    return error;
-}
-
-struct error *ask_compare(const struct request *request, struct answer *answer)
-{
-    AUTO_CATALOG struct catalog catalog = catalog_for(request);
-    entry_list sides[SIDES] = {0};
-    struct error *error = compare_add(request, &catalog, sides, answer);
-    array_free(&sides[BASE]);
-    array_free(&sides[NEW]);
     return error;
 }

@@ -1,8 +1,10 @@
 /* One metric's history in one group, as the trend's table and the page both need it. */
 #pragma once
 
-#include "analyze/history/groups.h"
 #include "analyze/statistics/segments.h"
+#include "analyze/store/groups.h"
+
+enum { TREND_FEWEST_RUNS = 8 };
 
 struct history {
     /* Those with a value above 0. Where runs are repeated, the first stands for their median. */
@@ -17,3 +19,6 @@ void history_deinit(struct history *history);
 #define AUTO_HISTORY __attribute__((cleanup(history_deinit)))
 /* Appends a row for each step and each drift. */
 void history_add_events(const struct history *history, const char *metric, json_t *rows);
+/* Appends a row for each outlier, and warns if the latest run is one. */
+void history_add_outliers(const struct history *history, const char *metric, json_t *rows,
+                          struct answer *answer);

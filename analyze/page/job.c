@@ -1,8 +1,9 @@
 /* The page for one parallel job. */
 #include "analyze/cluster/job.h"
 #include "analyze/chart/charts.h"
-#include "analyze/page/page.h"
-#include "analyze/run/pool.h"
+#include "analyze/model/pool.h"
+#include "analyze/page/pages.h"
+#include "analyze/page/stack_data.h"
 
 struct error *page_of_job(struct page *page, const struct request *request, const struct entry *job)
 {

@@ -1,8 +1,10 @@
 /* The pages for a selection of runs, and for a comparison of two. */
 #include "analyze/chart/charts.h"
 #include "analyze/history/blessings.h"
+#include "analyze/history/causes.h"
 #include "analyze/history/scale.h"
-#include "analyze/page/page.h"
+#include "analyze/page/pages.h"
+#include "analyze/page/stack_data.h"
 #include "proc/base/text.h"
 
 enum { MOST_HISTORIES = 24, SHORTEST_HISTORY = 3 };

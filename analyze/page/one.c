@@ -1,8 +1,10 @@
 /* The page for one run. */
 #include <math.h>
 
-#include "analyze/page/page.h"
-#include "analyze/questions/findings.h"
+#include "analyze/findings/findings.h"
+#include "analyze/page/pages.h"
+#include "analyze/page/stack_data.h"
+#include "analyze/page/time_data.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "writer/summary/describe.h"

@@ -1,8 +1,8 @@
-/* The flame graph's data, in a size that does not grow with the run: a tree of functions, and
- * samples that each give a node some seconds over some slices of time, in one of two views. */
+#include "analyze/page/stack_data.h"
+
 #include <math.h>
 
-#include "analyze/page/page.h"
+#include "analyze/model/flame.h"
 #include "analyze/statistics/summary.h"
 
 enum { MOST_NODES = 12000, MOST_SAMPLES = 100000, FINEST_SLICES = 1 << 14, NAME_LIMIT = 160 };

@@ -1,10 +1,10 @@
-/* What the page draws on its time axis, in a size that does not grow with the run. */
+#include "analyze/page/time_data.h"
+
 #include <math.h>
 
-#include "analyze/page/page.h"
-#include "analyze/run/role_memory.h"
-#include "analyze/run/spans.h"
-#include "analyze/run/users.h"
+#include "analyze/model/role_memory.h"
+#include "analyze/model/spans.h"
+#include "analyze/model/usage_query.h"
 #include "proc/base/escape.h"
 #include "writer/summary/summary.h"
 
@@ -58,7 +58,7 @@ static struct error *add_lanes(json_t *time, const struct run *run)
         array_free(&stretches);
     }
     AUTO_SPANS struct spans spans;
-    TRY(spans_read(run, &spans));
+    TRY(spans_read(&run->recording, &run->window, &spans));
     json_t *lanes = json_list(time, "spans");
     while (json_array_size(lanes) < SPAN_LANES) {
         struct span_group *longest = NULL;
@@ -78,8 +78,8 @@ static struct error *add_lanes(json_t *time, const struct run *run)
 static struct error *add_processes(json_t *time, const struct run *run)
 {
     struct usage usage;
-    struct error *error =
-        users_read(run, USAGE_BY_PROCESS, COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
+    struct error *error = usage_query_read(run, USAGE_BY_PROCESS,
+                                           COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
     size_t count = usage.groups.count < MOST_PROCESSES ? usage.groups.count : MOST_PROCESSES;
     struct map position = {0};
     for (size_t i = 0; i < count; i++)

@@ -1,0 +1,104 @@
+/* hot: where the time went, by function, line, module or whole stack. */
+#include "analyze/commands.h"
+#include "analyze/model/polling.h"
+#include "analyze/model/pool.h"
+#include "analyze/store/select.h"
+#include "analyze/tables/hot_function.h"
+#include "analyze/tables/hot_table.h"
+#include "analyze/tables/hot_waits.h"
+#include "proc/base/text.h"
+
+enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3 };
+
+static void add_stacks(const struct request *request, const struct weights *weights,
+                       struct answer *answer)
+{
+    static const struct answer_column columns[] = {{"function"},      {"module"},  {"language"},
+                                                   {"self_s"},        {"total_s"}, {"self_percent"},
+                                                   {"total_percent"}, {"reason"},  {"stack"}};
+    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
+    table->hidden = true;
+    json_t *lines = answer_lines(answer, "");
+    merged_stacks stacks = {0};
+    weights_merge(weights, request->interpreter, SIZE_MAX, &stacks);
+    size_t top = request_top(request, USUAL_STACKS);
+    AUTO_FREE const char **reasons = allocate(weights->seconds.count, sizeof *reasons);
+    array_each (wait, &weights->waits)
+        reasons[wait->stack] = weights->clock == CLOCK_CPU ? NULL : activity_name(wait->activity);
+    for (size_t i = 0; i < stacks.count; i++) {
+        json_t *row = json_add_object(table->rows);
+        hot_set_stack(row, weights, stacks.items[i].stack, request->interpreter);
+        json_set_text(row, "reason", reasons[stacks.items[i].stack]);
+        hot_set_time(row, "self", stacks.items[i].seconds, weights->total_s);
+        hot_set_time(row, "total", stacks.items[i].seconds, weights->total_s);
+        if (!top || i < top)
+            weights_draw_stack(weights, &stacks.items[i], request->interpreter,
+                               top ? DRAWN_DEPTH : SIZE_MAX, lines);
+    }
+    array_free(&stacks);
+}
+
+/* A parallel job's are those of all its ranks that have any. */
+static struct error *read_weights(const struct request *request, enum clock clock, struct run *run,
+                                  struct weights *weights, bool *has_stacks, struct answer *answer)
+{
+    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time"};
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    const char *text = request_operand(request, 0, "last");
+    const struct entry *job;
+    TRY(select_if_job(&catalog, text, &job));
+    if (!job) {
+        TRY(run_open(run, text, request, answer));
+        run_add_title(run, request, subjects[clock], answer);
+        *has_stacks = run_has_stacks(run);
+        return weights_read(run, clock, request->all_threads, weights);
+    }
+    size_t count = 0;
+    array_each (rank, &job->ranks)
+        count += (*rank)->has_stacks;
+    AUTO_FREE char *caption = select_caption(job);
+    answer_title(answer, "%s of %zu rank%s of %s", subjects[clock], count,
+                 text_plural((double)count), caption);
+    *has_stacks = count;
+    weights->clock = clock;
+    return pool_add_entry(weights, job, request);
+}
+
+struct error *ask_hot(const struct request *request, struct answer *answer)
+{
+    static const char *const keys[] = {[RANK_FUNCTION] = "function",
+                                       [RANK_LINE] = "line",
+                                       [RANK_MODULE] = "module",
+                                       [BY_STACK] = "stack"};
+    int by, clock;
+    TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
+    TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));
+    AUTO_RUN struct run run = {0};
+    AUTO_WEIGHTS struct weights weights = {0};
+    bool has_stacks;
+    TRY(read_weights(request, clock, &run, &weights, &has_stacks, answer));
+    struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
+                                  request->inlined, request->python};
+    if (request->function && has_stacks)
+        TRY(hot_function_add(request, &weights, answer));
+    else if (by == BY_STACK)
+        add_stacks(request, &weights, answer);
+    else
+        hot_table_add(answer, "rows", "", &weights, &rules, 0)->shown =
+            request_top(request, USUAL_ROWS);
+    if (!has_stacks) {
+        answer_warn(answer, "no-stacks",
+                    "this run has no stacks; record it with: runprof --stacks COMMAND");
+        return NULL;
+    }
+    if (clock != CLOCK_CPU && !request->function)
+        hot_waits_add(request, &weights, answer);
+    struct polling polling = polling_find(&weights);
+    AUTO_FREE char *remark = polling_describe(&weights, &polling);
+    json_set_number(answer->document, "polling_s", polling.seconds);
+    json_set_text(answer->document, "polling", remark);
+    if (remark)
+        answer_paragraph(answer, "%s", remark);
+    weights_explain(&weights, answer);
+    return NULL;
+}

@@ -1,0 +1,71 @@
+/* stats: the median and spread of each combination, which is also a battery's closing table. */
+#include <math.h>
+
+#include "analyze/commands.h"
+#include "analyze/statistics/summary.h"
+#include "analyze/store/groups.h"
+#include "proc/base/text.h"
+
+enum { USUAL_ROWS = 40 };
+
+static const struct answer_column columns[] = {
+    {"group", "OF", CELL_TEXT},
+    {"metric", "METRIC", CELL_WORD},
+    {"runs", "RUNS"},
+    {"median", "MEDIAN", CELL_METRIC},
+    {"spread_percent", "SPREAD", CELL_NUMBER, UNIT_PERCENT},
+    {"min"},
+    {"max"},
+    {"mean"},
+    {"name"},
+    {"host"},
+    {"parameters"},
+};
+
+static void add_figures(json_t *row, const entry_list *runs, const char *metric)
+{
+    AUTO_NUMBERS number_array values = {0};
+    runs_values(runs, metric, &values);
+    numbers_sort(&values);
+    double median = sorted_quantile(&values, 0.5);
+    json_set_text(row, "metric", metric);
+    json_set_number(row, "runs", (double)values.count);
+    json_set_number(row, "median", median);
+    json_set_number(row, "spread_percent",
+                    values.count > 1
+                        ? 100 * (sorted_quantile(&values, 0.75) - sorted_quantile(&values, 0.25)) /
+                              fabs(median)
+                        : NAN);
+    json_set_number(row, "min", sorted_quantile(&values, 0));
+    json_set_number(row, "max", sorted_quantile(&values, 1));
+    json_set_number(row, "mean", numbers_mean(values.items, values.count));
+}
+
+struct error *ask_stats(const struct request *request, struct answer *answer)
+{
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    AUTO_ENTRIES entry_list runs = {0};
+    AUTO_TEXTS text_array metrics = {0};
+    AUTO_GROUPS group_list groups = {0};
+    const char *text = request_operand(request, 0, "battery=last"),
+               *fields = request->by ? request->by : ALIKE;
+    TRY(history_select(&catalog, text, &runs, answer));
+    TRY(runs_metrics(&runs, request, &metrics));
+    TRY(runs_check_fields(&runs, request->by));
+    groups_split(&runs, fields, &groups);
+    answer_title(answer, "%zu run%s of %s", runs.count, text_plural((double)runs.count), text);
+    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
+    table->shown = request_top(request, USUAL_ROWS);
+    array_each (metric, &metrics) {
+        array_each (group, &groups) {
+            json_t *row = json_add_object(table->rows);
+            add_figures(row, &group->runs, *metric);
+            group_describe(row, &groups, group, fields);
+            if (json_number_at(row, "runs") == 0 && !request->metrics.count)
+                json_array_remove(table->rows, json_array_size(table->rows) - 1);
+        }
+    }
+    answer_paragraph(answer,
+                     "Spread is the range of the middle half of the runs, over the median.");
+    return NULL;
+}

@@ -1,0 +1,10 @@
+/* The stacks of several runs as one set of weights, which belongs to no run. */
+#pragma once
+
+#include "analyze/model/weights.h"
+#include "analyze/store/entry.h"
+
+/* `pool` starts zeroed but for its clock. `request` narrows each run, and may be NULL. */
+MUST_CHECK struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
+                                        const struct request *request);
+void pool_scale(struct weights *pool, double factor);

@@ -1,0 +1,64 @@
+#include "analyze/model/usage_query.h"
+
+#include <fnmatch.h>
+#include <math.h>
+
+#include "proc/base/text.h"
+
+struct error *usage_query_read(const struct run *run, enum usage_grouping grouping,
+                               column_set columns, struct usage *out)
+{
+    *out = (struct usage){.grouping = grouping,
+                          .includes = run->narrowed ? window_includes : NULL,
+                          .context = &run->window};
+    columns |= COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE) |
+               COLUMN(SAMPLE_UNSEEN_CPU) | COLUMN(METRIC_CPU);
+    TRY(recording_scan(&run->recording, TABLE_PROCESSES,
+                       grouping == USAGE_BY_PROCESS ? ALL_COLUMNS : ~COLUMN(PROCESS_COMMAND),
+                       usage_add, out));
+    TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, columns, usage_add, out));
+    usage_finish(out);
+    return NULL;
+}
+
+bool usage_query_counts(const struct run *run, const struct usage_group *group)
+{
+    return !run->role || text_equal(run->role, group->role) ||
+           fnmatch(run->role, group->role, 0) == 0;
+}
+
+struct cpu_sum {
+    const window *window;
+    double time_s, cpu_s, total_s;
+};
+
+static void add_cpu(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    struct cpu_sum *sum = context;
+    sum->total_s += known_or(row[METRIC_CPU].number - sum->cpu_s, 0) *
+                    window_share(sum->window, sum->time_s, row[TREE_TIME].number);
+    sum->time_s = row[TREE_TIME].number;
+    sum->cpu_s = row[METRIC_CPU].number;
+}
+
+struct error *usage_query_cpu(const struct run *run, double *cpu_s)
+{
+    *cpu_s = summary_metric(run->summary, METRIC_CPU);
+    if (run->role) {
+        struct usage usage;
+        struct error *error = usage_query_read(run, USAGE_BY_ROLE, 0, &usage);
+        *cpu_s = 0;
+        array_each (group, &usage.groups)
+            *cpu_s += usage_query_counts(run, group) ? known_or(group->counters[METRIC_CPU], 0) : 0;
+        usage_deinit(&usage);
+        return error;
+    }
+    if (run->narrowed) {
+        struct cpu_sum sum = {&run->window};
+        TRY(recording_scan(&run->recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(METRIC_CPU),
+                           add_cpu, &sum));
+        *cpu_s = sum.total_s;
+    }
+    return NULL;
+}

@@ -1,0 +1,259 @@
+#include "analyze/model/weights.h"
+
+#include <math.h>
+
+#include "analyze/model/usage_query.h"
+#include "proc/base/text.h"
+
+#define UNEXPLAINED "[no stack: start, exit or chance]"
+
+const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
+
+static void add_wait(struct weights *weights, struct wait wait)
+{
+    const long parts[] = {wait.stack, wait.file, wait.activity};
+    uint64_t key = hash_bytes(parts, sizeof parts);
+    size_t position = map_number(&weights->wait_index, key);
+    if (position) {
+        weights->waits.items[position - 1].seconds += wait.seconds;
+    } else {
+        *array_push(&weights->waits) = wait;
+        map_set_number(&weights->wait_index, key, weights->waits.count);
+    }
+}
+
+static void add_stack_sample(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    struct weights *weights = context;
+    long stack = row_number(row[STACK_SAMPLE_STACK], weights->seconds.count),
+         activity = row_number(row[STACK_SAMPLE_ACTIVITY], ACTIVITY_COUNT);
+    double seconds = row[STACK_SAMPLE_SECONDS].number * window_share(&weights->run->window,
+                                                                     row[STACK_SAMPLE_START].number,
+                                                                     row[STACK_SAMPLE_TIME].number);
+    if (stack == NO_ROW || activity == NO_ROW || !(seconds > 0 && isfinite(seconds)) ||
+        !run_counts_process(weights->run, row[STACK_SAMPLE_PROCESS]))
+        return;
+    int flags = cell_integer(row[STACK_SAMPLE_FLAGS]);
+    if (!weights->all_threads &&
+        (flags & (weights->clock == CLOCK_WAIT ? STACK_FLAG_PARKED
+                                               : STACK_FLAG_PARKED | STACK_FLAG_SECONDARY))) {
+        weights->left_out_s += seconds;
+        return;
+    }
+    weights->activity_s[activity] += seconds;
+    weights->cpu_by_stack.items[stack] += activity == ACTIVITY_CPU ? seconds : 0;
+    weights->spinning_s.items[stack] += flags & STACK_FLAG_SPINNING ? seconds : 0;
+    bool waits = activity > ACTIVITY_RUNQUEUE;
+    if (waits)
+        add_wait(weights,
+                 (struct wait){stack,
+                               row_number(row[STACK_SAMPLE_FILE], weights->profile.files.count),
+                               activity, seconds});
+    if (weights->clock != CLOCK_WALL &&
+        (weights->clock == CLOCK_CPU ? !activity_is_cpu((int)activity) : !waits))
+        return;
+    weights->seconds.items[stack] += seconds;
+    weights->total_s += seconds;
+    weights->outside_s += flags & STACK_FLAG_OUTSIDE ? seconds : 0;
+    weights->recovered_s += flags & STACK_FLAG_RECOVERED ? seconds : 0;
+}
+
+struct error *weights_start(const struct run *run, struct weights *out)
+{
+    *out = (struct weights){.run = run};
+    for (enum table_id table = TABLE_FRAMES; table <= TABLE_FILES; table++)
+        TRY(recording_scan(&run->recording, table, ALL_COLUMNS, profile_add, &out->profile));
+    profile_add_marker(&out->profile, UNEXPLAINED);
+    array_extend(&out->seconds, out->profile.stacks.count);
+    array_extend(&out->cpu_by_stack, out->profile.stacks.count);
+    array_extend(&out->spinning_s, out->profile.stacks.count);
+    return NULL;
+}
+
+double *weights_by_file(const struct weights *weights)
+{
+    double *seconds = allocate(weights->profile.files.count, sizeof *seconds);
+    array_each (wait, &weights->waits)
+        if (wait->file != NO_ROW)
+            seconds[wait->file] += wait->seconds;
+    return seconds;
+}
+
+struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
+                           struct weights *out)
+{
+    TRY(weights_start(run, out));
+    out->clock = clock;
+    out->all_threads = all_threads;
+    size_t remainder = out->seconds.count - 1;
+    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_stack_sample, out));
+    TRY(usage_query_cpu(run, &out->cpu_s));
+    double missing_s =
+        out->cpu_s - out->activity_s[ACTIVITY_CPU] - out->activity_s[ACTIVITY_UNCOVERED];
+    if (missing_s > 0 && run_has_stacks(run)) {
+        out->activity_s[ACTIVITY_UNCOVERED] += missing_s;
+        out->seconds.items[remainder] = clock == CLOCK_WAIT ? 0 : missing_s;
+        out->total_s += out->seconds.items[remainder];
+    }
+    return NULL;
+}
+
+void weights_deinit(struct weights *weights)
+{
+    profile_deinit(&weights->profile);
+    array_free(&weights->seconds);
+    array_free(&weights->cpu_by_stack);
+    array_free(&weights->spinning_s);
+    array_free(&weights->waits);
+    map_deinit(&weights->wait_index);
+    names_deinit(&weights->pooled_files);
+}
+
+static void add_reasons(const struct weights *weights, double whole_s, json_t *coverage,
+                        struct buffer *text)
+{
+    enum { NAMED_REASONS = 3 };
+    ranking ranks = {0};
+    profile_rank(&weights->profile, &weights->seconds, &(struct ranking_rules){RANK_FUNCTION},
+                 &ranks);
+    json_t *missing = json_list(coverage, "missing");
+    array_each (rank, &ranks) {
+        const char *remark = rank->frame->kind == FRAME_MARKER
+                                 ? text_after(rank->frame->function, "[no stack")
+                                 : NULL;
+        if (!remark || !*remark)
+            continue;
+        remark += strspn(remark, ": ");
+        remark += text_after(remark, "for ") ? strlen("for ") : 0;
+        AUTO_FREE char *reason = text_slice(remark, strlen(remark) - (*remark != '\0'));
+        json_t *item = json_add_object(missing);
+        json_set_text(item, "reason", reason);
+        json_set_number(item, "cpu_s", rank->self_s);
+        if (json_array_size(missing) <= NAMED_REASONS && rank->self_s >= 0.0005 * whole_s)
+            buffer_format(text, "%s %s, %s", json_array_size(missing) == 1 ? " Missing:" : ";",
+                          human_share(rank->self_s / whole_s).text, reason);
+    }
+    if (!text_ends_with(text->data, "."))
+        buffer_add_char(text, '.');
+    array_free(&ranks);
+}
+
+void weights_explain(const struct weights *weights, struct answer *answer)
+{
+    double covered_s = weights->activity_s[ACTIVITY_CPU],
+           whole_s = covered_s + weights->activity_s[ACTIVITY_UNCOVERED];
+    json_t *coverage = json_section(answer->document, "coverage");
+    json_set_number(coverage, "cpu_s", weights->cpu_s);
+    json_set_number(coverage, "covered_percent", 100 * covered_s / whole_s);
+    AUTO_BUFFER struct buffer text = {0};
+    if (whole_s > 0) {
+        buffer_format(&text, "Stacks cover %s of the %s of CPU time.",
+                      human_share(covered_s / whole_s).text, human_seconds(weights->cpu_s).text);
+        add_reasons(weights, whole_s, coverage, &text);
+    }
+    if (weights->outside_s > 0)
+        buffer_format(&text, " %s was read from outside while it ran, and is less certain.",
+                      human_share(weights->outside_s / weights->total_s).text);
+    if (weights->clock != CLOCK_CPU && weights->left_out_s > 0)
+        buffer_format(&text,
+                      " Left out: %s in which threads were parked or parents waited for the real "
+                      "work (--all-threads counts them).",
+                      human_seconds(weights->left_out_s).text);
+    json_set_number(coverage, "outside_s", weights->outside_s);
+    json_set_number(coverage, "recovered_s", weights->recovered_s);
+    json_set_number(coverage, "parked_s", weights->left_out_s);
+    if (text.length)
+        answer_paragraph(answer, "%s", text_trim(text.data));
+}
+
+static int by_seconds(const void *left, const void *right)
+{
+    const struct merged_stack *a = left, *b = right;
+    return a->seconds != b->seconds ? COMPARE(b->seconds, a->seconds) : COMPARE(a->stack, b->stack);
+}
+
+void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
+                   merged_stacks *out)
+{
+    struct map index = {0};
+    frame_path path = {0};
+    for (size_t stack = 0; stack < weights->seconds.count; stack++) {
+        double seconds = weights->seconds.items[stack];
+        if (seconds > 0)
+            profile_path(&weights->profile, (long)stack, with_interpreter, &path);
+        if (!(seconds > 0) || !path.count)
+            continue;
+        uint64_t key[2] = {0};
+        path.count = path.count < depth ? path.count : depth;
+        array_each (frame, &path) {
+            key[1] = frame_key(*frame, RANK_FUNCTION);
+            key[0] = hash_bytes(key, sizeof key);
+        }
+        if (!map_number(&index, key[0])) {
+            array_extend(out, out->count + 1);
+            map_set_number(&index, key[0], out->count);
+        }
+        struct merged_stack *merged = &out->items[map_number(&index, key[0]) - 1];
+        merged->seconds += seconds;
+        if (seconds > merged->heaviest_s)
+            *merged = (struct merged_stack){(long)stack, merged->seconds, seconds};
+    }
+    array_sort(out, by_seconds);
+    array_free(&path);
+    map_deinit(&index);
+}
+
+char *frame_caption(const struct frame *frame)
+{
+    const char *inlined = frame->kind == FRAME_INLINED ? ", inlined" : "";
+    if (frame->line > 0)
+        return text_format("%s (%s:%d%s)", frame->function,
+                           frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file),
+                           frame->line, inlined);
+    if (frame->kind == FRAME_MARKER || text_after(frame->function, frame->module))
+        return text_copy(frame->function);
+    return text_format("%s (%s%s)", frame->function, frame->module, inlined);
+}
+
+static bool is_runtime_start(const struct frame *frame)
+{
+    return text_in_list(frame->function, "_start __libc_start_main __libc_start_call_main "
+                                         "start_thread clone3 __clone3 clone") ||
+           (text_after(frame->function, "libc.so.6+") && frame->kind == FRAME_NATIVE);
+}
+
+void path_drop_runtime_start(frame_path *path)
+{
+    while (path->count > 1 && is_runtime_start(*array_last(path)))
+        path->count--;
+}
+
+void weights_draw_stack(const struct weights *weights, const struct merged_stack *merged,
+                        bool with_interpreter, size_t depth, json_t *lines)
+{
+    frame_path path = {0};
+    profile_path(&weights->profile, merged->stack, with_interpreter, &path);
+    path_drop_runtime_start(&path);
+    /* The Python line is what the reader can change, so native frames give way to it. */
+    size_t python = 0;
+    while (python < path.count && path.items[python]->kind != FRAME_PYTHON)
+        python++;
+    size_t cut = depth / 2,
+           resume = python < path.count && python + 2 > depth && path.count > depth ? python : 0;
+    for (size_t i = 0, drawn = 0; i < path.count && drawn < depth; i++, drawn++) {
+        AUTO_FREE char *caption = frame_caption(path.items[i]);
+        if (i == cut && resume > cut + 1) {
+            lines_add(lines, "        < ... %zu native frames, from %s", resume - cut,
+                      path.items[resume - 1]->function);
+            i = resume - 1;
+        } else if (i) {
+            lines_add(lines, "        < %s%s", caption,
+                      drawn + 1 == depth && i + 1 < path.count ? " < ..." : "");
+        } else {
+            lines_add(lines, "%6s  %s", human_share(merged->seconds / weights->total_s).text,
+                      caption);
+        }
+    }
+    array_free(&path);
+}

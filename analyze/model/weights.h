@@ -1,0 +1,69 @@
+/* A run's stacks, each weighted by the time that it took on one clock. */
+#pragma once
+
+#include "analyze/model/run.h"
+#include "writer/reduce/profile.h"
+
+enum clock { CLOCK_CPU, CLOCK_WAIT, CLOCK_WALL, CLOCK_KINDS };
+extern const char *const clock_names[CLOCK_KINDS];
+
+/* The time of one stack in one kind of wait. */
+struct wait {
+    long stack, file;
+    enum activity activity;
+    double seconds;
+};
+
+struct weights {
+    struct profile profile;
+    number_array seconds; /* by stack; what no stack covers has stacks of one marker */
+    double total_s;
+    ARRAY(struct wait) waits;
+    double activity_s[ACTIVITY_COUNT]; /* on every clock, but without what was left out */
+    double left_out_s;                 /* parked threads and waiting parents */
+    double cpu_s;                      /* by the CPU clocks */
+    double outside_s, recovered_s;
+    number_array cpu_by_stack, spinning_s; /* by stack, whatever the clock */
+
+    const struct run *run;
+    enum clock clock;
+    bool all_threads;
+    struct map wait_index;
+    struct names pooled_files;
+};
+
+static inline bool run_has_stacks(const struct run *run)
+{
+    return json_object_get(run->summary, "stacks");
+}
+
+/* `out` must be deinitialised, even after a failure. */
+MUST_CHECK struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
+                                      struct weights *out);
+/* The same, but with every weight left at 0. */
+MUST_CHECK struct error *weights_start(const struct run *run, struct weights *out);
+/* The time waited for each of the profile's files, allocated. */
+double *weights_by_file(const struct weights *weights);
+void weights_deinit(struct weights *weights);
+#define AUTO_WEIGHTS __attribute__((cleanup(weights_deinit)))
+
+/* Says how much of the CPU time the stacks cover, and why the rest is missing. */
+void weights_explain(const struct weights *weights, struct answer *answer);
+
+/* Stacks that pass through the same functions, as one. */
+struct merged_stack {
+    long stack; /* the heaviest of them, which gives the line numbers */
+    double seconds, heaviest_s;
+};
+typedef ARRAY(struct merged_stack) merged_stacks;
+
+/* Sorted by time. Only the innermost `depth` frames are compared. */
+void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
+                   merged_stacks *out);
+/* Takes off the outermost frames that every program or thread begins with. */
+void path_drop_runtime_start(frame_path *path);
+/* "function (file:line)", allocated. */
+char *frame_caption(const struct frame *frame);
+/* Adds one stack to `lines`, innermost frame first, in at most `depth` lines. */
+void weights_draw_stack(const struct weights *weights, const struct merged_stack *merged,
+                        bool with_interpreter, size_t depth, json_t *lines);

@@ -1,0 +1,64 @@
+#include "analyze/page/page.h"
+
+#include "analyze/assets.h"
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+
+void page_open_section(struct page *page, const char *id, const char *heading)
+{
+    buffer_format(&page->body, "<section id=\"%s\">", id);
+    if (*heading)
+        html_element(&page->body, "h2", heading);
+}
+
+void page_close_section(struct page *page)
+{
+    buffer_add_text(&page->body, "</section>\n");
+}
+
+bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
+                     const struct request *request)
+{
+    AUTO_ANSWER struct answer answer;
+    answer_init(&answer);
+    AUTO_ERROR struct error *error = ask(request, &answer);
+    if (error || !answer.main || !json_array_size(answer.main->rows))
+        return false;
+    /* The page shows the warnings once, at its top. */
+    json_object_del(answer.document, "warnings");
+    page_open_section(page, id, heading);
+    render_html(&answer, &page->body);
+    page_close_section(page);
+    return true;
+}
+
+/* No text in it can then end the script element that holds it. */
+static void add_data(struct buffer *out, const json_t *data)
+{
+    AUTO_FREE char *json =
+        json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    if (!json)
+        allocate_fail();
+    for (const char *c = json; *c; c++)
+        *c == '<' ? buffer_add_text(out, "\\u003c") : buffer_add_char(out, *c);
+}
+
+void page_fill(const struct page *page, struct buffer *out)
+{
+    const char *rest = asset_page_html;
+    for (const char *slot; (slot = strstr(rest, "@@")); rest = strstr(slot + 2, "@@") + 2) {
+        buffer_append(out, rest, (size_t)(slot - rest));
+        if (text_after(slot, "@@title")) {
+            escape_markup(out, page->title);
+        } else if (text_after(slot, "@@body")) {
+            buffer_add_text(out, buffer_text(&page->body));
+        } else if (text_after(slot, "@@style")) {
+            buffer_format(out, "*/\n%s%s/*", asset_chart_css, asset_page_css);
+        } else if (text_after(slot, "@@data")) {
+            add_data(out, page->data);
+        } else {
+            buffer_format(out, "*/\n%s/*", asset_script);
+        }
+    }
+    buffer_add_text(out, rest);
+}

@@ -1,0 +1,10 @@
+/* The table of who used what, which several commands show. */
+#pragma once
+
+#include "analyze/model/run.h"
+
+enum procs_grouping { PROCS_BY_ROLE, PROCS_BY_PID, PROCS_BY_THREAD };
+
+/* Adds it as the answer's main table. */
+MUST_CHECK struct error *procs_add(struct run *run, enum procs_grouping by, const char *heading,
+                                   size_t shown, struct answer *answer);
