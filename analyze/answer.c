@@ -45,7 +45,8 @@ static struct section *add(struct answer *answer, enum section_kind kind, const 
 {
     struct section *section = allocate(1, sizeof *section);
     *section = (struct section){.kind = kind, .label = text_copy(label), .text = text};
-    return *array_push(&answer->sections) = section;
+    *array_push(&answer->sections) = section;
+    return section;
 }
 
 void answer_title(struct answer *answer, const char *format, ...)
@@ -65,7 +66,9 @@ void answer_paragraph(struct answer *answer, const char *format, ...)
 
 json_t *answer_lines(struct answer *answer, const char *heading)
 {
-    return add(answer, SECTION_LINES, heading, NULL)->rows = json_array();
+    struct section *section = add(answer, SECTION_LINES, heading, NULL);
+    section->rows = json_array();
+    return section->rows;
 }
 
 void lines_add(json_t *lines, const char *format, ...)

@@ -10,7 +10,9 @@
 /* Takes exactly `count` digits, after `separator` if that is there. */
 static bool take_digits(const char **text, char separator, int count, int *out)
 {
-    const char *at = *text + (separator && **text == separator);
+    const char *at = *text;
+    if (separator && *at == separator)
+        at++;
     int value = 0;
     for (int i = 0; i < count; i++, at++) {
         if (!isdigit((unsigned char)*at))
@@ -25,12 +27,14 @@ static bool take_digits(const char **text, char separator, int count, int *out)
 static bool take_zone(const char **text, bool *zoned, double *offset_s)
 {
     int hours, minutes = 0;
-    *text += **text == ' ';
+    if (**text == ' ')
+        (*text)++;
     if (**text == 'Z' || **text == 'z' || text_after(*text, "UTC")) {
         *text += **text == 'U' ? 3 : 1;
         *zoned = true;
     } else if (**text == '+' || **text == '-') {
-        int sign = *(*text)++ == '-' ? -1 : 1;
+        int sign = **text == '-' ? -1 : 1;
+        (*text)++;
         if (!take_digits(text, 0, 2, &hours) || hours > 14)
             return false;
         take_digits(text, ':', 2, &minutes);
@@ -48,9 +52,12 @@ static bool parse(const char *text, bool zoned, double *unix_s, double *resoluti
         return false;
     double resolution = 86400, fraction = 0, offset_s = 0;
     if (*text && strchr("Tt _", *text) && take_digits(&text, *text, 2, &parts.tm_hour)) {
-        resolution = !take_digits(&text, ':', 2, &parts.tm_min)   ? 3600
-                     : !take_digits(&text, ':', 2, &parts.tm_sec) ? 60
-                                                                  : 1;
+        resolution = 3600;
+        if (take_digits(&text, ':', 2, &parts.tm_min)) {
+            resolution = 60;
+            if (take_digits(&text, ':', 2, &parts.tm_sec))
+                resolution = 1;
+        }
         if (*text == '.' && resolution == 1)
             for (double place = 0.1; isdigit((unsigned char)*++text); place /= 10)
                 fraction += place * (*text - '0');

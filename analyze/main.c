@@ -114,11 +114,10 @@ static struct error *ask_and_deliver(const struct command *command, struct reque
             return NULL;
         /* This name finds the journal now, and the finished file later. */
         text_array_free(&request->operands);
-        *array_push(&request->operands) = text_slice(
-            answer->ask_again_of,
-            strlen(answer->ask_again_of) - (text_ends_with(answer->ask_again_of, JOURNAL_SUFFIX)
-                                                ? strlen(JOURNAL_SUFFIX)
-                                                : 0));
+        size_t length = strlen(answer->ask_again_of);
+        if (text_ends_with(answer->ask_again_of, JOURNAL_SUFFIX))
+            length -= strlen(JOURNAL_SUFFIX);
+        *array_push(&request->operands) = text_slice(answer->ask_again_of, length);
         answer_deinit(answer);
         answer_init(answer);
         clock_sleep(fmax(1, 10 * (clock_now() - start_s)));
@@ -144,9 +143,11 @@ static struct error *run_command(const struct command *command, int argc, char *
 /* --store may also come before the command's name. */
 static void move_command_first(int argc, char **argv)
 {
-    int at = argc > 3 && text_equal(argv[1], "--store")    ? 3
-             : argc > 2 && text_after(argv[1], "--store=") ? 2
-                                                           : 1;
+    int at = 1;
+    if (argc > 3 && text_equal(argv[1], "--store"))
+        at = 3;
+    else if (argc > 2 && text_after(argv[1], "--store="))
+        at = 2;
     char *name = argv[at];
     memmove(argv + 2, argv + 1, (size_t)(at - 1) * sizeof *argv);
     argv[1] = name;

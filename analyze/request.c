@@ -86,8 +86,11 @@ struct error *request_choice(const char *option, const char *value, const char *
     if (*out >= 0)
         return NULL;
     AUTO_BUFFER struct buffer list = {0};
-    for (size_t i = 0; i < count; i++)
-        buffer_format(&list, "%s%s", !i ? "" : i + 1 < count ? ", " : " or ", choices[i]);
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0)
+            buffer_add_text(&list, i + 1 < count ? ", " : " or ");
+        buffer_add_text(&list, choices[i]);
+    }
     return error_format("--%s: '%s' is not %s", option, value, list.data);
 }
 

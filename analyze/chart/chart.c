@@ -80,23 +80,34 @@ struct scale {
     const char *name;
 };
 
+static struct scale time_scale(double longest_s)
+{
+    if (longest_s > 3 * DAY_S)
+        return (struct scale){DAY_S, " d"};
+    if (longest_s > 3 * 3600)
+        return (struct scale){3600, " h"};
+    if (longest_s > 10 * 60)
+        return (struct scale){60, " min"};
+    if (longest_s >= 1)
+        return (struct scale){1, " s"};
+    return (struct scale){1e-3, " ms"};
+}
+
 /* One unit for all of an axis's labels. */
 static struct scale scale_of(const struct axis *axis)
 {
-    static const struct scale times[] = {
-        {1e-3, " ms"}, {1, " s"}, {60, " min"}, {3600, " h"}, {86400, " d"}};
     static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB"};
-    double high = axis->high;
-    if (axis->kind == AXIS_DATES || axis->unit == UNIT_SECONDS)
-        return times[axis->kind == AXIS_DATES
-                         ? 4
-                         : (high >= 1) + (high > 600) + (high > 10800) + (high > 259200)];
+    if (axis->kind == AXIS_DATES)
+        return (struct scale){DAY_S, " d"};
+    if (axis->unit == UNIT_SECONDS)
+        return time_scale(axis->high);
     if (axis->unit == UNIT_BYTES || axis->unit == UNIT_BYTES_PER_S) {
-        double power = fmin(floor(log(fmax(high, 1)) / log(KIB)), 4);
+        double power = fmin(floor(log(fmax(axis->high, 1)) / log(KIB)), 4);
         return (struct scale){pow(KIB, power), sizes[(int)power]};
     }
-    return (struct scale){axis->unit == UNIT_SHARE ? 0.01 : 1,
-                          axis->unit == UNIT_SHARE || axis->unit == UNIT_PERCENT ? "%" : ""};
+    if (axis->unit == UNIT_SHARE)
+        return (struct scale){0.01, "%"};
+    return (struct scale){1, axis->unit == UNIT_PERCENT ? "%" : ""};
 }
 
 static struct short_text tick_label(const struct axis *axis, double value)
@@ -113,12 +124,15 @@ static double round_step(const struct axis *axis)
 {
     double rough = (axis->high - axis->low) / 5, unit = scale_of(axis).size;
     double power = pow(10, floor(log10(rough / unit))), ratio = rough / unit / power;
-    return fmax(unit * power *
-                    (ratio > 5   ? 10
-                     : ratio > 2 ? 5
-                     : ratio > 1 ? 2
-                                 : 1),
-                axis->kind == AXIS_DATES || axis->unit == UNIT_COUNT ? unit : 0);
+    double factor = 1;
+    if (ratio > 5)
+        factor = 10;
+    else if (ratio > 2)
+        factor = 5;
+    else if (ratio > 1)
+        factor = 2;
+    bool whole_units = axis->kind == AXIS_DATES || axis->unit == UNIT_COUNT;
+    return fmax(unit * power * factor, whole_units ? unit : 0);
 }
 
 static void draw_tick(struct chart *chart, const struct axis *axis, double value, const char *text,

@@ -24,11 +24,16 @@ static void draw_box(struct chart *chart, const number_array *sorted, double y)
     chart_mark(chart, "rect", tooltip.text,
                "class=\"faint c0\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"18\"", from, y - 9,
                chart_x(chart, sorted_quantile(sorted, 0.75)) - from);
-    for (size_t i = 0; i < sorted->count;
-         i += i + MOST_DOTS / 10 < sorted->count ? 1 + sorted->count / MOST_DOTS : 1)
+    /* Of many runs only some get a dot, but all of the largest do. */
+    size_t stride = 1 + sorted->count / MOST_DOTS;
+    for (size_t i = 0; i < sorted->count; i += stride) {
+        double jitter = (double)(i * 3 % 5) * 2.5;
         chart_mark(chart, "circle", human(chart->x.unit, sorted->items[i]).text,
                    "class=\"dot c0\" cx=\"%.1f\" cy=\"%.1f\" r=\"3\"",
-                   chart_x(chart, sorted->items[i]), y + (double)(i * 3 % 5) * 2.5 - 5);
+                   chart_x(chart, sorted->items[i]), y + jitter - 5);
+        if (i + MOST_DOTS / 10 >= sorted->count)
+            stride = 1;
+    }
     chart_mark(chart, "path", tooltip.text, "class=\"line c1\" d=\"M%.1f %.1fv22\"",
                chart_x(chart, median), y - 11);
 }

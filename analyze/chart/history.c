@@ -70,12 +70,13 @@ static void draw_blessings(struct chart *chart, const struct history *history, c
         const json_t *ids = json_object_get(blessing, "runs");
         AUTO_FREE char *tooltip = text_format("blessed %.10s %s", json_text_at(blessing, "date"),
                                               json_text_at(blessing, "reason"));
-        for (size_t index = 0; json_object_get(json_object_get(blessing, "metrics"), metric) &&
-                               index < history->runs.count;
-             index++)
-            if (text_equal(history->runs.items[index]->id,
-                           json_as_text(json_array_get(
-                               ids, history->repeats ? 0 : json_array_size(ids) - 1))))
+        if (!json_object_get(json_object_get(blessing, "metrics"), metric))
+            continue;
+        /* Where repeats are drawn as one, their first run stands for them. */
+        const char *marked =
+            json_as_text(json_array_get(ids, history->repeats ? 0 : json_array_size(ids) - 1));
+        for (size_t index = 0; index < history->runs.count; index++)
+            if (text_equal(history->runs.items[index]->id, marked))
                 draw_rule(chart, chart_x(chart, place_of(chart, history, index)), chart->bottom - 6,
                           "blessed", "blessed", tooltip);
     }

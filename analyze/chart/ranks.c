@@ -12,7 +12,8 @@ void chart_ranks(struct chart chart, const json_t *rows, const char *metric)
     bool splits = false;
     json_array_foreach (rows, i, row) {
         highest = fmax(highest, json_number_at(row, metric));
-        splits |= text_equal(metric, "cpu_s") && json_number_at(row, "mpi_polling_s") > 0;
+        if (text_equal(metric, "cpu_s") && json_number_at(row, "mpi_polling_s") > 0)
+            splits = true;
     }
     chart.x = (struct axis){"rank", UNIT_COUNT, -0.5, last + 0.5};
     chart.y = metric_axis(metric, 0, 1.05 * highest);

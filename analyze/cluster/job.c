@@ -49,7 +49,8 @@ static struct column_sum sum_of(const json_t *rows, const char *key)
             continue;
         sum.sum += value;
         sum.count++;
-        sum.largest = json_number_at(sum.largest, key) >= value ? sum.largest : row;
+        if (!sum.largest || value > json_number_at(sum.largest, key))
+            sum.largest = row;
     }
     return sum;
 }
@@ -63,13 +64,19 @@ static void describe_ranks(struct buffer *out, const json_t *ranks, const char *
         while (json_as_number(json_array_get(ranks, last + 1)) ==
                json_as_number(json_array_get(ranks, last)) + 1)
             last++;
-        ranges ? buffer_add_text(out, ", ") : buffer_format(out, "; %zu %s (rank ", count, what);
+        if (ranges == 0)
+            buffer_format(out, "; %zu %s (rank ", count, what);
+        else
+            buffer_add_text(out, ", ");
         buffer_format(out, "%.0f", json_as_number(json_array_get(ranks, first)));
         if (last > first)
             buffer_format(out, "-%.0f", json_as_number(json_array_get(ranks, last)));
         first = last + 1;
     }
-    buffer_add_text(out, first < count ? ", ...)" : count ? ")" : "");
+    if (first < count)
+        buffer_add_text(out, ", ...");
+    if (count > 0)
+        buffer_add_char(out, ')');
 }
 
 static void add_census(const struct entry *job, const json_t *ranks, const json_t *nodes,
@@ -110,15 +117,16 @@ static void add_efficiency(const struct entry *job, const json_t *ranks, const j
 {
     double cores = sum_of(nodes, "cores").sum, cpu_s = job->metrics[METRIC_CPU],
            efficiency = cpu_s / (cores * job->metrics[METRIC_WALL]);
+    if (efficiency > 1)
+        efficiency = 1;
     struct column_sum polling = sum_of(ranks, "mpi_polling_s");
     double polling_share = polling.sum / (polling.sum + sum_of(ranks, "work_s").sum);
     json_set_number(answer->document, "wall_s", job->metrics[METRIC_WALL]);
     json_set_number(answer->document, "cpu_s", cpu_s);
-    json_set_number(answer->document, "cpu_efficiency", efficiency > 1 ? 1 : efficiency);
+    json_set_number(answer->document, "cpu_efficiency", efficiency);
     json_set_number(answer->document, "mpi_polling_share", polling_share);
     answer_field(answer, "CPU", "%s, which is %s of the %s cores allotted",
-                 human_seconds(cpu_s).text, human_share(efficiency > 1 ? 1 : efficiency).text,
-                 plain_number(cores).text);
+                 human_seconds(cpu_s).text, human_share(efficiency).text, plain_number(cores).text);
     if (polling.sum > 0)
         answer_field(answer, "Polling", "%s of the CPU time went to polling in MPI%s",
                      human_share(polling_share).text,

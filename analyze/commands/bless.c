@@ -87,7 +87,8 @@ static struct error *list_blessings(const struct request *request, struct catalo
     json_array_foreach (all, i, blessing) {
         bool wanted = !runs.count;
         array_each (entry, &runs)
-            wanted |= blessing_applies(blessing, *entry);
+            if (blessing_applies(blessing, *entry))
+                wanted = true;
         if (wanted)
             add_row(answer->main->rows, blessing);
     }

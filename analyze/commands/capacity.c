@@ -47,9 +47,10 @@ static struct error *find_node(const struct request *request, struct plan *plan,
     procfs_deinit(&fs);
     allocation_deinit(&allocation);
     double headroom = known_or(request->headroom_percent, USUAL_HEADROOM_PERCENT);
-    if (headroom >= 100 || request->memory_bytes <= 0)
-        return error_format(headroom >= 100 ? "--headroom must be below 100"
-                                            : "--memory must be above 0");
+    if (headroom >= 100)
+        return error_format("--headroom must be below 100");
+    if (request->memory_bytes <= 0)
+        return error_format("--memory must be above 0");
     plan->memory_bytes = known_or(request->memory_bytes, allocation.memory_bytes);
     plan->usable_bytes = plan->memory_bytes * (1 - headroom / 100);
     plan->cores = known_or(request->cores, allocation.cores);
@@ -120,9 +121,9 @@ static struct load load_in(const struct plan *plan, enum scenario scenario)
     struct load sum = {0};
     array_each (part, &plan->mix) {
         const struct demand *demand = &part->demand;
-        const struct load *load = scenario == IDLE      ? &demand->idle
-                                  : scenario == TYPICAL ? &demand->mean
-                                                        : &demand->peak;
+        const struct load *const loads[SCENARIOS] = {
+            [IDLE] = &demand->idle, [TYPICAL] = &demand->mean, [PEAK] = &demand->peak};
+        const struct load *load = loads[scenario];
         sum.shared_bytes += scenario == IDLE ? load->shared_bytes : demand->peak.shared_bytes;
         sum.copy_bytes += part->count * load->copy_bytes;
         sum.cores += part->count * load->cores;
@@ -160,7 +161,8 @@ static void add_scenario(const struct plan *plan, enum scenario scenario, json_t
             fmax(by_memory, 1);
     json_set_text(row, "scenario", names[scenario]);
     json_set_number(row, "copies", known ? copies : NAN);
-    json_set_text(row, "limited_by", !known ? NULL : by_cpu < by_memory ? "cpu" : "memory");
+    const char *limit = by_cpu < by_memory ? "cpu" : "memory";
+    json_set_text(row, "limited_by", known ? limit : NULL);
     json_set_number(row, "shared_bytes", round(load.shared_bytes));
     json_set_number(row, "per_copy_bytes", round(load.copy_bytes));
     json_set_number(row, "per_copy_cores", load.cores);
@@ -216,7 +218,8 @@ struct error *ask_capacity(const struct request *request, struct answer *answer)
 {
     struct plan plan = {.requests = json_list(answer->document, "sbatch")};
     struct error *error = find_node(request, &plan, answer);
-    for (size_t i = 0; !error && (!i || i < request->operands.count); i++)
+    size_t parts = request->operands.count ? request->operands.count : 1;
+    for (size_t i = 0; !error && i < parts; i++)
         error = add_part(request, request_operand(request, i, "last"), &plan, answer);
     if (!error)
         add_plan(&plan, answer);

@@ -68,13 +68,18 @@ static struct error *choose_metrics(const struct request *request, const struct 
     const json_t *blessing, *value;
     const char *name;
     TRY(runs_metrics(runs, request, out));
-    json_array_foreach (gate->blessings, i, blessing)
-        if (!request->metrics.count && blessing_applies(blessing, runs->items[0]))
-            json_object_foreach (json_object_get(blessing, "metrics"), name, value)
-                if (metric_find(name) < 0 || text_in_list(name, "wall_s cpu_s peak_memory_bytes") ||
-                    *json_text_at(blessing, "only"))
-                    if (blessings_find(gate->blessings, runs->items[0], name))
-                        add_once(out, name);
+    json_array_foreach (gate->blessings, i, blessing) {
+        if (request->metrics.count || !blessing_applies(blessing, runs->items[0]))
+            continue;
+        bool chosen_by_hand = *json_text_at(blessing, "only") != '\0';
+        json_object_foreach (json_object_get(blessing, "metrics"), name, value) {
+            bool is_usual =
+                metric_find(name) < 0 || text_in_list(name, "wall_s cpu_s peak_memory_bytes");
+            if ((is_usual || chosen_by_hand) &&
+                blessings_find(gate->blessings, runs->items[0], name))
+                add_once(out, name);
+        }
+    }
     json_object_foreach (gate->tolerances, name, value)
         if (metric_find(name) >= 0 && metric_in_summary(metric_find(name)))
             add_once(out, name);
@@ -131,7 +136,10 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
     json_set_number(row, "value", change.new);
     json_set_number(row, "change_percent", change.percent);
     json_set_number(row, "tolerance_percent", tolerance);
-    json_set_text(row, "verdict", fails ? "fail" : blessing ? "pass" : "no-baseline");
+    if (fails)
+        json_set_text(row, "verdict", "fail");
+    else
+        json_set_text(row, "verdict", blessing ? "pass" : "no-baseline");
     json_set_text(row, "note", note);
 }
 
@@ -163,8 +171,10 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
     json_t *notes = answer_lines(answer, "");
     json_array_foreach (answer->main->rows, i, row) {
         bool lacks_baseline = text_equal(json_text_at(row, "verdict"), "no-baseline");
-        failed += text_equal(json_text_at(row, "verdict"), "fail");
-        unjudged += lacks_baseline;
+        if (lacks_baseline)
+            unjudged++;
+        else if (text_equal(json_text_at(row, "verdict"), "fail"))
+            failed++;
         json_object_del(unused, json_text_at(row, "metric"));
         if (*json_text_at(row, "note") && (!lacks_baseline || isnan(json_number_at(row, "value"))))
             lines_add(notes, "%s: %s", json_text_at(row, "metric"), json_text_at(row, "note"));
@@ -172,18 +182,22 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
     if (json_object_size(unused))
         return error_format("--tolerance: these runs have no metric '%s'",
                             json_object_iter_key(json_object_iter(unused)));
-    answer->exit_status = failed ? EXIT_FAILED : unjudged ? EXIT_NO_BASELINE : 0;
-    json_set_text(answer->document, "verdict", failed ? "fail" : unjudged ? "no-baseline" : "pass");
-    if (failed)
+    if (failed) {
+        answer->exit_status = EXIT_FAILED;
+        json_set_text(answer->document, "verdict", "fail");
         answer_paragraph(answer, "FAIL: %zu of %zu. If the change is intended, bless the new runs.",
                          failed, i);
-    else if (unjudged)
+    } else if (unjudged) {
+        answer->exit_status = EXIT_NO_BASELINE;
+        json_set_text(answer->document, "verdict", "no-baseline");
         answer_paragraph(answer,
                          "NO BASELINE for %zu of %zu on this name and host. Set one with: "
                          "runprof-analyze bless SELECT",
                          unjudged, i);
-    else
+    } else {
+        json_set_text(answer->document, "verdict", "pass");
         answer_paragraph(answer, "PASS");
+    }
     return NULL;
 }
 

@@ -55,11 +55,12 @@ static struct error *read_weights(const struct request *request, enum clock cloc
     }
     size_t count = 0;
     array_each (rank, &job->ranks)
-        count += (*rank)->has_stacks;
+        if ((*rank)->has_stacks)
+            count++;
     AUTO_FREE char *caption = select_caption(job);
     answer_title(answer, "%s of %zu rank%s of %s", subjects[clock], count,
                  text_plural((double)count), caption);
-    *has_stacks = count;
+    *has_stacks = count > 0;
     weights->clock = clock;
     return pool_add_entry(weights, job, request);
 }

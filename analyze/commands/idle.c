@@ -38,9 +38,12 @@ static void add_cost(const struct phases *phases, double idle_percent, struct an
     array_each (phase, &phases->found) {
         bool is_burst = phase->kind == PHASE_BUSY && phase->end_s - phase->start_s < BURST_S &&
                         phase != array_last(&phases->found);
-        bursts += is_burst;
-        cpu_s += is_burst || phase->kind == PHASE_IDLE ? phase->cpu_s : 0;
-        length_s += is_burst || phase->kind == PHASE_IDLE ? phase->end_s - phase->start_s : 0;
+        if (is_burst)
+            bursts++;
+        if (is_burst || phase->kind == PHASE_IDLE) {
+            cpu_s += phase->cpu_s;
+            length_s += phase->end_s - phase->start_s;
+        }
     }
     json_set_number(answer->document, "idle_with_bursts_cpu_percent", 100 * cpu_s / length_s);
     struct short_text with_bursts = human_seconds(cpu_s / length_s * DAY_S);

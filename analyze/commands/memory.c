@@ -10,9 +10,8 @@
 
 enum { USUAL_ROWS = 12 };
 
-#define GAUGE_COLUMNS (COLUMN(METRIC_THREADS) - COLUMN(METRIC_MEMORY))
 #define HOLDER_COLUMNS \
-    (GAUGE_COLUMNS | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE))
+    (MEMORY_COLUMNS | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE))
 
 static const struct answer_column columns[] = {
     {"pid", "PID"},
@@ -68,8 +67,10 @@ static void find_role_peak(void *context, enum table_id table, const union cell 
     sum->row[TREE_TIME] = row[SAMPLE_TIME];
     uint64_t process = (uint64_t)cell_integer(row[SAMPLE_PROCESS]);
     double *last = map_pointer(&sum->last, process);
-    if (!last)
-        map_set_pointer(&sum->last, process, last = allocate(SERIES_COUNT, sizeof *last));
+    if (!last) {
+        last = allocate(SERIES_COUNT, sizeof *last);
+        map_set_pointer(&sum->last, process, last);
+    }
     for (int i = METRIC_MEMORY; i < METRIC_THREADS; i++) {
         sum->row[i].number = known_sum(sum->row[i].number, row[i].number - last[i]);
         last[i] = known_or(row[i].number, last[i]);
@@ -85,7 +86,7 @@ static void find_role_peak(void *context, enum table_id table, const union cell 
 static struct error *locate_peak(const struct run *run, struct peak *peak)
 {
     if (!run->role)
-        return recording_scan(&run->recording, TABLE_TREE, GAUGE_COLUMNS | COLUMN(TREE_TIME),
+        return recording_scan(&run->recording, TABLE_TREE, MEMORY_COLUMNS | COLUMN(TREE_TIME),
                               find_peak, peak);
     struct role_sum sum = {peak};
     schema_blank_row(TABLE_TREE, sum.row);
@@ -112,9 +113,10 @@ static void find_holders(void *context, enum table_id table, const union cell *r
         free(values);
         return;
     }
-    if (!values)
-        map_set_pointer(&peak->holders, (uint64_t)process,
-                        values = allocate(SERIES_COUNT, sizeof *values));
+    if (!values) {
+        values = allocate(SERIES_COUNT, sizeof *values);
+        map_set_pointer(&peak->holders, (uint64_t)process, values);
+    }
     for (int i = 0; i < SERIES_COUNT; i++)
         values[i] = row[i].number;
 }
@@ -229,10 +231,10 @@ struct error *ask_memory(const struct request *request, struct answer *answer)
     TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
     run_add_title(&run, request, "Memory", answer);
     add_peak(&peak, answer);
-    if (!run.role)
+    if (!run.role) {
         TRY(add_growth(&run, answer));
-    if (!run.role)
         timeline_draw_memory(&timeline, answer);
+    }
     timeline_draw_axis(&timeline, answer);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);

@@ -15,9 +15,11 @@ struct error *ask_metrics(const struct request *request, struct answer *answer)
     json_t *lines = request->format == FORMAT_TEXT ? answer_lines(answer, "") : NULL;
     for (int metric = 0; metric < METRIC_COUNT; metric++) {
         const struct metric_info *info = &metric_table[metric];
-        const char *found_in = metric < COUNTER_COUNT  ? "both"
-                               : metric < SERIES_COUNT ? "series"
-                                                       : "summary";
+        const char *found_in = "summary";
+        if (metric < COUNTER_COUNT)
+            found_in = "both";
+        else if (metric < SERIES_COUNT)
+            found_in = "series";
         json_t *row = json_add_object(table->rows);
         json_set_text(row, "metric", info->name);
         json_set_text(row, "found_in", found_in);

@@ -48,10 +48,12 @@ static struct error *plot_many(const struct request *request, struct catalog *ca
         TRY(blessings_read(catalog->directory, &blessings));
     if (kind == HISTORY)
         chart_history(chart, &runs, metric, runs.items[0]->name, blessings);
+    else if (kind == DISTRIBUTION)
+        chart_distribution(chart, &runs, metric, fields);
+    else if (kind == BARS)
+        chart_bars(chart, &runs, metric, fields);
     else
-        (kind == DISTRIBUTION ? chart_distribution
-         : kind == BARS       ? chart_bars
-                              : chart_scaling)(chart, &runs, metric, fields);
+        chart_scaling(chart, &runs, metric, fields);
     return NULL;
 }
 
@@ -66,8 +68,10 @@ struct error *ask_plot(const struct request *request, struct answer *answer)
         return request->chart
                    ? error_format("two selections are drawn as a comparison, and take no --chart")
                    : plot_comparison(request, &catalog, answer);
-    if (!request->chart)
-        kind = select_names_one(text) ? MEMORY : request->by ? BARS : HISTORY;
+    if (!request->chart && select_names_one(text))
+        kind = MEMORY;
+    else if (!request->chart)
+        kind = request->by ? BARS : HISTORY;
     if (kind >= HISTORY)
         return plot_many(request, &catalog, text, kind, answer);
     AUTO_RUN struct run run;

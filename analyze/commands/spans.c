@@ -60,8 +60,8 @@ static void add_usage(json_t *row, const struct span_group *group, const series 
         for (size_t i = point_after(points, stretch->start_s),
                     last = point_after(points, stretch->end_s);
              i <= last; i++)
-            peak = points->items[i].memory_bytes > 0 ? fmax(peak, points->items[i].memory_bytes)
-                                                     : peak;
+            if (points->items[i].memory_bytes > 0)
+                peak = fmax(peak, points->items[i].memory_bytes);
     }
     json_set_number(row, "cpu_s", cpu_s);
     json_set_number(row, "peak_memory_bytes", peak);

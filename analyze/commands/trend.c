@@ -65,8 +65,13 @@ static void warn_of_left_out(const entry_list *runs, const char *metric, bool as
         double value = entry_metric(*entry, metric);
         if (isnan(value))
             continue;
-        turn = known++ && (value <= 0) != was_zero ? *entry : turn;
-        zeros += was_zero = value <= 0;
+        bool is_zero = value <= 0;
+        if (known > 0 && is_zero != was_zero)
+            turn = *entry;
+        if (is_zero)
+            zeros++;
+        was_zero = is_zero;
+        known++;
     }
     if (turn)
         answer_warn(answer, "zero-values",
@@ -106,11 +111,15 @@ struct error *ask_trend(const struct request *request, struct answer *answer)
     bool any_repeats = false;
     array_each (group, &groups) {
         size_t first_event = json_array_size(events), first_outlier = json_array_size(outliers);
-        short_groups += group->runs.count < TREND_FEWEST_RUNS;
-        for (size_t i = 0; group->runs.count >= TREND_FEWEST_RUNS && i < metrics.count; i++) {
+        if (group->runs.count < TREND_FEWEST_RUNS) {
+            short_groups++;
+            continue;
+        }
+        for (size_t i = 0; i < metrics.count; i++) {
             AUTO_HISTORY struct history history;
             history_fit(&group->runs, metrics.items[i], &history);
-            any_repeats |= history.repeats > 0;
+            if (history.repeats > 0)
+                any_repeats = true;
             warn_of_left_out(&group->runs, metrics.items[i], request->metrics.count, answer);
             history_add_events(&history, metrics.items[i], events);
             history_add_outliers(&history, metrics.items[i], outliers, answer);

@@ -11,8 +11,12 @@ static void add_name(struct buffer *out, const struct frame *frame)
         escape_terminal(&safe, frame->module);
         buffer_add_char(&safe, ')');
     }
-    for (const char *c = buffer_text(&safe); *c; c++)
-        *c == ';' ? buffer_add_text(out, "\\x3b") : buffer_add_char(out, *c);
+    for (const char *c = buffer_text(&safe); *c; c++) {
+        if (*c == ';')
+            buffer_add_text(out, "\\x3b");
+        else
+            buffer_add_char(out, *c);
+    }
 }
 
 struct error *export_folded(struct run *run, const struct request *request, struct buffer *out)
@@ -23,12 +27,14 @@ struct error *export_folded(struct run *run, const struct request *request, stru
     frame_path path = {0};
     weights_merge(&weights, request->interpreter, SIZE_MAX, &stacks);
     array_each (merged, &stacks) {
+        if (merged->seconds < 0.0005)
+            continue;
         profile_path(&weights.profile, merged->stack, request->interpreter, &path);
-        for (size_t depth = path.count; merged->seconds >= 0.0005 && depth-- > 0;) {
+        for (size_t depth = path.count; depth-- > 0;) {
             add_name(out, path.items[depth]);
-            depth ? buffer_add_char(out, ';')
-                  : buffer_format(out, " %.0f\n", merged->seconds * 1000);
+            buffer_add_char(out, depth > 0 ? ';' : ' ');
         }
+        buffer_format(out, "%.0f\n", merged->seconds * 1000);
     }
     array_free(&path);
     array_free(&stacks);

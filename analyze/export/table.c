@@ -16,7 +16,9 @@ static size_t column_at(const struct sheet *sheet, enum table_id table, size_t p
 {
     if (sheet->time_column == schema_width(table))
         return position;
-    return position ? position - (position <= sheet->time_column) : sheet->time_column;
+    if (position == 0)
+        return sheet->time_column;
+    return position <= sheet->time_column ? position - 1 : position;
 }
 
 static size_t column_named(enum table_id table, const char *name)

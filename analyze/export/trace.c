@@ -13,11 +13,14 @@ struct trace {
     struct buffer *out;
     union cell previous[TREE_COLUMNS];
     double shown[4];
+    bool has_events;
 };
 
 static void put(struct trace *trace, json_t *event)
 {
-    buffer_add_text(trace->out, trace->out->data[trace->out->length - 2] == '[' ? "" : ",");
+    if (trace->has_events)
+        buffer_add_char(trace->out, ',');
+    trace->has_events = true;
     export_json(trace->out, event);
     json_decref(event);
 }
@@ -42,6 +45,13 @@ static void put_slice(struct trace *trace, int pid, int tid, const char *name,
                   arguments));
 }
 
+static void put_counter(struct trace *trace, const char *name, double time_s, double value)
+{
+    put(trace, json_pack("{s:s,s:o,s:i,s:o,s:{s:o}}", "ph", "C", "name", json_from_text(name),
+                         "pid", JOB, "ts", json_from_number(round(time_s * 1e6)), "args", "value",
+                         json_from_number(value)));
+}
+
 static void put_counters(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
@@ -52,17 +62,16 @@ static void put_counters(void *context, enum table_id table, const union cell *r
     struct trace *trace = context;
     double from_s = trace->previous[TREE_TIME].number, to_s = row[TREE_TIME].number;
     for (size_t i = 0; i < COUNT_OF(names) && window_includes(&trace->run->window, to_s); i++) {
-        /* A rate holds from the start of its interval. */
-        double value = i ? round((row[metrics[i]].number - trace->previous[metrics[i]].number) /
-                                 (to_s - from_s) * 1e3) /
-                               1e3
-                         : row[metrics[i]].number;
+        bool is_rate = metrics[i] < COUNTER_COUNT;
+        double value = row[metrics[i]].number;
+        if (is_rate)
+            value =
+                round((value - trace->previous[metrics[i]].number) / (to_s - from_s) * 1e3) / 1e3;
         if (!isfinite(value) || value == trace->shown[i])
             continue;
         trace->shown[i] = value;
-        put(trace, json_pack("{s:s,s:s,s:i,s:o,s:{s:o}}", "ph", "C", "name", names[i], "pid", JOB,
-                             "ts", json_from_number(round((i ? from_s : to_s) * 1e6)), "args",
-                             "value", json_from_number(value)));
+        /* A rate holds from the start of its interval. */
+        put_counter(trace, names[i], is_rate ? from_s : to_s, value);
     }
     memcpy(trace->previous, row, sizeof trace->previous);
 }

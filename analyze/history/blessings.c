@@ -40,7 +40,8 @@ struct error *blessings_read(const char *store, json_t **out)
     struct error *error =
         count < 0 && errno != ENOENT ? error_errno("cannot read %s", directory) : NULL;
     for (int i = 0; i < count; i++) {
-        error = error ? error : read_one(directory, files[i]->d_name, *out);
+        if (!error)
+            error = read_one(directory, files[i]->d_name, *out);
         free(files[i]);
     }
     return error;

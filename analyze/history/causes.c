@@ -32,18 +32,17 @@ static json_t *credit(struct tally *tally, const char *key, int side, double sec
     return is_new ? row : NULL;
 }
 
-static void add_table(struct tally *tally, const char *key, struct answer_column subject,
-                      struct answer *answer)
+static void add_table(struct tally *tally, const char *key, const char *plural,
+                      struct answer_column subject, struct answer *answer)
 {
     const struct answer_column columns[] = {subject,
                                             {"module", "WHERE", CELL_TEXT},
                                             {"base_s", "BASE", CELL_NUMBER, UNIT_SECONDS},
                                             {"new_s", "NEW", CELL_NUMBER, UNIT_SECONDS},
                                             {"change_s", "CHANGE", CELL_DIFFERENCE, UNIT_SECONDS}};
-    struct section *table = answer_table(
-        answer, key,
-        short_text_format("%c%s that changed, in a mean run", *key - 'a' + 'A', key + 1).text,
-        columns, COUNT_OF(columns));
+    struct section *table =
+        answer_table(answer, key, short_text_format("%s that changed, in a mean run", plural).text,
+                     columns, COUNT_OF(columns));
     table->shown = request_top(tally->request, USUAL_ROWS);
     rows_sort(tally->rows, "size_s");
     size_t i;
@@ -100,7 +99,7 @@ static struct error *tally_functions(struct tally *tally, const entry_list *runs
         if (row)
             hot_set_frame(row, rank->frame);
     }
-    *any = ranks.count;
+    *any = ranks.count > 0;
     tally->whole_s = fmax(tally->whole_s, weights.total_s);
     array_free(&ranks);
     return NULL;
@@ -121,7 +120,8 @@ static struct error *tally_spans(struct tally *tally, const entry_list *runs, in
                               : NULL;
             if (row)
                 json_set_text(row, "label", label);
-            *any |= group->durations_s.count > 0;
+            if (group->durations_s.count > 0)
+                *any = true;
             tally->whole_s = fmax(tally->whole_s, group->total_s);
         }
     }
@@ -132,11 +132,11 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
                          struct answer *answer)
 {
     static const struct {
-        const char *key;
+        const char *key, *plural;
         struct answer_column subject;
         struct error *(*tally)(struct tally *, const entry_list *, int, bool *);
-    } kinds[] = {{"functions", {"function", "FUNCTION", CELL_TEXT}, tally_functions},
-                 {"spans", {"label", "SPAN", CELL_TEXT}, tally_spans}};
+    } kinds[] = {{"functions", "Functions", {"function", "FUNCTION", CELL_TEXT}, tally_functions},
+                 {"spans", "Spans", {"label", "SPAN", CELL_TEXT}, tally_spans}};
     struct error *error = NULL;
     for (size_t kind = 0; !error && kind < COUNT_OF(kinds); kind++) {
         struct tally tally = {request, json_array()};
@@ -145,7 +145,7 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
             error = kinds[kind].tally(&tally, &sides[side], side, &any[side]);
         if (!any[BASE] || !any[NEW])
             json_array_clear(tally.rows);
-        add_table(&tally, kinds[kind].key, kinds[kind].subject, answer);
+        add_table(&tally, kinds[kind].key, kinds[kind].plural, kinds[kind].subject, answer);
     }
     return error;
 }

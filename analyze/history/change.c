@@ -73,8 +73,10 @@ struct change change_between(number_array *base, number_array *new, struct aggre
     change.stands_out = fabs(sorted_quantile(new, 0.5) - sorted_quantile(base, 0.5)) >
                         3 * sqrt(median_variance(base) + median_variance(new));
     change.p_value = shift.p_value;
-    change.direction =
-        (shift.low > 0 && change.percent > 0) - (shift.high < 0 && change.percent < 0);
+    if (shift.low > 0 && change.percent > 0)
+        change.direction = 1;
+    else if (shift.high < 0 && change.percent < 0)
+        change.direction = -1;
     if (aggregate.kind == AGGREGATE_MEAN || aggregate.share == 0.5) {
         change.low_percent = fmin(percent_of(shift.low, change.base), change.percent);
         change.high_percent = fmax(percent_of(shift.high, change.base), change.percent);

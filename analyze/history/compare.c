@@ -109,9 +109,8 @@ static void warn_of_circumstances(struct comparison *comparison,
                     "%s in the new runs, so trust cpu_s over wall_s",
                     human_share(was).text, human_share(is).text);
     for (int side = BASE; side < SIDES; side++)
-        comparison->fewest_runs = pair[side]->runs.count < comparison->fewest_runs
-                                      ? pair[side]->runs.count
-                                      : comparison->fewest_runs;
+        if (pair[side]->runs.count < comparison->fewest_runs)
+            comparison->fewest_runs = pair[side]->runs.count;
 }
 
 /* A field sets like against like if both sides have more than one of its values in common. */
@@ -125,9 +124,11 @@ static char *usual_fields(const entry_list sides[SIDES])
         groups_split(&sides[NEW], fields[i], &new);
         size_t common = 0;
         array_each (group, &base)
-            common += groups_find(&new, group->key) != NULL;
-        if (common && (base.count > 1 || new.count > 1) &&
-            (i < 2 || (common == base.count && common == new.count)))
+            if (groups_find(&new, group->key))
+                common++;
+        bool varies = base.count > 1 || new.count > 1;
+        bool same_on_both = common == base.count && common == new.count;
+        if (common && varies && (same_on_both || !text_equal(fields[i], "host")))
             buffer_format(&list, "%s%s", list.length ? "," : "", fields[i]);
     }
     return buffer_take(&list);

@@ -36,9 +36,15 @@ struct error *junit_write(const char *path, const json_t *rows)
     json_array_foreach (rows, i, row) {
         bool failed = text_equal(json_text_at(row, "verdict"), "fail"),
              passed = text_equal(json_text_at(row, "verdict"), "pass");
-        failures += failed;
-        errors += !failed && !passed;
-        add_case(&cases, row, failed ? "failure" : passed ? NULL : "error");
+        if (passed) {
+            add_case(&cases, row, NULL);
+        } else if (failed) {
+            add_case(&cases, row, "failure");
+            failures++;
+        } else {
+            add_case(&cases, row, "error");
+            errors++;
+        }
     }
     buffer_format(&out,
                   "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuite name=\"runprof\" "

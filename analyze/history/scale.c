@@ -19,7 +19,8 @@ bool scale_applies(const entry_list *runs, const char *key)
     array_each (entry, runs) {
         if (isnan(scale_setting(*entry, key)))
             return false;
-        varies |= scale_setting(*entry, key) != scale_setting(runs->items[0], key);
+        if (scale_setting(*entry, key) != scale_setting(runs->items[0], key))
+            varies = true;
     }
     return varies;
 }

@@ -34,10 +34,12 @@ static void fold_repeats(struct history *history)
     }
     folded.repeats = history->runs.count - folded.runs.count;
     /* Within a few batteries, only single runs can show anything. */
-    bool enough = folded.runs.count >= TREND_FEWEST_RUNS;
-    history_deinit(enough ? history : &folded);
-    if (enough)
-        *history = folded;
+    if (folded.runs.count < TREND_FEWEST_RUNS) {
+        history_deinit(&folded);
+        return;
+    }
+    history_deinit(history);
+    *history = folded;
 }
 
 void history_fit(const entry_list *runs, const char *metric, struct history *out)

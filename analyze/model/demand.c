@@ -36,11 +36,11 @@ static struct load load_of(const union cell *row)
     double unmapped = known_or(row[METRIC_PAGE_TABLES].number, 0) +
                       known_or(row[METRIC_SWAP].number, 0) +
                       known_or(row[METRIC_HUGETLB].number, 0);
-    /* PSS has only our share of files that other processes map, and alone we would need them whole.
-     */
-    return (struct load){isnan(row[METRIC_FILE].number) ? 0
-                                                        : fmax(files, row[METRIC_FILE_RSS].number),
-                         fmax(0, row[METRIC_MEMORY].number - files) + unmapped};
+    struct load load = {.copy_bytes = fmax(0, row[METRIC_MEMORY].number - files) + unmapped};
+    /* PSS has only our share of files that other processes map. Alone, we would need them whole. */
+    if (!isnan(row[METRIC_FILE].number))
+        load.shared_bytes = fmax(files, row[METRIC_FILE_RSS].number);
+    return load;
 }
 
 static void add_row(void *context, enum table_id table, const union cell *row)
@@ -83,8 +83,7 @@ struct error *demand_read(const struct run *run, struct demand *out)
 {
     *out = (struct demand){0};
     struct reading reading = {run, out};
-    column_set columns =
-        (COLUMN(METRIC_THREADS) - COLUMN(METRIC_MEMORY)) | COLUMN(TREE_TIME) | COLUMN(METRIC_CPU);
+    column_set columns = MEMORY_COLUMNS | COLUMN(TREE_TIME) | COLUMN(METRIC_CPU);
     struct error *error = run_phase_window(run, PHASE_IDLE, NAN, &reading.idle);
     if (!error)
         error = recording_scan(&run->recording, TABLE_TREE, columns, add_row, &reading);
@@ -112,7 +111,8 @@ static double log_moment(const struct demand *demand, double tilt)
     while (top && !demand->shares[top])
         top--;
     for (int level = 0; level <= top; level++)
-        sum += demand->shares[level] ? demand->shares[level] * exp(tilt * step * (level - top)) : 0;
+        if (demand->shares[level])
+            sum += demand->shares[level] * exp(tilt * step * (level - top));
     return tilt * step * (top + 1) + log(sum);
 }
 

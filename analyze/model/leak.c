@@ -45,7 +45,8 @@ struct error *leak_find(struct run *run, struct leak *out)
     out->until_limit_s =
         fmax(0, out->limit_bytes - out->growth.last_bytes) / out->growth.bytes_per_s;
     TRY(run_load_processes(run));
-    AUTO_FREE struct ends *levels = search.levels = allocate(run->processes.count, sizeof *levels);
+    AUTO_FREE struct ends *levels = allocate(run->processes.count, sizeof *levels);
+    search.levels = levels;
     TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES,
                        memory | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS), add_process,
                        &search));

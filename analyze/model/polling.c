@@ -47,7 +47,9 @@ static bool polls(const struct frame *frame)
     for (size_t i = 0; i < COUNT_OF(native_pollers); i++)
         if (fnmatch(native_pollers[i], name, 0) == 0)
             return true;
-    name += *name == 'P' || *name == 'p';
+    /* PMPI_Send is MPI_Send under its name for profilers. */
+    if (*name == 'P' || *name == 'p')
+        name++;
     bool in_mpi = strncasecmp(name, "mpi_", 4) == 0 && frame_is_mpi(frame);
     for (size_t i = 0; in_mpi && i < COUNT_OF(mpi_exceptions); i++)
         in_mpi = strncasecmp(name + 4, mpi_exceptions[i], strlen(mpi_exceptions[i])) != 0;
@@ -58,7 +60,7 @@ size_t polling_depth(const frame_path *path)
 {
     size_t found = path->count;
     for (size_t depth = 0; depth < path->count; depth++) {
-        /* An event loop's one call for each event is its way of working. */
+        /* asyncio's loop calls select once for each event, which is not busy-waiting. */
         if (text_equal(path->items[depth]->function, "_run_once") && depth > found &&
             text_equal(path->items[depth - 1]->function, "select"))
             return path->count;
@@ -94,14 +96,18 @@ struct polling polling_find(const struct weights *weights)
         }
         if (!(seconds > 0) || !path.count)
             continue;
-        size_t above = depth + polls(path.items[depth]);
+        size_t above = polls(path.items[depth]) ? depth + 1 : depth;
         bool in_mpi = frame_is_mpi(path.items[depth]);
-        for (; above < path.count && is_library(path.items[above]); above++)
-            if (frame_is_mpi(path.items[above]))
-                in_mpi = true, depth = above;
+        for (; above < path.count && is_library(path.items[above]); above++) {
+            if (frame_is_mpi(path.items[above])) {
+                in_mpi = true;
+                depth = above;
+            }
+        }
         const struct frame *caller = path.items[above < path.count ? above : path.count - 1];
         polling.seconds += seconds;
-        polling.mpi_s += in_mpi ? seconds : 0;
+        if (in_mpi)
+            polling.mpi_s += seconds;
         uint64_t key = frame_key(caller, RANK_LINE);
         uintptr_t sum = map_number(&by_caller, key) + 1 + (uintptr_t)fmin(seconds * 1e6, 1e15);
         map_set_number(&by_caller, key, sum);

@@ -61,8 +61,9 @@ static struct error *add_stacks(const struct run *run, json_t *row)
     double polling_s = 0;
     frame_path path = {0};
     for (size_t stack = 0; stack < weights.seconds.count; stack++) {
-        profile_path(&weights.profile, weights.seconds.items[stack] > 0 ? (long)stack : NO_ROW,
-                     false, &path);
+        if (!(weights.seconds.items[stack] > 0))
+            continue;
+        profile_path(&weights.profile, (long)stack, false, &path);
         size_t depth = polling_depth(&path), outer = depth;
         while (outer < path.count && !frame_is_mpi(path.items[outer]))
             outer++;
@@ -125,8 +126,10 @@ static void describe_node(const entry_list *ranks, struct node *node, json_t *ro
     array_sort(&node->changes, by_time);
     array_each (change, &node->changes) {
         held += change->bytes;
-        peak_s = held > known_or(peak, 0) ? change->time_s : peak_s;
-        peak = held > 0 ? fmax(peak, held) : peak;
+        if (held > known_or(peak, 0)) {
+            peak = held;
+            peak_s = change->time_s;
+        }
     }
     array_each (rank, ranks) {
         peak = fmax(peak, (*rank)->metrics[METRIC_PEAK_MEMORY]);

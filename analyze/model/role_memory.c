@@ -22,16 +22,21 @@ static size_t step_of(const struct timeline *timeline, double time_s)
         steps - 1);
 }
 
+/* Makes the present moment the one that the step shows, if more is held now. */
 static void offer(struct layering *layering, size_t step)
 {
     double sum = layering->spike_bytes;
     for (size_t layer = 0; layer < layering->out->count; layer++)
         sum += layering->held[layer];
-    for (size_t layer = 0; sum > layering->highest.items[step] && layer < layering->out->count;
-         layer++)
-        layering->out->bytes[layer].items[step] =
-            layering->held[layer] + (layer == layering->spike_layer ? layering->spike_bytes : 0);
-    layering->highest.items[step] = fmax(layering->highest.items[step], sum);
+    if (!(sum > layering->highest.items[step]))
+        return;
+    layering->highest.items[step] = sum;
+    for (size_t layer = 0; layer < layering->out->count; layer++) {
+        double bytes = layering->held[layer];
+        if (layer == layering->spike_layer)
+            bytes += layering->spike_bytes;
+        layering->out->bytes[layer].items[step] = bytes;
+    }
 }
 
 /* A level holds until the next moment, but a spike belongs to its own. */

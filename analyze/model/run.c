@@ -44,9 +44,9 @@ bool run_counts_process(const struct run *run, union cell cell)
 
 struct error *run_phases(const struct run *run, double idle_below_percent, struct phases *out)
 {
-    phases_init(out, known_or(idle_below_percent, known_or(summary_number(run->summary, "sampling",
-                                                                          "idle_below_percent"),
-                                                           IDLE_BELOW_PERCENT)));
+    if (isnan(idle_below_percent))
+        idle_below_percent = summary_number(run->summary, "sampling", "idle_below_percent");
+    phases_init(out, known_or(idle_below_percent, IDLE_BELOW_PERCENT));
     TRY(recording_scan(&run->recording, TABLE_TREE, PHASE_COLUMNS, phases_add, out));
     phases_finish(out);
     return NULL;

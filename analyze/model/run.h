@@ -9,6 +9,10 @@
 #include "writer/reduce/phases.h"
 #include "writer/summary/summary.h"
 
+/* The columns from the first up to, but not including, the second. */
+#define COLUMNS_BETWEEN(first, end) (COLUMN(end) - COLUMN(first))
+#define MEMORY_COLUMNS COLUMNS_BETWEEN(METRIC_MEMORY, METRIC_THREADS)
+
 struct run_process {
     int pid;
     long parent;

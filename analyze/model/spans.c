@@ -65,16 +65,21 @@ struct error *spans_read_log(const char *path, struct spans *out, size_t *long_l
         c = getc_unlocked(file);
         if (c != EOF && c != '\n' && c != '\r') {
             line[length < MARK_LINE_LIMIT ? length : MARK_LINE_LIMIT] = (char)c;
-            length += c != '\0';
+            if (c != '\0')
+                length++;
             continue;
         }
-        *long_lines += length > MARK_LINE_LIMIT;
-        line[length > MARK_LINE_LIMIT ? 0 : length] = '\0';
+        if (length > MARK_LINE_LIMIT) {
+            (*long_lines)++;
+            length = 0;
+        }
+        line[length] = '\0';
         length = 0;
         struct mark mark = mark_parse_output(line);
-        size_t group = mark.kind == MARK_TIMED ? group_for(out, mark.label) : SIZE_MAX;
-        if (group != SIZE_MAX)
+        if (mark.kind == MARK_TIMED) {
+            size_t group = group_for(out, mark.label);
             add_duration(&out->groups.items[group], mark.number);
+        }
     }
     struct error *error = ferror(file) ? error_errno("cannot read %s", path) : NULL;
     fclose(file);

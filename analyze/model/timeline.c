@@ -40,7 +40,8 @@ static void add_rates(struct timeline *timeline, const union cell *row)
     const union cell *earlier = timeline->counted;
     double length_s = row[TREE_TIME].number - earlier[TREE_TIME].number,
            left_s = timeline->last_s - row[TREE_TIME].number, rates[3];
-    if (fmin(length_s, left_s) < SHORTEST_RATE_S && left_s > 2e-6 && !isnan(length_s))
+    bool is_first = isnan(length_s), is_last = !(left_s > 2e-6);
+    if (!is_first && !is_last && fmin(length_s, left_s) < SHORTEST_RATE_S)
         return;
     struct reach reach = reach_of(timeline, earlier, row);
     for (size_t i = reach.first; i < reach.end; i++) {
@@ -68,9 +69,11 @@ static void add_row(void *context, enum table_id table, const union cell *row)
     double held = previous[METRIC_MEMORY].number - known_or(previous[METRIC_SPIKE].number, 0),
            now = row[METRIC_MEMORY].number;
     struct reach reach = reach_of(timeline, previous, row);
-    for (size_t i = reach.first; i < reach.end; i++)
-        timeline->memory_bytes.items[i] = fmax(
-            timeline->memory_bytes.items[i], reach.to <= (double)i + 1.01 && now > 0 ? now : held);
+    for (size_t i = reach.first; i < reach.end; i++) {
+        bool sampled_in_step = reach.to <= (double)i + 1.01 && now > 0;
+        timeline->memory_bytes.items[i] =
+            fmax(timeline->memory_bytes.items[i], sampled_in_step ? now : held);
+    }
     memcpy(timeline->previous, row, sizeof timeline->previous);
     add_rates(timeline, row);
 }
@@ -120,7 +123,7 @@ void timeline_draw_cpu(const struct timeline *timeline, struct answer *answer)
     double top = largest(&timeline->cores);
     if (!isnan(top))
         answer_sparkline(answer, "CPU", &timeline->cores, fmax(top, 1),
-                         short_text_format("%.*f cores", 1 + (top < 0.95), top).text);
+                         short_text_format("%.*f cores", top < 0.95 ? 2 : 1, top).text);
 }
 
 void timeline_draw_memory(const struct timeline *timeline, struct answer *answer)

@@ -50,7 +50,8 @@ struct error *usage_query_cpu(const struct run *run, double *cpu_s)
         struct error *error = usage_query_read(run, USAGE_BY_ROLE, 0, &usage);
         *cpu_s = 0;
         array_each (group, &usage.groups)
-            *cpu_s += usage_query_counts(run, group) ? known_or(group->counters[METRIC_CPU], 0) : 0;
+            if (usage_query_counts(run, group))
+                *cpu_s += known_or(group->counters[METRIC_CPU], 0);
         usage_deinit(&usage);
         return error;
     }

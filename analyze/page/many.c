@@ -34,8 +34,9 @@ static void add_histories(struct page *page, const entry_list *runs, const text_
     array_each (group, &groups) {
         AUTO_FREE char *caption = group_caption(&groups, group, fields);
         for (size_t i = 0; group->runs.count >= SHORTEST_HISTORY && i < metrics->count; i++) {
-            if (!drawn++)
+            if (drawn == 0)
                 open_charts(page, "history", "History");
+            drawn++;
             if (drawn <= MOST_HISTORIES)
                 chart_history((struct chart){&page->body}, &group->runs, metrics->items[i], caption,
                               blessings);

@@ -57,9 +57,10 @@ static void add_machine(struct page *page, const json_t *summary)
                      human_bytes(summary_number(summary, "allocation", "memory_bytes")).text);
     const char *key;
     const json_t *value;
-    for (int i = 0; i < 2; i++)
-        json_object_foreach (json_object_get(summary, i ? "environment" : "tags"), key, value)
-            answer_field(&answer, i ? "Variable" : "Tag", "%s=%s", key, json_as_text(value));
+    json_object_foreach (json_object_get(summary, "tags"), key, value)
+        answer_field(&answer, "Tag", "%s=%s", key, json_as_text(value));
+    json_object_foreach (json_object_get(summary, "environment"), key, value)
+        answer_field(&answer, "Variable", "%s=%s", key, json_as_text(value));
     page_open_section(page, "machine", "Machine and command");
     render_html(&answer, &page->body);
     page_close_section(page);

@@ -39,8 +39,12 @@ static void add_data(struct buffer *out, const json_t *data)
         json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
     if (!json)
         allocate_fail();
-    for (const char *c = json; *c; c++)
-        *c == '<' ? buffer_add_text(out, "\\u003c") : buffer_add_char(out, *c);
+    for (const char *c = json; *c; c++) {
+        if (*c == '<')
+            buffer_add_text(out, "\\u003c");
+        else
+            buffer_add_char(out, *c);
+    }
 }
 
 void page_fill(const struct page *page, struct buffer *out)

@@ -119,14 +119,17 @@ static void gathering_init(struct gathering *gathering, json_t *stacks)
     AUTO_FLAME struct flame flame = {0};
     for (int view = 0; view < 2; view++) {
         size_t count = gathering->views[view]->seconds.count;
-        gathering->nodes[view] = memset(allocate(count, sizeof(long)), 0xff, count * sizeof(long));
+        gathering->nodes[view] = allocate(count, sizeof(long));
+        for (size_t stack = 0; stack < count; stack++)
+            gathering->nodes[view][stack] = NO_ROW;
         flame_add(&flame, view, gathering->views[view], false, gathering->nodes[view]);
     }
     AUTO_FREE long *placed = put_tree(stacks, &flame);
     for (int view = 0; view < 2; view++)
         for (long *node = gathering->nodes[view];
              node < gathering->nodes[view] + gathering->views[view]->seconds.count; node++)
-            *node = *node == NO_ROW ? NO_ROW : placed[*node];
+            if (*node != NO_ROW)
+                *node = placed[*node];
 }
 
 /* Over the whole run. */

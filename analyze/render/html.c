@@ -26,11 +26,12 @@ static void add_table(const struct section *table, struct buffer *out)
         array_each (column, &shown) {
             AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, i));
             bool bad = text_equal(column->key, "verdict") && text_equal(cell, "worse");
-            html_element(out,
-                         render_aligns_right(column) ? "td class=\"number\""
-                         : bad                       ? "td class=\"bad\""
-                                                     : "td",
-                         cell);
+            const char *element = "td";
+            if (render_aligns_right(column))
+                element = "td class=\"number\"";
+            else if (bad)
+                element = "td class=\"bad\"";
+            html_element(out, element, cell);
         }
     }
     buffer_add_text(out, "</tr></table></div>\n");

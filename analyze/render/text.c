@@ -31,9 +31,10 @@ static void lay_out(const struct section *table, size_t rows, layout *columns)
             *array_push(&laid->cells) = render_cell(column, json_array_get(table->rows, i));
         array_each (cell, &laid->cells) {
             size_t width = escaped_width(*cell);
-            laid->width = width > TEXT_COLUMNS  ? TEXT_COLUMNS
-                          : width > laid->width ? width
-                                                : laid->width;
+            if (width > TEXT_COLUMNS)
+                width = TEXT_COLUMNS;
+            if (width > laid->width)
+                laid->width = width;
         }
     }
 }
@@ -67,7 +68,8 @@ static void add_row(const layout *columns, size_t count, size_t row, struct buff
         style_clip(&cell, laid->cells.items[row], laid->width);
         size_t padding = laid->width - utf8_width(buffer_text(&cell));
         bool right = render_aligns_right(laid->column);
-        pending += right ? padding : 0;
+        if (right)
+            pending += padding;
         if (cell.length) {
             buffer_format(out, "%*s%s", (int)pending, "", cell.data);
             pending = 0;

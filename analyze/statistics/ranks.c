@@ -28,9 +28,13 @@ static double difference_at(const number_array *before, const number_array *afte
     if (count_differences(before, after, 0, true) < rank &&
         count_differences(before, after, 0, false) >= rank)
         return 0;
-    for (int step = 0; step < 60; step++)
-        *(count_differences(before, after, (low + high) / 2, false) >= rank ? &high : &low) =
-            (low + high) / 2;
+    for (int step = 0; step < 60; step++) {
+        double middle = (low + high) / 2;
+        if (count_differences(before, after, middle, false) >= rank)
+            high = middle;
+        else
+            low = middle;
+    }
     return high;
 }
 
@@ -88,7 +92,8 @@ struct estimate ranks_shift(const number_array *before, const number_array *afte
         AUTO_FREE double *at_most = exact_distribution(before->count, after->count);
         for (outside = -1; at_most[(size_t)(outside + 1)] <= SIGNIFICANCE / 2;)
             outside++;
-        p_value = ties ? p_value : 2 * at_most[(size_t)u];
+        if (!ties)
+            p_value = 2 * at_most[(size_t)u];
     }
     return (struct estimate){(difference_at(before, after, floor((pairs + 1) / 2)) +
                               difference_at(before, after, ceil((pairs + 1) / 2))) /

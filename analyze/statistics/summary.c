@@ -38,8 +38,10 @@ static void select_rank(double *values, long count, long rank)
                 values[k--] = moved;
             }
         }
-        low = k < rank ? i : low;
-        high = rank < i ? k : high;
+        if (k < rank)
+            low = i;
+        if (rank < i)
+            high = k;
     }
 }
 

@@ -34,10 +34,15 @@ static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
         free(error);
         error = recording_open(path, &recording);
     }
-    if (!error)
-        (*array_push(&catalog->entries) = entry_create(path, recording.summary))->stamp = stamp;
-    else if (error->code != ENOENT &&
-             !(text_ends_with(name, JOURNAL_SUFFIX) && strstr(error->message, "cut short")))
+    if (!error) {
+        struct entry *entry = entry_create(path, recording.summary);
+        entry->stamp = stamp;
+        *array_push(&catalog->entries) = entry;
+        return;
+    }
+    bool just_starting =
+        text_ends_with(name, JOURNAL_SUFFIX) && strstr(error->message, "cut short");
+    if (error->code != ENOENT && !just_starting)
         add_problem(catalog, path, error->message);
 }
 
@@ -45,8 +50,11 @@ static int by_start(const void *left, const void *right)
 {
     const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
     int order = COMPARE(a->started_s, b->started_s);
-    order = order ? order : strcmp(a->id, b->id);
-    return order ? order : strcmp(a->path, b->path);
+    if (order == 0)
+        order = strcmp(a->id, b->id);
+    if (order == 0)
+        order = strcmp(a->path, b->path);
+    return order;
 }
 
 /* For a moment, or after a kill, a run is both a finished file and a journal. The file sorts first.
@@ -92,10 +100,12 @@ static bool add_files(struct catalog *catalog, DIR *directory)
             *array_push(&catalog->entries) = entry;
         } else {
             add_file(catalog, name, stamp);
-            stale |= stamp && catalog->entries.count > count;
+            if (stamp && catalog->entries.count > count)
+                stale = true;
         }
     }
-    stale |= indexed.count > 0;
+    if (indexed.count > 0)
+        stale = true;
     for (size_t i = 0; i < indexed.capacity; i++)
         if (indexed.slots[i].value.pointer)
             entry_destroy(indexed.slots[i].value.pointer);

@@ -101,11 +101,14 @@ struct entry *entry_anonymous(const struct entry *entry, size_t host_number)
     memset(&copy->own_metrics, 0, sizeof copy->own_metrics);
     char **texts[ENTRY_TEXTS];
     entry_texts(copy, texts);
-    for (size_t i = 0; i < ENTRY_TEXTS; i++)
-        *texts[i] = texts[i] == &copy->host
-                        ? text_format("host%zu", host_number)
-                        : (texts[i] == &copy->name ? anonymous_role : anonymous_text)(&anonymiser,
-                                                                                      *texts[i]);
+    for (size_t i = 0; i < ENTRY_TEXTS; i++) {
+        if (texts[i] == &copy->host)
+            copy->host = text_format("host%zu", host_number);
+        else if (texts[i] == &copy->name)
+            copy->name = anonymous_role(&anonymiser, entry->name);
+        else
+            *texts[i] = anonymous_text(&anonymiser, *texts[i]);
+    }
     array_each (tag, &entry->tags)
         *array_push(&copy->tags) = anonymous_text(&anonymiser, *tag);
     array_each (own, &entry->own_metrics)

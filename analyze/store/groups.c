@@ -27,7 +27,8 @@ bool runs_are_steps(const entry_list *runs)
         if (!(*entry)->ranks.count ||
             !text_equal(entry_field(*entry, "job"), entry_field(runs->items[0], "job")))
             return false;
-        several |= !text_equal(entry_field(*entry, "step"), entry_field(runs->items[0], "step"));
+        if (!text_equal(entry_field(*entry, "step"), entry_field(runs->items[0], "step")))
+            several = true;
     }
     return several;
 }
@@ -40,7 +41,8 @@ struct error *runs_check_fields(const entry_list *runs, const char *fields)
     array_each (key, &keys) {
         bool found = text_in_list(*key, "name host commit parameters");
         array_each (entry, runs)
-            found |= *entry_field(*entry, *key) != '\0';
+            if (*entry_field(*entry, *key))
+                found = true;
         if (!found)
             return error_format("--by: none of these runs has a tag '%s'", *key);
     }
@@ -113,9 +115,10 @@ static void add_own_parameters(struct buffer *caption, const group_list *groups,
         buffer_format(&named, " %s", *setting);
         buffer_format(&values, " %s", strchr(*setting, '=') ? strchr(*setting, '=') + 1 : *setting);
     }
-    if (named.length)
-        buffer_add_text(caption, (named.length > NAMED_CAPTION_BYTES ? values : named).data +
-                                     !caption->length);
+    if (!named.length)
+        return;
+    const char *text = named.length > NAMED_CAPTION_BYTES ? values.data : named.data;
+    buffer_add_text(caption, caption->length ? text : text_after(text, " "));
 }
 
 char *group_caption(const group_list *groups, const struct group *group, const char *fields)
@@ -131,8 +134,9 @@ char *group_caption(const group_list *groups, const struct group *group, const c
         /* A name that ends in a parameter's value, as "zstash check" may, would only repeat it. */
         AUTO_FREE char *ending =
             text_format("=%s", strrchr(value, ' ') ? strrchr(value, ' ') + 1 : value);
-        varies &= !text_equal(*field, "name") || keys.count == 1 ||
-                  !strstr(group->runs.items[0]->parameters, ending);
+        if (text_equal(*field, "name") && keys.count > 1 &&
+            strstr(group->runs.items[0]->parameters, ending))
+            varies = false;
         bool plain = text_in_list(*field, "name host");
         if (text_equal(*field, "parameters"))
             add_own_parameters(&caption, groups, value);

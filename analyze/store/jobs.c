@@ -39,8 +39,9 @@ static void add_rank(struct entry *job, const struct entry *rank)
     double *metrics = job->metrics;
     for (size_t i = 0; i < COUNTER_COUNT + COUNT_OF(summed); i++) {
         size_t metric = i < COUNTER_COUNT ? i : summed[i - COUNTER_COUNT];
-        metrics[metric] =
-            (rank == job->ranks.items[0] ? 0 : metrics[metric]) + rank->metrics[metric];
+        if (rank == job->ranks.items[0])
+            metrics[metric] = 0;
+        metrics[metric] += rank->metrics[metric];
     }
     metrics[METRIC_WALL] =
         fmax(metrics[METRIC_WALL], rank->started_s - job->started_s + rank->metrics[METRIC_WALL]);
@@ -75,9 +76,12 @@ static void complete_job(struct entry *job)
     job->parameters = text_format("%s%sranks=%ld", first->parameters, *first->parameters ? " " : "",
                                   job_size(job));
     job->complete = job_size(job) == (long)job->ranks.count;
-    for (size_t i = 0; i < first->tags.count; i++)
-        if (!text_in_list(first->tags.items[i - i % 2], "rank node"))
-            *array_push(&job->tags) = text_copy(first->tags.items[i]);
+    for (size_t i = 0; i + 1 < first->tags.count; i += 2) {
+        if (text_in_list(first->tags.items[i], "rank node"))
+            continue;
+        *array_push(&job->tags) = text_copy(first->tags.items[i]);
+        *array_push(&job->tags) = text_copy(first->tags.items[i + 1]);
+    }
     metrics_set_unknown(job->metrics, METRIC_COUNT);
     array_each (rank, &job->ranks)
         add_rank(job, *rank);
@@ -102,7 +106,9 @@ void jobs_merge(struct catalog *catalog, entry_list *runs)
         /* A rank that comes twice starts another launch: a requeued job, or an id that was reused.
          */
         if (!job || map_pointer(&members, member) == job) {
-            runs->items[kept++] = job = *array_push(&catalog->outside) = allocate(1, sizeof *job);
+            job = allocate(1, sizeof *job);
+            *array_push(&catalog->outside) = job;
+            runs->items[kept++] = job;
             map_set_pointer(&launches, key, job);
         }
         map_set_pointer(&members, member, job);

@@ -86,7 +86,8 @@ struct error *select_runs(struct catalog *catalog, const char *text, entry_list 
     if (file) {
         AUTO_RECORDING struct recording recording;
         TRY(recording_open(file, &recording));
-        entry = *array_push(&catalog->outside) = entry_create(file, recording.summary);
+        entry = entry_create(file, recording.summary);
+        *array_push(&catalog->outside) = entry;
     } else if (text) {
         TRY(catalog_load(catalog));
         TRY(find_stored(catalog, &catalog->entries, text, &entry));
@@ -132,7 +133,8 @@ static struct entry *make_anonymous(struct catalog *catalog, const struct entry 
         struct entry *anonymous = make_anonymous(catalog, *rank);
         *array_push(&copy->ranks) = anonymous;
     }
-    return *array_push(&catalog->outside) = copy;
+    *array_push(&catalog->outside) = copy;
+    return copy;
 }
 
 static void merge_all(struct catalog *catalog, entry_list *out)
@@ -171,9 +173,11 @@ static struct error *several_launches(const char *text, const entry_list *jobs)
 {
     enum { NAMED = 6 };
     AUTO_BUFFER struct buffer list = {0};
-    const char *key = runs_differ(jobs, "job")    ? "job"
-                      : runs_differ(jobs, "step") ? "step"
-                                                  : "turn";
+    const char *key = "turn";
+    if (runs_differ(jobs, "job"))
+        key = "job";
+    else if (runs_differ(jobs, "step"))
+        key = "step";
     for (size_t i = 0; i < jobs->count && i < NAMED; i++)
         buffer_format(&list, "%s%s=%s", i ? ", " : "", key, entry_field(jobs->items[i], key));
     return error_format(
@@ -188,7 +192,8 @@ static void keep_launches(entry_list *runs)
     array_each (entry, runs)
         if ((*entry)->ranks.count)
             runs->items[kept++] = *entry;
-    runs->count = kept ? kept : runs->count;
+    if (kept > 0)
+        runs->count = kept;
 }
 
 struct error *select_one_job(struct catalog *catalog, const char *text, const struct entry **out)
@@ -206,7 +211,8 @@ struct error *select_one_job(struct catalog *catalog, const char *text, const st
         merge_all(catalog, &all);
     array_each (job, &all)
         array_each (rank, &(*job)->ranks)
-            *out = *rank == runs.items[0] ? *job : *out;
+            if (*rank == runs.items[0])
+                *out = *job;
     return NULL;
 }
 

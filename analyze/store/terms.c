@@ -39,7 +39,8 @@ static struct error *parse_moment(char *text, bool is_end, double *unix_s)
         return NULL;
     }
     if (date_parse_iso(text, unix_s, &resolution_s)) {
-        *unix_s += is_end ? resolution_s - 1e-6 : 0;
+        if (is_end)
+            *unix_s += resolution_s - 1e-6;
         return NULL;
     }
     char *sign = text + strlen(text);

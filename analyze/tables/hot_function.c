@@ -43,7 +43,8 @@ static void add_stack(struct relatives *relatives, const frame_path *path, const
     for (size_t depth = path->count; depth-- > 0;) {
         if (!matches(path->items[depth], glob))
             continue;
-        outermost = innermost == path->count ? depth : outermost;
+        if (innermost == path->count)
+            outermost = depth;
         innermost = depth;
     }
     if (innermost == path->count)

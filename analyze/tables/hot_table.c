@@ -104,7 +104,9 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
     profile_rank(&weights->profile, &weights->seconds, rules, &ranks);
     if (waits)
         find_main_waits(weights, rules, &main_waits);
-    for (size_t i = 0; i < ranks.count && (!most || (i < most && ranks.items[i].self_s > 0)); i++) {
+    for (size_t i = 0; i < ranks.count; i++) {
+        if (most && (i == most || !(ranks.items[i].self_s > 0)))
+            break;
         json_t *row = json_add_object(table->rows);
         add_rank(row, &ranks.items[i], weights, rules->key);
         const struct wait *wait =

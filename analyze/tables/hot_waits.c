@@ -18,8 +18,10 @@ void hot_waits_add(const struct request *request, const struct weights *weights,
         answer_table(answer, "reasons", "By reason", columns, COUNT_OF(columns))->rows;
     for (int activity = weights->clock == CLOCK_WALL ? ACTIVITY_UNCOVERED : ACTIVITY_FILE;
          activity < ACTIVITY_COUNT; activity++) {
-        double seconds = weights->activity_s[activity] +
-                         (activity == ACTIVITY_UNCOVERED ? weights->activity_s[ACTIVITY_CPU] : 0);
+        double seconds = weights->activity_s[activity];
+        /* CPU time is one row, whether or not it has stacks. */
+        if (activity == ACTIVITY_UNCOVERED)
+            seconds += weights->activity_s[ACTIVITY_CPU];
         if (!(seconds > 0))
             continue;
         json_t *row = json_add_object(reasons);

@@ -33,8 +33,10 @@ static void add_level(void *context, enum table_id table, const union cell *row)
     if (!map_pointer(growth->holders, process) || !(time_s <= growth->peak_time_s) || isnan(bytes))
         return;
     struct rises *history = map_pointer(&growth->histories, process);
-    if (!history)
-        map_set_pointer(&growth->histories, process, history = allocate(1, sizeof *history));
+    if (!history) {
+        history = allocate(1, sizeof *history);
+        map_set_pointer(&growth->histories, process, history);
+    }
     if (bytes > history->bytes)
         *array_push(&history->rises) =
             (struct rise){history->time_s, time_s, bytes - history->bytes};
@@ -42,7 +44,9 @@ static void add_level(void *context, enum table_id table, const union cell *row)
         struct rise *last = array_last(&history->rises);
         double taken = fmin(freed, last->bytes);
         freed -= taken;
-        history->rises.count -= (last->bytes -= taken) <= 0;
+        last->bytes -= taken;
+        if (last->bytes <= 0)
+            history->rises.count--;
     }
     history->time_s = time_s;
     history->bytes = bytes;
