@@ -20,7 +20,7 @@ static void add_stacks(const struct request *request, const struct weights *weig
     table->hidden = true;
     json_t *lines = answer_lines(answer, "");
     merged_stacks stacks = {0};
-    weights_merge(weights, request->interpreter, SIZE_MAX, &stacks);
+    call_tree_stacks(weights, request->interpreter, 0, &stacks);
     size_t top = request_top(request, USUAL_STACKS);
     AUTO_FREE const char **reasons = allocate(weights->seconds.count, sizeof *reasons);
     array_each (wait, &weights->waits)
@@ -32,8 +32,8 @@ static void add_stacks(const struct request *request, const struct weights *weig
         hot_set_time(row, "self", stacks.items[i].seconds, weights->total_s);
         hot_set_time(row, "total", stacks.items[i].seconds, weights->total_s);
         if (!top || i < top)
-            weights_draw_stack(weights, &stacks.items[i], request->interpreter,
-                               top ? DRAWN_DEPTH : SIZE_MAX, lines);
+            hot_draw_stack(weights, &stacks.items[i], request->interpreter,
+                           top ? DRAWN_DEPTH : SIZE_MAX, lines);
     }
     array_free(&stacks);
 }

@@ -45,12 +45,11 @@ static struct error *add_hot(const struct run *run, struct answer *answer)
         hot_table_add(answer, "hot", "Hot functions", &weights,
                       &(struct ranking_rules){RANK_FUNCTION}, HOT_ROWS);
     merged_stacks stacks = {0};
-    weights_merge(&weights, false, SIZE_MAX, &stacks);
+    call_tree_stacks(&weights, false, 0, &stacks);
     array_each (merged, &stacks) {
         if (weights.profile.stacks.items[merged->stack].parent == NO_ROW)
             continue;
-        weights_draw_stack(&weights, merged, false, HOT_DEPTH,
-                           answer_lines(answer, "Hottest stack"));
+        hot_draw_stack(&weights, merged, false, HOT_DEPTH, answer_lines(answer, "Hottest stack"));
         break;
     }
     array_free(&stacks);

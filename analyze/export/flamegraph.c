@@ -3,7 +3,7 @@
 
 #include "analyze/chart/chart.h"
 #include "analyze/export/export.h"
-#include "analyze/model/flame.h"
+#include "analyze/model/call_tree.h"
 #include "proc/base/text.h"
 
 enum { WIDTH = 1200, MARGIN = 8, TOP = 30, ROW = 18, LETTER = 7 };
@@ -12,21 +12,22 @@ enum { WIDTH = 1200, MARGIN = 8, TOP = 30, ROW = 18, LETTER = 7 };
 struct error *export_flamegraph(struct run *run, const struct request *request, struct buffer *out)
 {
     AUTO_WEIGHTS struct weights weights;
-    AUTO_FLAME struct flame flame = {0};
+    AUTO_CALL_TREE struct call_tree tree = {.with_interpreter = request->interpreter,
+                                            .for_picture = true};
     AUTO_BUFFER struct buffer boxes = {0};
     TRY(export_weights(run, request, &weights));
-    flame_add(&flame, 0, &weights, request->interpreter, NULL);
+    call_tree_add(&tree, 0, &weights, NULL);
     /* The root is at the end. */
     AUTO_FREE struct place {
         double free_x, y;
-    } *places = allocate(flame.nodes.count + 1, sizeof *places);
-    places[flame.nodes.count] = (struct place){MARGIN, TOP - ROW};
+    } *places = allocate(tree.nodes.count + 1, sizeof *places);
+    places[tree.nodes.count] = (struct place){MARGIN, TOP - ROW};
     double lowest = TOP;
-    for (size_t i = 0; i < flame.nodes.count; i++) {
-        const struct flame_node *node = &flame.nodes.items[i];
+    for (size_t i = 0; i < tree.nodes.count; i++) {
+        const struct call_node *node = &tree.nodes.items[i];
         struct place *parent =
-            &places[node->parent == NO_ROW ? flame.nodes.count : (size_t)node->parent];
-        double share = node->total_s[0] / flame.total_s[0], width = share * (WIDTH - 2 * MARGIN);
+            &places[node->parent == NO_ROW ? tree.nodes.count : (size_t)node->parent];
+        double share = node->total_s[0] / tree.total_s[0], width = share * (WIDTH - 2 * MARGIN);
         places[i] = (struct place){parent->free_x, parent->y + ROW};
         parent->free_x += width;
         if (width < NARROWEST)

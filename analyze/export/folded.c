@@ -1,5 +1,6 @@
 /* Folded stacks, as flamegraph.pl and many viewers read them. The counts are milliseconds. */
 #include "analyze/export/export.h"
+#include "analyze/model/call_tree.h"
 #include "proc/base/escape.h"
 
 static void add_name(struct buffer *out, const struct frame *frame)
@@ -25,7 +26,7 @@ struct error *export_folded(struct run *run, const struct request *request, stru
     TRY(export_weights(run, request, &weights));
     merged_stacks stacks = {0};
     frame_path path = {0};
-    weights_merge(&weights, request->interpreter, SIZE_MAX, &stacks);
+    call_tree_stacks(&weights, request->interpreter, 0, &stacks);
     array_each (merged, &stacks) {
         if (merged->seconds < 0.0005)
             continue;

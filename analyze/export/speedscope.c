@@ -1,5 +1,6 @@
 /* speedscope's own format, with one sampled profile. */
 #include "analyze/export/export.h"
+#include "analyze/model/call_tree.h"
 #include "proc/base/version.h"
 
 struct error *export_speedscope(struct run *run, const struct request *request, struct buffer *out)
@@ -22,7 +23,7 @@ struct error *export_speedscope(struct run *run, const struct request *request, 
     merged_stacks stacks = {0};
     frame_path path = {0};
     struct map index = {0};
-    weights_merge(&weights, request->interpreter, SIZE_MAX, &stacks);
+    call_tree_stacks(&weights, request->interpreter, 0, &stacks);
     array_each (merged, &stacks) {
         json_t *sample = json_array();
         profile_path(&weights.profile, merged->stack, request->interpreter, &path);

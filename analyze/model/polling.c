@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "analyze/model/frames.h"
 #include "proc/base/text.h"
 
 #define NOTABLE_SHARE 0.15

@@ -49,21 +49,3 @@ void weights_deinit(struct weights *weights);
 
 /* Says how much of the CPU time the stacks cover, and why the rest is missing. */
 void weights_explain(const struct weights *weights, struct answer *answer);
-
-/* Stacks that pass through the same functions, as one. */
-struct merged_stack {
-    long stack; /* the heaviest of them, which gives the line numbers */
-    double seconds, heaviest_s;
-};
-typedef ARRAY(struct merged_stack) merged_stacks;
-
-/* Sorted by time. Only the innermost `depth` frames are compared. */
-void weights_merge(const struct weights *weights, bool with_interpreter, size_t depth,
-                   merged_stacks *out);
-/* Takes off the outermost frames that every program or thread begins with. */
-void path_drop_runtime_start(frame_path *path);
-/* "function (file:line)", allocated. */
-char *frame_caption(const struct frame *frame);
-/* Adds one stack to `lines`, innermost frame first, in at most `depth` lines. */
-void weights_draw_stack(const struct weights *weights, const struct merged_stack *merged,
-                        bool with_interpreter, size_t depth, json_t *lines);

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#include "analyze/model/flame.h"
+#include "analyze/model/call_tree.h"
+#include "analyze/model/frames.h"
 #include "analyze/statistics/summary.h"
 
 enum { MOST_NODES = 12000, MOST_SAMPLES = 100000, FINEST_SLICES = 1 << 14, NAME_LIMIT = 160 };
@@ -48,17 +49,16 @@ static void add_sample(struct samples *samples, struct sample sample)
     }
 }
 
-static double share_of(const struct flame *flame, const struct flame_node *node)
+static double share_of(const struct call_tree *tree, const struct call_node *node)
 {
-    return fmax(known_or(node->total_s[0] / flame->total_s[0], 0),
-                known_or(node->total_s[1] / flame->total_s[1], 0));
+    return fmax(known_or(node->total_s[0] / tree->total_s[0], 0),
+                known_or(node->total_s[1] / tree->total_s[1], 0));
 }
 
 static long put_node(json_t *stacks, struct map *frames, long parent, const struct frame *frame)
 {
     json_t *list = json_list(stacks, "frames"), *nodes = json_list(stacks, "nodes");
-    uint64_t key = hash_bytes(frame->function, strlen(frame->function)) * 31 +
-                   hash_bytes(frame->module, strlen(frame->module)) + frame->kind;
+    uint64_t key = frame_name_key(frame);
     if (!map_number(frames, key)) {
         AUTO_BUFFER struct buffer name = {0};
         style_clip(&name, frame->function, NAME_LIMIT);
@@ -73,27 +73,27 @@ static long put_node(json_t *stacks, struct map *frames, long parent, const stru
     return (long)json_array_size(nodes) - 1;
 }
 
-/* Gives, allocated, where each of the flame's nodes went. The smallest are gathered under a remark.
+/* Gives, allocated, where each of the tree's nodes went. The smallest are gathered under a remark.
  */
-static long *put_tree(json_t *stacks, const struct flame *flame)
+static long *put_tree(json_t *stacks, const struct call_tree *tree)
 {
     static const struct frame rest = {"[smaller stacks]", "", "", 0, 0, FRAME_MARKER};
     AUTO_NUMBERS number_array shares = {0};
-    array_each (node, &flame->nodes)
-        *array_push(&shares) = share_of(flame, node);
+    array_each (node, &tree->nodes)
+        *array_push(&shares) = share_of(tree, node);
     numbers_sort(&shares);
     double least = shares.count > MOST_NODES ? shares.items[shares.count - MOST_NODES] : 0;
-    long *placed = allocate(flame->nodes.count, sizeof *placed);
+    long *placed = allocate(tree->nodes.count, sizeof *placed);
     struct map frames = {0}, remarks = {0};
     json_list(stacks, "frames");
     json_list(stacks, "nodes");
-    for (size_t i = 0; i < flame->nodes.count; i++) {
-        const struct flame_node *node = &flame->nodes.items[i];
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
         long parent = node->parent == NO_ROW ? NO_ROW : placed[node->parent];
-        if (share_of(flame, node) > least) {
+        if (share_of(tree, node) > least) {
             placed[i] = put_node(stacks, &frames, parent, node->frame);
         } else if (node->parent != NO_ROW &&
-                   !(share_of(flame, &flame->nodes.items[node->parent]) > least)) {
+                   !(share_of(tree, &tree->nodes.items[node->parent]) > least)) {
             placed[i] = parent;
         } else {
             if (!map_number(&remarks, (uint64_t)parent))
@@ -116,15 +116,15 @@ struct gathering {
 
 static void gathering_init(struct gathering *gathering, json_t *stacks)
 {
-    AUTO_FLAME struct flame flame = {0};
+    AUTO_CALL_TREE struct call_tree tree = {.for_picture = true};
     for (int view = 0; view < 2; view++) {
         size_t count = gathering->views[view]->seconds.count;
         gathering->nodes[view] = allocate(count, sizeof(long));
         for (size_t stack = 0; stack < count; stack++)
             gathering->nodes[view][stack] = NO_ROW;
-        flame_add(&flame, view, gathering->views[view], false, gathering->nodes[view]);
+        call_tree_add(&tree, view, gathering->views[view], gathering->nodes[view]);
     }
-    AUTO_FREE long *placed = put_tree(stacks, &flame);
+    AUTO_FREE long *placed = put_tree(stacks, &tree);
     for (int view = 0; view < 2; view++)
         for (long *node = gathering->nodes[view];
              node < gathering->nodes[view] + gathering->views[view]->seconds.count; node++)

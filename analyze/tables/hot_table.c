@@ -1,5 +1,6 @@
 #include "analyze/tables/hot_table.h"
 
+#include "analyze/model/frames.h"
 #include "proc/base/text.h"
 
 void hot_set_frame(json_t *row, const struct frame *frame)
@@ -121,4 +122,34 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
     array_free(&ranks);
     map_deinit(&main_waits);
     return table;
+}
+
+void hot_draw_stack(const struct weights *weights, const struct merged_stack *merged,
+                    bool with_interpreter, size_t depth, json_t *lines)
+{
+    frame_path path = {0};
+    profile_path(&weights->profile, merged->stack, with_interpreter, &path);
+    path_drop_runtime_start(&path);
+    /* The Python line is what the reader can change, so native frames give way to it. */
+    size_t python = 0;
+    while (python < path.count && path.items[python]->kind != FRAME_PYTHON)
+        python++;
+    size_t cut = depth / 2;
+    bool python_is_cut_off = python < path.count && python + 2 > depth && path.count > depth;
+    size_t resume = python_is_cut_off ? python : 0;
+    for (size_t i = 0, drawn = 0; i < path.count && drawn < depth; i++, drawn++) {
+        AUTO_FREE char *caption = frame_caption(path.items[i]);
+        if (i == cut && resume > cut + 1) {
+            lines_add(lines, "        < ... %zu native frames, from %s", resume - cut,
+                      path.items[resume - 1]->function);
+            i = resume - 1;
+        } else if (i) {
+            lines_add(lines, "        < %s%s", caption,
+                      drawn + 1 == depth && i + 1 < path.count ? " < ..." : "");
+        } else {
+            lines_add(lines, "%6s  %s", human_share(merged->seconds / weights->total_s).text,
+                      caption);
+        }
+    }
+    array_free(&path);
 }

@@ -85,7 +85,7 @@ static void add_stack_sample(void *context, enum table_id table, const union cel
 static void add_stacks(const struct weights *weights, struct answer *answer)
 {
     merged_stacks stacks = {0};
-    weights_merge(weights, false, DRAWN_DEPTH, &stacks);
+    call_tree_stacks(weights, false, DRAWN_DEPTH, &stacks);
     json_t *rows = json_list(answer->document, "growth_stacks");
     json_t *lines = answer_lines(
         answer,
@@ -95,7 +95,7 @@ static void add_stacks(const struct weights *weights, struct answer *answer)
         hot_set_stack(row, weights, stacks.items[i].stack, false);
         json_set_number(row, "bytes", round(stacks.items[i].seconds));
         if (i < DRAWN_STACKS && (!i || stacks.items[i].seconds > 0.05 * weights->total_s))
-            weights_draw_stack(weights, &stacks.items[i], false, DRAWN_DEPTH, lines);
+            hot_draw_stack(weights, &stacks.items[i], false, DRAWN_DEPTH, lines);
     }
     array_free(&stacks);
 }

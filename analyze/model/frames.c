@@ -1,0 +1,35 @@
+#include "analyze/model/frames.h"
+
+#include "proc/base/text.h"
+
+char *frame_caption(const struct frame *frame)
+{
+    const char *inlined = frame->kind == FRAME_INLINED ? ", inlined" : "";
+    if (frame->line > 0)
+        return text_format("%s (%s:%d%s)", frame->function,
+                           frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file),
+                           frame->line, inlined);
+    if (frame->kind == FRAME_MARKER || text_after(frame->function, frame->module))
+        return text_copy(frame->function);
+    return text_format("%s (%s%s)", frame->function, frame->module, inlined);
+}
+
+uint64_t frame_name_key(const struct frame *frame)
+{
+    const uint64_t parts[] = {hash_bytes(frame->function, strlen(frame->function)),
+                              hash_bytes(frame->module, strlen(frame->module)), frame->kind};
+    return hash_bytes(parts, sizeof parts);
+}
+
+static bool is_runtime_start(const struct frame *frame)
+{
+    return text_in_list(frame->function, "_start __libc_start_main __libc_start_call_main "
+                                         "start_thread clone3 __clone3 clone") ||
+           (text_after(frame->function, "libc.so.6+") && frame->kind == FRAME_NATIVE);
+}
+
+void path_drop_runtime_start(frame_path *path)
+{
+    while (path->count > 1 && is_runtime_start(*array_last(path)))
+        path->count--;
+}
