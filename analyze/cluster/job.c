@@ -79,8 +79,8 @@ static void describe_ranks(struct buffer *out, const json_t *ranks, const char *
         buffer_add_char(out, ')');
 }
 
-static void add_census(const struct entry *job, const json_t *ranks, const json_t *nodes,
-                       struct answer *answer)
+static void add_census(const struct entry *job, const json_t *ranks, const rank_states *states,
+                       const json_t *nodes, struct answer *answer)
 {
     json_t *missing = json_list(answer->document, "missing_ranks"),
            *killed = json_list(answer->document, "killed_ranks"),
@@ -88,16 +88,13 @@ static void add_census(const struct entry *job, const json_t *ranks, const json_
     long size = job->ranks.count ? job_size(job) : 1;
     size_t next = 0;
     for (long rank = 0; rank < size && rank < MISSING_LIMIT; rank++) {
-        const json_t *row = json_array_get(ranks, next);
-        bool present = json_number_at(row, "rank") == (double)rank;
-        const char *status = json_text_at(row, "status");
-        json_t *list = !present                                                        ? missing
-                       : text_after(status, "killed") || text_equal(status, "cut off") ? killed
-                       : text_after(status, "exit")                                    ? failed
-                                                                                       : NULL;
-        if (list)
-            json_array_append_new(list, json_integer(rank));
-        next += present;
+        if (json_number_at(json_array_get(ranks, next), "rank") != (double)rank) {
+            json_array_append_new(missing, json_integer(rank));
+            continue;
+        }
+        enum rank_state state = states->items[next++];
+        if (state != RANK_SOUND)
+            json_array_append_new(state == RANK_KILLED ? killed : failed, json_integer(rank));
     }
     AUTO_BUFFER struct buffer trouble = {0};
     describe_ranks(&trouble, missing, "missing");
@@ -179,12 +176,13 @@ struct error *job_add(const struct request *request, const struct entry *job, st
 {
     json_t *ranks = json_list(answer->document, "rows"),
            *nodes = json_list(answer->document, "nodes");
-    TRY(ranks_read(job, ranks, nodes));
+    AUTO_FREE rank_states states = {0};
+    TRY(ranks_read(job, ranks, &states, nodes));
     json_set_text(answer->document, "job", entry_tag(job, "job"));
     json_set_text(answer->document, "step", entry_tag(job, "step"));
     AUTO_FREE char *caption = select_caption(job);
     answer_title(answer, "%s", caption);
-    add_census(job, ranks, nodes, answer);
+    add_census(job, ranks, &states, nodes, answer);
     add_efficiency(job, ranks, nodes, answer);
     add_balance(ranks, answer);
     size_t shown = request_top(request, USUAL_ROWS);

@@ -36,11 +36,7 @@ static void add_row(json_t *rows, const struct entry *entry)
     array_each (own, &entry->own_metrics)
         if (!json_object_get(row, own->name))
             json_set_number(row, own->name, own->value);
-    const char *signal = text_after(entry->outcome, "killed by ");
-    json_set_text(row, "status",
-                  signal                              ? signal
-                  : entry->failed || !entry->complete ? entry->outcome
-                                                      : "ok");
+    json_set_text(row, "status", entry->failed || !entry->complete ? entry->outcome_word : "ok");
     json_object_set_new(row, "complete", json_boolean(entry->complete));
     json_object_set_new(row, "failed", json_boolean(entry->failed));
     json_t *tags = json_section(row, "tags");

@@ -89,19 +89,37 @@ static const char *node_name(const struct entry *rank)
     return entry_tag(rank, "node") && !rank->anonymous ? entry_tag(rank, "node") : rank->host;
 }
 
-static struct error *read_rank(const struct entry *job, const struct entry *rank, struct node *node,
-                               json_t *row)
+struct rank_row {
+    json_t *row;
+    enum rank_state state;
+};
+
+static void set_status(const struct entry *rank, bool live, struct rank_row *out)
 {
+    if (live) {
+        json_set_text(out->row, "status", "running");
+    } else if (!rank->complete) {
+        json_set_text(out->row, "status", "cut off");
+        out->state = RANK_KILLED;
+    } else if (rank->failed) {
+        json_set_text(out->row, "status", outcome_phrase(rank->outcome, rank->outcome_word).text);
+        out->state = rank->outcome == OUTCOME_KILLED ? RANK_KILLED : RANK_FAILED;
+    } else {
+        json_set_text(out->row, "status", "ok");
+    }
+}
+
+static struct error *read_rank(const struct entry *job, const struct entry *rank, struct node *node,
+                               struct rank_row *out)
+{
+    json_t *row = json_object();
+    *out = (struct rank_row){row, RANK_SOUND};
     AUTO_RUN struct run run;
     TRY(run_open_whole(&run, rank));
     json_set_number(row, "rank", fmax(0, (double)entry_rank(rank)));
     json_set_text(row, "host", node_name(rank));
     json_set_text(row, "id", rank->id);
-    json_set_text(row, "status",
-                  run.recording.live ? "running"
-                  : !rank->complete  ? "cut off"
-                  : rank->failed     ? rank->outcome
-                                     : "ok");
+    set_status(rank, run.recording.live, out);
     json_set_number(row, "wall_s", rank->metrics[METRIC_WALL]);
     json_set_number(row, "cpu_s", rank->metrics[METRIC_CPU]);
     json_set_number(row, "peak_memory_bytes", rank->metrics[METRIC_PEAK_MEMORY]);
@@ -147,27 +165,29 @@ static void describe_node(const entry_list *ranks, struct node *node, json_t *ro
 
 static int by_rank(const void *a, const void *b)
 {
-    return COMPARE(json_number_at(*(json_t *const *)a, "rank"),
-                   json_number_at(*(json_t *const *)b, "rank"));
+    return COMPARE(json_number_at(((const struct rank_row *)a)->row, "rank"),
+                   json_number_at(((const struct rank_row *)b)->row, "rank"));
 }
 
-struct error *ranks_read(const struct entry *job, json_t *ranks, json_t *nodes)
+struct error *ranks_read(const struct entry *job, json_t *ranks, rank_states *states, json_t *nodes)
 {
     AUTO_GROUPS group_list groups = {0};
-    ARRAY(json_t *) rows = {0};
+    ARRAY(struct rank_row) rows = {0};
     struct error *error = NULL;
     groups_split(job->ranks.count ? &job->ranks : &(entry_list){(struct entry **)&job, 1},
                  "node,host", &groups);
     array_each (group, &groups) {
         struct node node = {0};
         for (size_t i = 0; !error && i < group->runs.count; i++)
-            error = read_rank(job, group->runs.items[i], &node, *array_push(&rows) = json_object());
+            error = read_rank(job, group->runs.items[i], &node, array_push(&rows));
         describe_node(&group->runs, &node, json_add_object(nodes));
         array_free(&node.changes);
     }
     array_sort(&rows, by_rank);
-    array_each (row, &rows)
-        json_array_append_new(ranks, *row);
+    array_each (rank, &rows) {
+        json_array_append_new(ranks, rank->row);
+        *array_push(states) = rank->state;
+    }
     array_free(&rows);
     return error;
 }

@@ -27,7 +27,7 @@ void entry_texts(struct entry *entry, char **texts[ENTRY_TEXTS])
 {
     memcpy(texts,
            (char **[ENTRY_TEXTS]){&entry->id, &entry->name, &entry->host, &entry->commit,
-                                  &entry->outcome, &entry->parameters},
+                                  &entry->outcome_word, &entry->parameters},
            ENTRY_TEXTS * sizeof *texts);
 }
 
@@ -67,7 +67,8 @@ struct entry *entry_create(const char *path, const json_t *summary)
         .name = text_copy(json_text_at(summary, "name")),
         .host = text_copy(json_text_at(summary, "host")),
         .commit = text_copy(json_text_at(summary, "commit")),
-        .outcome = text_copy(summary_outcome(summary).text),
+        .outcome = summary_outcome(summary),
+        .outcome_word = text_copy(summary_outcome_word(summary).text),
         .started_s = known_or(json_number_at(summary, "started_unix_us") / 1e6, 0),
         .complete = summary_complete(summary),
         .failed = json_number_at(summary, "exit_status") > 0 ||

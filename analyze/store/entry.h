@@ -1,10 +1,11 @@
 /* The few facts about a run that listing and history need, without its recording. */
 #pragma once
 
+#include <stdint.h>
+
 #include "proc/base/array.h"
 #include "proc/metrics.h"
-#include "writer/json.h"
-#include <stdint.h>
+#include "writer/summary/summary.h"
 
 struct own_metric {
     char *name;
@@ -16,7 +17,8 @@ typedef ARRAY(struct entry *) entry_list;
 
 struct entry {
     char *path, *id, *name, *host, *commit;
-    char *outcome;    /* as summary_outcome gives it */
+    enum outcome outcome;
+    char *outcome_word;
     char *parameters; /* the tags that make it another experiment, as "size=1 workers=2" */
     uint64_t stamp;   /* stands for its file as it is now; 0 for a journal */
     bool anonymous;   /* and so must be what is read from its file */

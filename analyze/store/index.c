@@ -29,8 +29,8 @@ static void encode(struct entry *entry, struct buffer *out)
     entry_texts(entry, texts);
     for (size_t i = 0; i < ENTRY_TEXTS; i++)
         add_text(out, *texts[i]);
-    const double facts[] = {entry->started_s, entry->complete, entry->failed, entry->has_stacks,
-                            (double)entry->tags.count};
+    const double facts[] = {entry->started_s,  entry->complete,           entry->failed,
+                            entry->has_stacks, (double)entry->tags.count, entry->outcome};
     buffer_append(out, facts, sizeof facts);
     buffer_append(out, entry->metrics, sizeof entry->metrics);
     array_each (tag, &entry->tags)
@@ -49,12 +49,13 @@ static struct entry *decode(struct cursor in)
     entry_texts(entry, texts);
     for (size_t i = 0; i < ENTRY_TEXTS; i++)
         *texts[i] = text_copy(cursor_text(&in));
-    double facts[5];
+    double facts[6];
     cursor_read(&in, facts, sizeof facts);
     entry->started_s = facts[0];
     entry->complete = facts[1] != 0;
     entry->failed = facts[2] != 0;
     entry->has_stacks = facts[3] != 0;
+    entry->outcome = (enum outcome)facts[5];
     cursor_read(&in, entry->metrics, sizeof entry->metrics);
     while (in.left && (double)entry->tags.count < facts[4])
         *array_push(&entry->tags) = text_copy(cursor_text(&in));

@@ -71,7 +71,8 @@ static void complete_job(struct entry *job)
     job->id = text_copy(first->id);
     job->name = text_copy(first->name);
     job->commit = text_copy(first->commit);
-    job->outcome = text_copy(first->outcome);
+    job->outcome = first->outcome;
+    job->outcome_word = text_copy(first->outcome_word);
     job->host = common_host(&job->ranks);
     job->parameters = text_format("%s%sranks=%ld", first->parameters, *first->parameters ? " " : "",
                                   job_size(job));

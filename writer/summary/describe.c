@@ -14,8 +14,10 @@ static struct short_text figure(const json_t *summary, enum metric metric)
 
 char *describe_headline(const json_t *summary, size_t width)
 {
-    AUTO_FREE char *ending = text_format(": %s after %s", summary_outcome(summary).text,
-                                         figure(summary, METRIC_WALL).text);
+    AUTO_FREE char *ending = text_format(
+        ": %s after %s",
+        outcome_phrase(summary_outcome(summary), summary_outcome_word(summary).text).text,
+        figure(summary, METRIC_WALL).text);
     AUTO_BUFFER struct buffer command = {0};
     struct buffer headline = {0};
     summary_command(summary, &command);

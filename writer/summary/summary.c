@@ -102,17 +102,38 @@ static const char *signal_name(double number)
     return number > 0 && number <= SIGSYS ? names[(int)number] : NULL;
 }
 
-struct short_text summary_outcome(const json_t *summary)
+enum outcome summary_outcome(const json_t *summary)
 {
-    double status = json_number_at(summary, "exit_status"),
-           signal = json_number_at(summary, "signal");
-    if (signal_name(signal))
-        return short_text_format("killed by %s", signal_name(signal));
-    if (!isnan(signal))
-        return short_text_format("killed by signal %.0f", signal);
+    double status = json_number_at(summary, "exit_status");
+    if (!isnan(json_number_at(summary, "signal")))
+        return OUTCOME_KILLED;
     if (!(status > 0) && json_is_true(json_object_get(summary, "failed")))
-        return short_text_format("failed");
+        return OUTCOME_FAILED;
     if (!isnan(status))
-        return short_text_format("exit %.0f", status);
-    return short_text_format(summary_complete(summary) ? "recorded" : "unfinished");
+        return OUTCOME_EXITED;
+    return summary_complete(summary) ? OUTCOME_RECORDED : OUTCOME_UNFINISHED;
+}
+
+struct short_text summary_outcome_word(const json_t *summary)
+{
+    double signal = json_number_at(summary, "signal");
+    switch (summary_outcome(summary)) {
+    case OUTCOME_KILLED:
+        if (signal_name(signal))
+            return short_text_format("%s", signal_name(signal));
+        return short_text_format("signal %.0f", signal);
+    case OUTCOME_EXITED:
+        return short_text_format("exit %.0f", json_number_at(summary, "exit_status"));
+    case OUTCOME_FAILED:
+        return short_text_format("failed");
+    case OUTCOME_RECORDED:
+        return short_text_format("recorded");
+    default:
+        return short_text_format("unfinished");
+    }
+}
+
+struct short_text outcome_phrase(enum outcome outcome, const char *word)
+{
+    return short_text_format("%s%s", outcome == OUTCOME_KILLED ? "killed by " : "", word);
 }

@@ -22,5 +22,17 @@ bool summary_has_warning(const json_t *summary, const char *code);
 
 /* Appends the command as a shell would need it typed. */
 void summary_command(const json_t *summary, struct buffer *out);
-/* "exit 0", "killed by SIGTERM" or "unfinished". */
-struct short_text summary_outcome(const json_t *summary);
+
+enum outcome {
+    OUTCOME_UNFINISHED,
+    OUTCOME_RECORDED, /* to its end, but with no exit status, as when attached or imported */
+    OUTCOME_EXITED,
+    OUTCOME_FAILED, /* by the word of an imported file */
+    OUTCOME_KILLED,
+};
+
+enum outcome summary_outcome(const json_t *summary);
+/* "exit 0", "SIGTERM" or "unfinished". */
+struct short_text summary_outcome_word(const json_t *summary);
+/* That word in a sentence: "killed by SIGTERM". */
+struct short_text outcome_phrase(enum outcome outcome, const char *word);
