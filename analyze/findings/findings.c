@@ -7,6 +7,7 @@
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 #include "writer/store.h"
+#include "writer/summary/allotment.h"
 #include "writer/summary/summary.h"
 
 enum { MOST_FINDINGS = 3 };
@@ -111,7 +112,8 @@ static void find_cores(struct findings *findings, double busy_s)
     const json_t *summary = findings->run->summary;
     double wall_s = findings->run->wall_s, cpu_s = metric(findings, METRIC_CPU),
            queued_s = metric(findings, METRIC_RUNQUEUE_WAIT);
-    double cores = summary_number(summary, "allocation", "cores"), asked;
+    double cores = summary_number(summary, "allocation", "cores"),
+           asked = allotment_read(summary).requested;
     if (queued_s >= SHORTEST_S && queued_s > QUEUE_SHARE * cpu_s && queued_s > 0.1 * wall_s) {
         add(findings, "contended", queued_s / (queued_s + cpu_s), "procs --by thread",
             text_format("Its threads waited %s for a core, against %s of running: %s.",
@@ -121,13 +123,7 @@ static void find_cores(struct findings *findings, double busy_s)
                             : "the machine was contended, so the wall time is not the job's own"));
         return;
     }
-    /* Nobody asked for the cores of a machine that the job merely has to itself. */
-    if (!parse_number(json_text_at(json_object_get(summary, "environment"), "SLURM_CPUS_PER_TASK"),
-                      &asked))
-        asked = text_equal(json_text_at(json_object_get(summary, "allocation"), "cores_source"),
-                           "machine")
-                    ? NAN
-                    : cores;
+
     if (asked >= 2 && wall_s >= 4 * SHORTEST_S && cpu_s / wall_s <= 0.52 * asked)
         add(findings, "unused-cores", 1 - cpu_s / wall_s / asked, "capacity",
             text_format("It was given %s cores and used %s on average.", plain_number(asked).text,

@@ -6,6 +6,7 @@
 #include "analyze/store/groups.h"
 #include "analyze/store/jobs.h"
 #include "proc/base/text.h"
+#include "writer/summary/allotment.h"
 #include "writer/summary/summary.h"
 
 /* Smaller changes of a rank's memory wait until they add up. */
@@ -34,21 +35,6 @@ static void add_level(void *context, enum table_id table, const union cell *row)
     struct node *node = context;
     if (fabs(row[METRIC_MEMORY].number - node->level_bytes) > NOTABLE_SHARE * node->level_bytes)
         set_level(node, row[TREE_TIME].number, row[METRIC_MEMORY].number);
-}
-
-/* Ranks may share their cores, so a node has no more than it has. */
-static void add_cores(struct node *node, const json_t *summary)
-{
-    const json_t *environment = json_object_get(summary, "environment");
-    double own = summary_number(summary, "allocation", "cores"), given;
-    bool bound = text_equal(json_text_at(json_object_get(summary, "allocation"), "cores_source"),
-                            "affinity");
-    node->most_cores = bound ? summary_number(summary, "allocation", "machine_cores") : own;
-    if (parse_number(json_text_at(environment, "SLURM_CPUS_PER_TASK"), &given))
-        own = given, node->most_cores = INFINITY;
-    else if (parse_number(json_text_at(environment, "SLURM_CPUS_ON_NODE"), &given))
-        own = node->most_cores = given;
-    node->cores += own;
 }
 
 /* What it did apart from waiting for the others. */
@@ -125,7 +111,9 @@ static struct error *read_rank(const struct entry *job, const struct entry *rank
     json_set_number(row, "peak_memory_bytes", rank->metrics[METRIC_PEAK_MEMORY]);
     json_set_number(row, "mpi_polling_s", NAN);
     json_set_number(row, "work_s", NAN);
-    add_cores(node, run.summary);
+    struct allotment allotment = allotment_read(run.summary);
+    node->cores += allotment.share;
+    node->most_cores = allotment.node_limit;
     node->offset_s = rank->started_s - job->started_s;
     TRY(recording_scan(&run.recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(METRIC_MEMORY),
                        add_level, node));

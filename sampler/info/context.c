@@ -7,6 +7,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "proc/node.h"
+#include "sampler/info/cores.h"
 #include "sampler/info/git.h"
 #include "writer/journal/journal_liveness.h"
 #include "writer/parse/role.h"
@@ -77,6 +78,7 @@ json_t *context_describe(const struct options *options, const text_array *comman
                               json_stringn(*setting, strcspn(*setting, "=")));
     summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
     describe_machine(summary, fs, allocation);
+    cores_describe(summary, options->pid != 0);
     describe_place(summary, secrets, fs, (pid_t)options->pid);
     json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
     json_set_number(json_section(summary, "sampling"), "idle_below_percent",
