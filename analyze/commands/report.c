@@ -37,24 +37,21 @@ static void add_origin(const json_t *summary, struct answer *answer)
     answer_field(answer, "Run", "%s", text.data);
 }
 
-static struct error *add_hot(const struct run *run, struct answer *answer)
+static void add_hot(const struct weights *weights, struct answer *answer)
 {
-    AUTO_WEIGHTS struct weights weights;
-    TRY(weights_read(run, CLOCK_CPU, false, &weights));
-    if (weights.activity_s[ACTIVITY_CPU] > 0)
-        hot_table_add(answer, "hot", "Hot functions", &weights,
+    if (weights->activity_s[ACTIVITY_CPU] > 0)
+        hot_table_add(answer, "hot", "Hot functions", weights,
                       &(struct ranking_rules){RANK_FUNCTION}, HOT_ROWS);
     merged_stacks stacks = {0};
-    call_tree_stacks(&weights, false, 0, &stacks);
+    call_tree_stacks(weights, false, 0, &stacks);
     array_each (merged, &stacks) {
-        if (weights.profile.stacks.items[merged->stack].parent == NO_ROW)
+        if (weights->profile.stacks.items[merged->stack].parent == NO_ROW)
             continue;
-        hot_draw_stack(&weights, merged, false, HOT_DEPTH, answer_lines(answer, "Hottest stack"));
+        hot_draw_stack(weights, merged, false, HOT_DEPTH, answer_lines(answer, "Hottest stack"));
         break;
     }
     array_free(&stacks);
-    weights_explain(&weights, answer);
-    return NULL;
+    weights_explain(weights, answer);
 }
 
 /* CSV gives the metrics, one to a row. JSON is the summary, with what this command adds. */
@@ -88,9 +85,11 @@ struct error *ask_report(const struct request *request, struct answer *answer)
     timeline_draw_cpu(&timeline, answer);
     timeline_draw_memory(&timeline, answer);
     timeline_draw_axis(&timeline, answer);
-    if (run_has_stacks(&run))
-        TRY(add_hot(&run, answer));
-    TRY(findings_add(&run, answer));
+    AUTO_FACTS struct facts facts;
+    TRY(facts_gather(&run, &facts));
+    if (facts.has_stacks)
+        add_hot(&facts.running, answer);
+    findings_add(&facts, answer);
     add_summary(&run, answer);
     return NULL;
 }

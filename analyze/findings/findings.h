@@ -1,7 +1,7 @@
 /* The few things in a run that someone could act on, each with its evidence. */
 #pragma once
 
-#include "analyze/model/run.h"
+#include "analyze/findings/facts.h"
 
 /* Adds at most three to the document's "findings", the weightiest first, and as text. */
-MUST_CHECK struct error *findings_add(struct run *run, struct answer *answer);
+void findings_add(const struct facts *facts, struct answer *answer);

@@ -80,22 +80,55 @@ double *weights_by_file(const struct weights *weights)
     return seconds;
 }
 
+/* CPU time that the clocks saw and no sample did goes to the last stack. */
+static void add_remainder(struct weights *weights, double cpu_s)
+{
+    weights->cpu_s = cpu_s;
+    double missing_s =
+        cpu_s - weights->activity_s[ACTIVITY_CPU] - weights->activity_s[ACTIVITY_UNCOVERED];
+    if (!(missing_s > 0) || !run_has_stacks(weights->run))
+        return;
+    weights->activity_s[ACTIVITY_UNCOVERED] += missing_s;
+    if (weights->clock == CLOCK_WAIT)
+        return;
+    *array_last(&weights->seconds) = missing_s;
+    weights->total_s += missing_s;
+}
+
 struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                            struct weights *out)
 {
+    double cpu_s;
     TRY(weights_start(run, out));
     out->clock = clock;
     out->all_threads = all_threads;
-    size_t remainder = out->seconds.count - 1;
     TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_stack_sample, out));
-    TRY(usage_query_cpu(run, &out->cpu_s));
-    double missing_s =
-        out->cpu_s - out->activity_s[ACTIVITY_CPU] - out->activity_s[ACTIVITY_UNCOVERED];
-    if (missing_s > 0 && run_has_stacks(run)) {
-        out->activity_s[ACTIVITY_UNCOVERED] += missing_s;
-        out->seconds.items[remainder] = clock == CLOCK_WAIT ? 0 : missing_s;
-        out->total_s += out->seconds.items[remainder];
-    }
+    TRY(usage_query_cpu(run, &cpu_s));
+    add_remainder(out, cpu_s);
+    return NULL;
+}
+
+static void add_to_both(void *context, enum table_id table, const union cell *row)
+{
+    struct weights **both = context;
+    add_stack_sample(both[0], table, row);
+    add_stack_sample(both[1], table, row);
+}
+
+struct error *weights_read_both(const struct run *run, struct weights *running,
+                                struct weights *waiting)
+{
+    double cpu_s;
+    *waiting = (struct weights){0};
+    TRY(weights_start(run, running));
+    TRY(weights_start(run, waiting));
+    running->clock = CLOCK_CPU;
+    waiting->clock = CLOCK_WAIT;
+    struct weights *both[] = {running, waiting};
+    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_to_both, both));
+    TRY(usage_query_cpu(run, &cpu_s));
+    add_remainder(running, cpu_s);
+    add_remainder(waiting, cpu_s);
     return NULL;
 }
 

@@ -40,7 +40,10 @@ static inline bool run_has_stacks(const struct run *run)
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                                       struct weights *out);
-/* The same, but with every weight left at 0. */
+/* On the CPU clock and the wait clock, in one pass over the samples. */
+MUST_CHECK struct error *weights_read_both(const struct run *run, struct weights *running,
+                                           struct weights *waiting);
+/* With every weight left at 0. */
 MUST_CHECK struct error *weights_start(const struct run *run, struct weights *out);
 /* The time waited for each of the profile's files, allocated. */
 double *weights_by_file(const struct weights *weights);

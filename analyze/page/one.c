@@ -66,11 +66,11 @@ static void add_machine(struct page *page, const json_t *summary)
     page_close_section(page);
 }
 
-static struct error *add_stacks(struct page *page, const struct run *run)
+static struct error *add_stacks(struct page *page, const struct facts *facts)
 {
     page_open_section(page, "stacks", "Where the time went");
-    if (run_has_stacks(run))
-        TRY(page_add_stacks(page, run));
+    if (facts->has_stacks)
+        TRY(page_add_stacks(page, &facts->running, &facts->waiting));
     else
         html_element(&page->body, "p class=\"quiet\"",
                      "This run has no stacks. Record it with runprof --stacks to see them here.");
@@ -85,7 +85,9 @@ struct error *page_of_run(struct page *page, const struct request *request)
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, &summary));
     page->title = describe_headline(run.summary, TEXT_COLUMNS);
-    TRY(findings_add(&run, &summary));
+    AUTO_FACTS struct facts facts;
+    TRY(facts_gather(&run, &facts));
+    findings_add(&facts, &summary);
     describe_fields(run.summary, true, add_field, &summary);
     page_open_section(page, "summary", "");
     add_tiles(page, run.summary);
@@ -95,7 +97,7 @@ struct error *page_of_run(struct page *page, const struct request *request)
     page_open_section(page, "time", "Over time");
     TRY(page_add_time(page, &run));
     page_close_section(page);
-    TRY(add_stacks(page, &run));
+    TRY(add_stacks(page, &facts));
 
     /* The node that it ran on, not the one that makes the page. */
     struct request same = *request;

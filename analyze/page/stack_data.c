@@ -181,23 +181,22 @@ static void add_stack_sample(void *context, enum table_id table, const union cel
                                view, row[STACK_SAMPLE_SECONDS].number});
 }
 
-struct error *page_add_stacks(struct page *page, const struct run *run)
+struct error *page_add_stacks(struct page *page, const struct weights *running,
+                              const struct weights *waiting)
 {
-    AUTO_WEIGHTS struct weights running = {0}, waiting = {0};
+    const struct run *run = running->run;
     AUTO_ANSWER struct answer notes;
     answer_init(&notes);
-    TRY(weights_read(run, CLOCK_CPU, false, &running));
-    TRY(weights_read(run, CLOCK_WAIT, false, &waiting));
-    weights_explain(&running, &notes);
+    weights_explain(running, &notes);
     render_html(&notes, &page->body);
     json_t *stacks = json_section(page->data, "stacks");
     struct gathering gathering = {
-        {&running, &waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
+        {running, waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
     gathering_init(&gathering, stacks);
     struct error *error = recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS,
                                          add_stack_sample, &gathering);
     /* What no stack covers is the last. */
-    add_timeless(&gathering, 0, running.seconds.count - 1);
+    add_timeless(&gathering, 0, running->seconds.count - 1);
     gathering_finish(&gathering, stacks);
     return error;
 }

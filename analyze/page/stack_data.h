@@ -6,7 +6,8 @@
 #include "analyze/page/page.h"
 
 /* Each sets the data's "stacks". */
-MUST_CHECK struct error *page_add_stacks(struct page *page, const struct run *run);
+MUST_CHECK struct error *page_add_stacks(struct page *page, const struct weights *running,
+                                         const struct weights *waiting);
 /* With no times: running and waiting, or if `differential`, the baseline and the current. */
 void page_add_pooled(struct page *page, const struct weights *first, const struct weights *second,
                      bool differential);

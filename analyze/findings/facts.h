@@ -1,0 +1,26 @@
+/* What the rules of diagnosis may know about a run. It is gathered once, so that a rule reads no
+ * table and cannot fail. */
+#pragma once
+
+#include "analyze/model/leak.h"
+#include "analyze/model/polling.h"
+#include "writer/summary/allotment.h"
+
+struct facts {
+    const struct run *run;
+    double wall_s;
+    double metrics[METRIC_COUNT]; /* the summary's */
+    double usable_cores;          /* by affinity and cgroup */
+    struct allotment allotment;
+    double machine_cpu_s; /* of everything on the machine while the job ran */
+    struct leak leak;     /* zeroed unless its memory keeps growing */
+
+    bool has_stacks; /* without them, the rest is zeroed */
+    struct weights running, waiting;
+    struct polling polling;
+};
+
+/* `out` must be deinitialised, even after a failure. */
+MUST_CHECK struct error *facts_gather(struct run *run, struct facts *out);
+void facts_deinit(struct facts *facts);
+#define AUTO_FACTS __attribute__((cleanup(facts_deinit)))

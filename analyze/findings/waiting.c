@@ -1,0 +1,55 @@
+/* Findings about how a job waits. */
+#include "analyze/findings/rules.h"
+#include "proc/base/text.h"
+
+#define POLLING_WAKEUPS_PER_S 40.0
+#define POLLING_CPU_PERCENT 1.0
+#define FILE_SHARE 0.4
+
+struct finding find_idle_polling(const struct facts *facts)
+{
+    double wakeups = facts->metrics[METRIC_IDLE_WAKEUPS], percent = facts->metrics[METRIC_IDLE_CPU];
+    bool polls =
+        wakeups >= POLLING_WAKEUPS_PER_S || (percent >= POLLING_CPU_PERCENT && wakeups >= 5);
+    if (!polls || !(facts->metrics[METRIC_IDLE_SHARE] > 0.3))
+        return NO_FINDING;
+    return (struct finding){
+        0.3, facts->has_stacks ? "hot --phase idle" : "procs --by thread --phase idle",
+        text_format("It polls while idle: %s wakeups a second and %s of a core, which is %s of CPU "
+                    "time a day.",
+                    human_number(wakeups).text, human(UNIT_PERCENT, percent).text,
+                    human_seconds(percent / 100 * DAY_S).text)};
+}
+
+struct finding find_busy_waiting(const struct facts *facts)
+{
+    if (!facts->has_stacks)
+        return NO_FINDING;
+    return (struct finding){facts->polling.seconds / facts->waiting.cpu_s, "hot --by stack",
+                            polling_describe(&facts->waiting, &facts->polling)};
+}
+
+/* The file that took over half of the time waited for files, or NULL. */
+static const char *main_file(const struct weights *waiting)
+{
+    AUTO_FREE double *file_s = weights_by_file(waiting);
+    size_t worst = 0;
+    for (size_t file = 0; file < waiting->profile.files.count; file++)
+        if (file_s[file] > file_s[worst])
+            worst = file;
+    bool dominates =
+        waiting->profile.files.count && file_s[worst] > waiting->activity_s[ACTIVITY_FILE] / 2;
+    return dominates ? waiting->profile.files.items[worst] : NULL;
+}
+
+struct finding find_file_wait(const struct facts *facts)
+{
+    double waited_s = facts->metrics[METRIC_IO_WAIT], share = waited_s / facts->wall_s;
+    if (!facts->has_stacks || !(share >= FILE_SHARE && waited_s >= FINDING_SHORTEST_S))
+        return NO_FINDING;
+    const char *file = main_file(&facts->waiting);
+    return (struct finding){share, "hot --clock wait",
+                            text_format("It spends %s of the run (%s) only waiting for files%s%s.",
+                                        human_share(share).text, human_seconds(waited_s).text,
+                                        file ? ", most of it for " : "", file ? file : "")};
+}
