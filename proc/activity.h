@@ -34,10 +34,36 @@ enum stack_flag {
     STACK_FLAG_SPINNING = 16, /* at the instruction with which a spin lock waits */
 };
 
+/* Why CPU time has no stack. proc/stack_gap.h has the words for each. */
+enum stack_gap {
+    GAP_NONE,
+    GAP_UNEXPLAINED,
+    GAP_PYTHON_CHANGING,
+    GAP_READ_FROM_OUTSIDE,
+    GAP_BRIEF_THREADS,
+    GAP_NON_DUMPABLE,
+    GAP_GO,
+    GAP_STATIC,
+    GAP_FOREIGN,
+    GAP_SETUID,
+    GAP_FOREIGN_PARENT,
+    GAP_AGENT_OFF,
+    GAP_NOT_PRELOADED,
+    GAP_ATTACHED,
+    GAP_SIGNAL_TAKEN,
+    GAP_SANDBOXED,
+    GAP_NO_TIMER,
+    GAP_THREAD_SANITIZER,
+    GAP_MEMORY_LOCKED,
+    GAP_COUNT,
+};
+
 struct frame {
     const char *function, *module, *file;
     int line, first_line;
     enum frame_kind kind;
+    enum stack_gap gap;   /* for a marker that stands for CPU time with no stack */
+    const char *gap_role; /* the program that the gap is in; NULL or empty for any */
 };
 
 static inline bool activity_is_cpu(int activity)

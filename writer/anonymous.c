@@ -7,6 +7,7 @@
 #include "proc/activity.h"
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
+#include "proc/stack_gap.h"
 #include "writer/parse/role.h"
 
 #define WORD_ENDS " =,'\"(<"
@@ -122,9 +123,12 @@ static char *anonymous_cell(struct anonymous_scan *scan, enum table_id table, si
     if (column == FRAME_FILE)
         return text_copy(row[FRAME_KIND].number == FRAME_PYTHON ? row[FRAME_MODULE].text
                                                                 : text_basename(text));
-    return text_after(text, "[no stack for ") && strrchr(text, ':')
-               ? text_format("[no stack%s", strrchr(text, ':'))
-               : text_copy(text);
+    if (column == FRAME_GAP_ROLE)
+        return text_copy("");
+    long gap = row_number(row[FRAME_GAP], GAP_COUNT);
+    if (column == FRAME_FUNCTION && gap > GAP_NONE)
+        return stack_gap_remark((enum stack_gap)gap, NULL);
+    return text_copy(text);
 }
 
 void anonymous_visit(void *context, enum table_id table, const union cell *row)

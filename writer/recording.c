@@ -8,6 +8,7 @@
 
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "writer/format1.h"
 #include "writer/hdf5/read.h"
 #include "writer/hdf5/seal.h"
 #include "writer/hdf5/write.h"
@@ -119,6 +120,11 @@ struct error *recording_scan(const struct recording *recording, enum table_id ta
     if (recording->anonymous) {
         visit = anonymous_visit;
         context = &scan;
+    }
+    struct row_sink sink = {visit, context};
+    if (table == TABLE_FRAMES) {
+        visit = format1_complete_row;
+        context = &sink;
     }
     if (!recording->is_journal)
         return error_wrap(hdf5_reader_scan(recording->hdf5, table, columns, visit, context), "%s",

@@ -76,6 +76,10 @@ static const struct column frames[] = {
                           "Where a Python function is defined, or 0"},
     [FRAME_KIND] = {"kind", COLUMN_INTEGER, UNIT_NONE,
                     "0 native, 1 inlined, 2 Python, 3 Python's interpreter, 4 marker"},
+    [FRAME_GAP] = {"gap", COLUMN_INTEGER, UNIT_NONE,
+                   "For CPU time with no stack, a number for the reason; otherwise 0"},
+    [FRAME_GAP_ROLE] = {"gap_role", COLUMN_TEXT, UNIT_NONE,
+                        "The program that has the gap, or empty"},
 };
 
 static const struct column stacks[] = {
@@ -125,6 +129,36 @@ static const struct column values[] = {
     [VALUE_NUMBER] = {"value", COLUMN_EXACT, UNIT_NONE, "What the job reported"},
 };
 
+static const struct column series[] = {
+    [SERIES_SOURCE] = {"source", COLUMN_TEXT, UNIT_NONE, "What was read, such as node"},
+    [SERIES_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "The quantity"},
+    [SERIES_INSTANCE] = {"instance", COLUMN_TEXT, UNIT_NONE,
+                         "Which device, interface or mount; or empty"},
+    [SERIES_UNIT] = {"unit", COLUMN_TEXT, UNIT_NONE, "The unit of its values"},
+    [SERIES_HELP] = {"description", COLUMN_TEXT, UNIT_NONE, "What it means"},
+    [SERIES_IS_COUNTER] = {"is_counter", COLUMN_INTEGER, UNIT_NONE,
+                           "1 for a running total, 0 for a level"},
+    [SERIES_IS_NODE_WIDE] = {"is_node_wide", COLUMN_INTEGER, UNIT_NONE,
+                             "1 if it covers the whole machine, 0 if only the job"},
+};
+
+static const struct column series_samples[] = {
+    [SERIES_SAMPLE_TIME] = TIME_COLUMN,
+    [SERIES_SAMPLE_SERIES] = {"series", COLUMN_INTEGER, UNIT_NONE, "Row in series"},
+    [SERIES_SAMPLE_VALUE] = {"value", COLUMN_EXACT, UNIT_NONE, "In the unit of its series"},
+};
+
+static const struct column facts[] = {
+    [FACT_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "Which fact; a later row replaces an earlier"},
+    [FACT_VALUE] = {"value", COLUMN_EXACT, UNIT_NONE, "Its value"},
+};
+
+static const struct column warnings[] = {
+    [WARNING_CODE] = {"code", COLUMN_TEXT, UNIT_NONE, "The kind of warning"},
+    [WARNING_SUBJECT] = {"subject", COLUMN_TEXT, UNIT_NONE, "What it is about, or empty"},
+    [WARNING_MESSAGE] = {"message", COLUMN_TEXT, UNIT_NONE, "What the user is told"},
+};
+
 static const struct {
     const char *name;
     const struct column *columns; /* those after the metrics */
@@ -142,6 +176,11 @@ static const struct {
     [TABLE_LABELS] = {"labels", labels, 0, LABEL_COLUMNS},
     [TABLE_SPANS] = {"spans", spans, 0, SPAN_COLUMNS},
     [TABLE_VALUES] = {"values", values, 0, VALUE_COLUMNS},
+    [TABLE_SERIES] = {"series", series, 0, SERIES_COLUMNS},
+    [TABLE_SERIES_SAMPLES] = {"series_samples", series_samples, 0, SERIES_SAMPLE_COLUMNS},
+    [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
+    [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
+    [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},
 };
 
 _Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");

@@ -6,7 +6,7 @@
 
 #include "proc/metrics.h"
 
-enum { FORMAT_VERSION = 1, NO_ROW = -1, COLUMN_LIMIT = 48, TEXT_CELL_LIMIT = 4096 };
+enum { FORMAT_VERSION = 2, NO_ROW = -1, COLUMN_LIMIT = 48, TEXT_CELL_LIMIT = 4096 };
 
 /* A table comes after those that it refers to. */
 enum table_id {
@@ -22,8 +22,21 @@ enum table_id {
     TABLE_LABELS,
     TABLE_SPANS,
     TABLE_VALUES,
+    TABLE_SERIES,
+    TABLE_SERIES_SAMPLES,
+    /* These are only in journals. A finished file's summary and stack samples say all that they do.
+     */
+    TABLE_OPEN_WAITS,
+    TABLE_FACTS,
+    TABLE_WARNINGS,
     TABLE_COUNT,
+
+    STORED_TABLE_COUNT = TABLE_OPEN_WAITS,
 };
+
+typedef unsigned table_set;
+#define TABLE_BIT(id) ((table_set)1 << (id))
+#define ALL_TABLES (~(table_set)0)
 
 /* The two tables of samples begin with every sampled metric, indexed by `enum metric`. */
 enum { TREE_TIME = SERIES_COUNT, TREE_PROCESSES, TREE_PSS_AGE, TREE_IO_WAIT, TREE_COLUMNS };
@@ -57,6 +70,8 @@ enum {
     FRAME_LINE,
     FRAME_FIRST_LINE,
     FRAME_KIND,
+    FRAME_GAP,
+    FRAME_GAP_ROLE,
     FRAME_COLUMNS
 };
 enum { STACK_PARENT, STACK_FRAME, STACK_COLUMNS };
@@ -77,6 +92,19 @@ enum {
 enum { LABEL_NAME, LABEL_COLUMNS };
 enum { SPAN_TIME, SPAN_DURATION, SPAN_LABEL, SPAN_COLUMNS };
 enum { VALUE_TIME, VALUE_LABEL, VALUE_NUMBER, VALUE_COLUMNS };
+enum {
+    SERIES_SOURCE,
+    SERIES_NAME,
+    SERIES_INSTANCE,
+    SERIES_UNIT,
+    SERIES_HELP,
+    SERIES_IS_COUNTER,
+    SERIES_IS_NODE_WIDE,
+    SERIES_COLUMNS
+};
+enum { SERIES_SAMPLE_TIME, SERIES_SAMPLE_SERIES, SERIES_SAMPLE_VALUE, SERIES_SAMPLE_COLUMNS };
+enum { FACT_NAME, FACT_VALUE, FACT_COLUMNS };
+enum { WARNING_CODE, WARNING_SUBJECT, WARNING_MESSAGE, WARNING_COLUMNS };
 
 /* Stored values: never renumber them. */
 enum fate { FATE_ALIVE, FATE_ENDED, FATE_EXECUTED };
@@ -106,6 +134,12 @@ typedef uint64_t column_set;
 
 /* The row and its texts last only for the call. */
 typedef void row_visitor(void *context, enum table_id table, const union cell *row);
+
+/* Where one stage of a reader passes its rows on to. */
+struct row_sink {
+    row_visitor *visit;
+    void *context;
+};
 
 /* The table's HDF5 group. */
 const char *schema_name(enum table_id table);

@@ -6,9 +6,14 @@ static long frame_row(struct stack_rows *rows, const struct frame *frame)
     if (row != NO_ROW)
         return row;
     union cell cells[FRAME_COLUMNS] = {
-        [FRAME_FUNCTION] = {.text = frame->function}, [FRAME_MODULE] = {.text = frame->module},
-        [FRAME_FILE] = {.text = frame->file},         [FRAME_LINE] = {frame->line},
-        [FRAME_FIRST_LINE] = {frame->first_line},     [FRAME_KIND] = {frame->kind},
+        [FRAME_FUNCTION] = {.text = frame->function},
+        [FRAME_MODULE] = {.text = frame->module},
+        [FRAME_FILE] = {.text = frame->file},
+        [FRAME_LINE] = {frame->line},
+        [FRAME_FIRST_LINE] = {frame->first_line},
+        [FRAME_KIND] = {frame->kind},
+        [FRAME_GAP] = {frame->gap},
+        [FRAME_GAP_ROLE] = {.text = frame->gap_role ? frame->gap_role : ""},
     };
     row = recorder_add(rows->recorder, TABLE_FRAMES, cells);
     map_set_number(&rows->frame_rows, (uintptr_t)frame, (uintptr_t)row + 1);
@@ -48,16 +53,7 @@ long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, con
 
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample)
 {
-    union cell cells[STACK_SAMPLE_COLUMNS] = {
-        [STACK_SAMPLE_TIME] = {sample->end_s},
-        [STACK_SAMPLE_START] = {sample->start_s},
-        [STACK_SAMPLE_SECONDS] = {sample->seconds},
-        [STACK_SAMPLE_PROCESS] = {(double)sample->process},
-        [STACK_SAMPLE_TID] = {sample->tid},
-        [STACK_SAMPLE_STACK] = {(double)sample->stack},
-        [STACK_SAMPLE_ACTIVITY] = {sample->activity},
-        [STACK_SAMPLE_FILE] = {(double)sample->file},
-        [STACK_SAMPLE_FLAGS] = {sample->flags},
-    };
-    recorder_add(rows->recorder, TABLE_STACK_SAMPLES, cells);
+    union cell cells[STACK_SAMPLE_COLUMNS];
+    stack_sample_to_row(sample, cells);
+    recorder_add(rows->recorder, stack_sample_table(sample), cells);
 }

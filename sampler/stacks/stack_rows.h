@@ -4,19 +4,12 @@
 #include "sampler/info/redact.h"
 #include "unwind/unwind.h"
 #include "writer/recorder.h"
+#include "writer/stack_sample.h"
 
 struct stack_rows {
     struct recorder *recorder;
     struct map frame_rows, stack_rows; /* each plus one */
     struct names files;
-};
-
-struct stack_sample {
-    double start_s, end_s, seconds;
-    long process, stack, file;
-    pid_t tid;
-    enum activity activity;
-    unsigned flags;
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);

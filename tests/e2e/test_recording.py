@@ -22,7 +22,7 @@ def recording(shared_lab):
 
 def test_opens_in_h5py(recording):
     with h5py.File(recording.path) as file:
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert file["pss_bytes"][:].max() == recording.metrics["peak_pss_bytes"]
         columns = []
         file.visititems(lambda name, item: columns.append(item) if hasattr(item, "shape") else None)

@@ -11,7 +11,7 @@
 struct hdf5_writer {
     char *path;
     struct hdf5_output output;
-    struct table_writer tables[TABLE_COUNT];
+    struct table_writer tables[STORED_TABLE_COUNT];
 };
 
 struct error *hdf5_writer_create(const char *path, struct hdf5_writer **out)
@@ -26,7 +26,7 @@ struct error *hdf5_writer_create(const char *path, struct hdf5_writer **out)
     struct hdf5_writer *writer = *out = allocate(1, sizeof *writer);
     writer->path = text_copy(path);
     writer->output.file = file;
-    for (int id = 0; id < TABLE_COUNT; id++) {
+    for (int id = 0; id < STORED_TABLE_COUNT; id++) {
         writer->tables[id].output = &writer->output;
         writer->tables[id].id = id;
     }
@@ -35,7 +35,8 @@ struct error *hdf5_writer_create(const char *path, struct hdf5_writer **out)
 
 void hdf5_writer_add(void *writer, enum table_id id, const union cell *row)
 {
-    table_writer_add(&((struct hdf5_writer *)writer)->tables[id], row);
+    if (id < STORED_TABLE_COUNT)
+        table_writer_add(&((struct hdf5_writer *)writer)->tables[id], row);
 }
 
 static void write_summary(struct hdf5_output *output, const json_t *summary)
@@ -58,7 +59,7 @@ static void write_summary(struct hdf5_output *output, const json_t *summary)
 struct error *hdf5_writer_finish(struct hdf5_writer *writer, const json_t *summary)
 {
     struct hdf5_output *output = &writer->output;
-    for (int id = 0; id < TABLE_COUNT; id++)
+    for (int id = 0; id < STORED_TABLE_COUNT; id++)
         table_writer_finish(&writer->tables[id]);
     write_summary(output, summary);
     hdf5_check(output, H5Fclose(output->file));

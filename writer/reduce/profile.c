@@ -1,8 +1,11 @@
 #include "writer/reduce/profile.h"
 
+#include "proc/stack_gap.h"
+
 static struct frame read_frame(struct profile *profile, const union cell *row)
 {
     int kind = cell_integer(row[FRAME_KIND]);
+    long gap = row_number(row[FRAME_GAP], GAP_COUNT);
     return (struct frame){
         .function = names_keep(&profile->texts, row[FRAME_FUNCTION].text),
         .module = names_keep(&profile->texts, row[FRAME_MODULE].text),
@@ -10,6 +13,8 @@ static struct frame read_frame(struct profile *profile, const union cell *row)
         .line = cell_integer(row[FRAME_LINE]),
         .first_line = cell_integer(row[FRAME_FIRST_LINE]),
         .kind = kind >= 0 && kind <= FRAME_MARKER ? kind : FRAME_NATIVE,
+        .gap = gap == NO_ROW ? GAP_NONE : (enum stack_gap)gap,
+        .gap_role = names_keep(&profile->texts, row[FRAME_GAP_ROLE].text),
     };
 }
 
@@ -31,10 +36,21 @@ void profile_add(void *context, enum table_id table, const union cell *row)
 long profile_add_marker(struct profile *profile, const char *remark)
 {
     const char *none = names_keep(&profile->texts, "");
-    *array_push(&profile->frames) =
-        (struct frame){names_keep(&profile->texts, remark), none, none, 0, 0, FRAME_MARKER};
+    *array_push(&profile->frames) = (struct frame){.function = names_keep(&profile->texts, remark),
+                                                   .module = none,
+                                                   .file = none,
+                                                   .kind = FRAME_MARKER,
+                                                   .gap_role = none};
     *array_push(&profile->stacks) = (struct stack_node){NO_ROW, (long)profile->frames.count - 1};
     return (long)profile->stacks.count - 1;
+}
+
+long profile_add_gap(struct profile *profile, enum stack_gap gap)
+{
+    AUTO_FREE char *remark = stack_gap_remark(gap, NULL);
+    long stack = profile_add_marker(profile, remark);
+    array_last(&profile->frames)->gap = gap;
+    return stack;
 }
 
 void profile_deinit(struct profile *profile)

@@ -25,6 +25,7 @@ void profile_deinit(struct profile *profile);
 
 /* Adds a stack of one marker, and returns it. */
 long profile_add_marker(struct profile *profile, const char *remark);
+long profile_add_gap(struct profile *profile, enum stack_gap gap);
 
 /* Replaces `out` by a stack's frames, innermost first. Where the stack has Python frames, those of
  * the interpreter itself are left out unless asked for. */
