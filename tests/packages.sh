@@ -13,7 +13,9 @@ fi
 
 try() { # name, prefix
     (cd "$work" && "${user[@]}" "$2/bin/runprof" --stacks -o /dev/null -r "$1.h5" /usr/bin/python3 -c '
-def busy(): sum(range(20000000))
+import time
+def busy():
+    while time.process_time() < 0.4: sum(range(9999))
 busy()')
     "${user[@]}" "$2/bin/runprof-analyze" report "$work/$1.h5" | grep 'busy' >/dev/null
     echo "PASSED: $1"

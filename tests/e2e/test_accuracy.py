@@ -112,7 +112,7 @@ def test_cpu_equals_the_kernels_accounting(lab):
 def test_discarded_children_make_a_lower_bound(lab):
     run = lab.record(TRUTH, "autoreap", 4, 200)
     assert "cpu-lower-bound" in run.warnings and "at least" in run.stderr
-    assert 0 < run.metrics["cpu_s"] < run.truth["cpu_s"] + 0.01
+    assert run.truth["cpu_s"] / 2 <= run.metrics["cpu_s"] < run.truth["cpu_s"] + 0.01
 
 
 def test_io_is_counted_once(lab):

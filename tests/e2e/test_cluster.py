@@ -2,6 +2,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from pytest import approx
@@ -94,7 +95,16 @@ def test_node_peak_is_simultaneous(lab):
     (node,) = job["nodes"]
     assert [node["peak_memory_bytes"] / MIB, node["sum_of_peaks_bytes"] / MIB] == approx(
         [150, 250], rel=0.03)
-    assert job["cpu_efficiency"] == approx(job["cpu_s"] / job["wall_s"] / 4)
+
+
+def test_cpu_efficiency(lab):
+    """Two ranks with two cores each use 0.8 s of CPU time in all."""
+    began_s = time.monotonic()
+    launch(lab, [f"{TRUTH} split 0.2 0", f"{TRUTH} split 0.6 1"])
+    longest_s, shortest_s = time.monotonic() - began_s, 1.6
+    job = lab.ask("job")
+    assert job["cpu_s"] == approx(0.82, abs=0.03)
+    assert 0.8 / (4 * longest_s) <= job["cpu_efficiency"] <= 0.85 / (4 * shortest_s)
 
 
 def test_missing_ranks_steps_and_chosen_stacks(lab):

@@ -58,14 +58,17 @@ def test_no_wait_is_interrupted(lab):
 
 
 def test_kernel_whose_timers_interrupt(lab):
-    boot = lab.write("boot_id", "one-boot\n")
-    options = {"env": shim(replace=f"*/boot_id={boot}")}
-    assert not lab.record("--stacks", "true", **options).warnings
-    (verdict,) = lab.folder.glob("*/timers-one-boot")
-    verdict.write_text(verdict.read_text().replace("safe", "unsafe"))
-    run = lab.record("--stacks", "sh", "-c", "echo $LD_PRELOAD; exec sleep 1", **options)
+    def booted(boot, **rules):
+        return shim(replace=f"*/boot_id={lab.write('boot_id', boot)}", **rules)
+
+    job = ["--stacks", "sh", "-c", "echo $LD_PRELOAD; exec sleep 0.6"]
+    run = lab.record(*job, env=booted("first", interrupt_poll=1))
     assert run.stdout == "\n" and "agent-off" in run.warnings
     assert lab.ask("hot", "--clock", "wait")["reasons"][0]["reason"] == "sleep"
+    # The verdict is kept until the next boot.
+    assert "agent-off" in lab.record("--stacks", "true", env=booted("first")).warnings
+    run = lab.record(*job, env=booted("second"))
+    assert "agent" in run.stdout and not run.warnings
 
 
 def test_job_outlives_runprof(lab):

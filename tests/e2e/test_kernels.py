@@ -1,5 +1,6 @@
-"""N7: kernels that lack a file."""
+"""Kernels that lack a file."""
 import math
+import os
 
 import pytest
 from pytest import approx
@@ -8,12 +9,20 @@ from harness import MIB, TRUTH, shim
 
 
 @pytest.mark.parametrize("missing, key, source", [("*/smaps_rollup", "pss_source", "smaps"),
-                                                  ("*/children", "children_source", "scan"),
-                                                  ("*/schedstat", "pss_source", "smaps_rollup")])
+                                                  ("*/children", "children_source", "scan")])
 def test_falls_back_and_records_the_source(lab, missing, key, source):
     run = lab.record(TRUTH, "cow", 100, 3, 20, 2.5, env=shim(missing=missing))
     assert run.summary["sampling"][key] == source and run.metrics["processes"] == 4
     assert run.metrics["peak_memory_bytes"] / MIB == approx(160, rel=0.03)
+
+
+def test_no_schedstat(lab):
+    job = [TRUTH, "threads", 2, 10, 0.3]
+    if os.path.exists("/proc/self/schedstat"):
+        assert lab.record(*job).metrics["runqueue_wait_s"] >= 0
+    run = lab.record(*job, env=shim(missing="*/schedstat"))
+    assert run.metrics["runqueue_wait_s"] is None
+    assert run.metrics["cpu_s"] == approx(run.truth["cpu_s"], abs=0.05)
 
 
 def test_no_pss_at_all(lab):

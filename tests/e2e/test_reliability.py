@@ -8,12 +8,11 @@ import subprocess
 import time
 
 import h5py
-import numpy
 import pytest
 from pytest import approx
 
 from harness import (ANALYZE, BUILD, GENERATE, MIB, PYTHON, ROOT, RUNPROF, SANITIZED, TIMEOUT_S,
-                     TRUTH, by, codes, wait_until)
+                     TRUTH, WORKLOADS, by, codes, wait_until)
 
 SMALL = {} if SANITIZED else {
     "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (256 * MIB,) * 2)}
@@ -47,20 +46,28 @@ def test_two_hundred_kills(lab):
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer keeps freed memory")
 def test_memory_and_descriptors_stay_flat(lab):
+    # Debug information is loaded when a sample first needs it, so the warm-up is sampled in every
+    # module that a storm runs: the dynamic loader, the C library, the vDSO and the workload.
+    warm_up = f"{WORKLOADS}/hazards loads_allocates_and_forks; {TRUTH} duty 100 100 0.3"
     process = lab.start(RUNPROF, "--stacks", "-i", "2ms", "sh", "-c",
-                        f"while read line; do {TRUTH} storm 2000 0; done", stdin=subprocess.PIPE)
+                        f"({warm_up}) >/dev/null; while read line; do {TRUTH} storm 2000 0; done",
+                        stdin=subprocess.PIPE)
+    own = pathlib.Path(f"/proc/{process.pid}")
 
-    def after_a_storm():
-        print(file=process.stdin, flush=True)
-        process.stdout.readline()
-        status = pathlib.Path(f"/proc/{process.pid}/status").read_text()
-        descriptors = os.listdir(f"/proc/{process.pid}/fd")
-        return int(status.split("RssAnon:")[1].split()[0]), len(descriptors)
+    def kib_after_storms(count):
+        for _ in range(count):
+            print(file=process.stdin, flush=True)
+            process.stdout.readline()
+        return int((own / "status").read_text().split("RssAnon:")[1].split()[0])
 
-    # A leak shows in every round. Debug information, loaded when a sample first needs it, does not.
-    rounds = [after_a_storm() for _ in range(8)]
-    kib, descriptors = numpy.diff(rounds, axis=0).T
-    assert sorted(kib)[1] < 100 and min(descriptors) <= 0 and rounds[-1][1] < 100
+    def descriptors():
+        return len(os.listdir(own / "fd"))
+
+    warm_kib = kib_after_storms(3)
+    time.sleep(0.5)
+    at_rest = descriptors()
+    assert kib_after_storms(7) - warm_kib < 300 and at_rest < 100
+    wait_until(lambda: descriptors() <= at_rest)
 
 
 def test_reports_stream_and_keep_every_peak(lab):

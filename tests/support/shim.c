@@ -6,6 +6,7 @@
  *   SHIM_REPLACE=GLOB=PATH|...   those files are read from PATH
  *   SHIM_FAIL_WRITE=N        the Nth write, sync or rename fails, as on a full disk
  *   SHIM_KILL_WRITE=N        the process is killed there instead
+ *   SHIM_INTERRUPT_POLL=1    poll fails with EINTR in a process that handles SIGURG
  *   SHIM_PAGE_BYTES=N        pages have that size
  *   SHIM_STEP_CLOCK=1        the date goes back an hour each time that it is read */
 #include <dlfcn.h>
@@ -13,6 +14,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -105,6 +107,18 @@ int fsync(int descriptor)
 int rename(const char *from, const char *to)
 {
     return fails(-1) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int poll(struct pollfd *descriptors, nfds_t count, int timeout_ms)
+{
+    struct sigaction action;
+    if (getenv("SHIM_INTERRUPT_POLL") && sigaction(SIGURG, NULL, &action) == 0 &&
+        action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
+        errno = EINTR;
+        return -1;
+    }
+    struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
+    return ppoll(descriptors, count, timeout_ms < 0 ? NULL : &timeout, NULL);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *time)
