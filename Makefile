@@ -21,14 +21,16 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 
 package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 # The libraries' own headers are not ours to warn about.
-INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib sqlite3 libpcre2-8))
+INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib sqlite3 libpcre2-8 libutf8proc))
 
 # The shared HDF5 library costs 8 ms and 8 MiB at every start; the archive costs a tenth of that.
 HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L hdf5))))
 HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs hdf5))
 # Likewise, Debian's shared libproc2 loads seven libraries that nothing here uses.
 PROC_ARCHIVE := $(wildcard $(call package,--variable=libdir libproc2)/libproc2.a)
+UTF8_ARCHIVE := $(wildcard $(call package,--variable=libdir libutf8proc)/libutf8proc.a)
 LIBRARIES := $(HDF5_LIBRARIES) $(or $(PROC_ARCHIVE),$(call package,--libs libproc2)) \
+	$(or $(UTF8_ARCHIVE),$(call package,--libs libutf8proc)) \
 	$(call package,--libs jansson zlib libpcre2-8) -lm -ldl -pthread
 # Where GNU libiconv's header hides the C library's, as in conda, its library is needed too.
 ICONV := $(shell $(CC) $(CPPFLAGS) $(INCLUDES) -E -include iconv.h -x c /dev/null 2>/dev/null | grep -q libiconv_open && echo -liconv)

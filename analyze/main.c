@@ -44,7 +44,7 @@ static const struct command commands[] = {
     {"list", "[SELECT]", "The runs in the store", TABLE, 0, 1, ask_list},
     {"delete", "SELECT", "Remove runs from the store", "format yes", 1, 1, ask_delete},
     {"import", "FILE...", "History from CSV, CIME baselines or time -v logs",
-     TABLE "name host decimal dates", 1, SIZE_MAX, ask_import},
+     TABLE "name host decimal dates encoding", 1, SIZE_MAX, ask_import},
     {"stats", "[SELECT] [--by KEY,...]", "Median and spread of each combination", TABLE "metric by",
      0, 1, ask_stats},
     {"compare", "BASE NEW [--by KEY,...]", "What changed, and whether it is more than noise",
@@ -175,6 +175,8 @@ int main(int argc, char **argv)
 {
     int status = 0;
     struct error *error = dispatch(argc, argv, &status);
+    if (!error && (fflush(stdout) != 0 || ferror(stdout) || !file_check_written(STDOUT_FILENO)))
+        error = error_errno("cannot write the output");
     if (!error)
         return status;
     error_report(error);

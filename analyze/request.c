@@ -47,6 +47,7 @@ static const struct flag flags[] = {
     {"decimal", 0, FLAG_TEXT, AT(decimal), "MARK",
      "point or comma, where the file does not show it"},
     {"dates", 0, FLAG_TEXT, AT(dates), "ORDER", "dmy or mdy, where the file does not show it"},
+    {"encoding", 0, FLAG_TEXT, AT(encoding), "NAME", "the files' encoding, as iconv names it"},
     {"chart", 0, FLAG_TEXT, AT(chart), "KIND",
      "cpu, memory, io, history, distribution, bars, scaling"},
     {"table", 0, FLAG_TEXT, AT(table), "NAME", "which of the recording's tables, as CSV"},

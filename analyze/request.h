@@ -22,7 +22,7 @@ struct request {
     const char *by, *clock, *function, *as;
     text_array metrics, tolerances;
     const char *aggregate, *columns, *reason, *junit;
-    const char *name, *host, *decimal, *dates;
+    const char *name, *host, *decimal, *dates, *encoding;
     const char *chart, *table;
     bool yes, list, anonymize;
     bool python, interpreter, inlined, all_threads;

@@ -9,7 +9,7 @@ make install BUILD="$build" DESTDIR="$root" PREFIX=/usr
 
 mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
 mv "$root/usr/share/doc/runprof/LICENSE" "$root/usr/share/doc/runprof/copyright"
-packaging/licences.sh libhdf5.a libaec.a libproc2.a libiberty.a >>"$root/usr/share/doc/runprof/copyright"
+packaging/licences.sh libhdf5.a libaec.a libproc2.a libiberty.a libutf8proc.a >>"$root/usr/share/doc/runprof/copyright"
 gzip -9n "$root"/usr/share/man/man1/*
 mapfile -t programs < <(find "$root/usr/bin" "$root/usr/lib" -type f)
 strip --strip-debug "${programs[@]}"

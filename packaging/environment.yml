@@ -14,6 +14,7 @@ dependencies:
   - jansson
   - libsqlite
   - libunwind
+  - libutf8proc
   - pcre2
   - procps-ng
   - zlib

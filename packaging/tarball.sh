@@ -19,7 +19,7 @@ for file in "${programs[@]}" "${libraries[@]/*\//$root/lib/runprof/}"; do
     # shellcheck disable=SC2016 # the loader expands it
     patchelf --force-rpath --set-rpath '$ORIGIN:$ORIGIN/../lib/runprof' "$file"
 done
-packaging/licences.sh libhdf5.a libaec.a libproc2.a libiberty.a "${libraries[@]##*/}" >"$root/share/doc/runprof/LIBRARIES"
+packaging/licences.sh libhdf5.a libaec.a libproc2.a libiberty.a libutf8proc.a "${libraries[@]##*/}" >"$root/share/doc/runprof/LIBRARIES"
 cp -r /usr/share/common-licenses "$build/dist/runprof-$version.tar.gz" "$root/share/doc/runprof/"
 tar -C "$work" --owner=0 --group=0 -czf "$build/dist/$name.tar.gz" "$name"
 echo "made $build/dist/$name.tar.gz"

@@ -3,10 +3,20 @@
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
 
+#define NO_BREAK_SPACE "\u00a0"
+
+/* Starts at the opening mark, and stops after the closing one. */
 static void read_quoted(struct csv *csv, struct buffer *cell)
 {
-    for (csv->at++; *csv->at && (*csv->at != '"' || *++csv->at == '"'); csv->at++) {
-        csv->lines_read += *csv->at == '\n';
+    for (csv->at++; *csv->at; csv->at++) {
+        if (*csv->at == '"') {
+            csv->at++;
+            bool is_doubled = *csv->at == '"';
+            if (!is_doubled)
+                break;
+        }
+        if (*csv->at == '\n')
+            csv->lines_read++;
         buffer_add_char(cell, *csv->at);
     }
     csv->unclosed = !*csv->at;
@@ -14,31 +24,43 @@ static void read_quoted(struct csv *csv, struct buffer *cell)
 
 static char *trimmed(char *text)
 {
-    for (size_t before = 0; before != strlen(text);) {
-        before = strlen(text);
-        text = text_trim(text) + (text_after(text_trim(text), "\u00a0") ? 2 : 0);
-        if (text_ends_with(text, "\u00a0"))
-            text[strlen(text) - 2] = '\0';
+    for (;;) {
+        text = text_trim(text);
+        if (text_after(text, NO_BREAK_SPACE))
+            text += strlen(NO_BREAK_SPACE);
+        else if (text_ends_with(text, NO_BREAK_SPACE))
+            text[strlen(text) - strlen(NO_BREAK_SPACE)] = '\0';
+        else
+            return text;
     }
-    return text;
+}
+
+/* Stops at the delimiter or the end of the line. */
+static char *read_cell(struct csv *csv)
+{
+    AUTO_BUFFER struct buffer cell = {0};
+    csv->at += strspn(csv->at, " ");
+    /* ="007" is how a spreadsheet is made to keep text as it is. */
+    if (text_after(csv->at, "=\""))
+        csv->at++;
+    if (*csv->at == '"')
+        read_quoted(csv, &cell);
+    size_t length = strcspn(csv->at, (char[]){csv->delimiter, '\n', '\0'});
+    buffer_append(&cell, csv->at, length);
+    csv->at += length;
+    return text_copy(trimmed(cell.data));
 }
 
 size_t csv_next(struct csv *csv, text_array *cells)
 {
     text_array_free(cells);
     csv->line = ++csv->lines_read;
-    for (bool more = *csv->at; more; csv->at += *csv->at != '\0') {
-        AUTO_BUFFER struct buffer cell = {0};
-        csv->at += strspn(csv->at, " ");
-        /* ="007" is how a spreadsheet is made to keep text as it is. */
-        csv->at += text_after(csv->at, "=\"") != NULL;
-        if (*csv->at == '"')
-            read_quoted(csv, &cell);
-        size_t length = strcspn(csv->at, (char[]){csv->delimiter, '\n', '\0'});
-        buffer_append(&cell, csv->at, length);
-        csv->at += length;
-        more = *csv->at == csv->delimiter;
-        *array_push(cells) = text_copy(trimmed(cell.data));
+    bool row_goes_on = *csv->at != '\0';
+    while (row_goes_on) {
+        *array_push(cells) = read_cell(csv);
+        row_goes_on = *csv->at == csv->delimiter;
+        if (*csv->at)
+            csv->at++;
     }
     size_t count = cells->count;
     while (cells->count && !**array_last(cells))

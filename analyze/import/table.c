@@ -1,10 +1,10 @@
-/* A table with a row for each run and a column for each metric. zstash's results are one too. */
+#include "analyze/import/table.h"
+
 #include <ctype.h>
 #include <math.h>
 
+#include "analyze/import/cell_parse.h"
 #include "analyze/import/csv.h"
-#include "analyze/import/import.h"
-#include "analyze/import/spelling.h"
 #include "proc/base/text.h"
 #include "writer/parse/marks.h"
 
@@ -22,11 +22,11 @@ struct heading {
 };
 
 struct table {
-    struct source *source;
+    struct import_file *file;
     struct csv body;
     text_array header;
     ARRAY(struct heading) headings;
-    struct spelling spelling;
+    struct cell_style style;
     bool is_zstash;
 };
 
@@ -85,7 +85,7 @@ static struct error *find_header(struct table *table)
 {
     size_t best = 0;
     for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-        struct csv csv = {table->source->text, *delimiter};
+        struct csv csv = {table->file->text, *delimiter};
         AUTO_TEXTS text_array cells = {0};
         while (csv.lines_read < TITLE_LIMIT_LINES && csv_next(&csv, &cells)) {
             /* Rows under a header are data, though a wider header may follow. */
@@ -129,8 +129,8 @@ static bool repeats_header(const struct table *table, const text_array *cells)
 
 static bool is_unit_or_fence(const char *cell)
 {
-    AUTO_FREE char *word =
-        text_slice(cell + strspn(cell, "([ "), strcspn(cell + strspn(cell, "([ "), ")]"));
+    const char *inside = cell + strspn(cell, "([ ");
+    AUTO_FREE char *word = text_slice(inside, strcspn(inside, ")]"));
     return !word[strspn(word, "-=:+`~_ ")] ||
            text_in_list(word, "s sec secs seconds B bytes % unit units");
 }
@@ -146,11 +146,14 @@ static bool is_remark(const struct table *table, const text_array *cells, size_t
         has_gap |= !*cell;
         dated |= table->headings.items[i].kind == DATE;
         all_filler &= is_unit_or_fence(cell);
-        has_unit |= table->headings.items[i].kind == NUMBER && !spelling_is_missing(cell) &&
+        has_unit |= table->headings.items[i].kind == NUMBER && !cell_is_missing(cell) &&
                     is_unit_or_fence(cell);
     }
-    if (*first == '#')
-        return !whole || !first[1] || first[1 + strspn(first + 1, "0123456789")];
+    if (*first == '#') {
+        size_t digits = strspn(first + 1, "0123456789");
+        bool is_build_number = digits > 0 && first[1 + digits] == '\0';
+        return !whole || !is_build_number;
+    }
     if (text_in_list(first, TOTALS))
         return has_gap || !dated;
     return !has_digit(cells) && (!whole || all_filler || has_unit || cells->count == 1);
@@ -161,7 +164,7 @@ typedef struct error *row_reader(struct table *table, const text_array *cells);
 static struct error *each_row(struct table *table, row_reader *read)
 {
     struct csv csv = table->body;
-    table->source->totals = 0;
+    table->file->totals = 0;
     AUTO_TEXTS text_array cells = {0};
     for (size_t count; (count = csv_next(&csv, &cells));) {
         if (!cells.count || repeats_header(table, &cells))
@@ -172,7 +175,7 @@ static struct error *each_row(struct table *table, row_reader *read)
                 "a file of its own",
                 csv.line);
         if (is_remark(table, &cells, count)) {
-            table->source->totals += text_in_list(cells.items[0], TOTALS);
+            table->file->totals += text_in_list(cells.items[0], TOTALS);
             continue;
         }
         if (csv.unclosed)
@@ -190,11 +193,15 @@ static struct error *survey_row(struct table *table, const text_array *cells)
     for (size_t i = 0; i < cells->count; i++) {
         struct heading *heading = &table->headings.items[i];
         if (heading->kind == DATE)
-            spelling_learn_date(&table->spelling, cells->items[i]);
+            cell_learn_date(&table->style, cells->items[i]);
         if (heading->kind == NUMBER)
-            spelling_learn_number(&table->spelling, cells->items[i]);
-        if (!spelling_is_missing(cells->items[i]))
-            ++*(spelling_looks_numeric(cells->items[i]) ? &heading->numbers : &heading->words);
+            cell_learn_number(&table->style, cells->items[i]);
+        if (cell_is_missing(cells->items[i]))
+            continue;
+        if (cell_looks_numeric(cells->items[i]))
+            heading->numbers++;
+        else
+            heading->words++;
     }
     return NULL;
 }
@@ -203,7 +210,7 @@ static struct error *survey_own_numbers(struct table *table, const text_array *c
 {
     for (size_t i = 0; i < cells->count; i++)
         if (table->headings.items[i].kind == NUMBER)
-            spelling_learn_number(&table->spelling, cells->items[i]);
+            cell_learn_number(&table->style, cells->items[i]);
     return NULL;
 }
 
@@ -211,7 +218,7 @@ static struct error *read_number(const struct table *table, const struct heading
                                  const char *cell, json_t *summary)
 {
     double value;
-    TRY(spelling_number(&table->spelling, cell, &value));
+    TRY(cell_parse_number(&table->style, cell, &value));
     int metric =
         text_equal(heading->name, "elapsed_seconds") ? METRIC_WALL : metric_find(heading->name);
     if (metric >= 0 && value < 0)
@@ -225,6 +232,17 @@ static struct error *read_number(const struct table *table, const struct heading
     return NULL;
 }
 
+static bool read_truth(const char *word, bool *yes)
+{
+    double number;
+    if (parse_number(word, &number)) {
+        *yes = number != 0;
+        return true;
+    }
+    *yes = text_in_list(word, "true t yes y");
+    return *yes || text_in_list(word, "false f no n");
+}
+
 /* A failed run that passed for a good one would spoil every median. */
 static struct error *read_outcome(const struct table *table, const char *name, const char *cell,
                                   json_t *summary)
@@ -235,21 +253,25 @@ static struct error *read_outcome(const struct table *table, const char *name, c
     double number;
     for (char *c = word; *c; c++)
         *c = (char)tolower((unsigned char)*c);
-    if (spelling_is_missing(cell))
+    if (cell_is_missing(cell))
         return NULL;
     if (text_in_list(name, "exit_status signal")) {
-        TRY(spelling_number(&table->spelling, cell, &number));
+        TRY(cell_parse_number(&table->style, cell, &number));
         /* Python gives a signal as a negative status. */
-        if (number != 0 || *name == 'e')
+        if (number != 0 || text_equal(name, "exit_status"))
             json_set_number(summary, number < 0 ? "signal" : name, fabs(number));
         return NULL;
     }
-    bool is_number = parse_number(word, &number),
-         yes = is_number ? number != 0 : text_in_list(word, "true t yes y");
-    if (*name != 's' && !is_number && !yes && !text_in_list(word, "false f no n"))
-        return error_format("'%s' is neither true nor false", cell);
-    if (*name == 's' ? !text_in_list(word, good) && !text_equal(word, "exit 0")
-                     : yes == (*name == 'f'))
+    bool failed;
+    if (text_equal(name, "status")) {
+        failed = !text_in_list(word, good) && !text_equal(word, "exit 0");
+    } else {
+        bool yes;
+        if (!read_truth(word, &yes))
+            return error_format("'%s' is neither true nor false", cell);
+        failed = text_equal(name, "failed") ? yes : !yes;
+    }
+    if (failed)
         json_object_set_new(summary, "failed", json_true());
     return NULL;
 }
@@ -261,10 +283,17 @@ static bool read_tags(const char *cell, json_t *summary)
     return json_object_update(json_section(summary, "tags"), tags) == 0;
 }
 
+/* --name and --host outrank their columns. */
+static bool is_given(const struct request *request, const char *field)
+{
+    return (request->name && text_equal(field, "name")) ||
+           (request->host && text_equal(field, "host"));
+}
+
 static struct error *read_cell(const struct table *table, const struct heading *heading,
                                const char *cell, json_t *summary)
 {
-    const struct request *request = table->source->request;
+    const struct request *request = table->file->request;
     const char *name = heading->name;
     double started_s;
     if (heading->kind == NUMBER)
@@ -274,15 +303,15 @@ static struct error *read_cell(const struct table *table, const struct heading *
     if (text_equal(name, "tags") && read_tags(cell, summary))
         return NULL;
     if (heading->kind == DATE) {
-        TRY(spelling_date(&table->spelling, cell, &started_s));
+        TRY(cell_parse_date(&table->style, cell, &started_s));
         summary_set_started(summary, started_s);
     } else if (heading->kind == TAG && *cell) {
-        name += text_after(name, "tag.") ? strlen("tag.") : 0;
+        if (text_after(name, "tag."))
+            name += strlen("tag.");
         json_set_text(json_section(summary, "tags"), name, cell);
         if (table->is_zstash || text_in_list(heading->name, PARAMETERS))
             json_array_append_new(json_list(summary, "parameters"), json_from_text(name));
-    } else if (heading->kind == FIELD && *cell && !(request->name && *name == 'n') &&
-               !(request->host && *name == 'h')) {
+    } else if (heading->kind == FIELD && *cell && !is_given(request, name)) {
         json_set_text(summary, name, cell);
     }
     return NULL;
@@ -290,10 +319,10 @@ static struct error *read_cell(const struct table *table, const struct heading *
 
 static struct error *read_row(struct table *table, const text_array *cells)
 {
-    const char *file = text_basename(table->source->path);
+    const char *base_name = text_basename(table->file->path);
     AUTO_FREE char *name =
-        table->is_zstash ? text_copy("zstash") : text_slice(file, strcspn(file, "."));
-    json_t *summary = source_add_run(table->source, name, source_date_in_name(table->source));
+        table->is_zstash ? text_copy("zstash") : text_slice(base_name, strcspn(base_name, "."));
+    json_t *summary = import_file_add_run(table->file, name, import_file_date_in_name(table->file));
     array_each (heading, &table->headings) {
         size_t i = (size_t)(heading - table->headings.items);
         TRY(error_wrap(read_cell(table, heading, i < cells->count ? cells->items[i] : "", summary),
@@ -307,15 +336,19 @@ static struct error *read_row(struct table *table, const text_array *cells)
 
 static struct error *read_table(struct table *table)
 {
-    const struct request *request = table->source->request;
+    const struct request *request = table->file->request;
     int decimal, order;
     TRY(request_choice("decimal", request->decimal, (const char *[]){"point", "comma"}, 2,
                        &decimal));
     TRY(request_choice("dates", request->dates, (const char *[]){"dmy", "mdy"}, 2, &order));
     TRY(find_header(table));
-    table->spelling = (struct spelling){(char)(request->decimal ? ".,"[decimal] : 0),
-                                        (char)(request->dates ? "dm"[order] : 0),
-                                        table->body.delimiter == ';', request->dates};
+    table->style.point_is_doubtful = table->body.delimiter == ';';
+    if (request->decimal)
+        table->style.decimal = decimal == 0 ? '.' : ',';
+    if (request->dates) {
+        table->style.order = order == 0 ? ORDER_DAY_FIRST : ORDER_MONTH_FIRST;
+        table->style.order_given = true;
+    }
     TRY(each_row(table, survey_row));
     bool any_metric = false;
     array_each (heading, &table->headings) {
@@ -335,9 +368,9 @@ static struct error *read_table(struct table *table)
     return each_row(table, read_row);
 }
 
-struct error *import_table(struct source *source)
+struct error *import_table(struct import_file *file)
 {
-    struct table table = {source};
+    struct table table = {file};
     struct error *error = read_table(&table);
     array_each (heading, &table.headings)
         free(heading->name);

@@ -23,6 +23,7 @@ requirements:
     - liblzma-devel
     - libsqlite
     - libunwind
+    - libutf8proc
     - pcre2
     - procps-ng
     - zlib

@@ -3,28 +3,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <utf8proc.h>
 
-/* Returns the length of the sequence at `text`, or 0 if it is not valid UTF-8. */
+/* Returns the length of the sequence at `text`. If it is not valid UTF-8, that is 0 and the code
+ * point is its first byte. */
 static size_t decode(const char *text, uint32_t *code_point)
 {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    *code_point = bytes[0];
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-        return 0;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t value = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        value = value << 6 | (bytes[i] & 0x3f);
-    }
-    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000))
-        return 0;
-    *code_point = value;
-    return length;
+    utf8proc_int32_t value;
+    utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, &value);
+    *code_point = length > 0 ? (uint32_t)value : (unsigned char)*text;
+    return length > 0 ? (size_t)length : 0;
 }
 
 static bool is_control(uint32_t c)
@@ -109,15 +97,11 @@ void escape_shell(struct buffer *out, const char *text)
     buffer_add_text(out, quote);
 }
 
-/* Independent of the locale, which on clusters is often plain C. */
+/* Unlike wcwidth, independent of the locale, which on clusters is often plain C. ASCII leaves the
+ * library's tables unread, so they are never paged in. */
 static size_t columns(uint32_t c)
 {
-    if ((c >= 0x300 && c < 0x370) || (c >= 0x200b && c <= 0x200f) || (c >= 0xfe00 && c < 0xfe10))
-        return 0;
-    bool wide = (c >= 0x1100 && c < 0x1160) || (c >= 0x2e80 && c < 0xa4d0) ||
-                (c >= 0xac00 && c < 0xd7a4) || (c >= 0xf900 && c < 0xfb00) ||
-                (c >= 0xff00 && c <= 0xff60) || (c >= 0x1f300 && c < 0x1fb00) || c >= 0x20000;
-    return wide ? 2 : 1;
+    return c < 0x80 ? 1 : (size_t)utf8proc_charwidth((utf8proc_int32_t)c);
 }
 
 static size_t measure(const char *text, size_t limit, size_t *width)

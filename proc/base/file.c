@@ -56,6 +56,13 @@ bool file_close(int *descriptor)
     return result == 0;
 }
 
+bool file_check_written(int descriptor)
+{
+    /* The kernel writes back and reports at every close, not only at the last. */
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+    return copy < 0 || file_close(&copy);
+}
+
 struct error *file_write(const char *path, const struct buffer *bytes)
 {
     AUTO_CLOSE int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);

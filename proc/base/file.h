@@ -15,6 +15,8 @@ bool file_write_all(int descriptor, const void *bytes, size_t length);
 /* Closes a file that was written, and sets the descriptor to -1. A network file system may report
  * a full disk or quota no sooner than this. Returns false with errno set. */
 MUST_CHECK bool file_close(int *descriptor);
+/* The same check for a descriptor that stays open, such as standard output. */
+MUST_CHECK bool file_check_written(int descriptor);
 /* Replaces a file's contents. */
 MUST_CHECK struct error *file_write(const char *path, const struct buffer *bytes);
 /* Like mkdir -p. New directories are private to the user. */

@@ -88,7 +88,8 @@ static void describe_run(const struct options *options, const struct recorder *r
 
 static void put(int descriptor, const struct buffer *text, const char *path)
 {
-    if (!file_write_all(descriptor, text->data, text->length) && descriptor != STDERR_FILENO)
+    bool written = file_write_all(descriptor, text->data, text->length);
+    if (descriptor != STDERR_FILENO && !(written && file_check_written(descriptor)))
         error_report(error_errno("warning: cannot write %s", path));
 }
 

@@ -59,6 +59,36 @@ def test_nothing_is_half_imported(lab, text, cause, cure):
     assert not cure or lab.rows("import", "bad.csv", cure)
 
 
+@pytest.mark.parametrize("rows, line", [
+    (b"mod\xc3\xa8le,10\ncaf\xe9,11\n", 3), (b"caf\xe9,11\rmod\xc3\xa8le,10\r", 2),
+    (b"a,1\r\nb,2\r\nmod\xc3\xa8le caf\xe9,10\r\n", 4), (b"a,1\nundefined \x81,2\n", 3)])
+def test_mixed_encodings_are_refused(lab, rows, line):
+    message = lab.refusal(ANALYZE, "import", lab.write("mixed.csv", b"name,wall_s\n" + rows))
+    assert f"mixed.csv: line {line} " in message and "--encoding" in message
+    assert lab.rows("list") == []
+
+
+@pytest.mark.parametrize("encoding, name", [
+    ("KOI8-R", "модель"), ("SHIFT_JIS", "海洋"), ("UTF-16LE", "modèle"), ("CP1258", "ocean")])
+def test_named_encoding(lab, encoding, name):
+    text = f"wall_s,name\n10,{name}"
+    (row,) = lab.rows("import", lab.write("a.csv", text.encode(encoding)), "--encoding", encoding)
+    assert (row["name"], row["wall_s"]) == (name, 10)
+    assert lab.ask("import", lab.write("b.csv", text))["already_there"] == 1
+
+
+def test_wrong_encoding(lab):
+    path = lab.write("a.csv", CLEAN.encode("cp1252"))
+    assert "line 2 is not in" in lab.refusal(ANALYZE, "import", path, "--encoding", "UTF-8")
+    assert "'runes' is not known" in lab.refusal(ANALYZE, "import", path, "--encoding", "runes")
+
+
+def test_ids_are_those_of_release_1(lab):
+    rows = lab.rows("import", lab.write("a.csv", CLEAN + CLEAN.splitlines()[-1]))
+    assert [row["id"] for row in rows] == [
+        "268a42a7d536656b", "106a5c339b741ab8", "6d5ab14ebc41f91b"]
+
+
 def test_rows_that_look_like_remarks(lab):
     text = ("build,name,wall_s\n# host, version, build\n#3fa,m,9\n#12,m,100\n13,m,3\nb,m,n/a\n"
             "Total,all,103\n")

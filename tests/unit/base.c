@@ -42,9 +42,20 @@ static void check_escape(void (*escape)(struct buffer *, const char *), const ch
     assert_string_equal(buffer_text(&out), expected);
 }
 
+TEST(columns_of_text)
+{
+    assert_int_equal(utf8_width("modèle"), 6);
+    assert_int_equal(utf8_width("海洋"), 4);
+    assert_int_equal(utf8_width("\u2705"), 2);       /* an emoji among narrow symbols */
+    assert_int_equal(utf8_width("\u0e19\u0e49"), 1); /* a Thai letter with its tone mark */
+    assert_int_equal(utf8_fit("a海洋", 4), strlen("a海"));
+}
+
 TEST(text_stays_text)
 {
     check_escape(escape_utf8, "é\xff", "é\\xff");
+    check_escape(escape_utf8, "\xc0\xaf \xed\xa0\x80 \xe2\x82",
+                 "\\xc0\\xaf \\xed\\xa0\\x80 \\xe2\\x82");
     check_escape(escape_terminal, "\x1b[2J", "\\x1b[2J");
     check_escape(escape_markup, "<a b=\"&\">", "&#60;a b=&#34;&#38;&#34;&#62;");
     check_escape(escape_csv, "a,\"b\"", "\"a,\"\"b\"\"\"");
@@ -68,5 +79,5 @@ TEST(map_agrees_with_an_array)
     map_deinit(&map);
 }
 
-RUN_TESTS(CASE(durations_and_sizes), CASE(human_units), CASE(text_stays_text),
-          CASE(map_agrees_with_an_array))
+RUN_TESTS(CASE(durations_and_sizes), CASE(human_units), CASE(columns_of_text),
+          CASE(text_stays_text), CASE(map_agrees_with_an_array))
