@@ -41,14 +41,15 @@ LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-neede
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 SHARED := $(call objects,$(call sources,proc writer))
-SAMPLER := $(call objects,$(call sources,sampler))
+SAMPLER := $(call objects,$(call sources,sampler) unwind/program_kind.c)
 ANALYZE := $(call objects,$(call sources,analyze))
-UNWIND := $(call objects,$(filter-out unwind/agent/%,$(call sources,unwind)))
+ARCH_SOURCE := $(wildcard unwind/arch/$(shell uname -m).c)
+UNWIND := $(call objects,$(filter-out unwind/agent/% unwind/arch/% unwind/program_kind.c,$(call sources,unwind)) $(ARCH_SOURCE))
 AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
 	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c)
 
 PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
-ifeq ($(shell uname -m),x86_64)
+ifneq ($(ARCH_SOURCE),)
 PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(BUILD)/lib/runprof/librunprof-agent.so
 endif
 DATA := $(addprefix $(BUILD)/share/,man/man1/runprof.1 man/man1/runprof-analyze.1 doc/runprof/LICENSE \
@@ -80,10 +81,11 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
 # that an old libc lacks. Before glibc 2.34, threads and dlsym were in libraries of their own.
-$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT)
+$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT) unwind/arch/versions.map
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete -o $@ $^ -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2
+	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete -Wl,--version-script=unwind/arch/versions.map -o $@ $(AGENT) \
+	    -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2
 
 $(BUILD)/agent/%.o: %.c
 	@mkdir -p $(@D)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "unwind/raw_call.h"
+#include "unwind/arch/arch.h"
 
 enum { SCRIPT_DEPTH = 4, LINE_BYTES = 256, SEGMENT_LIMIT = 64 };
 
@@ -19,12 +19,11 @@ static bool read_at(int descriptor, void *out, size_t length, uint64_t offset)
 
 enum program_kind program_kind_of_file(int descriptor)
 {
-    static const char loader[] = "/ld-linux-x86-64.so.2";
     Elf64_Ehdr header = {0};
     if (!read_at(descriptor, &header, sizeof header, 0) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return PROGRAM_LOADABLE;
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != ARCH_ELF_MACHINE)
         return PROGRAM_FOREIGN;
     for (unsigned i = 0; i < header.e_phnum && i < SEGMENT_LIMIT; i++) {
         Elf64_Phdr segment = {0};
@@ -34,7 +33,8 @@ enum program_kind program_kind_of_file(int descriptor)
             continue;
         size_t length = segment.p_filesz < sizeof name ? segment.p_filesz : sizeof name - 1;
         read_at(descriptor, name, length, segment.p_offset + segment.p_filesz - length);
-        return strstr(name, loader) || strstr(name, "/ld.so") ? PROGRAM_LOADABLE : PROGRAM_FOREIGN;
+        bool is_glibc = strstr(name, ARCH_LOADER_NAME) || strstr(name, "/ld.so");
+        return is_glibc ? PROGRAM_LOADABLE : PROGRAM_FOREIGN;
     }
     return PROGRAM_STATIC;
 }
@@ -42,15 +42,15 @@ enum program_kind program_kind_of_file(int descriptor)
 static bool is_program(const char *path)
 {
     struct stat status = {0};
-    return raw_call(SYS_stat, (long)path, (long)&status, 0, 0, 0, 0) == 0 &&
+    return raw_call(SYS_newfstatat, AT_FDCWD, (long)path, (long)&status, 0, 0, 0) == 0 &&
            S_ISREG(status.st_mode) && (status.st_mode & 0111);
 }
 
 static enum program_kind kind_at(const char *path, int depth)
 {
-    int descriptor = is_program(path)
-                         ? (int)raw_call(SYS_open, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0, 0)
-                         : -1;
+    if (!is_program(path))
+        return PROGRAM_LOADABLE;
+    int descriptor = (int)raw_call(SYS_openat, AT_FDCWD, (long)path, O_RDONLY | O_CLOEXEC, 0, 0, 0);
     if (descriptor < 0)
         return PROGRAM_LOADABLE;
     char line[LINE_BYTES] = "";
@@ -75,7 +75,8 @@ enum program_kind program_kind_of(const char *name, const char *search_path)
             char path[length + name_length + 2];
             memcpy(path, entry, length);
             path[length] = '/';
-            memcpy(path + length + (length > 0), name, name_length + 1);
+            /* An empty entry is the working directory. */
+            memcpy(length ? path + length + 1 : path, name, name_length + 1);
             if (is_program(path))
                 return kind_at(path, 0);
         }

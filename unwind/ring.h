@@ -8,36 +8,34 @@
  * The job can overwrite any of this, so the reader trusts none of it. */
 #pragma once
 
-#include "unwind/python/layout.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "unwind/arch/arch.h"
+#include "unwind/python/layout.h"
+
 #define RING_VARIABLE "RUNPROF_RING"
 #define RING_NAME "runprof-ring"
 #define AGENT_NAME "librunprof-agent.so"
-#define RING_MAGIC 0x31474e4952505552U
+#define RING_MAGIC 0x32474e4952505552U
 
 enum {
     RING_BLOCK_BYTES = 8192,
     RING_WORD_BYTES = 64 * RING_BLOCK_BYTES,
-    RING_WORD_LIMIT = 256,
     RING_BUCKETS = 256,
-    RING_OFFERS = 127,
-    RING_HEADER_BYTES = 4 * RING_BLOCK_BYTES,
+    RING_PYTHON_SLOTS = 127,
+    RING_SHORTEST_PERIOD_US = 500,
     STACK_COPY_LIMIT_BYTES = 128 << 10,
     BUILD_ID_LIMIT_BYTES = 32,
-    /* x86-64's general registers in DWARF's order, and then the instruction pointer. */
-    REGISTER_FRAME = 6,
-    REGISTER_STACK = 7,
-    REGISTER_INSTRUCTION = 16,
-    REGISTER_COUNT = 17,
 };
 
 struct ring {
     uint64_t magic, key; /* `key` is repeated in RING_VARIABLE, after the path and a space */
-    uint64_t period_ns;
+    /* The CPU time between a thread's samples, or 0 for none. The sampler changes it as the run
+     * ages, and each thread follows at its next sample. */
+    _Atomic uint32_t period_us;
     uint32_t words;
     int32_t reader;
     _Atomic uint32_t closed;
@@ -45,15 +43,21 @@ struct ring {
     _Atomic uint64_t sequence, dropped, handler_ns;
     /* Counts, by pid modulo their number, the calls that may unmap code: dlclose and exec. */
     _Atomic uint32_t unloads[RING_BUCKETS];
-    _Atomic uint64_t used[RING_WORD_LIMIT], ready[RING_WORD_LIMIT];
     /* How the sampler tells an agent where its Python is, by token modulo their number. */
-    struct offer {
+    struct python_layout_slot {
         _Atomic uint64_t token;
         struct python python;
-    } offers[RING_OFFERS];
+    } python_layout_slots[RING_PYTHON_SLOTS];
+    struct word_state {
+        _Atomic uint64_t used, ready;
+    } states[]; /* one for each word; the blocks follow */
 };
 
-_Static_assert(sizeof(struct ring) <= RING_HEADER_BYTES, "the header overlaps the blocks");
+/* The blocks that one process has mapped. It keeps this in memory of its own. */
+struct ring_blocks {
+    char *start;
+    uint32_t words;
+};
 
 enum record_kind { RECORD_HELLO = 1, RECORD_MODULES, RECORD_SAMPLE, RECORD_STOOD_DOWN };
 
@@ -88,7 +92,8 @@ struct sample {
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack_address;
     uint64_t python_runtime; /* as the agent knew it */
-    uint32_t stack_length, python_length, python_status, unused;
+    uint32_t stack_length, python_length, python_status;
+    uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
 };
 
 enum stand_down_reason {
@@ -99,14 +104,29 @@ enum stand_down_reason {
     STOOD_DOWN_LOCKING,
 };
 
-static inline size_t ring_bytes(uint32_t words)
+static inline size_t ring_header_bytes(uint32_t words)
 {
-    return RING_HEADER_BYTES + (size_t)words * RING_WORD_BYTES;
+    size_t bytes = sizeof(struct ring) + words * sizeof(struct word_state);
+    return (bytes + RING_BLOCK_BYTES - 1) / RING_BLOCK_BYTES * RING_BLOCK_BYTES;
 }
 
-static inline struct record *ring_block(struct ring *ring, size_t block)
+static inline size_t ring_bytes(uint32_t words)
 {
-    return (struct record *)((char *)ring + RING_HEADER_BYTES + block * RING_BLOCK_BYTES);
+    return ring_header_bytes(words) + (size_t)words * RING_WORD_BYTES;
+}
+
+/* How many of the words to map under a limit on address space: 1/256 of it, but at least one. */
+static inline uint32_t ring_words_within(uint64_t limit_bytes, uint32_t words)
+{
+    uint64_t affordable = limit_bytes / 256 / RING_WORD_BYTES;
+    if (affordable >= words)
+        return words;
+    return affordable ? (uint32_t)affordable : 1;
+}
+
+static inline struct record *ring_block(struct ring_blocks blocks, size_t block)
+{
+    return (struct record *)(blocks.start + block * RING_BLOCK_BYTES);
 }
 
 /* The bits of a record that starts at its word's first block. `length` is 1 to RING_WORD_BYTES. */
@@ -116,16 +136,16 @@ static inline uint64_t ring_bits(size_t length)
 }
 
 /* NULL if there is no room. */
-static inline struct record *ring_claim(struct ring *ring, uint32_t words, size_t length)
+static inline struct record *ring_claim(struct ring *ring, struct ring_blocks blocks, size_t length)
 {
-    for (uint32_t word = 0; length <= RING_WORD_BYTES && word < words; word++) {
-        uint64_t used = atomic_load_explicit(&ring->used[word], memory_order_relaxed);
+    for (uint32_t word = 0; length <= RING_WORD_BYTES && word < blocks.words; word++) {
+        uint64_t used = atomic_load_explicit(&ring->states[word].used, memory_order_relaxed);
         uint64_t bits = ring_bits(length);
         for (unsigned shift = 0; ~used; shift++, bits <<= 1) {
             while (!(used & bits)) {
-                if (!atomic_compare_exchange_weak(&ring->used[word], &used, used | bits))
+                if (!atomic_compare_exchange_weak(&ring->states[word].used, &used, used | bits))
                     continue;
-                struct record *record = ring_block(ring, word * 64 + shift);
+                struct record *record = ring_block(blocks, (size_t)word * 64 + shift);
                 record->length = (uint32_t)length;
                 return record;
             }
@@ -137,9 +157,9 @@ static inline struct record *ring_claim(struct ring *ring, uint32_t words, size_
     return NULL;
 }
 
-static inline void ring_publish(struct ring *ring, struct record *record)
+static inline void ring_publish(struct ring *ring, struct ring_blocks blocks, struct record *record)
 {
-    size_t block = (size_t)((char *)record - (char *)ring_block(ring, 0)) / RING_BLOCK_BYTES;
+    size_t block = (size_t)((char *)record - blocks.start) / RING_BLOCK_BYTES;
     record->sequence = ring->sequence++;
-    ring->ready[block / 64] |= (uint64_t)1 << block % 64;
+    ring->states[block / 64].ready |= (uint64_t)1 << block % 64;
 }

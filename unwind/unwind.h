@@ -1,10 +1,13 @@
-/* The unwinder, as the sampler sees it: it turns threads into named frames. It is a library that
- * is loaded only for --stacks, since libdw and libunwind cost time and memory at every start. */
+/* The unwinder, as the sampler sees it: it turns a copied stack, or a thread, into named frames. It
+ * is a library that is loaded only for --stacks, since libdw and libunwind cost time and memory at
+ * every start. It knows nothing of the ring's reader, the tree or the recorder, and what goes in
+ * and out is plain data. */
 #pragma once
 
 #include "proc/activity.h"
 #include "proc/parse.h"
 #include "proc/procfs.h"
+#include "unwind/native/capture.h"
 #include "unwind/python/reader.h"
 
 #define UNWINDER_LIBRARY "librunprof-unwind.so"
@@ -19,23 +22,16 @@ struct named_stack {
     bool provisional;
 };
 
-/* A program, or a fork of one, in which the agent has started. */
-struct announcement {
-    pid_t pid, parent_pid;
-    double time_s;        /* on clock_now */
-    uint64_t stack_start; /* within a few words of what /proc shows for this program */
-    bool forked;
-    bool superseded; /* the process has gone on to another program since */
-    text_array *words;
-    long parent_label; /* of a fork */
+/* What an agent copied of a running thread. None of it is trusted. */
+struct stack_copy {
+    struct capture native;
+    const void *python; /* a list of struct python_frame */
+    size_t python_length;
+    enum python_status python_status;
 };
 
-struct running_sample {
-    pid_t pid, tid;
-    long label;
-    double time_s, cpu_s;
-    struct named_stack stack; /* empty if it was torn */
-};
+/* What to do with a stack that leads into code of which nothing is known. */
+enum unmapped_policy { UNMAPPED_REFUSE, UNMAPPED_MARK };
 
 enum snapshot_result {
     SNAPSHOT_GONE,
@@ -52,7 +48,7 @@ struct thread_snapshot {
     struct named_stack stack;
 };
 
-/* Kept by the caller between looks. Only `python.tid` must be set. */
+/* Kept by the caller between snapshots. Only `python.tid` must be set. */
 struct watched_thread {
     struct python_thread python;
     struct kept_file call_file, schedstat_file;
@@ -63,16 +59,12 @@ struct watched;
 
 struct unwind_listener {
     void *context;
-    /* Returns a label, which comes back with each of the program's samples. */
-    long (*announced)(void *context, const struct announcement *announcement);
-    void (*sampled)(void *context, const struct running_sample *sample);
-    /* The agent in that process takes no more samples. */
-    void (*stood_down)(void *context, pid_t pid, const char *reason);
-    void (*warn)(void *context, const char *code, const char *message);
+    /* `subject` tells apart the programs or libraries with the same trouble. It may be empty. */
+    void (*warn)(void *context, const char *code, const char *subject, const char *message);
 };
 
 struct unwind_counts {
-    double samples, incomplete, dropped, handler_s;
+    double samples, incomplete;
     double python, torn;
 };
 
@@ -80,14 +72,26 @@ struct unwinder;
 
 struct unwinder_interface {
     struct unwinder *(*create)(struct procfs *fs, const struct unwind_listener *listener);
-    /* Makes the ring, and returns the job's environment with the agent in it, or as it was if the
-     * agent cannot be used. A warning then says why. */
-    char *const *(*enable_agent)(struct unwinder *unwinder, double hz, double cores,
-                                 char *const *environment, const char *command);
-    /* Reports what the agents have sent. After the `last` call they go quiet. */
-    void (*drain)(struct unwinder *unwinder, bool last);
-    /* Why a live process has no agent, as a phrase such as "a static program". */
-    const char *(*explain)(struct unwinder *unwinder, pid_t pid);
+    /* Says that the job was launched with agents, which keep these counts, as in struct ring. */
+    void (*follow_unloads)(struct unwinder *unwinder, const _Atomic uint32_t *counts);
+
+    /* Copied stacks. The caller gives each program a number. A fork starts with its parent's code;
+     * otherwise `parent` is 0. */
+    void (*program_start)(struct unwinder *unwinder, uint64_t program, pid_t pid, uint64_t parent);
+    void (*program_end)(struct unwinder *unwinder, uint64_t program);
+    /* These two return whether anything was new. `list` is of struct loaded_module; no dlclose
+     * removes `permanent` ones. The second takes what /proc shows. */
+    bool (*add_modules)(struct unwinder *unwinder, uint64_t program, const void *list,
+                        size_t length, bool permanent);
+    bool (*add_mapped_now)(struct unwinder *unwinder, uint64_t program);
+    void (*forget_unloadable)(struct unwinder *unwinder, uint64_t program);
+    struct python (*find_python)(struct unwinder *unwinder, uint64_t program);
+    /* False if the stack is refused. `out` lasts until the next stack is asked for, and is empty if
+     * this one was torn. */
+    bool (*name_copy)(struct unwinder *unwinder, uint64_t program, const struct stack_copy *copy,
+                      enum unmapped_policy policy, struct named_stack *out);
+
+    /* Threads, read from outside. */
     struct watched *(*snapshot_start)(struct unwinder *unwinder, pid_t pid);
     void (*snapshot_stop)(struct watched *watched);
     /* `before` is the thread's schedstat, just read. */
@@ -98,9 +102,9 @@ struct unwinder_interface {
     /* Only Python frames can be read from a thread that runs. False if there are none. */
     bool (*snapshot_running)(struct unwinder *unwinder, struct watched *watched,
                              struct watched_thread *thread, struct thread_snapshot *out);
+
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */
     struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);
-    const struct frame *(*marker)(struct unwinder *unwinder, const char *remark);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);
 };

@@ -1,6 +1,7 @@
-/* Names a walk's native frames, and puts each run of Python frames where the evaluator ran them. */
+#include "unwind/weave.h"
+
 #include "proc/base/text.h"
-#include "unwind/unwinder.h"
+#include "unwind/arch/machine_code.h"
 
 /* What an import would call the file: zstash/update.py. */
 static const char *short_name(const char *file)
@@ -9,7 +10,10 @@ static const char *short_name(const char *file)
     if (packages)
         return packages + strlen("-packages/");
     const char *slash = library ? strchr(library + strlen("/lib/"), '/') : NULL;
-    return slash ? slash + 1 : *file == '<' ? file : text_basename(file);
+    if (slash)
+        return slash + 1;
+    bool is_remark = *file == '<'; /* such as <frozen os> */
+    return is_remark ? file : text_basename(file);
 }
 
 static bool parse_python(struct unwinder *unwinder, struct cursor in)
@@ -51,7 +55,8 @@ static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpr
     const struct walk *walk = &unwinder->walk;
     size_t calls = 0, frames = unwinder->python_frames.count, next = 0;
     array_each (native, &walk->frames)
-        calls += is_evaluator(interpreter, native);
+        if (is_evaluator(interpreter, native))
+            calls++;
     bool comparable = whole && walk->end == WALK_ROOT;
     if (comparable && calls != frames && calls != frames + 1) {
         while (next < walk->frames.count &&
@@ -92,12 +97,13 @@ static void add_marker(struct unwinder *unwinder, const char *remark)
 /* The instruction with which a spin lock waits is slow, so a signal arrives just after it. */
 static bool is_spinning(const struct walk *walk)
 {
-    const struct native_frame *leaf = walk->frames.count ? walk->frames.items : NULL;
+    const struct native_frame *leaf = walk->frames.items;
+    if (!walk->frames.count || !leaf->mapping->module)
+        return false;
+    uint64_t address = leaf->address - leaf->mapping->bias;
     const unsigned char *code =
-        leaf && leaf->mapping->module
-            ? module_bytes(leaf->mapping->module, leaf->address - leaf->mapping->bias - 2, 4)
-            : NULL;
-    return code && (memcmp(code, "\xf3\x90", 2) == 0 || memcmp(code + 2, "\xf3\x90", 2) == 0);
+        module_bytes(leaf->mapping->module, address - ARCH_SPIN_BYTES, (size_t)2 * ARCH_SPIN_BYTES);
+    return code && arch_is_spinning(code);
 }
 
 /* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
@@ -131,15 +137,15 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
         if (i + 1 < walk->frames.count)
             placed = place_python(unwinder, placed, native->stack_pointer, native[1].stack_pointer);
         lacks_python |= readable && !count && is_evaluator(interpreter, native);
-        naming_append(&unwinder->namer, native,
-                      readable && interpreter->is_whole_module &&
-                          native->mapping->module == interpreter->module,
-                      &unwinder->frames);
+        bool is_interpreter = readable && interpreter->is_whole_module &&
+                              native->mapping->module == interpreter->module;
+        naming_append(&unwinder->namer, native, is_interpreter, &unwinder->frames);
     }
     bool all_used = usable == walk->frames.count;
     if (all_used && walk->end == WALK_ROOT && placed < count)
         return false;
-    if (all_used && walk->end != WALK_ROOT && (usable || !count))
+    bool is_python_alone = !usable && count;
+    if (all_used && walk->end != WALK_ROOT && !is_python_alone)
         add_marker(unwinder, walk->end == WALK_TRUNCATED ? "[truncated]" : "[unwinding failed]");
     while (placed < count)
         *array_push(&unwinder->frames) = unwinder->python_frames.items[placed++].frame;
@@ -159,7 +165,7 @@ static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
             "the debug information of %s took over %d s to load, so some of its frames lack names "
             "or lines; a slow file system or debuginfod server may be the cause",
             unwinder->namer.overdue, LONGEST_LOAD_S);
-        unwinder->listener.warn(unwinder->listener.context, "names-overdue", message);
+        unwinder_warn(unwinder, "names-overdue", unwinder->namer.overdue, message);
         unwinder->namer.overdue = NULL;
     }
     struct named_stack stack = {unwinder->frames.items, unwinder->frames.count, flags};
@@ -173,12 +179,13 @@ bool weave_stack(struct unwinder *unwinder, const struct interpreter *interprete
 {
     const struct walk *walk = &unwinder->walk;
     if (interpreter->problem)
-        unwinder->listener.warn(unwinder->listener.context, "python-unsupported",
-                                interpreter->problem);
+        unwinder_warn(unwinder, "python-unsupported", interpreter->module->name,
+                      interpreter->problem);
     if (status == PYTHON_REFUSED)
         unwinder_warn_refused(unwinder);
     unwinder->frames.count = 0;
-    unwinder->counts.python += status != PYTHON_NOT_READ;
+    if (status != PYTHON_NOT_READ)
+        unwinder->counts.python++;
     if (status == PYTHON_TORN || !parse_python(unwinder, python) ||
         !join(unwinder, interpreter, status)) {
         unwinder->counts.torn++;

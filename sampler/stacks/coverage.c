@@ -1,8 +1,9 @@
-/* Reconciles samples with the CPU clocks, so that what no stack covers is shown and explained. */
+#include "sampler/stacks/coverage.h"
+
 #include <math.h>
 
 #include "proc/base/text.h"
-#include "sampler/stacks/state.h"
+#include "sampler/events/preload.h"
 
 /* Less than this may be the loader's work before the agent starts, or a sample on its way. */
 #define SMALLEST_GAP_S 0.03
@@ -14,32 +15,66 @@ struct stack_coverage *coverage_of(struct process *process)
     return process->coverage;
 }
 
+static enum stack_gap gap_after(enum stand_down_reason reason)
+{
+    switch (reason) {
+    case STOOD_DOWN_SIGNAL:
+        return GAP_SIGNAL_TAKEN;
+    case STOOD_DOWN_SECCOMP:
+        return GAP_SANDBOXED;
+    case STOOD_DOWN_SANITIZER:
+        return GAP_SANITIZER;
+    case STOOD_DOWN_LOCKING:
+        return GAP_LOCKED_MEMORY;
+    default:
+        return GAP_NO_TIMER;
+    }
+}
+
+void coverage_stand_down(struct stacks *stacks, struct process *process,
+                         enum stand_down_reason reason)
+{
+    /* Go's runtime takes the signal, but that it is Go is what its user knows. */
+    bool is_go = preload_obstacle(stacks->tree->fs, process->pid, GAP_NONE) == GAP_GO;
+    coverage_of(process)->reason = is_go ? GAP_GO : gap_after(reason);
+}
+
+/* GAP_NONE if the gap is not to be written, or not yet. */
+static enum stack_gap reason_for(const struct stack_coverage *coverage, double cpu_s, bool ended)
+{
+    if (coverage->read_from_outside)
+        return ended ? GAP_READ_FROM_OUTSIDE : GAP_NONE;
+    if (coverage->reason || !coverage->has_agent || !ended)
+        return coverage->reason;
+    /* Where the agent runs, only a gap far beyond the error of sampling means anything. */
+    double error_s = 0.1 * cpu_s + 10 * coverage->longest_period_s;
+    return cpu_s - coverage->covered_s > error_s ? GAP_BRIEF_THREADS : GAP_NONE;
+}
+
 void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
 {
     struct stack_coverage *coverage = coverage_of(process);
-    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU],
-           gap_s = cpu_s - coverage->covered_s;
-    const char *reason = coverage->reason;
-    if (!coverage->has_agent && !reason && !ended && gap_s > 0)
-        reason = coverage->reason = stacks->interface->explain(stacks->unwinder, process->pid);
-    if (coverage->read_from_outside)
-        reason =
-            ended ? "native threads, and Python stacks that changed while read from outside" : NULL;
-    /* Where the agent runs, only a gap far beyond the error of sampling means anything. */
-    if (coverage->has_agent && !reason && ended && gap_s > 0.1 * cpu_s + 10 / stacks->hz)
-        reason = "threads too brief to sample, or that block the signal";
-    if (!reason || !(gap_s >= SMALLEST_GAP_S || (ended && gap_s > 0 && coverage->covered_s > 0)))
+    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU];
+    double gap_s = cpu_s - coverage->covered_s;
+    coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->hz);
+    if (!coverage->has_agent && !coverage->reason && !ended && gap_s > 0)
+        coverage->reason = preload_obstacle(stacks->tree->fs, process->pid, stacks->agentless_gap);
+    enum stack_gap reason = reason_for(coverage, cpu_s, ended);
+    bool completes_account = ended && gap_s > 0 && coverage->covered_s > 0;
+    bool is_worth_a_row = gap_s >= SMALLEST_GAP_S || completes_account;
+    if (!reason || !is_worth_a_row)
         return;
-    AUTO_FREE char *remark = text_format("[no stack for %s: %s]", process->program.role, reason);
+    AUTO_FREE char *remark =
+        text_format("[no stack for %s: %s]", process->program.role, stack_gap_phrase(reason));
     double now_s = stacks->tree->now_s;
-    naming_queue_write(stacks,
+    naming_queue_write(&stacks->naming_queue,
                        &(struct stack_sample){
                            .start_s = coverage->covered_until_s > 0 ? coverage->covered_until_s
                                                                     : fmax(0, now_s - gap_s),
                            .end_s = now_s,
                            .seconds = gap_s,
                            .process = process->program.row,
-                           .stack = stacks_marker(stacks, remark),
+                           .stack = stack_rows_marker(&stacks->rows, remark, reason),
                            .file = NO_ROW,
                            .activity = ACTIVITY_UNCOVERED,
                        });

@@ -1,6 +1,6 @@
 #include "sampler/stacks/critical_wait.h"
 
-#include "sampler/stacks/state.h"
+#include "sampler/stacks/coverage.h"
 
 /* A thread that works, and waits only briefly for a lock, is contending rather than parked. */
 #define BRIEF_WAIT_S 0.05

@@ -1,10 +1,7 @@
 #include "sampler/stacks/stack_rows.h"
 
-static long frame_row(struct stack_rows *rows, const struct frame *frame)
+static long write_frame(struct stack_rows *rows, const struct frame *frame)
 {
-    long row = (long)map_number(&rows->frame_rows, (uintptr_t)frame) - 1;
-    if (row != NO_ROW)
-        return row;
     union cell cells[FRAME_COLUMNS] = {
         [FRAME_FUNCTION] = {.text = frame->function},
         [FRAME_MODULE] = {.text = frame->module},
@@ -15,9 +12,34 @@ static long frame_row(struct stack_rows *rows, const struct frame *frame)
         [FRAME_GAP] = {frame->gap},
         [FRAME_GAP_ROLE] = {.text = frame->gap_role ? frame->gap_role : ""},
     };
-    row = recorder_add(rows->recorder, TABLE_FRAMES, cells);
-    map_set_number(&rows->frame_rows, (uintptr_t)frame, (uintptr_t)row + 1);
+    return recorder_add(rows->recorder, TABLE_FRAMES, cells);
+}
+
+static long write_stack(struct stack_rows *rows, long parent, long frame)
+{
+    union cell cells[STACK_COLUMNS] = {
+        [STACK_PARENT] = {(double)parent}, [STACK_FRAME] = {(double)frame}};
+    return recorder_add(rows->recorder, TABLE_STACKS, cells);
+}
+
+/* NO_ROW if there is none. */
+static long known_row(const struct map *map, uint64_t key)
+{
+    return (long)map_number(map, key) - 1;
+}
+
+static long remember_row(struct map *map, uint64_t key, long row)
+{
+    map_set_number(map, key, (uintptr_t)row + 1);
     return row;
+}
+
+static long frame_row(struct stack_rows *rows, const struct frame *frame)
+{
+    long row = known_row(&rows->frame_rows, (uintptr_t)frame);
+    if (row != NO_ROW)
+        return row;
+    return remember_row(&rows->frame_rows, (uintptr_t)frame, write_frame(rows, frame));
 }
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack)
@@ -26,16 +48,24 @@ long stack_rows_stack(struct stack_rows *rows, struct named_stack stack)
     for (size_t i = stack.count; i-- > 0;) {
         long frame = frame_row(rows, stack.frames[i]);
         uint64_t key = (uint64_t)(parent + 1) << 32 | (uint64_t)frame;
-        long row = (long)map_number(&rows->stack_rows, key) - 1;
-        if (row == NO_ROW) {
-            union cell cells[STACK_COLUMNS] = {
-                [STACK_PARENT] = {(double)parent}, [STACK_FRAME] = {(double)frame}};
-            row = recorder_add(rows->recorder, TABLE_STACKS, cells);
-            map_set_number(&rows->stack_rows, key, (uintptr_t)row + 1);
-        }
+        long row = known_row(&rows->stack_rows, key);
+        if (row == NO_ROW)
+            row = remember_row(&rows->stack_rows, key, write_stack(rows, parent, frame));
         parent = row;
     }
     return parent;
+}
+
+long stack_rows_marker(struct stack_rows *rows, const char *remark, enum stack_gap gap)
+{
+    (void)gap;
+    uint64_t key = hash_bytes(remark, strlen(remark));
+    long row = known_row(&rows->marker_rows, key);
+    if (row != NO_ROW)
+        return row;
+    struct frame frame = {.function = remark, .module = "", .file = "", .kind = FRAME_MARKER};
+    return remember_row(&rows->marker_rows, key,
+                        write_stack(rows, NO_ROW, write_frame(rows, &frame)));
 }
 
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path)

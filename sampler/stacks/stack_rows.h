@@ -1,6 +1,7 @@
 /* Writes stack samples as rows, each distinct frame and stack once. */
 #pragma once
 
+#include "sampler/events/stack_gap.h"
 #include "sampler/info/redact.h"
 #include "unwind/unwind.h"
 #include "writer/recorder.h"
@@ -9,10 +10,13 @@
 struct stack_rows {
     struct recorder *recorder;
     struct map frame_rows, stack_rows; /* each plus one */
+    struct map marker_rows;            /* by a hash of the remark; each plus one */
     struct names files;
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);
+/* A stack that is only a remark. One that stands for CPU time says why that has no frames. */
+long stack_rows_marker(struct stack_rows *rows, const char *remark, enum stack_gap gap);
 /* NO_ROW once there are too many. */
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path);
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample);

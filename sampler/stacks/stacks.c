@@ -4,83 +4,75 @@
 #include <math.h>
 
 #include "proc/base/clock.h"
-#include "sampler/processes/program.h"
-#include "sampler/stacks/state.h"
+#include "sampler/events/announced.h"
+#include "sampler/events/preload.h"
+#include "sampler/events/timer_check.h"
+#include "sampler/stacks/coverage.h"
 #include "sampler/stacks/waits.h"
 
-enum { SLACK_BYTES = 128 };
-/* Waking costs more than looking. While every thread only runs or only waits, steps are longer. */
+/* Periods are a little off, so that samples drift through any cycle of the job's that takes a round
+ * time. */
+#define PERIOD_STRETCH 1.01618
+/* Waking costs more than a snapshot. While every thread only runs or only waits, steps are longer.
+ */
 #define CALM_AFTER_S 1.0
 #define CALM_PERIOD_S 0.03
 #define LONGEST_STEP_S 0.05
 #define NAMES_POLL_S 0.002
 
-long stacks_marker(struct stacks *stacks, const char *remark)
-{
-    const struct frame *frame = stacks->interface->marker(stacks->unwinder, remark);
-    return stack_rows_stack(&stacks->rows, (struct named_stack){&frame, 1, 0});
-}
-
 static long on_announced(void *context, const struct announcement *announcement)
 {
     struct stacks *stacks = context;
-    struct tree *tree = stacks->tree;
-    stacks->stirred_s = tree->now_s;
-    struct process *process =
-        announcement->superseded
-            ? NULL
-            : tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
-    /* The process may have gone on to another program since the ring was read. */
-    bool replaced =
-        process && process->stat.stack_start &&
-        process->stat.stack_start - announcement->stack_start + SLACK_BYTES > 2 * SLACK_BYTES;
-    if (process && !replaced) {
+    struct process *process;
+    stacks->stirred_s = stacks->tree->now_s;
+    long row = announced_row(stacks->tree, announcement, &process);
+    if (process) {
         coverage_of(process)->has_agent = true;
-        coverage_of(process)->reason = NULL;
-        return process->program.row;
+        coverage_of(process)->reason = GAP_NONE;
     }
-    /* A fork that came and went is more of its parent. A program is worth a name of its own. */
-    if (announcement->forked)
-        return announcement->parent_label;
-    const struct process *parent = tree_find(tree, announcement->parent_pid);
-    struct identity identity = {announcement->pid,
-                                parent ? parent->program.row : NO_ROW,
-                                NO_ROW,
-                                fmax(0, announcement->time_s - tree->launch_s),
-                                false,
-                                "unknown"};
-    return program_write_passer_by(tree, &identity, announcement->words,
-                                   announcement->superseded || replaced);
+    return row;
+}
+
+static void on_stood_down(void *context, pid_t pid, enum stand_down_reason reason)
+{
+    struct stacks *stacks = context;
+    struct process *process = tree_find(stacks->tree, pid);
+    if (process)
+        coverage_stand_down(stacks, process, reason);
 }
 
 static void on_sampled(void *context, const struct running_sample *sample)
 {
     struct stacks *stacks = context;
     struct process *process = tree_find(stacks->tree, sample->pid);
-    if (process && process->program.row == sample->label)
+    if (process && process->program.row == sample->process)
         coverage_of(process)->covered_s += sample->cpu_s;
     double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
-    bool torn = !sample->stack.count;
-    long stack = torn ? stacks_marker(stacks, "[no stack: a Python stack was changing]")
-                      : naming_queue_stack(stacks, sample->stack);
-    naming_queue_write(stacks, &(struct stack_sample){time_s, time_s, sample->cpu_s, sample->label,
-                                                      stack, NO_ROW, sample->tid,
-                                                      torn ? ACTIVITY_UNCOVERED : ACTIVITY_CPU,
-                                                      sample->stack.flags});
+    struct stack_sample row = {
+        .start_s = time_s,
+        .end_s = time_s,
+        .seconds = sample->cpu_s,
+        .process = sample->process,
+        .file = NO_ROW,
+        .tid = sample->tid,
+        .activity = ACTIVITY_CPU,
+        .flags = sample->stack.flags,
+    };
+    if (sample->stack.count) {
+        row.stack = naming_queue_stack(&stacks->naming_queue, sample->stack);
+    } else {
+        AUTO_FREE char *remark = text_format("[no stack: %s]", stack_gap_phrase(GAP_TORN));
+        row.stack = stack_rows_marker(&stacks->rows, remark, GAP_TORN);
+        row.activity = ACTIVITY_UNCOVERED;
+    }
+    naming_queue_write(&stacks->naming_queue, &row);
 }
 
-static void on_stood_down(void *context, pid_t pid, const char *reason)
+static void on_warning(void *context, const char *code, const char *subject, const char *message)
 {
-    struct stacks *stacks = context;
-    struct process *process = tree_find(stacks->tree, pid);
-    const char *kind = stacks->interface->explain(stacks->unwinder, pid);
-    if (process)
-        coverage_of(process)->reason = kind && strstr(kind, "Go") ? kind : reason;
-}
-
-static void on_warning(void *context, const char *code, const char *message)
-{
-    recorder_warn(((struct stacks *)context)->tree->recorder, code, "%s", message);
+    const struct stacks *stacks = context;
+    (void)subject;
+    recorder_warn(stacks->tree->recorder, code, "%s", message);
 }
 
 static void on_thread_ended(void *context, struct process *process, struct thread *thread)
@@ -105,20 +97,22 @@ static void on_program_ended(void *context, struct process *process)
 static void describe(const struct stacks *stacks)
 {
     struct unwind_counts counts = stacks->interface->counts(stacks->unwinder);
+    const struct ring *ring = stacks->router.reader.ring;
+    double dropped = router_dropped(&stacks->router);
     json_t *section = json_object();
     json_set_number(section, "hz", stacks->hz);
     json_set_number(section, "samples", counts.samples);
     json_set_number(section, "incomplete", counts.incomplete);
-    json_set_number(section, "dropped", counts.dropped);
+    json_set_number(section, "dropped", dropped);
     json_set_number(section, "python", counts.python);
     json_set_number(section, "torn", counts.torn);
-    json_set_number(section, "handler_s", counts.handler_s);
+    json_set_number(section, "handler_s", ring ? (double)ring->handler_ns / 1e9 : 0);
     recorder_set(stacks->tree->recorder, "stacks", section);
-    if (counts.dropped > 0.01 * counts.samples)
+    if (dropped > 0.01 * counts.samples)
         recorder_warn(stacks->tree->recorder, "stacks-dropped",
                       "%.0f stack samples were dropped because runprof could not keep up; try a "
                       "lower rate, such as --stacks=20",
-                      counts.dropped);
+                      dropped);
 }
 
 struct stacks *stacks_create(struct tree *tree, double hz)
@@ -137,27 +131,53 @@ struct stacks *stacks_create(struct tree *tree, double hz)
                               .hz = hz,
                               .period_s = 1 / hz,
                               .interface = interface,
+                              .agentless_gap = GAP_ATTACHED,
                               .rows.recorder = tree->recorder};
-    stacks->unwinder =
-        interface->create(tree->fs, &(struct unwind_listener){stacks, on_announced, on_sampled,
-                                                              on_stood_down, on_warning});
+    stacks->unwinder = interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning});
+    stacks->naming_queue = (struct naming_queue){&stacks->rows, interface, stacks->unwinder};
+    stacks->router.fs = tree->fs;
+    stacks->router.processes = (struct process_listener){stacks, on_announced, on_stood_down};
+    stacks->running =
+        (struct running){&stacks->router, interface, stacks->unwinder, stacks, on_sampled};
+    running_listen(&stacks->running);
     tree->observer = (struct tree_observer){stacks, on_thread_ended, on_program_ended};
     describe(stacks);
     return stacks;
 }
 
+static struct error *enable_agent(struct stacks *stacks, double cores, char *const **environment)
+{
+    struct procfs *fs = stacks->tree->fs;
+    struct ring_reader *reader = &stacks->router.reader;
+    if (!timer_check_passes(fs))
+        return error_format("on this kernel a CPU timer can interrupt a system call");
+    TRY(ring_reader_init(reader, cores));
+    reader->ring->may_read_memory = procfs_may_read_memory(fs);
+    ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
+    stacks->interface->follow_unloads(stacks->unwinder, reader->ring->unloads);
+    return preload_add_agent(environment, reader->address);
+}
+
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
                                 const char *command, double cores)
 {
-    return stacks->interface->enable_agent(stacks->unwinder, stacks->hz, cores, environment,
-                                           command);
+    if (!preload_suits(command)) {
+        stacks->agentless_gap = GAP_FOREIGN_PARENT;
+        return environment;
+    }
+    AUTO_ERROR struct error *error = enable_agent(stacks, cores, &environment);
+    if (error)
+        recorder_warn(stacks->tree->recorder, "agent-off", "running stacks are off: %s",
+                      error->message);
+    stacks->agentless_gap = error ? GAP_AGENT_OFF : GAP_NOT_PRELOADED;
+    return environment;
 }
 
 void stacks_drain(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
-    stacks->interface->drain(stacks->unwinder, false);
-    naming_queue_release(stacks);
+    router_drain(&stacks->router, false);
+    naming_queue_release(&stacks->naming_queue);
 }
 
 double stacks_step(struct stacks *stacks, double now_s)
@@ -166,12 +186,11 @@ double stacks_step(struct stacks *stacks, double now_s)
     if (now_s - stacks->stepped_s >= 0.5 / stacks->hz)
         waits_step(stacks, now_s);
     stacks_drain(stacks, now_s);
+    bool is_calm = now_s - stacks->stirred_s > CALM_AFTER_S;
+    stacks->period_s = is_calm ? fmax(1 / stacks->hz, CALM_PERIOD_S) : 1 / stacks->hz;
     /* Uneven steps, so that no loop of the job's keeps time with them. */
-    stacks->seed = stacks->seed * 6364136223846793005U + 1;
-    stacks->period_s =
-        fmax(1 / stacks->hz, now_s - stacks->stirred_s > CALM_AFTER_S ? CALM_PERIOD_S : 0);
-    return now_s + fmin((0.5 + (double)(stacks->seed >> 40) / (1 << 24)) * stacks->period_s,
-                        LONGEST_STEP_S);
+    double step_s = (0.5 + erand48(stacks->random_state)) * stacks->period_s;
+    return now_s + fmin(step_s, LONGEST_STEP_S);
 }
 
 double stacks_tick(struct stacks *stacks)
@@ -179,22 +198,23 @@ double stacks_tick(struct stacks *stacks)
     array_each (process, &stacks->tree->processes)
         if ((*process)->changed && !(*process)->gone && (*process)->program.row != NO_ROW)
             coverage_settle(stacks, *process, false);
-    return stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s ? NAN : stacks->io_wait_s;
+    bool missed_too_much = stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s;
+    return missed_too_much ? NAN : stacks->io_wait_s;
 }
 
 void stacks_finish(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
-    stacks->interface->drain(stacks->unwinder, true);
+    router_drain(&stacks->router, true);
     describe(stacks);
 }
 
 void stacks_close(struct stacks *stacks)
 {
-    if (naming_queue_release(stacks))
+    if (naming_queue_release(&stacks->naming_queue))
         return;
     /* A kill must not cost what is known already. */
     recorder_flush(stacks->tree->recorder);
-    while (!naming_queue_release(stacks))
+    while (!naming_queue_release(&stacks->naming_queue))
         clock_sleep(NAMES_POLL_S);
 }

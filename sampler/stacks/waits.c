@@ -7,8 +7,8 @@
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "sampler/stacks/coverage.h"
 #include "sampler/stacks/critical_wait.h"
-#include "sampler/stacks/state.h"
 
 /* With more threads than this, those that have long been still are looked at less often. */
 enum { EAGER_THREADS = 32, STILLNESS_PER_LOOK = 32 };
@@ -32,7 +32,7 @@ static struct thread_waits *waits_of(struct thread *thread, double now_s)
 static void flush_wait(struct stacks *stacks, struct thread_waits *waits)
 {
     if (waits->pending.seconds > 0)
-        naming_queue_write(stacks, &waits->pending);
+        naming_queue_write(&stacks->naming_queue, &waits->pending);
     waits->pending.seconds = 0;
 }
 
@@ -40,10 +40,11 @@ static void flush_queue(struct stacks *stacks, struct thread_waits *waits)
 {
     if (waits->queued_s > 0)
         naming_queue_write(
-            stacks, &(struct stack_sample){
-                        waits->queue_from_s, waits->looked_s, waits->queued_s, waits->wait.process,
-                        stacks_marker(stacks, "[ready, but waiting for a free core]"), NO_ROW,
-                        waits->wait.tid, ACTIVITY_RUNQUEUE});
+            &stacks->naming_queue,
+            &(struct stack_sample){waits->queue_from_s, waits->looked_s, waits->queued_s,
+                                   waits->wait.process,
+                                   stacks_marker(stacks, "[ready, but waiting for a free core]"),
+                                   NO_ROW, waits->wait.tid, ACTIVITY_RUNQUEUE});
     waits->queued_s = 0;
     waits->queue_from_s = waits->looked_s;
 }
@@ -80,7 +81,7 @@ static void take_wait(struct stacks *stacks, struct thread_waits *waits,
                      ? NO_ROW
                      : stack_rows_file(&stacks->rows, stacks->tree->secrets, snapshot->path);
     wait->stack = waits->result == SNAPSHOT_BLOCKED
-                      ? naming_queue_stack(stacks, snapshot->stack)
+                      ? naming_queue_stack(&stacks->naming_queue, snapshot->stack)
                       : stacks_marker(stacks, refused ? "[waits that may not be read]"
                                                       : "[waits too brief to read]");
     wait->flags =
@@ -101,10 +102,11 @@ static void sample_running(struct stacks *stacks, struct process *process,
     waits->uncredited_run_s -= seconds;
     coverage->covered_s += seconds;
     coverage->read_from_outside = true;
-    naming_queue_write(stacks,
-                       &(struct stack_sample){now_s, now_s, seconds, process->program.row,
-                                              naming_queue_stack(stacks, snapshot.stack), NO_ROW,
-                                              waits->wait.tid, ACTIVITY_CPU, snapshot.stack.flags});
+    naming_queue_write(
+        &stacks->naming_queue,
+        &(struct stack_sample){now_s, now_s, seconds, process->program.row,
+                               naming_queue_stack(&stacks->naming_queue, snapshot.stack), NO_ROW,
+                               waits->wait.tid, ACTIVITY_CPU, snapshot.stack.flags});
 }
 
 /* The thread waited for that long, and woke, while we were not looking. If it had long been still

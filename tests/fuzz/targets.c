@@ -18,7 +18,7 @@
 #include "sampler/info/redact.h"
 #include "sampler/output/gnu_time.h"
 #include "sampler/repeat/combinations.h"
-#include "unwind/unwinder.h"
+#include "sampler/stacks/running.h"
 #include "writer/journal/format.h"
 #include "writer/parse/marks.h"
 #include "writer/parse/role.h"
@@ -78,14 +78,14 @@ static void on_sampled(void *context, const struct running_sample *sample)
         *(size_t *)context += strlen(stack.frames[i]->function);
 }
 
-static void on_stood_down(void *context, pid_t pid, const char *reason)
+static void on_stood_down(void *context, pid_t pid, enum stand_down_reason reason)
 {
-    *(size_t *)context += (size_t)pid + strlen(reason);
+    *(size_t *)context += (size_t)pid + reason;
 }
 
-static void on_warning(void *context, const char *code, const char *message)
+static void on_warning(void *context, const char *code, const char *subject, const char *message)
 {
-    *(size_t *)context += strlen(code) + strlen(message);
+    *(size_t *)context += strlen(code) + strlen(subject) + strlen(message);
 }
 
 /* Each record is a kind, a generation, two bytes of length and its payload. All claim to be ours.
@@ -95,12 +95,14 @@ static void fuzz_ring(const struct buffer *input)
     static struct procfs fs;
     static size_t letters;
     static uint64_t token;
+    static struct router router = {&fs, {&letters, on_announced, on_stood_down}};
+    static struct running running;
     if (!unwinder) {
         free(procfs_init(&fs, "/proc"));
-        unwinder = runprof_unwinder.create(&fs, &(struct unwind_listener){&letters, on_announced,
-                                                                          on_sampled, on_stood_down,
-                                                                          on_warning});
-        free(ring_reader_init(&unwinder->reader, 100, 1));
+        unwinder = runprof_unwinder.create(&fs, &(struct unwind_listener){&letters, on_warning});
+        running = (struct running){&router, &runprof_unwinder, unwinder, &letters, on_sampled};
+        running_listen(&running);
+        free(ring_reader_init(&router.reader, 1));
     }
     token++;
     for (struct cursor in = cursor_over(input->data, input->length); in.left >= 4;) {
@@ -109,16 +111,16 @@ static void fuzz_ring(const struct buffer *input)
         length += (size_t)cursor_byte(&in) << 8;
         length = length < in.left ? length : in.left;
         struct record *record =
-            ring_claim(unwinder->reader.ring, unwinder->reader.words, sizeof *record + length);
+            ring_claim(router.reader.ring, router.reader.blocks, sizeof *record + length);
         if (!record)
             break;
         *record = (struct record){record->length, kind % 8, 0,          token,   1,
                                   getpid(),       getpid(), generation, kind / 8};
         cursor_read(&in, record + 1, length);
-        ring_publish(unwinder->reader.ring, record);
+        ring_publish(router.reader.ring, router.reader.blocks, record);
     }
-    unwinder->next_sweep_s = 0;
-    runprof_unwinder.drain(unwinder, true);
+    router.next_sweep_s = 0;
+    router_drain(&router, true);
 }
 
 static ssize_t read_input(void *context, const struct iovec *local, const struct iovec *remote,

@@ -32,28 +32,33 @@ void *agent_next(void *_Atomic *cache, const char *name)
     return *cache;
 }
 
-uint64_t agent_now_ns(void)
+uint64_t agent_clock_ns(clockid_t clock)
 {
     struct timespec now = {0};
-    raw_call(SYS_clock_gettime, CLOCK_BOOTTIME, (long)&now, 0, 0, 0, 0);
+    raw_call(SYS_clock_gettime, clock, (long)&now, 0, 0, 0, 0);
     return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
 }
 
 struct record *agent_claim(enum record_kind kind, size_t length)
 {
     struct record *record =
-        agent.ring ? ring_claim(agent.ring, agent.words, sizeof *record + length) : NULL;
+        agent.ring ? ring_claim(agent.ring, agent.blocks, sizeof *record + length) : NULL;
     if (record)
         *record = (struct record){
             .length = (uint32_t)(sizeof *record + length),
             .kind = kind,
             .token = agent.token,
-            .time_ns = agent_now_ns(),
+            .time_ns = agent_clock_ns(CLOCK_BOOTTIME),
             .pid = agent.pid,
             .tid = this_thread.tid,
-            .generation = agent.generation | (agent.unloading > 0),
+            .generation = agent.generation + (agent.unloading ? 1 : 0),
         };
     return record;
+}
+
+void agent_publish(struct record *record)
+{
+    ring_publish(agent.ring, agent.blocks, record);
 }
 
 /* The sampler's pid may be another program's by now, and opening its files could disturb it. */
@@ -64,10 +69,10 @@ static int open_ring(const char *address, size_t path_length)
     if (path_length >= sizeof path)
         return -1;
     memcpy(path, address, path_length);
-    raw_call(SYS_readlink, (long)path, (long)target, sizeof target - 1, 0, 0, 0);
-    return strcmp(target, expected) == 0
-               ? (int)raw_call(SYS_open, (long)path, O_RDWR | O_CLOEXEC, 0, 0, 0, 0)
-               : -1;
+    raw_call(SYS_readlinkat, AT_FDCWD, (long)path, (long)target, sizeof target - 1, 0, 0);
+    if (strcmp(target, expected) != 0)
+        return -1;
+    return (int)raw_call(SYS_openat, AT_FDCWD, (long)path, O_RDWR | O_CLOEXEC, 0, 0, 0);
 }
 
 static uint64_t parse_key(const char *text)
@@ -78,6 +83,36 @@ static uint64_t parse_key(const char *text)
     return key;
 }
 
+/* Under a limit on address space, which may have been set since the launch, this process maps only
+ * the first part of the ring. */
+static bool map_ring(int descriptor, uint64_t key)
+{
+    uint32_t all_words = 0;
+    raw_call(SYS_pread64, descriptor, (long)&all_words, sizeof all_words,
+             offsetof(struct ring, words), 0, 0);
+    long file_bytes = raw_call(SYS_lseek, descriptor, 0, SEEK_END, 0, 0, 0);
+    if (!all_words || file_bytes != (long)ring_bytes(all_words))
+        return false;
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    uint32_t words = ring_words_within(limit.rlim_cur, all_words);
+    size_t bytes = ring_header_bytes(all_words) + (size_t)words * RING_WORD_BYTES;
+    struct ring *ring = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (ring == MAP_FAILED)
+        return false;
+    if (ring->magic != RING_MAGIC || ring->key != key || ring->closed) {
+        munmap(ring, bytes);
+        return false;
+    }
+    /* Other processes' stacks have no place in this one's core file. */
+    madvise(ring, bytes, MADV_DONTDUMP);
+    agent.ring = ring;
+    agent.blocks = (struct ring_blocks){(char *)ring + ring_header_bytes(all_words), words};
+    agent.mapped_bytes = bytes;
+    agent.may_read_memory = ring->may_read_memory;
+    return true;
+}
+
 /* Keeps a mapping and no descriptor, since jobs close descriptors that they do not know. */
 static bool attach(void)
 {
@@ -85,27 +120,9 @@ static bool attach(void)
     int descriptor = space ? open_ring(address, (size_t)(space - address)) : -1;
     if (descriptor < 0)
         return false;
-    long size = raw_call(SYS_lseek, descriptor, 0, SEEK_END, 0, 0, 0);
-    struct ring *ring =
-        size >= (long)ring_bytes(1)
-            ? mmap(NULL, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-            : MAP_FAILED;
+    bool mapped = map_ring(descriptor, parse_key(space + 1));
     raw_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
-    if (ring == MAP_FAILED)
-        return false;
-    if (ring->magic != RING_MAGIC || ring->key != parse_key(space + 1) || ring->closed ||
-        !ring->period_ns || ring->words > RING_WORD_LIMIT ||
-        (size_t)size != ring_bytes(ring->words)) {
-        munmap(ring, (size_t)size);
-        return false;
-    }
-    /* Other processes' stacks have no place in this one's core file. */
-    madvise(ring, (size_t)size, MADV_DONTDUMP);
-    agent.ring = ring;
-    agent.words = ring->words;
-    agent.period_ns = ring->period_ns;
-    agent.may_read_memory = ring->may_read_memory;
-    return true;
+    return mapped;
 }
 
 static void say_hello(uint64_t parent_token)
@@ -128,7 +145,7 @@ static void say_hello(uint64_t parent_token)
     char *next = (char *)(hello + 1);
     for (size_t i = 0; i < count; i++)
         next = stpcpy(next, arguments[i]) + 1;
-    ring_publish(agent.ring, record);
+    agent_publish(record);
 }
 
 static void report_stand_down(enum stand_down_reason reason)
@@ -136,7 +153,7 @@ static void report_stand_down(enum stand_down_reason reason)
     struct record *record = agent_claim(RECORD_STOOD_DOWN, 0);
     if (record) {
         record->detail = reason;
-        ring_publish(agent.ring, record);
+        agent_publish(record);
     }
 }
 
@@ -178,20 +195,23 @@ void agent_start(void)
         return;
     int saved = errno;
     exec_prepare();
-    bool can_sample = !thread_sanitizer && threads_prepare(), signal_is_free = signals_take();
+    bool can_sample = !thread_sanitizer && threads_prepare();
+    bool signal_is_free = signals_take();
     if (attach()) {
         say_hello(0);
         modules_publish();
         agent.active = can_sample && signal_is_free && pthread_atfork(NULL, NULL, after_fork) == 0;
     }
-    if (agent.active)
+    if (agent.active) {
         threads_start_first();
-    else if (signal_is_free)
-        signals_give_back();
-    if (!agent.active)
-        report_stand_down(thread_sanitizer ? STOOD_DOWN_SANITIZER
-                          : signal_is_free ? STOOD_DOWN_TIMER
-                                           : STOOD_DOWN_SIGNAL);
+    } else {
+        if (signal_is_free)
+            signals_give_back();
+        if (thread_sanitizer)
+            report_stand_down(STOOD_DOWN_SANITIZER);
+        else
+            report_stand_down(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
+    }
     errno = saved;
 }
 
@@ -238,7 +258,7 @@ EXPORTED int mlockall(int flags)
         limit.rlim_cur != RLIM_INFINITY) {
         agent_stand_down(STOOD_DOWN_LOCKING);
         agent.ring = NULL;
-        munmap(ring, ring_bytes(agent.words));
+        munmap(ring, agent.mapped_bytes);
         signal_stack_release();
     }
     return NEXT(mlockall)(flags);

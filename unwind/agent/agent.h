@@ -7,8 +7,9 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "unwind/agent/schedule.h"
+#include "unwind/arch/arch.h"
 #include "unwind/python/reader.h"
-#include "unwind/raw_call.h"
 #include "unwind/ring.h"
 
 /* Its default action is to be ignored, so it cannot kill a job that resets its handlers. */
@@ -18,24 +19,27 @@
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
 /* The oldest versions, so that a job with an old libc, as in a container, can load us. */
-__asm__(".symver dlsym,dlsym@GLIBC_2.2.5\n"
-        ".symver pthread_key_create,pthread_key_create@GLIBC_2.2.5\n"
-        ".symver pthread_setspecific,pthread_setspecific@GLIBC_2.2.5\n"
-        ".symver pthread_attr_getstacksize,pthread_attr_getstacksize@GLIBC_2.2.5\n"
-        ".symver pthread_attr_getguardsize,pthread_attr_getguardsize@GLIBC_2.2.5");
+#define USE_FIRST_VERSION(name) __asm__(".symver " #name "," #name "@" ARCH_FIRST_GLIBC)
+USE_FIRST_VERSION(dlsym);
+USE_FIRST_VERSION(dlvsym);
+USE_FIRST_VERSION(pthread_key_create);
+USE_FIRST_VERSION(pthread_setspecific);
+USE_FIRST_VERSION(pthread_attr_getstacksize);
+USE_FIRST_VERSION(pthread_attr_getguardsize);
 
 enum { TIMER_LIMIT = 8192 };
 
 struct agent {
     struct ring *ring; /* NULL if there is no sampler to talk to */
-    uint32_t words;
-    uint64_t period_ns, token;
+    struct ring_blocks blocks;
+    size_t mapped_bytes;
+    uint64_t token;
     pid_t pid;
     atomic_bool active; /* we hold the signal, and timers may run */
     _Atomic uint32_t generation, unloading;
     atomic_bool sampled; /* in this generation */
     atomic_bool has_threads;
-    struct python python; /* as the sampler offered it */
+    struct python python; /* as the sampler last described it */
     bool may_read_memory;
     bool loader_lock_unsafe; /* forked while another thread may have held it */
 };
@@ -47,6 +51,7 @@ struct agent_thread {
     int timer_slot;                      /* plus one */
     struct python_reader *python_reader; /* in the same mapping */
     struct python_thread python;
+    struct schedule schedule;
     /* What the job believes that it has set. */
     bool signal_blocked;
     uint64_t blocked_with; /* the real mask when it last changed, while ours is believed blocked */
@@ -68,15 +73,18 @@ void *agent_next(void *_Atomic *cache, const char *name);
 /* agent.c */
 void agent_start(void);
 void agent_stand_down(enum stand_down_reason reason);
-uint64_t agent_now_ns(void);
+uint64_t agent_clock_ns(clockid_t clock);
 /* A record with its header filled in, and `length` bytes after that; or NULL. */
 struct record *agent_claim(enum record_kind kind, size_t length);
+void agent_publish(struct record *record);
 
 /* threads.c */
 bool threads_prepare(void);
 void threads_start_first(void);
 void threads_after_fork(void);
 void threads_stop_timers(void);
+/* Sets this thread's timer anew, if the sampler now asks for another period. */
+void threads_follow_period(void);
 
 /* signal_stack.c. A mapping also has room for the thread's Python reader. */
 stack_t signal_stack_map(size_t bytes); /* all zero on failure */
@@ -98,7 +106,7 @@ void signals_adopt_mask(void);
 void signals_expose_mask(void);
 
 /* sample.c */
-void sample_take(const ucontext_t *context, unsigned periods);
+void sample_take(const ucontext_t *context);
 
 /* modules.c */
 void modules_publish(void);

@@ -2,7 +2,9 @@
  * preload if its loader could not use it. All of this may run after vfork, so it uses only the
  * stack. */
 #include <alloca.h>
+#include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -23,6 +25,7 @@ struct start {
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    __typeof__(posix_spawn) *spawn;
 };
 
 static __typeof__(execve) *real_execve;
@@ -46,9 +49,8 @@ static int call_real(const struct start *start, char *const *environment)
         agent.ring->unloads[agent.pid % RING_BUCKETS]++;
     int result;
     if (start->call == SPAWN || start->call == SPAWNP)
-        result = (start->call == SPAWN ? NEXT(posix_spawn) : NEXT(posix_spawnp))(
-            start->pid, start->name, start->actions, start->attributes, start->arguments,
-            environment);
+        result = start->spawn(start->pid, start->name, start->actions, start->attributes,
+                              start->arguments, environment);
     else if (start->call == FEXECVE)
         result = real_fexecve(start->descriptor, start->arguments, environment);
     else
@@ -77,14 +79,13 @@ static bool can_load(const struct start *start, const char *entry, size_t length
     char *path = alloca(length + 1);
     memcpy(path, entry, length);
     path[length] = '\0';
-    if (raw_call(SYS_access, (long)path, R_OK, 0, 0, 0, 0) != 0)
+    if (raw_call(SYS_faccessat, AT_FDCWD, (long)path, R_OK, 0, 0, 0) != 0)
         return false;
     if (start->call == FEXECVE)
         return program_kind_of_file(start->descriptor) != PROGRAM_FOREIGN;
     const char *search = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    return program_kind_of(start->name,
-                           start->call == EXECVPE || start->call == SPAWNP ? search : NULL) !=
-           PROGRAM_FOREIGN;
+    bool searches = start->call == EXECVPE || start->call == SPAWNP;
+    return program_kind_of(start->name, searches ? search : NULL) != PROGRAM_FOREIGN;
 }
 
 static int start_program(const struct start *start)
@@ -104,8 +105,12 @@ static int start_program(const struct start *start)
     char **copy =
         memcpy(alloca((count + 1) * sizeof *copy), environment, (count + 1) * sizeof *copy);
     size_t before = (size_t)(entry - environment[index]);
-    const char *after = entry + length + (entry[length] != '\0');
-    before -= !*after && before > strlen(PRELOAD);
+    /* One separator goes with it: the one after it, or for the last entry the one before. */
+    const char *after = entry + length;
+    if (*after)
+        after++;
+    if (!*after && before > strlen(PRELOAD))
+        before--;
     copy[index] = memcpy(alloca(before + strlen(after) + 1), environment[index], before);
     memcpy(copy[index] + before, after, strlen(after) + 1);
     if (!copy[index][strlen(PRELOAD)]) {
@@ -172,18 +177,47 @@ LIST_FORM(execl, EXECVE, false)
 LIST_FORM(execlp, EXECVPE, false)
 LIST_FORM(execle, EXECVE, true)
 
-EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
-                         const posix_spawnattr_t *attributes, char *const arguments[],
-                         char *const environment[])
+#define SPAWN_FORM(function, how, real)                                                           \
+    EXPORTED __typeof__(posix_spawn) function;                                                    \
+    int function(pid_t *pid, const char *name, const posix_spawn_file_actions_t *actions,         \
+                 const posix_spawnattr_t *attributes, char *const arguments[],                    \
+                 char *const environment[])                                                       \
+    {                                                                                             \
+        return start_program(&(struct start){how, name, -1, arguments, environment, pid, actions, \
+                                             attributes, real});                                  \
+    }
+
+#ifdef ARCH_NEWER_SPAWN_GLIBC
+
+/* glibc's first posix_spawn hands a file that is no program to sh, and its second refuses it. Each
+ * caller must reach the one that it was linked to, but which one dlsym finds depends on the
+ * release. dlvsym alone will not do: it passes over other interposers, such as a sanitizer's. */
+static void *next_of_version(void *_Atomic *cache, const char *name, const char *version,
+                             const char *other_version)
 {
-    return start_program(
-        &(struct start){SPAWN, path, -1, arguments, environment, pid, actions, attributes});
+    if (!*cache) {
+        void *next = dlsym(RTLD_NEXT, name);
+        *cache = next == dlvsym(RTLD_NEXT, name, other_version) ? dlvsym(RTLD_NEXT, name, version)
+                                                                : next;
+    }
+    return *cache;
 }
 
-EXPORTED int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,
-                          const posix_spawnattr_t *attributes, char *const arguments[],
-                          char *const environment[])
-{
-    return start_program(
-        &(struct start){SPAWNP, file, -1, arguments, environment, pid, actions, attributes});
-}
+#define BOTH_VERSIONS(name, how)                                                                \
+    static void *_Atomic first_##name, *_Atomic newer_##name;                                   \
+    SPAWN_FORM(versioned_first_##name, how,                                                     \
+               next_of_version(&first_##name, #name, ARCH_FIRST_GLIBC, ARCH_NEWER_SPAWN_GLIBC)) \
+    SPAWN_FORM(versioned_newer_##name, how,                                                     \
+               next_of_version(&newer_##name, #name, ARCH_NEWER_SPAWN_GLIBC, ARCH_FIRST_GLIBC)) \
+    __asm__(".symver versioned_first_" #name "," #name "@" ARCH_FIRST_GLIBC "\n"                \
+            ".symver versioned_newer_" #name "," #name "@@" ARCH_NEWER_SPAWN_GLIBC)
+
+BOTH_VERSIONS(posix_spawn, SPAWN);
+BOTH_VERSIONS(posix_spawnp, SPAWNP);
+
+#else
+
+SPAWN_FORM(posix_spawn, SPAWN, NEXT(posix_spawn))
+SPAWN_FORM(posix_spawnp, SPAWNP, NEXT(posix_spawnp))
+
+#endif

@@ -4,6 +4,7 @@
  * dlopen is left alone: it finds libraries by who called it, and we would be the caller. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <string.h>
@@ -84,7 +85,8 @@ void modules_publish(void)
     if (agent.loader_lock_unsafe)
         return;
     if (!*program)
-        raw_call(SYS_readlink, (long)"/proc/self/exe", (long)program, sizeof program - 1, 0, 0, 0);
+        raw_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program,
+                 sizeof program - 1, 0, 0);
     struct listing measured = {0};
     dl_iterate_phdr(add_module, &measured);
     struct record *record = agent_claim(RECORD_MODULES, measured.length);
@@ -92,7 +94,7 @@ void modules_publish(void)
         return;
     struct listing listing = {memset(record + 1, 0, measured.length), 0, measured.length};
     dl_iterate_phdr(add_module, &listing);
-    ring_publish(agent.ring, record);
+    agent_publish(record);
 }
 
 EXPORTED int dlclose(void *handle)

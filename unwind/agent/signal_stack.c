@@ -4,7 +4,7 @@
 
 #include "unwind/agent/agent.h"
 
-enum { GUARD_BYTES = 4096, ROOMY_STACK_BYTES = 32 << 10 };
+enum { GUARD_BYTES = ARCH_PAGE_BYTES, ROOMY_STACK_BYTES = 32 << 10 };
 
 /* The job's own signal stacks that are in use, by timer slot. */
 static void *_Atomic claimed[TIMER_LIMIT];
@@ -37,8 +37,8 @@ bool signal_stack_choose(void)
 {
     const stack_t *wanted = &this_thread.signal_stack;
     bool roomy = !(wanted->ss_flags & SS_DISABLE) && wanted->ss_size >= ROOMY_STACK_BYTES;
-    return set_real(claim(roomy ? wanted->ss_sp : NULL) ? wanted : &this_thread.own_stack, NULL) ==
-           0;
+    bool jobs_serves = claim(roomy ? wanted->ss_sp : NULL);
+    return set_real(jobs_serves ? wanted : &this_thread.own_stack, NULL) == 0;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)

@@ -61,7 +61,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     (void)number;
     int saved = errno;
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &agent)
-        sample_take(context, 1 + (unsigned)info->si_overrun);
+        sample_take(context);
     else if (this_thread.signal_blocked)
         hand_back(context);
     errno = saved;

@@ -36,6 +36,38 @@ void threads_stop_timers(void)
         delete_timer(slot);
 }
 
+static struct timespec as_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+}
+
+void threads_follow_period(void)
+{
+    struct schedule *schedule = &this_thread.schedule;
+    int id = this_thread.timer_slot ? timers[this_thread.timer_slot - 1] - 1 : -1;
+    if (id < 0 || !agent.active)
+        return;
+    /* The job may have overwritten it, and must not be smothered in signals for that. */
+    uint32_t period_us = agent.ring->period_us;
+    if (period_us == schedule->period_us || period_us < RING_SHORTEST_PERIOD_US)
+        return;
+    schedule_set_period(schedule, period_us, agent_clock_ns(CLOCK_BOOTTIME));
+    struct itimerspec setting = {.it_interval = as_timespec(schedule_period_ns(schedule)),
+                                 .it_value = as_timespec(schedule_next_ns(schedule))};
+    raw_call(SYS_timer_settime, id, TIMER_ABSTIME, (long)&setting, 0, 0, 0);
+}
+
+/* Returns TIMER_LIMIT if none is free. */
+static int claim_slot(int id)
+{
+    for (int slot = 0; slot < TIMER_LIMIT; slot++) {
+        int vacant = 0;
+        if (!timers[slot] && atomic_compare_exchange_strong(&timers[slot], &vacant, id + 1))
+            return slot;
+    }
+    return TIMER_LIMIT;
+}
+
 static void start_timer(void)
 {
     /* A process-wide timer would also interrupt threads that are asleep. */
@@ -43,28 +75,19 @@ static void start_timer(void)
                              .sigev_signo = SAMPLE_SIGNAL,
                              .sigev_value.sival_ptr = &agent};
     event._sigev_un._tid = this_thread.tid;
-    int id = 0, slot = 0;
+    int id = 0;
     if (raw_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&id, 0, 0, 0) != 0)
         return;
-    for (int vacant = 0;
-         slot < TIMER_LIMIT &&
-         (timers[slot] || !atomic_compare_exchange_strong(&timers[slot], &vacant, id + 1));
-         vacant = 0)
-        slot++;
+    int slot = claim_slot(id);
     if (slot == TIMER_LIMIT) {
         raw_call(SYS_timer_delete, id, 0, 0, 0, 0, 0);
         return;
     }
     this_thread.timer_slot = slot + 1;
     signal_stack_choose();
-    /* A random first expiry gives a short-lived thread its fair chance of a sample. */
-    uint64_t first_ns = 1 + (agent_now_ns() * 0x9e3779b97f4a7c15U >> 20) % agent.period_ns;
-    struct itimerspec schedule = {
-        {(time_t)(agent.period_ns / 1000000000), (long)(agent.period_ns % 1000000000)},
-        {(time_t)(first_ns / 1000000000), (long)(first_ns % 1000000000)},
-    };
-    if (agent.active)
-        raw_call(SYS_timer_settime, id, 0, (long)&schedule, 0, 0, 0);
+    this_thread.schedule =
+        (struct schedule){.cell_start_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    threads_follow_period();
 }
 
 static void on_thread_exit(void *unused)
@@ -97,8 +120,7 @@ static void find_main_stack(void)
  * since aligning that storage can take much from its top. */
 static void find_thread_stack(size_t usable_bytes)
 {
-    this_thread.stack_low =
-        (uintptr_t)__builtin_thread_pointer() + THREAD_RECORD_BYTES - usable_bytes / 2;
+    this_thread.stack_low = arch_thread_handle() + THREAD_RECORD_BYTES - usable_bytes / 2;
     this_thread.stack_high = (uintptr_t)__builtin_frame_address(0) + 1024;
 }
 

@@ -3,7 +3,7 @@
 
 #include "unwind/frames.h"
 #include "unwind/names/loader.h"
-#include "unwind/native/walk.h"
+#include "unwind/native/address_space.h"
 
 struct namer {
     struct frame_pool *pool;

@@ -1,33 +1,32 @@
 #include "unwind/native/eh_frame.h"
 
 #include <dwarf.h>
+#include <elfutils/libdw.h>
 
 #include "proc/base/cursor.h"
+#include "proc/base/map.h"
 
-bool eh_frame_use_table(struct module *module, uint64_t address)
+bool eh_frame_use_table(const unsigned char *bytes, size_t length, uint64_t address,
+                        struct unwind_table *out)
 {
     struct {
         unsigned char version, pointer_encoding, count_encoding, table_encoding;
         uint32_t pointer, count;
     } header;
-    const unsigned char *bytes = module_bytes(module, address, sizeof header);
-    if (!bytes)
+    struct cursor in = cursor_over(bytes, length);
+    if (!cursor_read(&in, &header, sizeof header))
         return false;
-    memcpy(&header, bytes, sizeof header);
     bool usual = header.version == 1 && (header.pointer_encoding & 7) == DW_EH_PE_udata4 &&
                  header.count_encoding == DW_EH_PE_udata4 &&
                  header.table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
-    bytes =
-        module_bytes(module, address + sizeof header, header.count * sizeof(struct unwind_entry));
-    if (!usual || !bytes || (uintptr_t)bytes % _Alignof(struct unwind_entry))
+    const void *entries = cursor_take(&in, header.count * sizeof(struct unwind_entry));
+    if (!usual || !entries || (uintptr_t)entries % _Alignof(struct unwind_entry))
         return false;
-    module->unwind_table = (const struct unwind_entry *)bytes;
-    module->unwind_count = header.count;
-    module->unwind_base = address;
+    *out = (struct unwind_table){entries, header.count, address};
     return true;
 }
 
-/* Whether a CIE's functions give their starts as compilers for x86-64 do: 32 bits, relative. */
+/* Whether a CIE's functions give their starts as compilers do: 32 bits, relative. */
 static bool has_usual_encoding(const Dwarf_CIE *cie)
 {
     struct cursor data = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
@@ -48,14 +47,15 @@ static int by_start(const void *a, const void *b)
                    ((const struct unwind_entry *)b)->start);
 }
 
-void eh_frame_build_table(struct module *module, Elf_Data *section, uint64_t address)
+struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Data *section,
+                                         uint64_t address)
 {
     ARRAY(struct unwind_entry) table = {0};
     struct map usual = {0};
     Dwarf_CFI_Entry entry;
     for (Dwarf_Off offset = 0, next;
          section && section->d_buf &&
-         dwarf_next_cfi(module->image, section, true, offset, &next, &entry) == 0;
+         dwarf_next_cfi(elf_header, section, true, offset, &next, &entry) == 0;
          offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
             if (has_usual_encoding(&entry.cie))
@@ -71,7 +71,5 @@ void eh_frame_build_table(struct module *module, Elf_Data *section, uint64_t add
     }
     array_sort(&table, by_start);
     map_deinit(&usual);
-    module->unwind_table = table.items;
-    module->unwind_count = table.count;
-    module->unwind_base = address;
+    return (struct unwind_table){table.items, table.count, address};
 }

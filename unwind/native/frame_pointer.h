@@ -5,8 +5,9 @@
  * stale one. */
 #pragma once
 
-#include "unwind/native/walk.h"
+#include "unwind/native/address_space.h"
+#include "unwind/native/capture.h"
 
 /* `frame` is the one that could not be stepped from. Returns 0 unless the evidence is good. */
-uint64_t frame_pointer_recover(struct space *space, const struct capture *capture,
+uint64_t frame_pointer_recover(struct address_space *space, const struct capture *capture,
                                const struct native_frame *frame);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "proc/base/text.h"
-#include "unwind/native/eh_frame.h"
+#include "unwind/arch/arch.h"
 
 const unsigned char *module_bytes(const struct module *module, uint64_t address, size_t length)
 {
@@ -27,9 +27,10 @@ bool module_covers(const struct module *module, uint64_t address)
 
 uint64_t module_function_start(const struct module *module, uint64_t address)
 {
-    size_t low = bisect(i, 0, module->unwind_count,
-                        module->unwind_base + (uint64_t)module->unwind_table[i].start <= address);
-    return low ? module->unwind_base + (uint64_t)module->unwind_table[low - 1].start : 0;
+    const struct unwind_table *table = &module->unwind_table;
+    size_t low =
+        bisect(i, 0, table->count, table->base + (uint64_t)table->entries[i].start <= address);
+    return low ? table->base + (uint64_t)table->entries[low - 1].start : 0;
 }
 
 static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
@@ -87,12 +88,15 @@ static void read_layout(struct module *module, Elf *elf)
         else if (header.p_type == PT_GNU_EH_FRAME)
             table_address = header.p_vaddr;
     }
-    if (table_address && eh_frame_use_table(module, table_address))
+    const unsigned char *table = table_address ? module_bytes(module, table_address, 0) : NULL;
+    if (table && eh_frame_use_table(table, module->image_size - (size_t)(table - module->image),
+                                    table_address, &module->unwind_table))
         return;
     GElf_Shdr section_header;
     Elf_Scn *section = find_section(elf, ".eh_frame", &section_header);
     if (section)
-        eh_frame_build_table(module, elf_getdata(section, NULL), section_header.sh_addr);
+        module->unwind_table =
+            eh_frame_build_table(module->image, elf_getdata(section, NULL), section_header.sh_addr);
 }
 
 struct module *module_open(int descriptor, const char *path)
@@ -111,7 +115,7 @@ struct module *module_open(int descriptor, const char *path)
     Elf *elf = source && dwfl_report_end(session, NULL, NULL) == 0
                    ? dwfl_module_getelf(source, &bias)
                    : NULL;
-    if (!elf || bias || !gelf_getehdr(elf, &header) || header.e_machine != EM_X86_64 ||
+    if (!elf || bias || !gelf_getehdr(elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
         gelf_getclass(elf) != ELFCLASS64) {
         dwfl_end(session);
         return NULL;

@@ -5,15 +5,11 @@
 #include <elfutils/libdwfl.h>
 
 #include "proc/base/map.h"
+#include "unwind/native/eh_frame.h"
 
 struct segment {
     uint64_t address, offset, file_size, memory_size;
     bool executable;
-};
-
-/* An entry of the sorted table that finds a function's unwinding rules, as in .eh_frame_hdr. */
-struct unwind_entry {
-    int32_t start, rules;
 };
 
 struct module {
@@ -23,9 +19,7 @@ struct module {
     size_t image_size, build_id_length;
     ARRAY(struct segment) segments;
     const Elf_Data *exports, *export_names; /* .dynsym and its strings, or NULL */
-    const struct unwind_entry *unwind_table;
-    size_t unwind_count;
-    uint64_t unwind_base; /* what the entries are relative to */
+    struct unwind_table unwind_table;
     /* Made on first use. */
     struct naming *naming;
     struct interpreter *interpreter;

@@ -12,38 +12,29 @@ extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, u
 #define TABLE_ADDRESS 0xffff900000000000U
 
 struct walker {
-    struct space *space;
+    struct address_space *space;
     struct capture capture;
     const struct mapping *mapping; /* of the frame being stepped from */
     bool ran_out, lacked_frame_pointer;
 };
-
-bool capture_word(const struct capture *capture, uint64_t address, uint64_t *out)
-{
-    uint64_t offset = address - capture->stack_address;
-    if (offset >= capture->stack_length || capture->stack_length - offset < sizeof *out)
-        return false;
-    memcpy(out, capture->stack + offset, sizeof *out);
-    return true;
-}
 
 static int find_rules(unw_addr_space_t rules, unw_word_t address, unw_proc_info_t *info,
                       int need_rules, void *argument)
 {
     const struct mapping *mapping = ((struct walker *)argument)->mapping;
     const struct module *module = mapping ? mapping->module : NULL;
-    if (!module || !module->unwind_count)
+    if (!module || !module->unwind_table.count)
         return -UNW_EINVAL;
     unw_dyn_info_t table = {
         .start_ip = mapping->start, .end_ip = mapping->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
-    table.u.rti.segbase = module->unwind_base + mapping->bias;
+    table.u.rti.segbase = module->unwind_table.base + mapping->bias;
     table.u.rti.table_data = TABLE_ADDRESS;
-    table.u.rti.table_len = module->unwind_count * sizeof(struct unwind_entry) / sizeof(unw_word_t);
+    table.u.rti.table_len =
+        module->unwind_table.count * sizeof(struct unwind_entry) / sizeof(unw_word_t);
+    bool found = address >= mapping->start && address < mapping->end &&
+                 search_unwind_table(rules, address, &table, info, need_rules, argument) == 0;
     /* Told that there is no information, libunwind would go on by guessing. */
-    return address >= mapping->start && address < mapping->end &&
-                   search_unwind_table(rules, address, &table, info, need_rules, argument) == 0
-               ? 0
-               : -UNW_EINVAL;
+    return found ? 0 : -UNW_EINVAL;
 }
 
 static int access_memory(unw_addr_space_t rules, unw_word_t address, unw_word_t *value, int write,
@@ -56,9 +47,10 @@ static int access_memory(unw_addr_space_t rules, unw_word_t address, unw_word_t 
     if (capture_word(&walker->capture, address, value))
         return 0;
     const struct module *module = walker->mapping ? walker->mapping->module : NULL;
-    if (module && address - TABLE_ADDRESS < module->unwind_count * sizeof(struct unwind_entry) &&
+    if (module &&
+        address - TABLE_ADDRESS < module->unwind_table.count * sizeof(struct unwind_entry) &&
         address % sizeof *value == 0) {
-        memcpy(value, (const char *)module->unwind_table + (address - TABLE_ADDRESS),
+        memcpy(value, (const char *)module->unwind_table.entries + (address - TABLE_ADDRESS),
                sizeof *value);
         return 0;
     }
@@ -104,7 +96,7 @@ static int no_generated_code(unw_addr_space_t rules, unw_word_t *address, void *
     return -UNW_ENOINFO;
 }
 
-static bool prepare_rules(struct space *space)
+static bool prepare_rules(struct address_space *space)
 {
     static unw_accessors_t accessors = {.find_proc_info = find_rules,
                                         .put_unwind_info = put_rules,
@@ -120,13 +112,6 @@ static bool prepare_rules(struct space *space)
     return space->rules;
 }
 
-void walk_release(struct space *space)
-{
-    if (space->rules)
-        unw_destroy_addr_space(space->rules);
-    space->rules = NULL;
-}
-
 static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct walk *out)
 {
     for (bool interrupted = true; out->frames.count < DEPTH_LIMIT;) {
@@ -134,8 +119,11 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
         if (unw_get_reg(cursor, UNW_REG_IP, &address) < 0 ||
             unw_get_reg(cursor, UNW_REG_SP, &stack_pointer) < 0)
             return WALK_FAILED;
-        address -= !interrupted;
-        const struct mapping *mapping = walker->mapping = space_find(walker->space, address);
+        /* A return address may be the next function's first. */
+        if (!interrupted)
+            address--;
+        const struct mapping *mapping = walker->mapping =
+            address_space_find(walker->space, address);
         if (!mapping)
             return walker->capture.only_permanent ? WALK_FAILED : WALK_UNMAPPED;
         if (walker->capture.only_permanent && !mapping->permanent)
@@ -143,14 +131,17 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
         *array_push(&out->frames) = (struct native_frame){mapping, address, stack_pointer, false};
         walker->ran_out = walker->lacked_frame_pointer = false;
         int step = unw_step(cursor);
-        if (step <= 0)
-            return step == 0 ? WALK_ROOT : walker->ran_out ? WALK_TRUNCATED : WALK_FAILED;
-        interrupted = array_last(&out->frames)->is_signal_return = unw_is_signal_frame(cursor) > 0;
+        if (step == 0)
+            return WALK_ROOT;
+        if (step < 0)
+            return walker->ran_out ? WALK_TRUNCATED : WALK_FAILED;
+        interrupted = unw_is_signal_frame(cursor) > 0;
+        array_last(&out->frames)->is_signal_return = interrupted;
     }
     return WALK_TRUNCATED;
 }
 
-void walk_stack(struct space *space, const struct capture *capture, struct walk *out)
+void walk_stack(struct address_space *space, const struct capture *capture, struct walk *out)
 {
     struct walker walker = {.space = space, .capture = *capture};
     unw_cursor_t cursor;
@@ -165,7 +156,7 @@ void walk_stack(struct space *space, const struct capture *capture, struct walk 
     /* No frame so far saved the register, so none changed it: it is the thread's own. */
     walker.capture.registers[REGISTER_FRAME] =
         frame_pointer_recover(space, capture, array_last(&out->frames));
-    walker.capture.known_registers |= 1U << REGISTER_FRAME;
+    walker.capture.known_registers |= (uint64_t)1 << REGISTER_FRAME;
     if (!walker.capture.registers[REGISTER_FRAME] ||
         unw_init_remote(&cursor, space->rules, &walker) != 0)
         return;

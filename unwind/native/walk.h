@@ -2,25 +2,10 @@
  * and says so: it never guesses. */
 #pragma once
 
-#include "unwind/native/space.h"
+#include "unwind/native/address_space.h"
+#include "unwind/native/capture.h"
 
 enum { DEPTH_LIMIT = 1024 };
-
-struct capture {
-    uint64_t registers[REGISTER_COUNT];
-    uint32_t known_registers; /* a bit for each */
-    uint64_t stack_address;
-    const unsigned char *stack;
-    size_t stack_length;
-    bool only_permanent; /* taken during a dlclose, when no other mapping can be trusted */
-};
-
-struct native_frame {
-    const struct mapping *mapping; /* lasts until the space changes */
-    uint64_t address;              /* within the call instruction, except in an interrupted frame */
-    uint64_t stack_pointer;        /* its variables lie from here to its caller's */
-    bool is_signal_return;
-};
 
 enum walk_end {
     WALK_ROOT,
@@ -36,8 +21,4 @@ struct walk {
 };
 
 /* Replaces what `out` held. */
-void walk_stack(struct space *space, const struct capture *capture, struct walk *out);
-void walk_release(struct space *space);
-
-/* A word of the copy. */
-bool capture_word(const struct capture *capture, uint64_t address, uint64_t *out);
+void walk_stack(struct address_space *space, const struct capture *capture, struct walk *out);

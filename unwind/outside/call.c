@@ -41,28 +41,35 @@ static const struct {
       N(splice),     N(copy_file_range), N(ioctl),     N(fadvise64)}},
     {BY_DESCRIPTOR,
      {N(fchmod), N(fchown), N(fstatfs), N(fgetxattr), N(fsetxattr), N(syncfs), N(readahead)}},
-    {BY_PATH,
-     {N(open), N(creat), N(stat), N(lstat), N(access), N(unlink), N(rename), N(mkdir), N(rmdir),
-      N(readlink), N(truncate), N(chmod), N(chown), N(link), N(statfs), N(chdir), N(getxattr),
-      N(lgetxattr), N(execve)}},
+    {BY_PATH, {N(truncate), N(statfs), N(chdir), N(getxattr), N(lgetxattr), N(execve)}},
     {BY_PATH_AT,
      {N(openat), N(newfstatat), N(statx), N(faccessat), N(unlinkat), N(renameat), N(renameat2),
       N(mkdirat), N(readlinkat), N(fchmodat), N(fchownat), N(linkat), N(utimensat), OPENAT2 + 1,
       FACCESSAT2 + 1}},
-    {POLL, {N(poll), N(ppoll)}},
-    {SELECT, {N(select), N(pselect6)}},
-    {SIGNAL, {N(pause), N(rt_sigsuspend), N(rt_sigtimedwait)}},
-    {FILES, {N(sync), N(msync), N(symlink), N(symlinkat), N(io_getevents), N(io_submit)}},
+    {POLL, {N(ppoll)}},
+    {SELECT, {N(pselect6)}},
+    {SIGNAL, {N(rt_sigsuspend), N(rt_sigtimedwait)}},
+    {FILES, {N(sync), N(msync), N(symlinkat), N(io_getevents), N(io_submit)}},
     {STREAM,
-     {N(epoll_wait), N(epoll_pwait), EPOLL_PWAIT2 + 1, N(accept), N(accept4), N(connect),
-      N(recvfrom), N(recvmsg), N(recvmmsg), N(sendto), N(sendmsg), N(sendmmsg), N(msgrcv),
-      N(mq_timedreceive)}},
+     {N(epoll_pwait), EPOLL_PWAIT2 + 1, N(accept), N(accept4), N(connect), N(recvfrom), N(recvmsg),
+      N(recvmmsg), N(sendto), N(sendmsg), N(sendmmsg), N(msgrcv), N(mq_timedreceive)}},
     /* The calls that map memory wait for the lock on the address space. */
     {LOCK,
      {N(futex), FUTEX_WAITV + 1, N(semop), N(semtimedop), N(flock), N(fcntl), N(mmap), N(munmap),
       N(mprotect), N(mremap), N(madvise), N(brk)}},
     {SLEEP, {N(nanosleep), N(clock_nanosleep)}},
-    {CHILD, {N(wait4), N(waitid), N(vfork), N(clone), CLONE3 + 1}},
+    {CHILD, {N(wait4), N(waitid), N(clone), CLONE3 + 1}},
+#ifdef SYS_open /* Newer architectures have only the successors of these. */
+    {BY_PATH,
+     {N(open), N(creat), N(stat), N(lstat), N(access), N(unlink), N(rename), N(mkdir), N(rmdir),
+      N(readlink), N(chmod), N(chown), N(link)}},
+    {POLL, {N(poll)}},
+    {SELECT, {N(select)}},
+    {SIGNAL, {N(pause)}},
+    {FILES, {N(symlink)}},
+    {STREAM, {N(epoll_wait)}},
+    {CHILD, {N(vfork)}},
+#endif
 };
 
 static enum rule rule_for(long number)
@@ -144,8 +151,9 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
     case BY_PATH_AT:
         return by_path(fs, task, (int)arguments[0], arguments[1], path);
     case POLL:
+        return (uint32_t)arguments[1] ? ACTIVITY_PIPE : ACTIVITY_SLEEP;
     case SELECT:
-        return (uint32_t)arguments[rule == POLL] ? ACTIVITY_PIPE : ACTIVITY_SLEEP;
+        return (uint32_t)arguments[0] ? ACTIVITY_PIPE : ACTIVITY_SLEEP;
     case SIGNAL:
         /* That is how shells and `timeout` wait. */
         return procfs_read(fs, task, "children", NULL) == 0 && fs->text.length ? ACTIVITY_CHILD

@@ -1,19 +1,19 @@
-/* Reads a thread's stack from outside, with no signal and no agent. A blocked thread stands still,
- * so its stack is exact if it has not run in the meantime. */
+#include "unwind/outside/thread_snapshot.h"
+
 #include <errno.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "proc/parse.h"
 #include "unwind/outside/call.h"
-#include "unwind/unwinder.h"
+#include "unwind/weave.h"
 
 /* Without an agent, nothing announces that a library was unloaded. */
 #define MAPS_LIFETIME_S 2.0
 #define SHORTEST_MAPS_PERIOD_S 0.05
 
 struct watched {
-    struct space space;
+    struct address_space space;
     double maps_read_s;
     uint32_t unloads;
 };
@@ -21,29 +21,28 @@ struct watched {
 struct watched *snapshot_start(struct unwinder *unwinder, pid_t pid)
 {
     struct watched *watched = allocate(1, sizeof *watched);
-    watched->space = (struct space){.pid = pid, .catalog = &unwinder->catalog};
+    watched->space = (struct address_space){.pid = pid, .module_cache = &unwinder->module_cache};
     return watched;
 }
 
 void snapshot_stop(struct watched *watched)
 {
-    space_deinit(&watched->space);
+    address_space_deinit(&watched->space);
     free(watched);
 }
 
 static bool refresh_maps(struct unwinder *unwinder, struct watched *watched, pid_t tid,
                          double older_than_s)
 {
-    const struct ring *ring = unwinder->reader.ring;
-    uint32_t unloads = ring ? ring->unloads[watched->space.pid % RING_BUCKETS] : 0;
+    uint32_t unloads = unwinder->unloads ? unwinder->unloads[watched->space.pid % RING_BUCKETS] : 0;
     if (unloads == watched->unloads && clock_now() - watched->maps_read_s < older_than_s)
         return false;
     watched->unloads = unloads;
     watched->maps_read_s = clock_now();
-    return space_read_maps(&watched->space, tid, true);
+    return address_space_read_maps(&watched->space, tid, true);
 }
 
-struct source {
+struct remote_thread {
     struct procfs *fs;
     pid_t tid;
 };
@@ -51,7 +50,7 @@ struct source {
 static ssize_t read_remote(void *context, const struct iovec *local, const struct iovec *remote,
                            size_t count)
 {
-    const struct source *source = context;
+    const struct remote_thread *source = context;
     return procfs_read_pieces(source->fs, source->tid, local, remote, count);
 }
 
@@ -61,7 +60,7 @@ static enum python_status read_python(struct unwinder *unwinder, struct watched 
     const struct python *python = &interpreter_of(&watched->space)->python;
     struct python_reader *reader = &unwinder->python_reader;
     reader->read = read_remote;
-    reader->context = &(struct source){unwinder->catalog.fs, thread->python.tid};
+    reader->context = &(struct remote_thread){unwinder->module_cache.fs, thread->python.tid};
     reader->length = 0;
     return python->runtime ? python_read(reader, python, &thread->python) : PYTHON_NOT_READ;
 }
@@ -86,8 +85,9 @@ bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
         enum python_status status = read_python(unwinder, watched, thread);
         if (status != PYTHON_TORN && !reader->length)
             return false;
-        unwinder->walk = (struct walk){
-            {unwinder->walk.frames.items, 0, unwinder->walk.frames.capacity}, WALK_FAILED};
+        unwinder->walk.frames.count = 0;
+        unwinder->walk.end = WALK_FAILED;
+        unwinder->walk.recovered = false;
         if (status != PYTHON_TORN && weave(unwinder, watched, status, out)) {
             out->stack.flags |= STACK_FLAG_OUTSIDE;
             return true;
@@ -107,22 +107,24 @@ static bool has_run(struct procfs *fs, struct task_id task, struct watched_threa
 /* The kernel also refuses for a process that is on its way out, which holds no memory by then. */
 static enum snapshot_result refusal(struct unwinder *unwinder, struct task_id task)
 {
-    struct procfs *fs = unwinder->catalog.fs;
+    struct procfs *fs = unwinder->module_cache.fs;
     struct process_status status;
     if (read_status(fs, task, NULL, &status) != 0 || !(status.values[METRIC_RSS] > 0))
         return SNAPSHOT_GONE;
-    long scope = procfs_read(fs, whole_process(0), "sys/kernel/yama/ptrace_scope", NULL)
-                     ? 0
-                     : strtol(fs->text.data, NULL, 10);
+    long scope = 0;
+    if (procfs_read(fs, whole_process(0), "sys/kernel/yama/ptrace_scope", NULL) == 0)
+        scope = strtol(fs->text.data, NULL, 10);
+    /* At 1, Yama allows only descendants, as a job with agents is. */
+    bool by_yama = scope > 1 || (scope == 1 && !unwinder->unloads);
     AUTO_FREE char *message =
-        scope > 1 || (scope && !unwinder->reader.ring)
+        by_yama
             ? text_format("waiting stacks cannot be read, since kernel.yama.ptrace_scope is %ld; "
                           "all else is recorded",
                           scope)
             : text_format("the waiting stacks of %s (pid %d) cannot be read: it is setuid or "
                           "non-dumpable, or a security policy forbids it",
                           status.name, task.pid);
-    unwinder->listener.warn(unwinder->listener.context, "waits-unreadable", message);
+    unwinder_warn(unwinder, "waits-unreadable", by_yama ? "" : status.name, message);
     return status.state == 'R' ? SNAPSHOT_RUNNING : SNAPSHOT_REFUSED;
 }
 
@@ -130,7 +132,7 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
                                       struct watched_thread *thread, const struct schedstat *before,
                                       struct thread_snapshot *out)
 {
-    struct procfs *fs = unwinder->catalog.fs;
+    struct procfs *fs = unwinder->module_cache.fs;
     struct task_id task = {watched->space.pid, thread->python.tid};
     struct blocked_call call;
     int code = call_read(fs, task, &thread->call_file, &call);
@@ -149,7 +151,8 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     enum python_status status = read_python(unwinder, watched, thread);
     if (has_run(fs, task, thread, before))
         return SNAPSHOT_BRIEF;
-    struct capture capture = {.known_registers = 1U << REGISTER_STACK | 1U << REGISTER_INSTRUCTION,
+    struct capture capture = {.known_registers = (uint64_t)1 << REGISTER_STACK |
+                                                 (uint64_t)1 << REGISTER_INSTRUCTION,
                               .stack_address = call.stack_pointer,
                               .stack = unwinder->stack,
                               .stack_length = length > 0 ? (size_t)length : 0};
@@ -159,10 +162,11 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     if (unwinder->walk.end == WALK_UNMAPPED &&
         refresh_maps(unwinder, watched, task.tid, SHORTEST_MAPS_PERIOD_S)) {
         /* The new library may be Python itself. */
-        if (status == PYTHON_NOT_READ &&
-            (status = read_python(unwinder, watched, thread)) != PYTHON_NOT_READ &&
-            has_run(fs, task, thread, before))
-            return SNAPSHOT_BRIEF;
+        if (status == PYTHON_NOT_READ) {
+            status = read_python(unwinder, watched, thread);
+            if (status != PYTHON_NOT_READ && has_run(fs, task, thread, before))
+                return SNAPSHOT_BRIEF;
+        }
         walk_stack(&watched->space, &capture, &unwinder->walk);
     }
     return weave(unwinder, watched, status, out) ? SNAPSHOT_BLOCKED : SNAPSHOT_BRIEF;

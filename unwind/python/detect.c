@@ -89,14 +89,15 @@ static struct interpreter *examine(const struct module *module)
 }
 
 /* The loader moves an object into the program if the program's own code refers to it. */
-static void relocate(struct space *space, const struct mapping *mapping, struct python *python)
+static void relocate(struct address_space *space, const struct mapping *mapping,
+                     struct python *python)
 {
     static const char *const names[] = {"_PyRuntime", "PyCode_Type", "PyUnicode_Type",
                                         "PyBytes_Type"};
     uint64_t *const addresses[] = {&python->runtime, &python->code_type, &python->text_type,
                                    &python->bytes_type};
     python->evaluator += mapping->bias;
-    const struct mapping *program = space_find(space, space->mappings.items[0].start);
+    const struct mapping *program = address_space_find(space, space->mappings.items[0].start);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         uint64_t copy = program != mapping && program->module
                             ? module_symbol(program->module, names[i], NULL)
@@ -105,7 +106,7 @@ static void relocate(struct space *space, const struct mapping *mapping, struct 
     }
 }
 
-const struct interpreter *interpreter_of(struct space *space)
+const struct interpreter *interpreter_of(struct address_space *space)
 {
     if (space->interpreter && space->interpreter_changes == space->changes)
         return space->interpreter;
@@ -119,7 +120,7 @@ const struct interpreter *interpreter_of(struct space *space)
         if (mapping != space->mappings.items && !text_after(name, "python") &&
             !text_after(name, "libpython"))
             continue;
-        struct module *module = space_find(space, mapping->start)->module;
+        struct module *module = address_space_find(space, mapping->start)->module;
         if (module && !module->interpreter)
             module->interpreter = examine(module);
         if (!module || !module->interpreter->module)

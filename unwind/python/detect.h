@@ -1,7 +1,7 @@
 /* Recognises CPython among a process's modules, by the symbols that it exports. */
 #pragma once
 
-#include "unwind/native/space.h"
+#include "unwind/native/address_space.h"
 #include "unwind/python/layout.h"
 
 struct interpreter {
@@ -13,4 +13,4 @@ struct interpreter {
 };
 
 /* The space's interpreter, looked for again whenever its mappings have changed. */
-const struct interpreter *interpreter_of(struct space *space);
+const struct interpreter *interpreter_of(struct address_space *space);

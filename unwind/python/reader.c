@@ -4,14 +4,15 @@
 #include <errno.h>
 #include <string.h>
 
+#include "unwind/arch/arch.h"
+
 enum {
     INTERPRETER_LIMIT = 64,
     THREAD_LIMIT = 4096,
     SEARCH_EVERY = 16,
     FRAME_BYTES = 128,
     PAGE_BYTES = 4096,
-    GLIBC_TID_OFFSET = 0x2d0, /* in struct pthread */
-    FIRST_ENTRY_OWNER = 3,    /* the frames that the evaluator keeps on the C stack */
+    FIRST_ENTRY_OWNER = 3, /* the frames that the evaluator keeps on the C stack */
     REFERENCE_TAG_BITS = 3,
     PROLOGUE_BYTES = 512,
 };
@@ -61,7 +62,7 @@ static bool read_state(struct python_reader *reader, uint64_t address, struct py
             minor < 11 ? 0 : (pid_t)python_field(reader, bytes, length, PYTHON_THREAD_NATIVE_ID, 4);
         /* Some versions keep the parent's id after a fork. */
         if (tid != thread->tid)
-            python_fetch(reader, handle + GLIBC_TID_OFFSET, &tid, sizeof tid);
+            python_fetch(reader, handle + ARCH_PTHREAD_TID_OFFSET, &tid, sizeof tid);
         thread->handle = tid == thread->tid ? handle : 0;
     }
     if (!handle || handle != thread->handle)

@@ -20,11 +20,11 @@ struct mapping {
     struct module *module; /* NULL if the file cannot be had */
 };
 
-struct catalog {
+struct module_cache {
     struct procfs *fs;
     struct map by_file, by_build_id;
     struct module *vdso;
 };
 
 /* Sets the mapping's module and bias, the first time that it is called. */
-void catalog_resolve(struct catalog *catalog, pid_t pid, struct mapping *mapping);
+void module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping);

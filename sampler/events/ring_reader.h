@@ -7,7 +7,7 @@
 
 struct ring_reader {
     struct ring *ring;
-    uint32_t words;
+    struct ring_blocks blocks;
     int descriptor;
     char *address; /* the value of RING_VARIABLE */
 };
@@ -15,7 +15,9 @@ struct ring_reader {
 typedef ARRAY(struct record *) record_array;
 
 /* The ring is a file with no name, which only the same user can reach, through our descriptor. */
-MUST_CHECK struct error *ring_reader_init(struct ring_reader *reader, double hz, double cores);
+MUST_CHECK struct error *ring_reader_init(struct ring_reader *reader, double cores);
+/* The CPU time between a thread's samples. Until it is set, agents take none. */
+void ring_reader_set_period(struct ring_reader *reader, double period_s);
 /* Appends allocated copies of the published records, in order. Only their lengths are checked. */
 void ring_reader_take(struct ring_reader *reader, record_array *out);
 /* Tells the agents to go quiet. */

@@ -1,4 +1,4 @@
-#include "unwind/timer_check.h"
+#include "sampler/events/timer_check.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,7 @@
 #include "proc/base/private.h"
 #include "proc/base/text.h"
 #include "proc/node.h"
-#include "unwind/raw_call.h"
+#include "unwind/arch/arch.h"
 
 /* With a tick of 10 ms this is six expiries, nearly each of which would break a call. */
 #define EXPERIMENT_CPU_S 0.06

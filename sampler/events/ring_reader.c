@@ -1,4 +1,4 @@
-#include "unwind/ring_reader.h"
+#include "sampler/events/ring_reader.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -19,16 +19,17 @@ enum { WORDS_PER_CORE = 8 };
 /* The ring counts against the job's address space, and against our limit on file size. */
 static uint32_t choose_words(double cores)
 {
-    double words = fmin(ceil(cores) * WORDS_PER_CORE, RING_WORD_LIMIT);
+    uint32_t words = (uint32_t)fmax(ceil(cores), 1) * WORDS_PER_CORE;
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0)
-        words = fmin(words, (double)limit.rlim_cur / 256 / RING_WORD_BYTES);
+        words = ring_words_within(limit.rlim_cur, words);
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0)
-        words = fmin(words, ((double)limit.rlim_cur - RING_HEADER_BYTES) / RING_WORD_BYTES);
-    return (uint32_t)fmax(words, 1);
+        while (words > 1 && ring_bytes(words) > limit.rlim_cur)
+            words--;
+    return words;
 }
 
-struct error *ring_reader_init(struct ring_reader *reader, double hz, double cores)
+struct error *ring_reader_init(struct ring_reader *reader, double cores)
 {
     uint32_t words = choose_words(cores);
     AUTO_CLOSE int descriptor = memfd_create(RING_NAME, MFD_CLOEXEC);
@@ -42,20 +43,26 @@ struct error *ring_reader_init(struct ring_reader *reader, double hz, double cor
     double now = clock_now();
     ring->magic = RING_MAGIC;
     ring->key = hash_bytes(&now, sizeof now);
-    ring->period_ns = (uint64_t)(1e9 / hz);
     ring->words = words;
     ring->reader = getpid();
     AUTO_FREE char *path = procfs_descriptor_path(descriptor);
-    *reader = (struct ring_reader){ring, words, descriptor,
+    struct ring_blocks blocks = {(char *)ring + ring_header_bytes(words), words};
+    *reader = (struct ring_reader){ring, blocks, descriptor,
                                    text_format("%s %016" PRIx64, path, ring->key)};
     descriptor = -1;
     return NULL;
 }
 
+void ring_reader_set_period(struct ring_reader *reader, double period_s)
+{
+    reader->ring->period_us =
+        (uint32_t)fmin(fmax(period_s * 1e6, RING_SHORTEST_PERIOD_US), UINT32_MAX);
+}
+
 static void take_record(struct ring_reader *reader, uint32_t word, unsigned shift,
                         record_array *out)
 {
-    const struct record *shared = ring_block(reader->ring, word * 64 + shift);
+    const struct record *shared = ring_block(reader->blocks, (size_t)word * 64 + shift);
     size_t length = *(const volatile uint32_t *)&shared->length;
     if (length < sizeof *shared || length > (size_t)(64 - shift) * RING_BLOCK_BYTES) {
         length = 1;
@@ -64,7 +71,7 @@ static void take_record(struct ring_reader *reader, uint32_t word, unsigned shif
         copy->length = (uint32_t)length;
         *array_push(out) = copy;
     }
-    reader->ring->used[word] &= ~(ring_bits(length) << shift);
+    reader->ring->states[word].used &= ~(ring_bits(length) << shift);
 }
 
 static int by_sequence(const void *a, const void *b)
@@ -77,9 +84,9 @@ void ring_reader_take(struct ring_reader *reader, record_array *out)
     /* A record may be published behind the scan while one that depends on it lies ahead. The
      * second pass finds it. */
     for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t word = 0; word < reader->words; word++) {
-            uint64_t ready =
-                reader->ring->ready[word] ? atomic_exchange(&reader->ring->ready[word], 0) : 0;
+        for (uint32_t word = 0; word < reader->blocks.words; word++) {
+            struct word_state *state = &reader->ring->states[word];
+            uint64_t ready = state->ready ? atomic_exchange(&state->ready, 0) : 0;
             for (; ready; ready &= ready - 1)
                 take_record(reader, word, (unsigned)__builtin_ctzll(ready), out);
         }

@@ -1,26 +1,27 @@
-#include "unwind/native/space.h"
+#include "unwind/native/address_space.h"
+
+#include <libunwind.h>
 
 #include "proc/base/text.h"
 #include "proc/maps.h"
-#include "unwind/native/walk.h"
 
 /* The index of the first mapping that ends above the address. */
-static size_t position_of(const struct space *space, uint64_t address)
+static size_t position_of(const struct address_space *space, uint64_t address)
 {
     return bisect(i, 0, space->mappings.count, space->mappings.items[i].end <= address);
 }
 
-const struct mapping *space_find(struct space *space, uint64_t address)
+const struct mapping *address_space_find(struct address_space *space, uint64_t address)
 {
     size_t index = position_of(space, address);
     if (index == space->mappings.count || space->mappings.items[index].start > address)
         return NULL;
-    catalog_resolve(space->catalog, space->pid, &space->mappings.items[index]);
+    module_cache_resolve(space->module_cache, space->pid, &space->mappings.items[index]);
     return &space->mappings.items[index];
 }
 
 /* What is there already stays: it is only ever replaced by first being forgotten. */
-static void add(struct space *space, struct mapping mapping, const char *path)
+static void add(struct address_space *space, struct mapping mapping, const char *path)
 {
     size_t index = position_of(space, mapping.start);
     if (mapping.end <= mapping.start ||
@@ -34,7 +35,7 @@ static void add(struct space *space, struct mapping mapping, const char *path)
     space->changes++;
 }
 
-static void forget(struct space *space, bool (*keep)(const struct mapping *, const void *),
+static void forget(struct address_space *space, bool (*keep)(const struct mapping *, const void *),
                    const void *context)
 {
     size_t kept = 0;
@@ -55,12 +56,12 @@ static bool is_permanent(const struct mapping *mapping, const void *unused)
     return mapping->permanent;
 }
 
-void space_forget_unloadable(struct space *space)
+void address_space_forget_unloadable(struct address_space *space)
 {
     forget(space, is_permanent, NULL);
 }
 
-void space_add_modules(struct space *space, struct cursor list, bool permanent)
+void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent)
 {
     for (struct loaded_module loaded; cursor_read(&list, &loaded, sizeof loaded);) {
         const char *path = cursor_text(&list);
@@ -92,10 +93,10 @@ static bool is_still_shown(const struct mapping *mapping, const void *context)
            shown->file_offset == mapping->file_offset;
 }
 
-bool space_read_maps(struct space *space, pid_t tid, bool replace)
+bool address_space_read_maps(struct address_space *space, pid_t tid, bool replace)
 {
     code_mapping_array all = {0};
-    read_maps(space->catalog->fs, (struct task_id){space->pid, tid}, &all);
+    read_maps(space->module_cache->fs, (struct task_id){space->pid, tid}, &all);
     bool found = all.count;
     if (found && replace)
         forget(space, is_still_shown, &all);
@@ -111,16 +112,17 @@ bool space_read_maps(struct space *space, pid_t tid, bool replace)
     return found;
 }
 
-void space_copy(struct space *to, const struct space *from)
+void address_space_copy(struct address_space *to, const struct address_space *from)
 {
     array_each (mapping, &from->mappings)
         add(to, *mapping, mapping->path);
 }
 
-void space_deinit(struct space *space)
+void address_space_deinit(struct address_space *space)
 {
     forget(space, NULL, NULL);
     array_free(&space->mappings);
-    walk_release(space);
+    if (space->rules)
+        unw_destroy_addr_space(space->rules);
     free(space->interpreter);
 }

@@ -1,4 +1,4 @@
-#include "unwind/native/catalog.h"
+#include "unwind/native/module_cache.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -12,14 +12,13 @@ enum {
     SEGMENT_LIMIT = 64,
     COPY_LIMIT_BYTES = 512 << 20,
     COPY_BLOCK_BYTES = 1 << 16,
-    PAGE_BYTES = 4096
 };
 
-static struct module *remember(struct catalog *catalog, struct module *module)
+static struct module *remember(struct module_cache *cache, struct module *module)
 {
     if (module && module->build_id_length)
-        map_set_pointer(&catalog->by_build_id,
-                        hash_bytes(module->build_id, module->build_id_length), module);
+        map_set_pointer(&cache->by_build_id, hash_bytes(module->build_id, module->build_id_length),
+                        module);
     return module;
 }
 
@@ -31,7 +30,7 @@ static bool has_build_id(const struct module *module, const struct mapping *mapp
 }
 
 /* Takes over the descriptor, which may be -1. */
-static struct module *from_file(struct catalog *catalog, int descriptor,
+static struct module *from_file(struct module_cache *cache, int descriptor,
                                 const struct mapping *mapping)
 {
     struct stat status;
@@ -43,28 +42,27 @@ static struct module *from_file(struct catalog *catalog, int descriptor,
     const uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                  (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
     uint64_t key = hash_bytes(identity, sizeof identity);
-    struct module *module = map_pointer(&catalog->by_file, key);
+    struct module *module = map_pointer(&cache->by_file, key);
     if (module) {
         close(descriptor);
     } else {
         /* The loader's name is often a link, and debug files lie beside its target. */
         AUTO_FREE char *target = realpath(mapping->path, NULL);
-        module = remember(catalog, module_open(descriptor, target ? target : mapping->path));
+        module = remember(cache, module_open(descriptor, target ? target : mapping->path));
         if (module)
-            map_set_pointer(&catalog->by_file, key, module);
+            map_set_pointer(&cache->by_file, key, module);
     }
     return module && (!mapping->from_agent || has_build_id(module, mapping)) ? module : NULL;
 }
 
-static bool copy_range(struct catalog *catalog, pid_t pid, uint64_t address,
+static bool copy_range(struct module_cache *cache, pid_t pid, uint64_t address,
                        const Elf64_Phdr *segment, int descriptor)
 {
     AUTO_FREE char *block = allocate(COPY_BLOCK_BYTES, 1);
     for (uint64_t done = 0; done < segment->p_filesz; done += COPY_BLOCK_BYTES) {
         size_t length = segment->p_filesz - done < COPY_BLOCK_BYTES ? segment->p_filesz - done
                                                                     : COPY_BLOCK_BYTES;
-        if (procfs_read_memory(catalog->fs, pid, address + done, block, length) !=
-                (ssize_t)length ||
+        if (procfs_read_memory(cache->fs, pid, address + done, block, length) != (ssize_t)length ||
             pwrite(descriptor, block, length, (off_t)(segment->p_offset + done)) != (ssize_t)length)
             return false;
     }
@@ -72,17 +70,18 @@ static bool copy_range(struct catalog *catalog, pid_t pid, uint64_t address,
 }
 
 /* What is loaded holds the unwinding rules, the exported names and the build id. */
-static struct module *from_memory(struct catalog *catalog, pid_t pid, const struct mapping *mapping)
+static struct module *from_memory(struct module_cache *cache, pid_t pid,
+                                  const struct mapping *mapping)
 {
     Elf64_Ehdr header;
     Elf64_Phdr segments[SEGMENT_LIMIT];
-    if (procfs_read_memory(catalog->fs, pid, mapping->file_start, &header, sizeof header) !=
+    if (procfs_read_memory(cache->fs, pid, mapping->file_start, &header, sizeof header) !=
             sizeof header ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > SEGMENT_LIMIT)
         return NULL;
     ssize_t length = (ssize_t)(header.e_phnum * sizeof *segments);
     AUTO_CLOSE int descriptor = memfd_create("runprof-module", MFD_CLOEXEC);
-    if (descriptor < 0 || procfs_read_memory(catalog->fs, pid, mapping->file_start + header.e_phoff,
+    if (descriptor < 0 || procfs_read_memory(cache->fs, pid, mapping->file_start + header.e_phoff,
                                              segments, (size_t)length) != length)
         return NULL;
     uint64_t bias = 0;
@@ -92,7 +91,7 @@ static struct module *from_memory(struct catalog *catalog, pid_t pid, const stru
         if (!loads++)
             bias = mapping->file_start - (segments[i].p_vaddr - segments[i].p_offset);
         if (segments[i].p_filesz > COPY_LIMIT_BYTES || segments[i].p_offset > COPY_LIMIT_BYTES ||
-            !copy_range(catalog, pid, bias + segments[i].p_vaddr, &segments[i], descriptor))
+            !copy_range(cache, pid, bias + segments[i].p_vaddr, &segments[i], descriptor))
             return NULL;
     }
     /* The loader has added its bias to the addresses in the dynamic section. */
@@ -102,7 +101,8 @@ static struct module *from_memory(struct catalog *catalog, pid_t pid, const stru
              segments[i].p_type == PT_DYNAMIC &&
              pread(descriptor, &entry, sizeof entry, at) == sizeof entry && entry.d_tag != DT_NULL;
              at += sizeof entry) {
-            entry.d_un.d_ptr -= entry.d_un.d_ptr >= bias ? bias : 0;
+            if (entry.d_un.d_ptr >= bias)
+                entry.d_un.d_ptr -= bias;
             if (pwrite(descriptor, &entry, sizeof entry, at) < 0)
                 return NULL;
         }
@@ -110,59 +110,60 @@ static struct module *from_memory(struct catalog *catalog, pid_t pid, const stru
     header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
     if (pwrite(descriptor, &header, sizeof header, 0) != sizeof header)
         return NULL;
-    struct module *module = remember(catalog, module_open(descriptor, mapping->path));
+    struct module *module = remember(cache, module_open(descriptor, mapping->path));
     descriptor = -1;
     return module && (!mapping->from_agent || has_build_id(module, mapping)) ? module : NULL;
 }
 
 /* The kernel gives every 64-bit process the same one. */
-static struct module *own_vdso(struct catalog *catalog)
+static struct module *own_vdso(struct module_cache *cache)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (catalog->vdso || !header)
-        return catalog->vdso;
+    if (cache->vdso || !header)
+        return cache->vdso;
     int descriptor = memfd_create("runprof-vdso", MFD_CLOEXEC);
     if (descriptor >= 0 &&
         file_write_all(descriptor, header,
                        header->e_shoff + (size_t)header->e_shnum * header->e_shentsize))
-        catalog->vdso = module_open(descriptor, "[vdso]");
+        cache->vdso = module_open(descriptor, "[vdso]");
     else
         descriptor_close(&descriptor);
-    return catalog->vdso;
+    return cache->vdso;
 }
 
-static struct module *find_module(struct catalog *catalog, pid_t pid, const struct mapping *mapping)
+static struct module *find_module(struct module_cache *cache, pid_t pid,
+                                  const struct mapping *mapping)
 {
     if (text_equal(mapping->path, "[vdso]") || text_after(mapping->path, "linux-vdso.so"))
-        return own_vdso(catalog);
+        return own_vdso(cache);
     struct module *module =
         mapping->build_id_length
-            ? map_pointer(&catalog->by_build_id,
+            ? map_pointer(&cache->by_build_id,
                           hash_bytes(mapping->build_id, mapping->build_id_length))
             : NULL;
     if (module || *mapping->path != '/')
         return module;
     AUTO_FREE char *in_its_root = text_format("root%s", mapping->path);
-    module = from_file(catalog, procfs_open_regular(catalog->fs, pid, in_its_root), mapping);
+    module = from_file(cache, procfs_open_regular(cache->fs, pid, in_its_root), mapping);
     if (!module)
-        module = from_file(catalog, procfs_open_regular(catalog->fs, 0, mapping->path), mapping);
+        module = from_file(cache, procfs_open_regular(cache->fs, 0, mapping->path), mapping);
     if (!module && (mapping->build_id_length || !mapping->from_agent))
-        module = from_file(catalog, procfs_open_regular(catalog->fs, pid, "exe"), mapping);
-    return module ? module : from_memory(catalog, pid, mapping);
+        module = from_file(cache, procfs_open_regular(cache->fs, pid, "exe"), mapping);
+    return module ? module : from_memory(cache, pid, mapping);
 }
 
-void catalog_resolve(struct catalog *catalog, pid_t pid, struct mapping *mapping)
+void module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping)
 {
     if (mapping->resolved)
         return;
     mapping->resolved = true;
-    struct module *module = find_module(catalog, pid, mapping);
+    struct module *module = find_module(cache, pid, mapping);
     if (!module || mapping->from_agent) {
         mapping->module = module;
         return;
     }
     array_each (segment, &module->segments) {
-        uint64_t first_page = segment->offset - segment->offset % PAGE_BYTES;
+        uint64_t first_page = segment->offset - segment->offset % ARCH_PAGE_BYTES;
         if (segment->executable && mapping->file_offset >= first_page &&
             mapping->file_offset < segment->offset + segment->file_size) {
             mapping->bias =

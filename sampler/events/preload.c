@@ -1,0 +1,113 @@
+#include "sampler/events/preload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proc/base/file.h"
+#include "proc/base/map.h"
+#include "proc/base/private.h"
+#include "proc/base/text.h"
+#include "unwind/program_kind.h"
+#include "unwind/ring.h"
+
+/* LD_PRELOAD splits at these, and the loader expands the last. */
+#define UNSAFE_CHARACTERS " :\t\n$"
+
+static struct error *link_in(const char *directory, const char *agent, char **out)
+{
+    AUTO_FREE char *folder =
+        text_format("%s/%016" PRIx64, directory, hash_bytes(agent, strlen(agent)));
+    AUTO_FREE char *link = text_format("%s/" AGENT_NAME, folder);
+    if (strpbrk(link, UNSAFE_CHARACTERS))
+        return error_format("%s has a space or colon in it", directory);
+    TRY(file_make_directories(folder));
+    if ((symlink(agent, link) != 0 && errno != EEXIST) || access(link, R_OK) != 0)
+        return error_errno("cannot create %s", link);
+    *out = text_copy(link);
+    return NULL;
+}
+
+/* The link must outlast us, since the job may, and is best in a home that other nodes share. */
+static struct error *find_agent(char **out)
+{
+    AUTO_FREE char *agent = procfs_installed_path("lib/runprof/" AGENT_NAME), *temporary = NULL;
+    if (access(agent, R_OK) != 0)
+        return error_errno("cannot read %s", agent);
+    if (!strpbrk(agent, UNSAFE_CHARACTERS)) {
+        *out = text_copy(agent);
+        return NULL;
+    }
+    AUTO_FREE char *cache = private_directory("XDG_CACHE_HOME", ".cache");
+    AUTO_ERROR struct error *error = cache ? link_in(cache, agent, out) : NULL;
+    if (cache && !error)
+        return NULL;
+    TRY(private_temporary(&temporary));
+    return link_in(temporary, agent, out);
+}
+
+enum setting { REPLACE, APPEND };
+
+static void set_variable(text_array *environment, const char *name, enum setting how,
+                         const char *value)
+{
+    AUTO_FREE char *prefix = text_format("%s=", name);
+    array_each (entry, environment) {
+        const char *old = text_after(*entry, prefix);
+        if (!old)
+            continue;
+        char *joined = how == APPEND && *old ? text_format("%s%s:%s", prefix, old, value)
+                                             : text_format("%s%s", prefix, value);
+        free(*entry);
+        *entry = joined;
+        return;
+    }
+    *array_push(environment) = text_format("%s%s", prefix, value);
+}
+
+bool preload_suits(const char *command)
+{
+    const char *search = getenv("PATH");
+    return program_kind_of(command, search ? search : "/bin:/usr/bin") != PROGRAM_FOREIGN;
+}
+
+struct error *preload_add_agent(char *const **environment, const char *ring_address)
+{
+    AUTO_FREE char *agent = NULL;
+    TRY(find_agent(&agent));
+    text_array copy = {0};
+    for (char *const *entry = *environment; *entry; entry++)
+        *array_push(&copy) = text_copy(*entry);
+    /* After the user's own, some of which must come first. AddressSanitizer insists that it be. */
+    set_variable(&copy, "LD_PRELOAD", APPEND, agent);
+    set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
+    set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);
+    *array_push(&copy) = NULL;
+    *environment = copy.items;
+    return NULL;
+}
+
+static bool is_go(int descriptor)
+{
+    char start[8192];
+    ssize_t length = pread(descriptor, start, sizeof start, 0);
+    /* The note that holds a Go program's build id is at the front of the file. */
+    return length > 0 && memmem(start, (size_t)length, "\4\0\0\0Go\0\0", 8);
+}
+
+enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap otherwise)
+{
+    AUTO_CLOSE int descriptor = procfs_open_regular(fs, pid, "exe");
+    if (descriptor < 0)
+        return errno == EACCES || errno == EPERM ? GAP_NOT_DUMPABLE : GAP_NONE;
+    if (is_go(descriptor))
+        return GAP_GO;
+    enum program_kind kind = program_kind_of_file(descriptor);
+    if (kind != PROGRAM_LOADABLE)
+        return kind == PROGRAM_STATIC ? GAP_STATIC : GAP_FOREIGN;
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
+        return GAP_SETUID;
+    return otherwise;
+}

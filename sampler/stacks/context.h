@@ -1,0 +1,32 @@
+/* One run's stack sampling: what its parts, for running and for waiting threads, both work with. */
+#pragma once
+
+#include "sampler/events/stack_gap.h"
+#include "sampler/processes/tree.h"
+#include "sampler/stacks/naming_queue.h"
+#include "sampler/stacks/running.h"
+
+struct stacks {
+    struct tree *tree;
+    double hz; /* as asked for */
+    const struct unwinder_interface *interface;
+    struct unwinder *unwinder;
+    struct stack_rows rows;
+    struct naming_queue naming_queue;
+
+    struct router router;
+    struct running running;
+    enum stack_gap agentless_gap; /* why a program that could load the agent has none */
+
+    double stepped_s, io_wait_s;
+    double period_s;  /* the mean time between steps, at present */
+    double stirred_s; /* when a thread last began or ended a wait, or was sampled by a snapshot */
+    double unreadable_s; /* in which the job may have waited for files, unseen */
+    unsigned short random_state[3];
+};
+
+/* The row of a stack that is only a remark about a wait. */
+static inline long stacks_marker(struct stacks *stacks, const char *remark)
+{
+    return stack_rows_marker(&stacks->rows, remark, GAP_NONE);
+}

@@ -1,0 +1,22 @@
+/* Reconciles samples with the CPU clocks, so that what no stack covers is shown and explained. */
+#pragma once
+
+#include "sampler/stacks/context.h"
+
+/* One program's account of what its stacks cover. */
+struct stack_coverage {
+    bool has_agent;
+    enum stack_gap reason; /* why it has no running stacks, if that is known */
+    double covered_s, covered_until_s;
+    double longest_period_s; /* at which it has been sampled */
+    struct watched *watched;
+    bool read_from_outside, has_children;
+};
+
+struct stack_coverage *coverage_of(struct process *process);
+/* Notes why the agent in that process takes no more samples. */
+void coverage_stand_down(struct stacks *stacks, struct process *process,
+                         enum stand_down_reason reason);
+/* Writes the CPU time that no sample stands for, once there is enough or the program has `ended`.
+ */
+void coverage_settle(struct stacks *stacks, struct process *process, bool ended);

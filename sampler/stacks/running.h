@@ -1,0 +1,25 @@
+/* Turns the copies of stacks that agents send into named samples. It keeps the unwinder's picture
+ * of each program's code in step with the moment at which each copy was taken. */
+#pragma once
+
+#include "sampler/events/router.h"
+#include "unwind/unwind.h"
+
+struct running_sample {
+    pid_t pid, tid;
+    long process;  /* its row */
+    double time_s; /* on clock_now */
+    double cpu_s;
+    struct named_stack stack; /* empty if it was torn */
+};
+
+struct running {
+    struct router *router;
+    const struct unwinder_interface *interface;
+    struct unwinder *unwinder;
+    void *context;
+    void (*sampled)(void *context, const struct running_sample *sample);
+};
+
+/* Becomes the router's stack listener. */
+void running_listen(struct running *running);

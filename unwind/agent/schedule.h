@@ -1,0 +1,46 @@
+/* When one thread is sampled, on its own CPU clock.
+ *
+ * Its CPU time is cut into cells of one period, and each cell has one sample, which stands for just
+ * that cell. The sample's place within the cell is random, so that a thread that ends, or changes
+ * its work, midway through a cell has its fair chance. A new period begins where the last sampled
+ * cell ends: no time is counted twice or left out. */
+#pragma once
+
+#include <stdint.h>
+
+struct schedule {
+    uint32_t period_us;
+    uint64_t cell_start_ns; /* of the first cell with no sample yet */
+    uint64_t offset_ns;     /* of each sample within its cell */
+};
+
+static inline uint64_t schedule_period_ns(const struct schedule *schedule)
+{
+    return (uint64_t)schedule->period_us * 1000;
+}
+
+/* For the cells from `cell_start_ns` on. `entropy` need only differ between calls, as a clock does.
+ */
+static inline void schedule_set_period(struct schedule *schedule, uint32_t period_us,
+                                       uint64_t entropy)
+{
+    uint64_t scrambled = entropy * 0x9e3779b97f4a7c15U >> 20;
+    schedule->period_us = period_us;
+    schedule->offset_ns = 1 + scrambled % schedule_period_ns(schedule);
+}
+
+static inline uint64_t schedule_next_ns(const struct schedule *schedule)
+{
+    return schedule->cell_start_ns + schedule->offset_ns;
+}
+
+/* Returns how many cells a sample at this moment stands for: several if the signal came late, and
+ * none if it is left over from an earlier period. */
+static inline uint32_t schedule_take(struct schedule *schedule, uint64_t cpu_ns)
+{
+    if (!schedule->period_us || cpu_ns < schedule_next_ns(schedule))
+        return 0;
+    uint64_t cells = 1 + (cpu_ns - schedule_next_ns(schedule)) / schedule_period_ns(schedule);
+    schedule->cell_start_ns += cells * schedule_period_ns(schedule);
+    return (uint32_t)cells;
+}

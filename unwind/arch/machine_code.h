@@ -1,0 +1,20 @@
+/* What the unwinder learns from a program's instructions. Each architecture's source file has
+ * these.
+ */
+#pragma once
+
+#include "unwind/arch/arch.h"
+
+/* Reads a function's first instructions. False unless they set a frame pointer; then `out` gets the
+ * least number of bytes from it down to the stack pointer. */
+bool arch_frame_bytes(const unsigned char *code, size_t length, uint64_t *out);
+
+enum call_kind { CALL_NONE, CALL_DIRECT, CALL_INDIRECT };
+
+/* Whether the ARCH_LONGEST_CALL_BYTES before a return address end in a call. For a direct one,
+ * `distance` gets its target less the return address. */
+enum call_kind arch_call_before(const unsigned char *code, int64_t *distance);
+
+/* Whether a thread is at, or just past, the instruction with which a spin lock waits. `code` is the
+ * ARCH_SPIN_BYTES before its address, and as many from there on. */
+bool arch_is_spinning(const unsigned char *code);

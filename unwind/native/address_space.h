@@ -1,0 +1,36 @@
+/* What code lies where in one process. */
+#pragma once
+
+#include "proc/base/cursor.h"
+#include "unwind/native/module_cache.h"
+
+struct address_space {
+    pid_t pid;
+    struct module_cache *module_cache;
+    ARRAY(struct mapping) mappings; /* sorted, and none overlaps */
+    struct unw_addr_space *rules;   /* libunwind's cache; the walker makes it */
+    bool rules_stale;
+    unsigned changes;                /* rises whenever a mapping is added */
+    struct interpreter *interpreter; /* what python/detect.c found at `interpreter_changes` */
+    unsigned interpreter_changes;
+};
+
+/* A frame, by its place in an address space. */
+struct native_frame {
+    const struct mapping *mapping; /* lasts until the space changes */
+    uint64_t address;              /* within the call instruction, except in an interrupted frame */
+    uint64_t stack_pointer;        /* its variables lie from here to its caller's */
+    bool is_signal_return;
+};
+
+void address_space_deinit(struct address_space *space);
+/* For the child of a fork. */
+void address_space_copy(struct address_space *to, const struct address_space *from);
+/* Adds the modules of a RECORD_MODULES. */
+void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent);
+/* Adds what /proc shows now through `tid`; with `replace`, forgets whatever it no longer shows. */
+bool address_space_read_maps(struct address_space *space, pid_t tid, bool replace);
+/* Forgets what a dlclose may have removed. */
+void address_space_forget_unloadable(struct address_space *space);
+/* The mapping at an address, with its module looked up; or NULL. */
+const struct mapping *address_space_find(struct address_space *space, uint64_t address);
