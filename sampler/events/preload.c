@@ -100,7 +100,7 @@ enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap oth
 {
     AUTO_CLOSE int descriptor = procfs_open_regular(fs, pid, "exe");
     if (descriptor < 0)
-        return errno == EACCES || errno == EPERM ? GAP_NOT_DUMPABLE : GAP_NONE;
+        return errno == EACCES || errno == EPERM ? GAP_NON_DUMPABLE : GAP_NONE;
     if (is_go(descriptor))
         return GAP_GO;
     enum program_kind kind = program_kind_of_file(descriptor);

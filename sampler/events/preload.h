@@ -1,8 +1,8 @@
 /* Gets the agent into the job, and says why it is not there when it is not. */
 #pragma once
 
+#include "proc/activity.h"
 #include "proc/procfs.h"
-#include "sampler/events/stack_gap.h"
 
 /* False if the command's loader would complain of the agent, or fail. */
 bool preload_suits(const char *command);

@@ -1,9 +1,9 @@
 /* One run's stack sampling: what its parts, for running and for waiting threads, both work with. */
 #pragma once
 
-#include "sampler/events/stack_gap.h"
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/naming_queue.h"
+#include "sampler/stacks/recent_load.h"
 #include "sampler/stacks/running.h"
 
 struct stacks {
@@ -16,6 +16,8 @@ struct stacks {
 
     struct router router;
     struct running running;
+    struct recent_load load;
+    double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */
     enum stack_gap agentless_gap; /* why a program that could load the agent has none */
 
     double stepped_s, io_wait_s;
@@ -28,5 +30,5 @@ struct stacks {
 /* The row of a stack that is only a remark about a wait. */
 static inline long stacks_marker(struct stacks *stacks, const char *remark)
 {
-    return stack_rows_marker(&stacks->rows, remark, GAP_NONE);
+    return stack_rows_marker(&stacks->rows, remark);
 }

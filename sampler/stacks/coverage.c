@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "proc/base/text.h"
 #include "sampler/events/preload.h"
 
 /* Less than this may be the loader's work before the agent starts, or a sample on its way. */
@@ -23,9 +22,9 @@ static enum stack_gap gap_after(enum stand_down_reason reason)
     case STOOD_DOWN_SECCOMP:
         return GAP_SANDBOXED;
     case STOOD_DOWN_SANITIZER:
-        return GAP_SANITIZER;
+        return GAP_THREAD_SANITIZER;
     case STOOD_DOWN_LOCKING:
-        return GAP_LOCKED_MEMORY;
+        return GAP_MEMORY_LOCKED;
     default:
         return GAP_NO_TIMER;
     }
@@ -56,7 +55,12 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
     struct stack_coverage *coverage = coverage_of(process);
     double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU];
     double gap_s = cpu_s - coverage->covered_s;
-    coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->hz);
+    coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->running_hz);
+    if (cpu_s > coverage->seen_cpu_s) {
+        if (coverage->has_agent && !coverage->reason)
+            stacks->load.new_cpu_s += cpu_s - coverage->seen_cpu_s;
+        coverage->seen_cpu_s = cpu_s;
+    }
     if (!coverage->has_agent && !coverage->reason && !ended && gap_s > 0)
         coverage->reason = preload_obstacle(stacks->tree->fs, process->pid, stacks->agentless_gap);
     enum stack_gap reason = reason_for(coverage, cpu_s, ended);
@@ -64,20 +68,18 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
     bool is_worth_a_row = gap_s >= SMALLEST_GAP_S || completes_account;
     if (!reason || !is_worth_a_row)
         return;
-    AUTO_FREE char *remark =
-        text_format("[no stack for %s: %s]", process->program.role, stack_gap_phrase(reason));
     double now_s = stacks->tree->now_s;
-    naming_queue_write(&stacks->naming_queue,
-                       &(struct stack_sample){
-                           .start_s = coverage->covered_until_s > 0 ? coverage->covered_until_s
-                                                                    : fmax(0, now_s - gap_s),
-                           .end_s = now_s,
-                           .seconds = gap_s,
-                           .process = process->program.row,
-                           .stack = stack_rows_marker(&stacks->rows, remark, reason),
-                           .file = NO_ROW,
-                           .activity = ACTIVITY_UNCOVERED,
-                       });
+    struct stack_sample row = {
+        .start_s =
+            coverage->covered_until_s > 0 ? coverage->covered_until_s : fmax(0, now_s - gap_s),
+        .end_s = now_s,
+        .seconds = gap_s,
+        .process = process->program.row,
+        .stack = stack_rows_gap(&stacks->rows, reason, process->program.role),
+        .file = NO_ROW,
+        .activity = ACTIVITY_UNCOVERED,
+    };
+    naming_queue_write(&stacks->naming_queue, &row);
     coverage->covered_s = cpu_s;
     coverage->covered_until_s = now_s;
 }

@@ -8,6 +8,7 @@ struct stack_coverage {
     bool has_agent;
     enum stack_gap reason; /* why it has no running stacks, if that is known */
     double covered_s, covered_until_s;
+    double seen_cpu_s;       /* when it was last settled */
     double longest_period_s; /* at which it has been sampled */
     struct watched *watched;
     bool read_from_outside, has_children;
@@ -18,5 +19,6 @@ struct stack_coverage *coverage_of(struct process *process);
 void coverage_stand_down(struct stacks *stacks, struct process *process,
                          enum stand_down_reason reason);
 /* Writes the CPU time that no sample stands for, once there is enough or the program has `ended`.
+ * Adds what it has used since the last call to the load.
  */
 void coverage_settle(struct stacks *stacks, struct process *process, bool ended);

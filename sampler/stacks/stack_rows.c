@@ -1,5 +1,7 @@
 #include "sampler/stacks/stack_rows.h"
 
+#include "proc/stack_gap.h"
+
 static long write_frame(struct stack_rows *rows, const struct frame *frame)
 {
     union cell cells[FRAME_COLUMNS] = {
@@ -56,16 +58,32 @@ long stack_rows_stack(struct stack_rows *rows, struct named_stack stack)
     return parent;
 }
 
-long stack_rows_marker(struct stack_rows *rows, const char *remark, enum stack_gap gap)
+static long marker_row(struct stack_rows *rows, const char *remark, enum stack_gap gap,
+                       const char *role)
 {
-    (void)gap;
     uint64_t key = hash_bytes(remark, strlen(remark));
     long row = known_row(&rows->marker_rows, key);
     if (row != NO_ROW)
         return row;
-    struct frame frame = {.function = remark, .module = "", .file = "", .kind = FRAME_MARKER};
-    return remember_row(&rows->marker_rows, key,
-                        write_stack(rows, NO_ROW, write_frame(rows, &frame)));
+    struct frame frame = {.function = remark,
+                          .module = "",
+                          .file = "",
+                          .kind = FRAME_MARKER,
+                          .gap = gap,
+                          .gap_role = role};
+    row = write_stack(rows, NO_ROW, write_frame(rows, &frame));
+    return remember_row(&rows->marker_rows, key, row);
+}
+
+long stack_rows_marker(struct stack_rows *rows, const char *remark)
+{
+    return marker_row(rows, remark, GAP_NONE, NULL);
+}
+
+long stack_rows_gap(struct stack_rows *rows, enum stack_gap gap, const char *role)
+{
+    AUTO_FREE char *remark = stack_gap_remark(gap, role);
+    return marker_row(rows, remark, gap, role);
 }
 
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path)

@@ -1,7 +1,6 @@
 /* Writes stack samples as rows, each distinct frame and stack once. */
 #pragma once
 
-#include "sampler/events/stack_gap.h"
 #include "sampler/info/redact.h"
 #include "unwind/unwind.h"
 #include "writer/recorder.h"
@@ -15,8 +14,10 @@ struct stack_rows {
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);
-/* A stack that is only a remark. One that stands for CPU time says why that has no frames. */
-long stack_rows_marker(struct stack_rows *rows, const char *remark, enum stack_gap gap);
+/* A stack that is only a remark. */
+long stack_rows_marker(struct stack_rows *rows, const char *remark);
+/* The stack of CPU time that has none. `role` is NULL if the reason is no one program's. */
+long stack_rows_gap(struct stack_rows *rows, enum stack_gap gap, const char *role);
 /* NO_ROW once there are too many. */
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path);
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample);

@@ -8,6 +8,7 @@
 #include "sampler/events/preload.h"
 #include "sampler/events/timer_check.h"
 #include "sampler/stacks/coverage.h"
+#include "sampler/stacks/rate.h"
 #include "sampler/stacks/waits.h"
 
 /* Periods are a little off, so that samples drift through any cycle of the job's that takes a round
@@ -47,6 +48,8 @@ static void on_sampled(void *context, const struct running_sample *sample)
     struct process *process = tree_find(stacks->tree, sample->pid);
     if (process && process->program.row == sample->process)
         coverage_of(process)->covered_s += sample->cpu_s;
+    else /* Too brief for its clock to be read. */
+        stacks->load.new_cpu_s += sample->cpu_s;
     double time_s = fmin(fmax(0, sample->time_s - stacks->tree->launch_s), stacks->tree->now_s);
     struct stack_sample row = {
         .start_s = time_s,
@@ -61,8 +64,7 @@ static void on_sampled(void *context, const struct running_sample *sample)
     if (sample->stack.count) {
         row.stack = naming_queue_stack(&stacks->naming_queue, sample->stack);
     } else {
-        AUTO_FREE char *remark = text_format("[no stack: %s]", stack_gap_phrase(GAP_TORN));
-        row.stack = stack_rows_marker(&stacks->rows, remark, GAP_TORN);
+        row.stack = stack_rows_gap(&stacks->rows, GAP_PYTHON_CHANGING, NULL);
         row.activity = ACTIVITY_UNCOVERED;
     }
     naming_queue_write(&stacks->naming_queue, &row);
@@ -129,6 +131,8 @@ struct stacks *stacks_create(struct tree *tree, double hz)
     struct stacks *stacks = allocate(1, sizeof *stacks);
     *stacks = (struct stacks){.tree = tree,
                               .hz = hz,
+                              .running_hz = hz,
+                              .lowest_hz = hz,
                               .period_s = 1 / hz,
                               .interface = interface,
                               .agentless_gap = GAP_ATTACHED,
@@ -193,11 +197,23 @@ double stacks_step(struct stacks *stacks, double now_s)
     return now_s + fmin(step_s, LONGEST_STEP_S);
 }
 
+static void adjust_rate(struct stacks *stacks)
+{
+    double now_s = stacks->tree->now_s;
+    double hz = stack_rate_hz(stacks->hz, now_s, recent_load_update(&stacks->load, now_s));
+    if (!stacks->router.reader.ring)
+        return;
+    stacks->running_hz = hz;
+    stacks->lowest_hz = fmin(stacks->lowest_hz, hz);
+    ring_reader_set_period(&stacks->router.reader, PERIOD_STRETCH / hz);
+}
+
 double stacks_tick(struct stacks *stacks)
 {
     array_each (process, &stacks->tree->processes)
         if ((*process)->changed && !(*process)->gone && (*process)->program.row != NO_ROW)
             coverage_settle(stacks, *process, false);
+    adjust_rate(stacks);
     bool missed_too_much = stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s;
     return missed_too_much ? NAN : stacks->io_wait_s;
 }
