@@ -49,7 +49,7 @@ static const struct flag flags[] = {
     {"dates", 0, FLAG_TEXT, AT(dates), "ORDER", "dmy or mdy, where the file does not show it"},
     {"encoding", 0, FLAG_TEXT, AT(encoding), "NAME", "the files' encoding, as iconv names it"},
     {"chart", 0, FLAG_TEXT, AT(chart), "KIND",
-     "cpu, memory, io, history, distribution, bars, scaling"},
+     "cpu, memory, io, a series' name, history, distribution, bars, scaling"},
     {"table", 0, FLAG_TEXT, AT(table), "NAME", "which of the recording's tables, as CSV"},
     {"anonymize", 0, FLAG_SWITCH, AT(anonymize), NULL,
      "remove user, host, directories and arguments"},

@@ -8,6 +8,9 @@
 enum series_kind { SERIES_CPU, SERIES_MEMORY, SERIES_IO };
 MUST_CHECK struct error *chart_series(struct chart chart, struct run *run, enum series_kind kind);
 
+/* curves.c: any sampled metric or series by its name, with a line for each instance. */
+MUST_CHECK struct error *chart_curves(struct chart chart, const struct run *run, const char *name);
+
 /* history.c: like runs over time. `blessings` may be NULL. */
 void chart_history(struct chart chart, const entry_list *runs, const char *metric,
                    const char *caption, const json_t *blessings);

@@ -13,5 +13,5 @@ struct error *ask_export(const struct request *request, struct answer *answer)
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
     answer->is_file = true;
-    return exporters[kind](&run, request, &answer->file);
+    return exporters[kind](&run, request, answer);
 }

@@ -100,6 +100,7 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     json_set_text(answer->document, "polling", remark);
     if (remark)
         answer_paragraph(answer, "%s", remark);
+    weights_warn_of_folds(&weights, answer);
     weights_explain(&weights, answer);
     return NULL;
 }

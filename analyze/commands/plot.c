@@ -5,9 +5,9 @@
 #include "analyze/history/scale.h"
 #include "proc/base/text.h"
 
-enum kind { CPU, MEMORY, IO, HISTORY, DISTRIBUTION, BARS, SCALING, KINDS };
-static const char *const kind_names[KINDS] = {"cpu",          "memory", "io",     "history",
-                                              "distribution", "bars",   "scaling"};
+enum kind { CPU, MEMORY, IO, HISTORY, DISTRIBUTION, BARS, SCALING, NAMED_SERIES };
+static const char *const kind_names[] = {"cpu",          "memory", "io",     "history",
+                                         "distribution", "bars",   "scaling"};
 
 static struct error *plot_comparison(const struct request *request, struct catalog *catalog,
                                      struct answer *answer)
@@ -57,24 +57,33 @@ static struct error *plot_many(const struct request *request, struct catalog *ca
     return NULL;
 }
 
+static enum kind kind_asked(const struct request *request, const char *text)
+{
+    if (request->chart) {
+        int index = text_index(request->chart, kind_names, COUNT_OF(kind_names));
+        return index >= 0 ? (enum kind)index : NAMED_SERIES;
+    }
+    if (select_names_one(text))
+        return MEMORY;
+    return request->by ? BARS : HISTORY;
+}
+
 struct error *ask_plot(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
     const char *text = request_operand(request, 0, "last");
-    int kind;
     answer->is_file = true;
-    TRY(request_choice("chart", request->chart, kind_names, KINDS, &kind));
+    if (request->operands.count == 2 && request->chart)
+        return error_format("two selections are drawn as a comparison, and take no --chart");
     if (request->operands.count == 2)
-        return request->chart
-                   ? error_format("two selections are drawn as a comparison, and take no --chart")
-                   : plot_comparison(request, &catalog, answer);
-    if (!request->chart && select_names_one(text))
-        kind = MEMORY;
-    else if (!request->chart)
-        kind = request->by ? BARS : HISTORY;
-    if (kind >= HISTORY)
+        return plot_comparison(request, &catalog, answer);
+    enum kind kind = kind_asked(request, text);
+    if (kind >= HISTORY && kind != NAMED_SERIES)
         return plot_many(request, &catalog, text, kind, answer);
     AUTO_RUN struct run run;
     TRY(run_open(&run, text, request, answer));
-    return chart_series((struct chart){&answer->file, true}, &run, (enum series_kind)kind);
+    struct chart chart = {&answer->file, true};
+    if (kind == NAMED_SERIES)
+        return chart_curves(chart, &run, request->chart);
+    return chart_series(chart, &run, (enum series_kind)kind);
 }

@@ -48,6 +48,7 @@ struct error *ask_watch(const struct request *request, struct answer *answer)
         return NULL;
     AUTO_WEIGHTS struct weights weights;
     TRY(weights_read(&run, CLOCK_CPU, false, &weights));
+    weights_warn_of_folds(&weights, answer);
     hot_table_add(answer, "hot", "", &weights, &(struct ranking_rules){RANK_FUNCTION}, HOT_ROWS);
     return NULL;
 }

@@ -1,9 +1,10 @@
-/* Writers of other tools' formats. Each appends a whole file. */
+/* Writers of other tools' formats. Each fills the answer's file. */
 #pragma once
 
 #include "analyze/model/weights.h"
 
-typedef struct error *exporter(struct run *run, const struct request *request, struct buffer *out);
+typedef struct error *exporter(struct run *run, const struct request *request,
+                               struct answer *answer);
 
 exporter export_folded, export_flamegraph, export_speedscope, export_pprof, export_trace,
     export_csv;
@@ -13,4 +14,4 @@ void export_json(struct buffer *out, const json_t *value);
 
 /* The stacks on the clock that the request names. `out` must be deinitialised even on failure. */
 MUST_CHECK struct error *export_weights(const struct run *run, const struct request *request,
-                                        struct weights *out);
+                                        struct answer *answer, struct weights *out);

@@ -9,13 +9,15 @@
 enum { WIDTH = 1200, MARGIN = 8, TOP = 30, ROW = 18, LETTER = 7 };
 #define NARROWEST 0.5
 
-struct error *export_flamegraph(struct run *run, const struct request *request, struct buffer *out)
+struct error *export_flamegraph(struct run *run, const struct request *request,
+                                struct answer *answer)
 {
+    struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
     AUTO_CALL_TREE struct call_tree tree = {.with_interpreter = request->interpreter,
                                             .for_picture = true};
     AUTO_BUFFER struct buffer boxes = {0};
-    TRY(export_weights(run, request, &weights));
+    TRY(export_weights(run, request, answer, &weights));
     call_tree_add(&tree, 0, &weights, NULL);
     /* The root is at the end. */
     AUTO_FREE struct place {

@@ -20,10 +20,11 @@ static void add_name(struct buffer *out, const struct frame *frame)
     }
 }
 
-struct error *export_folded(struct run *run, const struct request *request, struct buffer *out)
+struct error *export_folded(struct run *run, const struct request *request, struct answer *answer)
 {
+    struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
-    TRY(export_weights(run, request, &weights));
+    TRY(export_weights(run, request, answer, &weights));
     merged_stacks stacks = {0};
     frame_path path = {0};
     call_tree_stacks(&weights, request->interpreter, 0, &stacks);

@@ -95,10 +95,11 @@ static void gzip(struct buffer *plain, struct buffer *out)
     deflateEnd(&stream);
 }
 
-struct error *export_pprof(struct run *run, const struct request *request, struct buffer *out)
+struct error *export_pprof(struct run *run, const struct request *request, struct answer *answer)
 {
+    struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
-    TRY(export_weights(run, request, &weights));
+    TRY(export_weights(run, request, answer, &weights));
     AUTO_BUFFER struct buffer plain = {0}, part = {0};
     struct names strings = {0};
     names_intern(&strings, "");

@@ -3,10 +3,12 @@
 #include "analyze/model/call_tree.h"
 #include "proc/base/version.h"
 
-struct error *export_speedscope(struct run *run, const struct request *request, struct buffer *out)
+struct error *export_speedscope(struct run *run, const struct request *request,
+                                struct answer *answer)
 {
+    struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
-    TRY(export_weights(run, request, &weights));
+    TRY(export_weights(run, request, answer, &weights));
     AUTO_JSON json_t *file =
         json_pack("{s:s,s:s}", "$schema", "https://www.speedscope.app/file-format-schema.json",
                   "exporter", "runprof " RUNPROF_VERSION);

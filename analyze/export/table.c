@@ -4,11 +4,13 @@
 #include "analyze/export/export.h"
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/series.h"
 
 struct sheet {
     const struct run *run;
     struct buffer *out;
     size_t time_column, process_column; /* the table's width, if it has none */
+    const struct series_list *list;
 };
 
 /* Time comes first. */
@@ -56,17 +58,55 @@ static void add_row(void *context, enum table_id table, const union cell *row)
     }
 }
 
-struct error *export_csv(struct run *run, const struct request *request, struct buffer *out)
+static void add_series_sample(void *context, size_t series, double time_s, double value)
 {
-    const char *names[TABLE_COUNT] = {"tree"};
+    const struct sheet *sheet = context;
+    const struct series_info *info = &sheet->list->series.items[series];
+    if (!window_includes(&sheet->run->window, time_s))
+        return;
+    const char *const texts[] = {info->source, info->name, info->instance,
+                                 info->is_node_wide ? "machine" : "job"};
+    buffer_format(sheet->out, "%s,%zu,", plain_number(time_s).text, series);
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        escape_csv(sheet->out, texts[i]);
+        buffer_add_char(sheet->out, ',');
+    }
+    buffer_format(sheet->out, "%s\n", isnan(value) ? "" : plain_number(value).text);
+}
+
+/* Each sample comes with the names of its series, so that no join is needed. */
+static struct error *add_series(struct sheet *sheet, enum table_id table)
+{
+    AUTO_SERIES struct series_list list;
+    TRY(series_list_read(&sheet->run->recording, &list));
+    if (table == TABLE_SERIES_SAMPLES) {
+        struct sheet named = {sheet->run, sheet->out, .list = &list};
+        buffer_add_text(sheet->out, "time,series,source,name,instance,scope,value\n");
+        return series_scan(&sheet->run->recording, &list, add_series_sample, &named);
+    }
+    add_row(sheet, table, NULL);
+    array_each (info, &list.series) {
+        union cell row[SERIES_COLUMNS];
+        series_info_to_row(info, row);
+        add_row(sheet, table, row);
+    }
+    return NULL;
+}
+
+struct error *export_csv(struct run *run, const struct request *request, struct answer *answer)
+{
+    struct buffer *out = &answer->file;
+    const char *names[STORED_TABLE_COUNT] = {"tree"};
     int table;
-    for (int i = 1; i < TABLE_COUNT; i++)
+    for (int i = 1; i < STORED_TABLE_COUNT; i++)
         names[i] = schema_name(i);
-    TRY(request_choice("table", request->table, names, TABLE_COUNT, &table));
+    TRY(request_choice("table", request->table, names, STORED_TABLE_COUNT, &table));
     struct sheet sheet = {run, out, column_named(table, "time"), column_named(table, "process")};
     if (run->role && sheet.process_column == schema_width(table))
         return error_format("--role: the table '%s' is not by process; try --table process_samples",
                             names[table]);
+    if (table == TABLE_SERIES || table == TABLE_SERIES_SAMPLES)
+        return add_series(&sheet, table);
     add_row(&sheet, table, NULL);
     return recording_scan(&run->recording, table, ALL_COLUMNS, add_row, &sheet);
 }

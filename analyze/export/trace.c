@@ -3,16 +3,25 @@
 #include <math.h>
 
 #include "analyze/export/export.h"
+#include "analyze/model/curves.h"
 #include "analyze/model/spans.h"
 #include "analyze/model/usage_query.h"
+#include "proc/base/text.h"
 
 enum { JOB = 0, PHASES = 1, FIRST_LABEL = 2 };
+
+struct track {
+    char *name;
+    bool is_counter;
+    double last_s, last_value, shown;
+};
 
 struct trace {
     const struct run *run;
     struct buffer *out;
     union cell previous[TREE_COLUMNS];
-    double shown[4];
+    double shown[SERIES_COUNT]; /* the last value of each */
+    struct track *tracks;       /* by series */
     bool has_events;
 };
 
@@ -45,35 +54,74 @@ static void put_slice(struct trace *trace, int pid, int tid, const char *name,
                   arguments));
 }
 
-static void put_counter(struct trace *trace, const char *name, double time_s, double value)
+/* A viewer holds a counter's value until the next, so only changes are written. */
+static void put_counter(struct trace *trace, const char *name, double time_s, double value,
+                        double *shown)
 {
+    if (!isfinite(value) || value == *shown)
+        return;
+    *shown = value;
     put(trace, json_pack("{s:s,s:o,s:i,s:o,s:{s:o}}", "ph", "C", "name", json_from_text(name),
                          "pid", JOB, "ts", json_from_number(round(time_s * 1e6)), "args", "value",
                          json_from_number(value)));
 }
 
+/* Every level, and the main rates. A rate holds from the start of its interval. */
 static void put_counters(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
-    static const char *const names[] = {"memory_bytes", "cores", "read_bytes_per_s",
-                                        "write_bytes_per_s"};
-    static const enum metric metrics[] = {METRIC_MEMORY, METRIC_CPU, METRIC_SYSCALL_READ,
-                                          METRIC_SYSCALL_WRITE};
+    static const char *const rates[COUNTER_COUNT] = {[METRIC_CPU] = "cores",
+                                                     [METRIC_SYSCALL_READ] = "read_bytes_per_s",
+                                                     [METRIC_SYSCALL_WRITE] = "write_bytes_per_s"};
     struct trace *trace = context;
     double from_s = trace->previous[TREE_TIME].number, to_s = row[TREE_TIME].number;
-    for (size_t i = 0; i < COUNT_OF(names) && window_includes(&trace->run->window, to_s); i++) {
-        bool is_rate = metrics[i] < COUNTER_COUNT;
-        double value = row[metrics[i]].number;
-        if (is_rate)
-            value =
-                round((value - trace->previous[metrics[i]].number) / (to_s - from_s) * 1e3) / 1e3;
-        if (!isfinite(value) || value == trace->shown[i])
-            continue;
-        trace->shown[i] = value;
-        /* A rate holds from the start of its interval. */
-        put_counter(trace, names[i], is_rate ? from_s : to_s, value);
+    bool included = window_includes(&trace->run->window, to_s);
+    for (int metric = 0; included && metric < SERIES_COUNT; metric++) {
+        double value = row[metric].number, *shown = &trace->shown[metric];
+        if (metric >= COUNTER_COUNT) {
+            put_counter(trace, metric_table[metric].name, to_s, value, shown);
+        } else if (rates[metric]) {
+            double rate = (value - trace->previous[metric].number) / (to_s - from_s);
+            put_counter(trace, rates[metric], from_s, round(rate * 1e3) / 1e3, shown);
+        }
     }
     memcpy(trace->previous, row, sizeof trace->previous);
+}
+
+static void put_series_sample(void *context, size_t series, double time_s, double value)
+{
+    struct trace *trace = context;
+    struct track *track = &trace->tracks[series];
+    double length_s = time_s - track->last_s;
+    if (track->is_counter && length_s < SHORTEST_RATE_S)
+        return;
+    bool included = window_includes(&trace->run->window, time_s);
+    if (included && track->is_counter)
+        put_counter(trace, track->name, track->last_s,
+                    counter_rate(track->last_value, value, length_s), &track->shown);
+    else if (included)
+        put_counter(trace, track->name, time_s, value, &track->shown);
+    track->last_s = time_s;
+    track->last_value = value;
+}
+
+static struct error *put_series(struct trace *trace)
+{
+    AUTO_SERIES struct series_list list;
+    TRY(series_list_read(&trace->run->recording, &list));
+    trace->tracks = allocate(list.series.count, sizeof *trace->tracks);
+    for (size_t i = 0; i < list.series.count; i++) {
+        const struct series_info *info = &list.series.items[i];
+        AUTO_FREE char *caption = series_caption(info);
+        char *name =
+            *info->instance ? text_format("%s (%s)", caption, info->instance) : text_copy(caption);
+        trace->tracks[i] = (struct track){name, info->is_counter, NAN, NAN, NAN};
+    }
+    struct error *error = series_scan(&trace->run->recording, &list, put_series_sample, trace);
+    for (size_t i = 0; i < list.series.count; i++)
+        free(trace->tracks[i].name);
+    free(trace->tracks);
+    return error;
 }
 
 static struct error *put_processes(struct trace *trace)
@@ -95,16 +143,20 @@ static struct error *put_processes(struct trace *trace)
     return error;
 }
 
-struct error *export_trace(struct run *run, const struct request *request, struct buffer *out)
+struct error *export_trace(struct run *run, const struct request *request, struct answer *answer)
 {
+    struct buffer *out = &answer->file;
     (void)request;
-    struct trace trace = {run, out, .shown = {NAN, NAN, NAN, NAN}};
+    struct trace trace = {run, out};
+    metrics_set_unknown(trace.shown, SERIES_COUNT);
     buffer_add_text(out, "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n");
     put_name(&trace, "process_name", JOB, 0, json_text_at(run->summary, "name"));
     schema_blank_row(TABLE_TREE, trace.previous);
     /* The counters are the whole job's. */
-    if (!run->role)
+    if (!run->role) {
         TRY(recording_scan(&run->recording, TABLE_TREE, ALL_COLUMNS, put_counters, &trace));
+        TRY(put_series(&trace));
+    }
     TRY(put_processes(&trace));
 
     __attribute__((cleanup(phases_deinit))) struct phases phases;

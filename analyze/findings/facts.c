@@ -1,9 +1,27 @@
 #include "analyze/findings/facts.h"
 
-static void note_busy(void *busy_s, enum table_id table, const union cell *row)
+#include "writer/series.h"
+
+struct last_value {
+    long series;
+    double *value;
+};
+
+static void note_last(void *context, size_t series, double time_s, double value)
 {
-    (void)table;
-    *(double *)busy_s = row[NODE_BUSY].number;
+    (void)time_s;
+    const struct last_value *last = context;
+    if ((long)series == last->series)
+        *last->value = value;
+}
+
+static struct error *read_machine(const struct run *run, struct facts *facts)
+{
+    AUTO_SERIES struct series_list list;
+    TRY(series_list_read(&run->recording, &list));
+    struct series_info busy = series_info_of_node(NODE_BUSY);
+    struct last_value last = {series_find(&list, busy.source, busy.name), &facts->machine_cpu_s};
+    return series_scan(&run->recording, &list, note_last, &last);
 }
 
 struct error *facts_gather(struct run *run, struct facts *out)
@@ -16,8 +34,7 @@ struct error *facts_gather(struct run *run, struct facts *out)
                           .has_stacks = run_has_stacks(run)};
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         out->metrics[metric] = summary_metric(run->summary, metric);
-    TRY(recording_scan(&run->recording, TABLE_NODE, COLUMN(NODE_BUSY), note_busy,
-                       &out->machine_cpu_s));
+    TRY(read_machine(run, out));
     if (out->metrics[METRIC_MEMORY_GROWTH] > 0)
         TRY(leak_find(run, &out->leak));
     if (out->has_stacks) {

@@ -11,13 +11,14 @@ static void add_weights(struct weights *pool, const struct weights *one)
 {
     struct profile *profile = &pool->profile;
     long frames = (long)profile->frames.count, stacks = (long)profile->stacks.count;
-    array_each (frame, &one->profile.frames)
-        *array_push(&profile->frames) = (struct frame){names_keep(&profile->texts, frame->function),
-                                                       names_keep(&profile->texts, frame->module),
-                                                       names_keep(&profile->texts, frame->file),
-                                                       frame->line,
-                                                       frame->first_line,
-                                                       frame->kind};
+    array_each (frame, &one->profile.frames) {
+        struct frame copy = *frame;
+        copy.function = names_keep(&profile->texts, frame->function);
+        copy.module = names_keep(&profile->texts, frame->module);
+        copy.file = names_keep(&profile->texts, frame->file);
+        copy.gap_role = names_keep(&profile->texts, frame->gap_role);
+        *array_push(&profile->frames) = copy;
+    }
     array_each (node, &one->profile.stacks)
         *array_push(&profile->stacks) =
             (struct stack_node){node->parent == NO_ROW ? NO_ROW : node->parent + stacks,
@@ -38,6 +39,8 @@ static void add_weights(struct weights *pool, const struct weights *one)
         pool->activity_s[activity] += one->activity_s[activity];
     pool->total_s += one->total_s;
     pool->left_out_s += one->left_out_s;
+    pool->estimated_s += one->estimated_s;
+    pool->longest_cut_s = fmax(pool->longest_cut_s, one->longest_cut_s);
     pool->cpu_s += one->cpu_s;
     pool->outside_s += one->outside_s;
     pool->recovered_s += one->recovered_s;

@@ -21,6 +21,14 @@ static void add_process(void *context, enum table_id table, const union cell *ro
     *array_push(&run->processes) = process;
 }
 
+struct stretch run_extent(const struct run *run)
+{
+    if (!run->window.count)
+        return (struct stretch){0, 0};
+    return (struct stretch){fmax(0, run->window.items[0].start_s),
+                            fmin(run->wall_s, array_last(&run->window)->end_s)};
+}
+
 struct error *run_load_processes(struct run *run)
 {
     if (run->has_processes)
@@ -121,6 +129,7 @@ struct error *run_open(struct run *run, const char *text, const struct request *
     }
     run->summary = run->recording.summary;
     run->wall_s = known_or(summary_metric(run->summary, METRIC_WALL), 0);
+    run->folded = json_is_true(json_object_get(json_object_get(run->summary, "stacks"), "folded"));
     answer_warnings_from(answer, run->summary);
     if (request->from_s > run->wall_s)
         return error_format("--from: the run is only %s long", human_seconds(run->wall_s).text);

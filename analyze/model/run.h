@@ -13,6 +13,10 @@
 #define COLUMNS_BETWEEN(first, end) (COLUMN(end) - COLUMN(first))
 #define MEMORY_COLUMNS COLUMNS_BETWEEN(METRIC_MEMORY, METRIC_THREADS)
 
+/* CPU clocks advance in ticks, and are not all read at one instant, so a rate over less time than
+ * this can be well above the truth. */
+#define SHORTEST_RATE_S 0.05
+
 struct run_process {
     int pid;
     long parent;
@@ -26,6 +30,7 @@ struct run {
     double wall_s;
     window window;
     bool narrowed;    /* in time */
+    bool folded;      /* its stack samples were merged over stretches of time */
     const char *role; /* the glob, or NULL */
     bool has_processes;
     ARRAY(struct run_process) processes;
@@ -41,6 +46,8 @@ MUST_CHECK struct error *run_open_whole(struct run *run, const struct entry *ent
 void run_close(struct run *run);
 #define AUTO_RUN __attribute__((cleanup(run_close)))
 
+/* From the first moment of its window to the last. */
+struct stretch run_extent(const struct run *run);
 /* Fills `processes`, once. */
 MUST_CHECK struct error *run_load_processes(struct run *run);
 /* The process in a row's cell, or NULL. */

@@ -8,10 +8,6 @@
     (COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE) | \
      COLUMN(METRIC_SYSCALL_READ) | COLUMN(METRIC_SYSCALL_WRITE))
 
-/* CPU clocks advance in ticks, and are not all read at one instant, so a rate over less time than
- * this can be well above the truth. */
-#define SHORTEST_RATE_S 0.05
-
 /* The interval between two rows, in steps. */
 struct reach {
     double from, to;
@@ -82,10 +78,9 @@ struct error *timeline_read(const struct run *run, size_t steps, struct timeline
 {
     *out = (struct timeline){.last_s = run->wall_s};
     schema_blank_row(TABLE_TREE, out->counted);
-    if (run->window.count) {
-        out->start_s = fmax(0, run->window.items[0].start_s);
-        out->end_s = fmin(run->wall_s, array_last(&run->window)->end_s);
-    }
+    struct stretch extent = run_extent(run);
+    out->start_s = extent.start_s;
+    out->end_s = extent.end_s;
     number_array *const series[] = {
         &out->cores,      &out->memory_bytes,    &out->read_bytes_per_s, &out->write_bytes_per_s,
         &out->peak_cores, &out->peak_bytes_per_s};

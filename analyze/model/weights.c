@@ -2,10 +2,14 @@
 
 #include <math.h>
 
+#include "analyze/model/samples.h"
 #include "analyze/model/usage_query.h"
 #include "proc/base/text.h"
+#include "proc/stack_gap.h"
 
-#define UNEXPLAINED "[no stack: start, exit or chance]"
+/* Times are rounded, so a sample that lies inside the window may seem to reach just past it. */
+#define WHOLE_SHARE 0.999
+#define NOTABLE_ESTIMATE_SHARE 0.05
 
 const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
 
@@ -22,41 +26,59 @@ static void add_wait(struct weights *weights, struct wait wait)
     }
 }
 
-static void add_stack_sample(void *context, enum table_id table, const union cell *row)
+static bool is_left_out(const struct weights *weights, unsigned flags)
 {
-    (void)table;
+    if (weights->all_threads)
+        return false;
+    return (flags & STACK_FLAG_PARKED) ||
+           ((flags & STACK_FLAG_SECONDARY) && weights->clock != CLOCK_WAIT);
+}
+
+static bool is_wait(enum activity activity)
+{
+    return activity > ACTIVITY_RUNQUEUE;
+}
+
+static bool is_on_clock(enum clock clock, enum activity activity)
+{
+    if (clock == CLOCK_CPU)
+        return activity_is_cpu(activity);
+    return clock == CLOCK_WALL || is_wait(activity);
+}
+
+static void add_sample(void *context, const struct stack_sample *sample)
+{
     struct weights *weights = context;
-    long stack = row_number(row[STACK_SAMPLE_STACK], weights->seconds.count),
-         activity = row_number(row[STACK_SAMPLE_ACTIVITY], ACTIVITY_COUNT);
-    double seconds = row[STACK_SAMPLE_SECONDS].number * window_share(&weights->run->window,
-                                                                     row[STACK_SAMPLE_START].number,
-                                                                     row[STACK_SAMPLE_TIME].number);
-    if (stack == NO_ROW || activity == NO_ROW || !(seconds > 0 && isfinite(seconds)) ||
-        !run_counts_process(weights->run, row[STACK_SAMPLE_PROCESS]))
+    const struct run *run = weights->run;
+    double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
+    double seconds = sample->seconds * share;
+    if (!(seconds > 0))
         return;
-    int flags = cell_integer(row[STACK_SAMPLE_FLAGS]);
-    if (!weights->all_threads &&
-        (flags & (weights->clock == CLOCK_WAIT ? STACK_FLAG_PARKED
-                                               : STACK_FLAG_PARKED | STACK_FLAG_SECONDARY))) {
+    if (is_left_out(weights, sample->flags)) {
         weights->left_out_s += seconds;
         return;
     }
-    weights->activity_s[activity] += seconds;
-    weights->cpu_by_stack.items[stack] += activity == ACTIVITY_CPU ? seconds : 0;
-    weights->spinning_s.items[stack] += flags & STACK_FLAG_SPINNING ? seconds : 0;
-    bool waits = activity > ACTIVITY_RUNQUEUE;
-    if (waits)
-        add_wait(weights,
-                 (struct wait){stack,
-                               row_number(row[STACK_SAMPLE_FILE], weights->profile.files.count),
-                               activity, seconds});
-    if (weights->clock != CLOCK_WALL &&
-        (weights->clock == CLOCK_CPU ? !activity_is_cpu((int)activity) : !waits))
+    weights->activity_s[sample->activity] += seconds;
+    if (sample->activity == ACTIVITY_CPU)
+        weights->cpu_by_stack.items[sample->stack] += seconds;
+    if (sample->flags & STACK_FLAG_SPINNING)
+        weights->spinning_s.items[sample->stack] += seconds;
+    if (is_wait(sample->activity)) {
+        long file = sample->file < (long)weights->profile.files.count ? sample->file : NO_ROW;
+        add_wait(weights, (struct wait){sample->stack, file, sample->activity, seconds});
+    }
+    if (!is_on_clock(weights->clock, sample->activity))
         return;
-    weights->seconds.items[stack] += seconds;
+    weights->seconds.items[sample->stack] += seconds;
     weights->total_s += seconds;
-    weights->outside_s += flags & STACK_FLAG_OUTSIDE ? seconds : 0;
-    weights->recovered_s += flags & STACK_FLAG_RECOVERED ? seconds : 0;
+    if (sample->flags & STACK_FLAG_OUTSIDE)
+        weights->outside_s += seconds;
+    if (sample->flags & STACK_FLAG_RECOVERED)
+        weights->recovered_s += seconds;
+    if (share < WHOLE_SHARE && sample_is_folded(run, sample)) {
+        weights->estimated_s += seconds;
+        weights->longest_cut_s = fmax(weights->longest_cut_s, sample->end_s - sample->start_s);
+    }
 }
 
 struct error *weights_start(const struct run *run, struct weights *out)
@@ -64,7 +86,7 @@ struct error *weights_start(const struct run *run, struct weights *out)
     *out = (struct weights){.run = run};
     for (enum table_id table = TABLE_FRAMES; table <= TABLE_FILES; table++)
         TRY(recording_scan(&run->recording, table, ALL_COLUMNS, profile_add, &out->profile));
-    profile_add_marker(&out->profile, UNEXPLAINED);
+    profile_add_gap(&out->profile, GAP_UNEXPLAINED);
     array_extend(&out->seconds, out->profile.stacks.count);
     array_extend(&out->cpu_by_stack, out->profile.stacks.count);
     array_extend(&out->spinning_s, out->profile.stacks.count);
@@ -102,17 +124,17 @@ struct error *weights_read(const struct run *run, enum clock clock, bool all_thr
     TRY(weights_start(run, out));
     out->clock = clock;
     out->all_threads = all_threads;
-    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_stack_sample, out));
+    TRY(samples_scan(run, out->seconds.count, add_sample, out));
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(out, cpu_s);
     return NULL;
 }
 
-static void add_to_both(void *context, enum table_id table, const union cell *row)
+static void add_to_both(void *context, const struct stack_sample *sample)
 {
     struct weights **both = context;
-    add_stack_sample(both[0], table, row);
-    add_stack_sample(both[1], table, row);
+    add_sample(both[0], sample);
+    add_sample(both[1], sample);
 }
 
 struct error *weights_read_both(const struct run *run, struct weights *running,
@@ -125,7 +147,7 @@ struct error *weights_read_both(const struct run *run, struct weights *running,
     running->clock = CLOCK_CPU;
     waiting->clock = CLOCK_WAIT;
     struct weights *both[] = {running, waiting};
-    TRY(recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS, add_to_both, both));
+    TRY(samples_scan(run, running->seconds.count, add_to_both, both));
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(running, cpu_s);
     add_remainder(waiting, cpu_s);
@@ -152,14 +174,11 @@ static void add_reasons(const struct weights *weights, double whole_s, json_t *c
                  &ranks);
     json_t *missing = json_list(coverage, "missing");
     array_each (rank, &ranks) {
-        const char *remark = rank->frame->kind == FRAME_MARKER
-                                 ? text_after(rank->frame->function, "[no stack")
-                                 : NULL;
-        if (!remark || !*remark)
+        const struct frame *frame = rank->frame;
+        if (frame->gap == GAP_NONE)
             continue;
-        remark += strspn(remark, ": ");
-        remark += text_after(remark, "for ") ? strlen("for ") : 0;
-        AUTO_FREE char *reason = text_slice(remark, strlen(remark) - (*remark != '\0'));
+        AUTO_FREE char *reason = text_format(
+            "%s%s%s", frame->gap_role, *frame->gap_role ? ": " : "", stack_gap_phrase(frame->gap));
         json_t *item = json_add_object(missing);
         json_set_text(item, "reason", reason);
         json_set_number(item, "cpu_s", rank->self_s);
@@ -170,6 +189,17 @@ static void add_reasons(const struct weights *weights, double whole_s, json_t *c
     if (!text_ends_with(text->data, "."))
         buffer_add_char(text, '.');
     array_free(&ranks);
+}
+
+void weights_warn_of_folds(const struct weights *weights, struct answer *answer)
+{
+    if (weights->estimated_s > NOTABLE_ESTIMATE_SHARE * weights->total_s)
+        answer_warn(
+            answer, "folded-window",
+            "%s of this time is an estimate: the window cuts through samples that were folded over "
+            "up to %s, and takes each to be spread evenly. --phase and --span are exact",
+            human_share(weights->estimated_s / weights->total_s).text,
+            human_seconds(weights->longest_cut_s).text);
 }
 
 void weights_explain(const struct weights *weights, struct answer *answer)

@@ -23,6 +23,9 @@ struct weights {
     double left_out_s;                 /* parked threads and waiting parents */
     double cpu_s;                      /* by the CPU clocks */
     double outside_s, recovered_s;
+    /* What comes from folded samples that lie only partly in the window, and their longest stretch.
+     */
+    double estimated_s, longest_cut_s;
     number_array cpu_by_stack, spinning_s; /* by stack, whatever the clock */
 
     const struct run *run;
@@ -50,5 +53,7 @@ double *weights_by_file(const struct weights *weights);
 void weights_deinit(struct weights *weights);
 #define AUTO_WEIGHTS __attribute__((cleanup(weights_deinit)))
 
+/* Warns if much of the time rests on how folded samples are spread. */
+void weights_warn_of_folds(const struct weights *weights, struct answer *answer);
 /* Says how much of the CPU time the stacks cover, and why the rest is missing. */
 void weights_explain(const struct weights *weights, struct answer *answer);

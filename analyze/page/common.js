@@ -31,6 +31,19 @@ const UNITS = {
     [86400, "d", 259200],
   ],
   cores: [[1, ""]],
+  plain: [
+    [1, ""],
+    [1e3, "k", 1e5],
+    [1e6, "M"],
+    [1e9, "G"],
+  ],
+  frequency: [
+    [1, "/s"],
+    [1e3, "k/s", 1e5],
+    [1e6, "M/s"],
+  ],
+  percent: [[1, "%"]],
+  share: [[0.01, "%"]],
 };
 
 function unitFor(kind, value) {

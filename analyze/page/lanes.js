@@ -7,6 +7,7 @@ const MARGIN = {
   right: 22,
 };
 const ROW = 16;
+const COLOURS = 6;
 const FEW_PROCESSES = 12;
 const BRIEF_SHARE = 0.005;
 
@@ -43,18 +44,33 @@ function timeAxis(view) {
   );
 }
 
+/* An area rests on zero. A line breaks where its value is unknown. */
+function stepPath(view, values, first, last, y, isLine) {
+  const step = view.length / values.length;
+  let path = isLine ? "" : `M${MARGIN.left} ${y(0)}`;
+  for (let i = first; i < last; i++) {
+    if (isLine && values[i] === null) continue;
+    const starts = isLine && (i === first || values[i - 1] === null);
+    path += starts ? `M${view.x(i * step).toFixed(1)} ` : "V";
+    path += `${y(values[i]).toFixed(1)}H${view.x((i + 1) * step).toFixed(1)}`;
+  }
+  return isLine ? path : `${path}V${y(0)}`;
+}
+
 /* `shapes` are [class, values] from back to front. Every step is drawn, so no peak is lost. */
 function seriesChart(view, name, kind, floor, shapes, height) {
   const count = shapes[0][1].length;
   const step = view.length / count;
   const first = Math.floor(view.from / step);
   const last = Math.min(count, Math.ceil(view.to / step));
-  const highest = Math.max(...shapes.map(([, values]) => Math.max(...values.slice(first, last))));
-  const top = 1.12 * Math.max(floor, highest);
-  const y = (value) => (height - 6) * (1 - value / top);
+  const shown = shapes.map(([, values]) => values.slice(first, last));
+  const highest = Math.max(...shown.map((values) => Math.max(...values)));
+  const bottom = 1.12 * Math.min(0, ...shown.map((values) => Math.min(...values)));
+  const top = 1.12 * Math.max(floor, highest) || 1;
+  const y = (value) => ((height - 6) * (top - value)) / (top - bottom);
   const svg = canvas(view, height, name);
   svg.dataset.highest = highest;
-  for (const [value, label] of ticks(kind, 0, top, 3))
+  for (const [value, label] of ticks(kind, bottom, top, 3))
     svg.append(
       draw("path", {
         class: "grid",
@@ -63,12 +79,30 @@ function seriesChart(view, name, kind, floor, shapes, height) {
       draw("text", { class: "tick end", x: MARGIN.left - 6, y: Math.max(10, y(value) + 4) }, label),
     );
   for (const [style, values] of shapes) {
-    let path = `M${MARGIN.left} ${y(0)}`;
-    for (let i = first; i < last; i++)
-      path += `V${y(values[i]).toFixed(1)}H${view.x((i + 1) * step).toFixed(1)}`;
-    svg.append(draw("path", { class: style, d: `${path}V${y(0)}` }));
+    const path = stepPath(view, values, first, last, y, style.startsWith("line"));
+    svg.append(draw("path", { class: style, d: path }));
   }
   return [svg, y];
+}
+
+/* The recording's other series, drawn from what their sources declared. */
+function declaredCharts(view, time, nodeWide) {
+  return time.series.flatMap(({ caption, help, kind, lines, nodeWide: wide }, index) => {
+    if (wide !== nodeWide) return [];
+    const colour = (i) => `c${i % COLOURS}`;
+    const shapes = lines.flatMap(({ lowest, highest }, i) => [
+      ...(lowest ? [[`line lower ${colour(i)}`, lowest]] : []),
+      [`line ${colour(i)}`, highest],
+    ]);
+    const [svg] = seriesChart(view, caption, kind, 0, shapes, 64);
+    svg.dataset.series = index;
+    const key = legend(
+      caption,
+      lines.flatMap(({ instance }, i) => (instance ? [[colour(i), instance]] : [])),
+    );
+    key.append(make("small", { class: "quiet" }, help));
+    return [key, svg];
+  });
 }
 
 function memoryChart(view, time) {
@@ -189,6 +223,7 @@ function drawLanes(view, time) {
     "Marked sections",
     time.spans.map((lane) => [lane.label, stretchBars(lane, "c2")]),
   );
+  const machine = declaredCharts(view, time, true);
   return [
     legend(
       "Phases",
@@ -230,6 +265,7 @@ function drawLanes(view, time) {
       ],
       70,
     )[0],
+    ...declaredCharts(view, time, false),
     timeAxis(view),
     ...(time.spans.length ? [legend(`Marked sections${thinned}`, []), spans] : []),
     legend(
@@ -239,5 +275,7 @@ function drawLanes(view, time) {
       [],
     ),
     make("div", { class: "tall" }, barChart(view, "Processes", processRows(view, time))),
+    ...machine,
+    ...(machine.length ? [timeAxis(view)] : []),
   ];
 }

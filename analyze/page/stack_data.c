@@ -4,9 +4,12 @@
 
 #include "analyze/model/call_tree.h"
 #include "analyze/model/frames.h"
+#include "analyze/model/samples.h"
 #include "analyze/statistics/summary.h"
 
 enum { MOST_NODES = 12000, MOST_SAMPLES = 100000, FINEST_SLICES = 1 << 14, NAME_LIMIT = 160 };
+
+enum { VIEW_RUNNING, VIEW_WAITING };
 
 struct sample {
     long first, last, node, view;
@@ -111,7 +114,7 @@ struct gathering {
     const struct weights *views[2];
     long *nodes[2]; /* by stack */
     struct samples samples;
-    double wall_s;
+    double wall_s, longest_fold_s;
 };
 
 static void gathering_init(struct gathering *gathering, json_t *stacks)
@@ -163,22 +166,20 @@ static long slice_of(const struct gathering *gathering, double time_s)
                       (double)gathering->samples.slices - 1);
 }
 
-static void add_stack_sample(void *context, enum table_id table, const union cell *row)
+static void add_stack_sample(void *context, const struct stack_sample *sample)
 {
-    (void)table;
     struct gathering *gathering = context;
-    int activity = cell_integer(row[STACK_SAMPLE_ACTIVITY]), view = !activity_is_cpu(activity);
-    long stack = row_number(row[STACK_SAMPLE_STACK], gathering->views[view]->seconds.count);
-    if (stack == NO_ROW || gathering->nodes[view][stack] == NO_ROW ||
-        activity == ACTIVITY_RUNQUEUE ||
-        (cell_integer(row[STACK_SAMPLE_FLAGS]) & STACK_FLAG_PARKED) ||
-        !(row[STACK_SAMPLE_SECONDS].number > 0))
+    int view = activity_is_cpu(sample->activity) ? VIEW_RUNNING : VIEW_WAITING;
+    long node = gathering->nodes[view][sample->stack];
+    if (node == NO_ROW || sample->activity == ACTIVITY_RUNQUEUE ||
+        (sample->flags & STACK_FLAG_PARKED))
         return;
-    long last = slice_of(gathering, row[STACK_SAMPLE_TIME].number),
-         first = slice_of(gathering, row[STACK_SAMPLE_START].number);
+    if (sample_is_folded(gathering->views[view]->run, sample))
+        gathering->longest_fold_s =
+            fmax(gathering->longest_fold_s, sample->end_s - sample->start_s);
+    long first = slice_of(gathering, sample->start_s), last = slice_of(gathering, sample->end_s);
     add_sample(&gathering->samples,
-               (struct sample){first < last ? first : last, last, gathering->nodes[view][stack],
-                               view, row[STACK_SAMPLE_SECONDS].number});
+               (struct sample){first < last ? first : last, last, node, view, sample->seconds});
 }
 
 struct error *page_add_stacks(struct page *page, const struct weights *running,
@@ -188,15 +189,22 @@ struct error *page_add_stacks(struct page *page, const struct weights *running,
     AUTO_ANSWER struct answer notes;
     answer_init(&notes);
     weights_explain(running, &notes);
-    render_html(&notes, &page->body);
+
     json_t *stacks = json_section(page->data, "stacks");
     struct gathering gathering = {
         {running, waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
     gathering_init(&gathering, stacks);
-    struct error *error = recording_scan(&run->recording, TABLE_STACK_SAMPLES, ALL_COLUMNS,
-                                         add_stack_sample, &gathering);
+    struct error *error = samples_scan(run, running->seconds.count, add_stack_sample, &gathering);
     /* What no stack covers is the last. */
-    add_timeless(&gathering, 0, running->seconds.count - 1);
+    add_timeless(&gathering, VIEW_RUNNING, running->seconds.count - 1);
+    if (run->folded) {
+        double slice_s = run->wall_s / (double)gathering.samples.slices;
+        answer_paragraph(&notes,
+                         "Samples were folded, and are placed in time only to within %s. For a "
+                         "shorter stretch the stacks below are an estimate.",
+                         human_seconds(fmax(slice_s, gathering.longest_fold_s)).text);
+    }
+    render_html(&notes, &page->body);
     gathering_finish(&gathering, stacks);
     return error;
 }

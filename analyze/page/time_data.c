@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/model/curves.h"
 #include "analyze/model/role_memory.h"
 #include "analyze/model/spans.h"
 #include "analyze/model/usage_query.h"
@@ -10,6 +11,7 @@
 
 enum {
     MOST_STEPS = 4000,
+    MOST_SERIES_STEPS = 1000,
     MOST_STRETCHES = 1500,
     SPAN_LANES = 8,
     MOST_PROCESSES = 400,
@@ -107,6 +109,48 @@ static struct error *add_processes(json_t *time, const struct run *run)
     return error;
 }
 
+static json_t *figures(const number_array *values)
+{
+    json_t *list = json_array();
+    array_each (value, values)
+        json_array_append_new(list, json_from_number(*value));
+    return list;
+}
+
+/* A chart for each name, with a line for each instance. */
+static struct error *add_series(json_t *time, const struct run *run, size_t steps)
+{
+    static const char *const units[] = {
+        [UNIT_NONE] = "plain",      [UNIT_COUNT] = "plain",      [UNIT_SECONDS] = "seconds",
+        [UNIT_BYTES] = "bytes",     [UNIT_BYTES_PER_S] = "rate", [UNIT_PER_S] = "frequency",
+        [UNIT_PERCENT] = "percent", [UNIT_SHARE] = "share"};
+    AUTO_CURVES struct curves curves;
+    TRY(curves_read(run, NULL, steps < MOST_SERIES_STEPS ? steps : MOST_SERIES_STEPS, &curves));
+    json_t *charts = json_list(time, "series");
+    struct names captions = {0};
+    array_each (curve, &curves.curves) {
+        if (!curve_is_known(curve))
+            continue;
+        AUTO_FREE char *caption = series_caption(&curve->info);
+        size_t index = names_intern(&captions, caption);
+        if (index == json_array_size(charts)) {
+            json_t *chart = json_add_object(charts);
+            size_t unit = curve_unit(curve);
+            json_set_text(chart, "caption", caption);
+            json_set_text(chart, "help", curve->info.help);
+            json_set_text(chart, "kind", unit < COUNT_OF(units) ? units[unit] : "plain");
+            json_object_set_new(chart, "nodeWide", json_boolean(curve->info.is_node_wide));
+        }
+        json_t *line = json_add_object(json_list(json_array_get(charts, index), "lines"));
+        json_set_text(line, "instance", curve->info.instance);
+        json_object_set_new(line, "highest", figures(&curve->highest));
+        if (!curve->info.is_counter)
+            json_object_set_new(line, "lowest", figures(&curve->lowest));
+    }
+    names_deinit(&captions);
+    return NULL;
+}
+
 struct error *page_add_time(struct page *page, struct run *run)
 {
     AUTO_TIMELINE struct timeline timeline;
@@ -134,6 +178,7 @@ struct error *page_add_time(struct page *page, struct run *run)
         json_array_append_new(layers,
                               json_pack("{s:o,s:o}", "role", json_from_text(memory.roles[i]),
                                         "bytes", numbers(&memory.bytes[i], 1)));
+    TRY(add_series(time, run, timeline.cores.count));
     TRY(add_lanes(time, run));
     return add_processes(time, run);
 }

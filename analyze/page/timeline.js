@@ -78,7 +78,9 @@ class Timeline {
     this.brush.hidden = false;
     this.brush.style.left = `${Math.min(...ends)}px`;
     this.brush.style.width = `${Math.abs(ends[0] - ends[1])}px`;
-    showTip(event.clientX, event.clientY, event.target.dataset.tip ?? this.valuesAt(now));
+    const series = this.time.series[event.target.closest("svg")?.dataset.series];
+    const values = series ? this.seriesAt(series, now) : this.valuesAt(now);
+    showTip(event.clientX, event.clientY, event.target.dataset.tip ?? values);
   }
 
   release(event) {
@@ -100,6 +102,15 @@ class Timeline {
       ...held.map(({ role, bytes }) => `· ${role}: ${human("bytes", bytes[i])}`),
       `I/O: ${human("rate", read[i])} read, ${human("rate", written[i])} written`,
     ].join("\n");
+  }
+
+  seriesAt({ caption, kind, lines }, now) {
+    const values = lines.map(({ instance, highest, lowest = highest }) => {
+      const i = Math.min(highest.length - 1, Math.floor((now / this.time.length) * highest.length));
+      const range = [...new Set([human(kind, lowest[i]), human(kind, highest[i])])].join(" to ");
+      return instance ? `${instance}: ${range}` : range;
+    });
+    return [`At ${human("seconds", now)}`, caption, ...values].join("\n");
   }
 
   key(event) {

@@ -40,8 +40,7 @@ static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
         *array_push(&catalog->entries) = entry;
         return;
     }
-    bool just_starting =
-        text_ends_with(name, JOURNAL_SUFFIX) && strstr(error->message, "cut short");
+    bool just_starting = error->code == ENODATA;
     if (error->code != ENOENT && !just_starting)
         add_problem(catalog, path, error->message);
 }

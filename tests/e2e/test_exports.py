@@ -12,8 +12,9 @@ import pandas
 import pytest
 from pytest import approx
 
-from harness import ANALYZE, HOSTILE, PYTHON, ROOT, RUNPROF, TRUTH, by, hostile_run
+from harness import ANALYZE, HOSTILE, MIB, PYTHON, ROOT, RUNPROF, TRUTH, by, codes, hostile_run
 from history import nights
+from made_up import with_folded_samples, with_new_source
 
 FORMATS = ["folded", "flamegraph", "speedscope", "pprof", "trace", "csv"]
 SCHEMA = ROOT / "tests/web/node_modules/speedscope/dist/release/file-format-schema.json"
@@ -167,3 +168,82 @@ def test_names_stay_text_in_every_format(lab):
     lab.analyze("check", "--junit", "out.xml", status=3)
     assert "<script>" in xml.etree.ElementTree.parse(lab.folder / "out.xml").getroot()[0].get(
         "classname")
+
+
+def counters(lab, *arguments):
+    found = {}
+    for event in json.loads(lab.analyze("export", "--as", "trace", *arguments))["traceEvents"]:
+        if event["ph"] == "C":
+            found.setdefault(event["name"], []).append((event["ts"] / 1e6, event["args"]["value"]))
+    return found
+
+
+def table_of(lab, *arguments):
+    return pandas.read_csv(io.StringIO(lab.analyze("export", "--as", "csv", *arguments)))
+
+
+def test_a_new_source_is_exported(lab):
+    path = with_new_source(lab)
+    samples = table_of(lab, path, "--table", "series_samples", "--from", 45, "--to", 46)
+    assert samples[["time", "name", "scope", "value"]].fillna("unknown").values.tolist() == [
+        [46, "sent_bytes", "machine", 46 * MIB], [46, "sent_bytes", "machine", "unknown"],
+        [46, "heat_percent", "job", 50]]
+    assert list(table_of(lab, path, "--table", "series").unit) == ["bytes", "bytes", "percent"]
+    tracks = counters(lab, path)
+    assert tracks["Whole machine: wire.sent_bytes per second (eth0)"] == [(0, MIB)]
+    assert tracks["Whole machine: wire.sent_bytes per second (eth1)"] == [(0, 3 * MIB)]
+    assert tracks["oven.heat_percent"] == [(0, 50), (30, 95), (32, 50), (70, -5), (72, 50)]
+
+
+def test_a_new_source_is_plotted(lab):
+    path = with_new_source(lab, HOSTILE[:30])
+    chart = lab.analyze("plot", path, "--chart", "wire.sent_bytes")
+    texts = svg_texts(chart)
+    assert "eth0: 1 MiB/s to 1 MiB/s" in texts and f"{HOSTILE[:30]}: 3 MiB/s to 3 MiB/s" in texts
+    assert texts[0].startswith("Whole machine: ")
+    assert [line.count("M") for line in re.findall(r'class="line c\d" d="(.*?)"', chart)] == [1, 2]
+    heat = ["plot", path, "--chart", "oven.heat_percent"]
+    assert "heat_percent: -5% to 95%" in svg_texts(lab.analyze(*heat))
+    assert "heat_percent: 50% to 50%" in svg_texts(lab.analyze(*heat, "--from", 33, "--to", 69))
+    assert "wire.sent_bytes, oven.heat_percent" in lab.refusal(ANALYZE, "plot", path, "--chart", "x")
+
+
+def test_the_node_of_format_1_is_a_source(lab):
+    path, = (ROOT / "tests/format1").glob("*.h5")
+    samples = table_of(lab, path, "--table", "series_samples")
+    assert list(samples[samples.name == "available_bytes"].value) == \
+        list(lab.series(path, "node/available_bytes")[0])
+    assert "Whole machine: node.available_bytes" in counters(lab, path)
+
+
+def test_every_gauge_is_exported_and_plotted(recorded):
+    gauges = [row["metric"] for row in recorded.rows("metrics") if row["found_in"] == "series"]
+    table, tracks = table_of(recorded), counters(recorded)
+    known = [name for name in gauges if table[name].notna().any()]
+    assert "rss_bytes" in known
+    for name in known:
+        assert max(value for _, value in tracks[name]) == table[name].max()
+        assert svg_texts(recorded.analyze("plot", "--chart", name))[0].startswith(name)
+
+
+def test_folded_samples_count_by_overlap(lab):
+    path = with_folded_samples(lab)
+
+    def seconds(*window):
+        answer = lab.ask("hot", path, *window)
+        rows = by("function", answer["rows"])
+        return [rows[f"function_{i}"]["self_s"] for i in (0, 1)], "folded-window" in codes(answer)
+
+    assert seconds() == ([30, 20], False)
+    assert seconds("--from", 40, "--to", 80) == ([10, 10], True)
+    result = lab.run(ANALYZE, "export", path, "--as", "speedscope", "--from", 40, "--to", 80)
+    assert json.loads(result.stdout)["profiles"][0]["weights"] == [10, 10]
+    assert "estimate" in result.stderr
+
+
+def test_folded_samples_share_the_growth(lab):
+    answer = lab.ask("memory", with_folded_samples(lab))
+    # Of 1 MB a second, function_0 gets all for 20 s, and then two thirds for 40 s.
+    assert {row["function"]: row["bytes"] for row in answer["growth_stacks"]} == \
+        approx({"function_0": 140e6 / 3, "function_1": 160e6 / 3})
+    assert "folded-growth" in codes(answer)

@@ -6,6 +6,7 @@ from selenium.webdriver import ActionChains, Keys
 from browser import Browser
 from harness import HOSTILE, PYTHON, RUNPROF, TRUTH, by, hostile_run, wait_until
 from history import nights
+from made_up import with_folded_samples, with_new_source
 
 JOB = """
 import time
@@ -158,3 +159,19 @@ def test_hostile_names_stay_text(show, lab):
         page = show(lab, *arguments)
         assert len(page.all("script")) == 2 and not page.all("img")
     assert HOSTILE[:30] in show(lab).one("#hot").text
+
+
+def test_a_new_source_is_charted(show, lab):
+    page = show(lab, with_new_source(lab, HOSTILE))
+    wire = page.one("svg[aria-label='Whole machine: wire.sent_bytes per second']")
+    assert float(wire.get_attribute("data-highest")) == approx(3 * 2 ** 20)
+    assert page.one("svg[aria-label='oven.heat_percent']").get_attribute("data-highest") == "95"
+    assert HOSTILE[:30] in page.one("#lanes").text and "How hot it is" in page.one("#lanes").text
+    ActionChains(page.driver).move_to_element(wire).perform()
+    assert "eth0: 1 MiB/s" in page.one("#tip").text and page.one("#tip").text.endswith("unknown")
+
+
+def test_folded_samples_are_said_to_be(show, lab):
+    page = show(lab, with_folded_samples(lab))
+    assert hot(page) == approx({"function_0": 30, "function_1": 20})
+    assert "only to within 80 s" in page.one("#stacks").text

@@ -1,0 +1,72 @@
+#include "analyze/model/curves.h"
+#include "analyze/chart/charts.h"
+#include "proc/base/text.h"
+
+enum { STEPS = 440 };
+
+/* The line breaks where the value is unknown. */
+static void draw_line(struct chart *chart, const number_array *values, const char *style,
+                      size_t colour, const char *tooltip)
+{
+    AUTO_BUFFER struct buffer path = {0};
+    double step_s = (chart->x.high - chart->x.low) / STEPS;
+    for (size_t i = 0; i < values->count; i++) {
+        if (isnan(values->items[i]))
+            continue;
+        double start_s = chart->x.low + (double)i * step_s, y = chart_y(chart, values->items[i]);
+        if (i == 0 || isnan(values->items[i - 1]))
+            buffer_format(&path, "M%.1f %.1f", chart_x(chart, start_s), y);
+        else
+            buffer_format(&path, "V%.1f", y);
+        buffer_format(&path, "H%.1f", chart_x(chart, start_s + step_s));
+    }
+    chart_mark(chart, "path", tooltip, "class=\"%s c%zu\" d=\"%s\"", style, colour,
+               buffer_text(&path));
+}
+
+static void find_range(const struct curve *curve, double *low, double *high)
+{
+    for (size_t i = 0; i < curve->highest.count; i++) {
+        *low = fmin(*low, curve->lowest.items[i]);
+        *high = fmax(*high, curve->highest.items[i]);
+    }
+}
+
+static void draw_curve(struct chart *chart, const struct curve *curve, size_t colour)
+{
+    double low = NAN, high = NAN;
+    find_range(curve, &low, &high);
+    AUTO_FREE char *tooltip =
+        text_format("%s: %s to %s", *curve->info.instance ? curve->info.instance : curve->info.name,
+                    human(chart->y.unit, low).text, human(chart->y.unit, high).text);
+    if (!curve->info.is_counter)
+        draw_line(chart, &curve->lowest, "line lower", colour, NULL);
+    draw_line(chart, &curve->highest, "line", colour, tooltip);
+}
+
+struct error *chart_curves(struct chart chart, const struct run *run, const char *name)
+{
+    AUTO_CURVES struct curves curves;
+    AUTO_TEXTS text_array legend = {0};
+    TRY(error_wrap(curves_read(run, name, STEPS, &curves), "--chart"));
+    double low = 0, high = NAN;
+    array_each (curve, &curves.curves) {
+        find_range(curve, &low, &high);
+        *array_push(&legend) = text_copy(curve->info.instance);
+    }
+    if (isnan(high))
+        return error_format("this run has too few samples of %s to draw", name);
+    const struct curve *first = curves.curves.items;
+    AUTO_FREE char *caption = series_caption(&first->info);
+    AUTO_FREE char *title =
+        text_format("%s, %s %s", caption, first->info.is_node_wide ? "during" : "of",
+                    json_text_at(run->summary, "name"));
+    chart.x = (struct axis){"time from launch", UNIT_SECONDS, curves.start_s, curves.end_s};
+    chart.y = (struct axis){legend.count == 1 ? first->info.instance : "", curve_unit(first),
+                            1.05 * low, 1.05 * fmax(high, 0)};
+    chart_begin(&chart, title, &legend);
+    for (size_t i = 0; i < curves.curves.count; i++)
+        draw_curve(&chart, &curves.curves.items[i], i % CHART_COLOURS);
+    chart_end(&chart);
+    return NULL;
+}

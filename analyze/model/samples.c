@@ -1,0 +1,26 @@
+#include "analyze/model/samples.h"
+
+struct scan {
+    const struct run *run;
+    size_t stack_count;
+    sample_visitor *visit;
+    void *context;
+};
+
+static void visit_row(void *context, enum table_id table, const union cell *row)
+{
+    (void)table;
+    const struct scan *scan = context;
+    struct stack_sample sample;
+    if (stack_sample_from_row(row, scan->stack_count, &sample) &&
+        run_counts_process(scan->run, row[STACK_SAMPLE_PROCESS]))
+        scan->visit(scan->context, &sample);
+}
+
+struct error *samples_scan(const struct run *run, size_t stack_count, sample_visitor *visit,
+                           void *context)
+{
+    struct scan scan = {run, stack_count, visit, context};
+    return recording_scan(&run->recording, TABLE_STACK_SAMPLES,
+                          ALL_COLUMNS & ~COLUMN(STACK_SAMPLE_TID), visit_row, &scan);
+}

@@ -1,0 +1,18 @@
+/* The one reader of a run's stack samples. They come in no order of time, and those of one thread
+ * may overlap. */
+#pragma once
+
+#include "analyze/model/run.h"
+#include "writer/stack_sample.h"
+
+typedef void sample_visitor(void *context, const struct stack_sample *sample);
+
+/* Every sound sample of the chosen roles, in or out of the window. Its thread is not read. */
+MUST_CHECK struct error *samples_scan(const struct run *run, size_t stack_count,
+                                      sample_visitor *visit, void *context);
+
+/* Whether it stands for moments somewhere in its stretch, rather than for all of the stretch. */
+static inline bool sample_is_folded(const struct run *run, const struct stack_sample *sample)
+{
+    return run->folded && sample->seconds < 0.99 * (sample->end_s - sample->start_s);
+}
