@@ -1,4 +1,5 @@
-/* Reading a recording's HDF5 file a block at a time. Errors do not name the file. */
+/* Reading a recording's HDF5 file a block at a time, through a child process that takes the fall
+ * if the file is damaged. For one thread only. Errors do not name the file. */
 #pragma once
 
 #include "writer/schema.h"

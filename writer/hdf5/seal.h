@@ -1,8 +1,7 @@
 /* A checksum that follows the end of the HDF5 data, where other readers ignore it.
  *
- * The HDF5 library can crash or loop on a damaged string heap, which has no checksum of its own.
- * The seal lets us refuse such a file first. A copy that another tool rewrote has none, and is
- * still read. */
+ * HDF5's string heaps have no checksum of their own, so damage there could pass for other text. A
+ * copy that another tool rewrote has no seal, and is still read. */
 #pragma once
 
 #include <stdbool.h>
