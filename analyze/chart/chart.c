@@ -114,9 +114,11 @@ static struct short_text tick_label(const struct axis *axis, double value)
 {
     if (axis->kind == AXIS_DATES)
         return short_text_format("%.10s", clock_iso(value).text);
-    return short_text_format("%.5g%s%s", value / scale_of(axis).size, scale_of(axis).name,
-                             axis->unit == UNIT_BYTES_PER_S || axis->unit == UNIT_PER_S ? "/s"
-                                                                                        : "");
+    struct scale scale = scale_of(axis);
+    bool is_rate = axis->unit == UNIT_BYTES_PER_S || axis->unit == UNIT_PER_S;
+    int figures = fabs(value / scale.size) >= 1e5 ? 7 : 5;
+    return short_text_format("%.*g%s%s", figures, value / scale.size, scale.name,
+                             is_rate ? "/s" : "");
 }
 
 /* A step of 1, 2 or 5 times a power of ten, in the unit of the labels. */

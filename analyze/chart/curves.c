@@ -59,7 +59,7 @@ struct error *chart_curves(struct chart chart, const struct run *run, const char
     const struct curve *first = curves.curves.items;
     AUTO_FREE char *caption = series_caption(&first->info);
     AUTO_FREE char *title =
-        text_format("%s, %s %s", caption, first->info.is_node_wide ? "during" : "of",
+        text_format("%s %s %s", caption, first->info.is_node_wide ? "during" : "of",
                     json_text_at(run->summary, "name"));
     chart.x = (struct axis){"time from launch", UNIT_SECONDS, curves.start_s, curves.end_s};
     chart.y = (struct axis){legend.count == 1 ? first->info.instance : "", curve_unit(first),
