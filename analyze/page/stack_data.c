@@ -200,7 +200,7 @@ struct error *page_add_stacks(struct page *page, const struct weights *running,
     if (run->folded) {
         double slice_s = run->wall_s / (double)gathering.samples.slices;
         answer_paragraph(&notes,
-                         "Samples were folded, and are placed in time only to within %s. For a "
+                         "Samples were folded, and are placed in time only to about %s. For a "
                          "shorter stretch the stacks below are an estimate.",
                          human_seconds(fmax(slice_s, gathering.longest_fold_s)).text);
     }

@@ -97,3 +97,13 @@ def test_naming_runs(lab):
 ])
 def test_wrong_use(recorded, arguments, cause):
     assert cause in recorded.refusal(ANALYZE, *arguments)
+
+
+def test_cores_allotted_are_stored(lab):
+    def allotted(**variables):
+        lab.record("true", env=variables)
+        allocation = lab.ask("report")["allocation"]
+        return [allocation[key] for key in ("requested_cores", "rank_cores", "node_cores")]
+
+    assert allotted(SLURM_CPUS_PER_TASK=6, SLURM_CPUS_ON_NODE=24) == [6, 6, None]
+    assert allotted(SLURM_CPUS_ON_NODE=24)[1:] == [24, 24]

@@ -205,7 +205,8 @@ def test_a_new_source_is_plotted(lab):
     heat = ["plot", path, "--chart", "oven.heat_percent"]
     assert "heat_percent: -5% to 95%" in svg_texts(lab.analyze(*heat))
     assert "heat_percent: 50% to 50%" in svg_texts(lab.analyze(*heat, "--from", 33, "--to", 69))
-    assert "wire.sent_bytes, oven.heat_percent" in lab.refusal(ANALYZE, "plot", path, "--chart", "x")
+    refusal = lab.refusal(ANALYZE, "plot", path, "--chart", "x")
+    assert "wire.sent_bytes, oven.heat_percent" in refusal
 
 
 def test_the_node_of_format_1_is_a_source(lab):

@@ -174,4 +174,4 @@ def test_a_new_source_is_charted(show, lab):
 def test_folded_samples_are_said_to_be(show, lab):
     page = show(lab, with_folded_samples(lab))
     assert hot(page) == approx({"function_0": 30, "function_1": 20})
-    assert "only to within 80 s" in page.one("#stacks").text
+    assert "only to about 80 s" in page.one("#stacks").text
