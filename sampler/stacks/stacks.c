@@ -103,6 +103,7 @@ static void describe(const struct stacks *stacks)
     double dropped = router_dropped(&stacks->router);
     json_t *section = json_object();
     json_set_number(section, "hz", stacks->hz);
+    json_set_number(section, "lowest_hz", stacks->lowest_hz);
     json_set_number(section, "samples", counts.samples);
     json_set_number(section, "incomplete", counts.incomplete);
     json_set_number(section, "dropped", dropped);

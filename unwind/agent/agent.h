@@ -83,7 +83,7 @@ bool threads_prepare(void);
 void threads_start_first(void);
 void threads_after_fork(void);
 void threads_stop_timers(void);
-/* Sets this thread's timer anew, if the sampler now asks for another period. */
+/* Sets this thread's timer for the period that the sampler now asks for. */
 void threads_follow_period(void);
 
 /* signal_stack.c. A mapping also has room for the thread's Python reader. */

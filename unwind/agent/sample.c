@@ -109,7 +109,8 @@ void sample_take(const ucontext_t *context)
         return;
     uint32_t periods =
         schedule_take(&this_thread.schedule, agent_clock_ns(CLOCK_THREAD_CPUTIME_ID));
-    if (periods)
-        send_sample(context, periods);
+    if (!periods)
+        return;
+    send_sample(context, periods);
     threads_follow_period();
 }

@@ -6,6 +6,7 @@
  * cell ends: no time is counted twice or left out. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct schedule {
@@ -27,6 +28,16 @@ static inline void schedule_set_period(struct schedule *schedule, uint32_t perio
     uint64_t scrambled = entropy * 0x9e3779b97f4a7c15U >> 20;
     schedule->period_us = period_us;
     schedule->offset_ns = 1 + scrambled % schedule_period_ns(schedule);
+}
+
+/* Whether to set the period, and so draw another place, after a sample. A thread that keeps its
+ * place learns of a change the later, the earlier that place is, which favours the start of one
+ * cell by up to a quarter of a period. So only short periods, for which a system call counts, keep
+ * theirs. */
+static inline bool schedule_is_stale(const struct schedule *schedule, uint32_t wanted_us)
+{
+    enum { LONG_PERIOD_US = 20000 };
+    return wanted_us != schedule->period_us || wanted_us >= LONG_PERIOD_US;
 }
 
 static inline uint64_t schedule_next_ns(const struct schedule *schedule)

@@ -49,7 +49,7 @@ void threads_follow_period(void)
         return;
     /* The job may have overwritten it, and must not be smothered in signals for that. */
     uint32_t period_us = agent.ring->period_us;
-    if (period_us == schedule->period_us || period_us < RING_SHORTEST_PERIOD_US)
+    if (period_us < RING_SHORTEST_PERIOD_US || !schedule_is_stale(schedule, period_us))
         return;
     schedule_set_period(schedule, period_us, agent_clock_ns(CLOCK_BOOTTIME));
     struct itimerspec setting = {.it_interval = as_timespec(schedule_period_ns(schedule)),
