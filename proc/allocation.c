@@ -166,10 +166,47 @@ void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out)
     text_array_free(&mounts);
 }
 
+char *allocation_cpu_usage_path(struct procfs *fs, pid_t pid)
+{
+    AUTO_TEXTS text_array memberships = {0}, mounts = {0};
+    read_lines(fs, pid, "cgroup", &memberships);
+    read_lines(fs, pid, "mountinfo", &mounts);
+    AUTO_FREE char *directory = locate(&memberships, &mounts, "cpuacct").directory;
+    static const char *const files[] = {"cpuacct.usage", "cpu.stat"};
+    for (size_t i = 0; directory && i < COUNT_OF(files); i++) {
+        char *path = text_format("%s/%s", directory, files[i]);
+        if (!isnan(allocation_cpu_usage_s(fs, path, NULL)))
+            return path;
+        free(path);
+    }
+    return NULL;
+}
+
+double allocation_cpu_usage_s(struct procfs *fs, const char *path, struct kept_file *kept)
+{
+    if (procfs_read(fs, whole_process(0), path, kept) != 0)
+        return NAN;
+    /* Version 2 names its figure; version 1 has bare nanoseconds. */
+    const char *microseconds = text_after(fs->text.data, "usage_usec ");
+    if (microseconds)
+        return strtod(microseconds, NULL) / 1e6;
+    double nanoseconds;
+    return parse_number(text_trim(fs->text.data), &nanoseconds) ? nanoseconds / 1e9 : NAN;
+}
+
 void allocation_deinit(struct allocation *allocation)
 {
     free(allocation->memory_directory);
     free(allocation->limit_directory);
+}
+
+static double read_oom_kills(const char *directory, const char *name)
+{
+    AUTO_FREE char *path = text_format("%s/%s", directory, name);
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_ERROR struct error *error = file_read(path, 1 << 16, &text);
+    const char *line = error ? NULL : strstr(text.data, "oom_kill ");
+    return line ? strtod(line + strlen("oom_kill "), NULL) : NAN;
 }
 
 double allocation_oom_kills(const struct allocation *allocation)
@@ -177,15 +214,12 @@ double allocation_oom_kills(const struct allocation *allocation)
     /* Version 2 may lack the controller in the process's own cgroup, and count in an ancestor. */
     const char *const directories[] = {allocation->memory_directory, allocation->limit_directory};
     static const char *const files[] = {"memory.events", "memory.oom_control"};
-    for (size_t i = 0; i < 4; i++) {
-        if (!directories[i / 2])
-            continue;
-        AUTO_FREE char *path = text_format("%s/%s", directories[i / 2], files[i % 2]);
-        AUTO_BUFFER struct buffer text = {0};
-        AUTO_ERROR struct error *error = file_read(path, 1 << 16, &text);
-        const char *line = error ? NULL : strstr(text.data, "oom_kill ");
-        if (line)
-            return strtod(line + strlen("oom_kill "), NULL);
+    for (size_t i = 0; i < COUNT_OF(directories); i++) {
+        for (size_t k = 0; directories[i] && k < COUNT_OF(files); k++) {
+            double kills = read_oom_kills(directories[i], files[k]);
+            if (!isnan(kills))
+                return kills;
+        }
     }
     return NAN;
 }

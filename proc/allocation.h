@@ -16,5 +16,10 @@ struct allocation {
 void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out);
 void allocation_deinit(struct allocation *allocation);
 
+/* The allocated path of the file that counts the CPU time of a process's cgroup, or NULL. */
+char *allocation_cpu_usage_path(struct procfs *fs, pid_t pid);
+/* What that file shows, or NAN. */
+double allocation_cpu_usage_s(struct procfs *fs, const char *path, struct kept_file *kept);
+
 /* How many processes the kernel has killed there for lack of memory, or NAN. */
 double allocation_oom_kills(const struct allocation *allocation);

@@ -1,5 +1,7 @@
 /* The metric table. One row gives a metric its name everywhere, its source in /proc, its unit and
  * how it adds up over a tree; parsing, storage, %{name}, comparison and the manual all follow it.
+ * A name may go anywhere among the counters or the gauges. A counter from `status` is summed over a
+ * process's threads, and a gauge from it is the first thread's.
  * Values are doubles indexed by `enum metric`, and NAN is unknown. */
 #pragma once
 
@@ -22,6 +24,9 @@ enum metric {
     METRIC_SYSCALL_WRITE,
     METRIC_STORAGE_READ,
     METRIC_STORAGE_WRITE,
+    COUNTER_COUNT,
+    LAST_COUNTER = COUNTER_COUNT - 1, /* so that the numbers go on without a gap */
+
     /* Gauges: levels, only sampled. */
     METRIC_MEMORY,
     METRIC_SPIKE,
@@ -38,6 +43,9 @@ enum metric {
     METRIC_HIGH_WATER,
     METRIC_THREADS,
     METRIC_STALLED_THREADS,
+    SERIES_COUNT,
+    LAST_GAUGE = SERIES_COUNT - 1,
+
     /* Results: one figure a run. */
     METRIC_WALL,
     METRIC_PEAK_MEMORY,
@@ -57,9 +65,6 @@ enum metric {
     METRIC_WALL_EXCLUDING_IO,
     METRIC_PROFILER_CPU,
     METRIC_COUNT,
-
-    COUNTER_COUNT = METRIC_MEMORY,
-    SERIES_COUNT = METRIC_WALL,
 };
 
 enum metric_source { SOURCE_DERIVED, SOURCE_STATUS, SOURCE_IO, SOURCE_ROLLUP };
@@ -97,7 +102,9 @@ void metrics_set_unknown(double *values, size_t count);
 /* A sum that is unknown only when both terms are. */
 static inline double known_sum(double a, double b)
 {
-    return isnan(a) ? b : isnan(b) ? a : a + b;
+    if (isnan(a))
+        return b;
+    return isnan(b) ? a : a + b;
 }
 
 static inline double known_or(double value, double fallback)

@@ -61,16 +61,16 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
     for (int i = STAT_PARENT; i <= STAT_IGNORED_SIGNALS; i++)
         if (!take_number(&rest, &field[i]))
             return false;
+    /* The kernel puts 0 or 1 for addresses that we may not see. */
+    bool shows_layout = field[STAT_CODE_END] > 1 && field[STAT_STACK_START];
     *out = (struct process_stat){
         .state = close[2],
         .parent = (pid_t)field[STAT_PARENT],
         .forked = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
-        .ignores_sigchld = field[STAT_IGNORED_SIGNALS] >> (SIGCHLD - 1) & 1,
+        .ignores_sigchld = field[STAT_IGNORED_SIGNALS] & (1U << (SIGCHLD - 1)),
         .threads = (long)field[STAT_THREADS],
         .start_ticks = field[STAT_START],
-        .layout = field[STAT_CODE_END] > 1 && field[STAT_STACK_START]
-                      ? hash_bytes(&field[STAT_CODE_START], 3 * sizeof *field)
-                      : 0,
+        .layout = shows_layout ? hash_bytes(&field[STAT_CODE_START], 3 * sizeof *field) : 0,
         .stack_start = field[STAT_STACK_START],
         .user_s = (double)field[STAT_USER] / ticks_per_s,
         .system_s = (double)field[STAT_SYSTEM] / ticks_per_s,
@@ -90,6 +90,21 @@ struct wanted_key {
     double *value;
 };
 
+static uint64_t length_bit(size_t length)
+{
+    return (uint64_t)1 << (length % 64);
+}
+
+/* "12", or "12 kB" as bytes. */
+static double parse_amount(const char *text)
+{
+    uint64_t number;
+    if (!take_number(&text, &number))
+        return NAN;
+    bool in_kib = text[0] == ' ' && text[1] == 'k';
+    return (double)number * (in_kib ? KIB : 1);
+}
+
 /* Sets each wanted value to the sum of its "key: number [kB]" lines, or to unknown. The keys are
  * those of `extras` and those that the metric table gives for `source`. */
 static void parse_keyed(const char *text, enum metric_source source, double *values,
@@ -107,23 +122,21 @@ static void parse_keyed(const char *text, enum metric_source source, double *val
     for (size_t i = 0; i < count; i++) {
         *wanted[i].value = NAN;
         lengths[i] = strlen(wanted[i].key);
-        any_length |= (uint64_t)1 << lengths[i] % 64;
+        any_length |= length_bit(lengths[i]);
     }
     for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
         end = strchrnul(line, '\n');
-        const char *rest = memchr(line, ':', (size_t)(end - line));
-        size_t length = rest ? (size_t)(rest++ - line) : 0;
-        if (!rest || !(any_length >> length % 64 & 1))
+        const char *colon = memchr(line, ':', (size_t)(end - line));
+        if (!colon)
             continue;
-        for (size_t i = 0; i < count; i++) {
-            uint64_t number;
-            if (lengths[i] != length || wanted[i].key[length - 1] != line[length - 1] ||
-                memcmp(wanted[i].key, line, length) != 0 || !take_number(&rest, &number))
-                continue;
-            double scale = rest[0] == ' ' && rest[1] == 'k' ? KIB : 1;
-            *wanted[i].value = known_sum(*wanted[i].value, (double)number * scale);
-            break;
-        }
+        size_t length = (size_t)(colon - line);
+        if (!(any_length & length_bit(length)))
+            continue;
+        /* Several metrics may want one key. */
+        for (size_t i = 0; i < count; i++)
+            if (lengths[i] == length && wanted[i].key[length - 1] == line[length - 1] &&
+                memcmp(wanted[i].key, line, length) == 0)
+                *wanted[i].value = known_sum(*wanted[i].value, parse_amount(colon + 1));
     }
 }
 
@@ -152,7 +165,7 @@ bool parse_schedstat(const char *text, struct schedstat *out)
     return true;
 }
 
-void parse_io(const char *text, double values[COUNTER_COUNT])
+void parse_io(const char *text, double values[SERIES_COUNT])
 {
     parse_keyed(text, SOURCE_IO, values, NULL, 0);
 }
@@ -175,7 +188,9 @@ int read_stat(struct procfs *fs, struct task_id task, struct kept_file *kept,
               struct process_stat *out)
 {
     int code = procfs_read(fs, task, "stat", kept);
-    return code ? code : parse_stat(fs->text.data, fs->ticks_per_s, out) ? 0 : EINVAL;
+    if (code)
+        return code;
+    return parse_stat(fs->text.data, fs->ticks_per_s, out) ? 0 : EINVAL;
 }
 
 int read_status(struct procfs *fs, struct task_id task, struct kept_file *kept,
@@ -190,11 +205,13 @@ int read_schedstat(struct procfs *fs, struct task_id task, struct kept_file *kep
                    struct schedstat *out)
 {
     int code = procfs_read(fs, task, "schedstat", kept);
-    return code ? code : parse_schedstat(fs->text.data, out) ? 0 : EINVAL;
+    if (code)
+        return code;
+    return parse_schedstat(fs->text.data, out) ? 0 : EINVAL;
 }
 
 int read_io(struct procfs *fs, struct task_id task, struct kept_file *kept,
-            double values[COUNTER_COUNT])
+            double values[SERIES_COUNT])
 {
     int code = procfs_read(fs, task, "io", kept);
     parse_io(code ? "" : fs->text.data, values);
@@ -206,7 +223,10 @@ int read_rollup(struct procfs *fs, struct task_id task, const char *file, struct
     /* Never kept open: a descriptor stays with the address space that exec replaces. */
     int code = procfs_read_list(fs, task, file, NULL);
     parse_rollup(code ? "" : fs->text.data, out);
-    return code ? code : isnan(out->values[METRIC_PSS]) ? ESRCH : 0;
+    if (code)
+        return code;
+    /* A process that has let go of its memory shows an empty file. */
+    return isnan(out->values[METRIC_PSS]) ? ESRCH : 0;
 }
 
 int read_arguments(struct procfs *fs, struct task_id task, text_array *out)

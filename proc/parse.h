@@ -44,8 +44,8 @@ struct schedstat {
 bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out);
 void parse_status(const char *text, struct process_status *out);
 bool parse_schedstat(const char *text, struct schedstat *out);
-/* Sets the counters of SOURCE_IO. */
-void parse_io(const char *text, double values[COUNTER_COUNT]);
+/* Sets the metrics of SOURCE_IO. */
+void parse_io(const char *text, double values[SERIES_COUNT]);
 /* Takes `smaps_rollup`, or all of `smaps`. */
 void parse_rollup(const char *text, struct rollup *out);
 
@@ -56,7 +56,7 @@ int read_status(struct procfs *fs, struct task_id task, struct kept_file *kept,
 int read_schedstat(struct procfs *fs, struct task_id task, struct kept_file *kept,
                    struct schedstat *out);
 int read_io(struct procfs *fs, struct task_id task, struct kept_file *kept,
-            double values[COUNTER_COUNT]);
+            double values[SERIES_COUNT]);
 /* Reads `file`, which is "smaps_rollup" or "smaps". This stalls the target's mmap calls, so the
  * caller decides when it is affordable. */
 int read_rollup(struct procfs *fs, struct task_id task, const char *file, struct rollup *out);

@@ -213,11 +213,11 @@ double procfs_cpu_seconds(struct procfs *fs, pid_t pid)
 }
 
 /* A seccomp filter may answer a call by killing. A child with no exit signal tries it first. */
-static bool spares_caller(signed char *known, long number)
+static bool spares_caller(enum call_trial *trial, long number)
 {
-    if (!*known && prctl(PR_GET_SECCOMP) == 0)
-        *known = 1;
-    if (!*known) {
+    if (*trial == CALL_UNTRIED && prctl(PR_GET_SECCOMP) == 0)
+        *trial = CALL_SPARES;
+    if (*trial == CALL_UNTRIED) {
         int status = 0;
         pid_t pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
         if (pid == 0) {
@@ -225,14 +225,15 @@ static bool spares_caller(signed char *known, long number)
             syscall(number, 0, 0, 0, 0, 0, 0);
             syscall(SYS_exit_group, 0);
         }
-        *known = pid > 0 && waitpid(pid, &status, __WALL) == pid && status == 0 ? 1 : -1;
+        bool survived = pid > 0 && waitpid(pid, &status, __WALL) == pid && status == 0;
+        *trial = survived ? CALL_SPARES : CALL_KILLS;
     }
-    return *known > 0;
+    return *trial == CALL_SPARES;
 }
 
 int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b)
 {
-    if (fs->stand_in || !spares_caller(&fs->may_compare, SYS_kcmp))
+    if (fs->stand_in || !spares_caller(&fs->kcmp_trial, SYS_kcmp))
         return -1;
     mark_blocking_call(fs);
     long order = syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
@@ -248,7 +249,7 @@ ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void 
 
 bool procfs_may_read_memory(struct procfs *fs)
 {
-    return spares_caller(&fs->may_read, SYS_process_vm_readv);
+    return spares_caller(&fs->process_vm_readv_trial, SYS_process_vm_readv);
 }
 
 ssize_t procfs_read_pieces(struct procfs *fs, pid_t pid, const struct iovec *local,

@@ -13,11 +13,13 @@
 #include "proc/base/buffer.h"
 #include "proc/base/error.h"
 
+/* Whether a seccomp filter lets us live after a system call. */
+enum call_trial { CALL_UNTRIED, CALL_SPARES, CALL_KILLS };
+
 struct procfs {
     int root;
     bool stand_in;
-    signed char may_compare,
-        may_read;            /* whether kcmp and process_vm_readv spare us; 0 if untried */
+    enum call_trial kcmp_trial, process_vm_readv_trial;
     size_t kept, keep_limit; /* descriptors held open between reads */
     double page_bytes, ticks_per_s;
     struct buffer text; /* what the last read gave */

@@ -191,6 +191,7 @@ static void finish(struct monitor *monitor)
         stacks_finish(monitor->stacks, end_s);
     /* A job that ended before its first tick has no stretch of the node's to be compared with. */
     monitor->next_node_s = monitor->next_node_s ? fmin(monitor->next_node_s, end_s) : INFINITY;
+    tree_stop_taking_turns(&monitor->tree);
     tick(monitor, end_s);
     tick_rows_close(&monitor->tree);
     if (monitor->stacks)

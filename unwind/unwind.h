@@ -51,7 +51,8 @@ struct thread_snapshot {
 /* Kept by the caller between snapshots. Only `python.tid` must be set. */
 struct watched_thread {
     struct python_thread python;
-    struct kept_file call_file, schedstat_file;
+    struct kept_file call_file;
+    struct kept_file *schedstat_file; /* the caller's own, or NULL */
 };
 
 /* One program in one process, as seen from outside. */

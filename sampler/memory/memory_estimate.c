@@ -8,6 +8,7 @@
 void memory_estimate_reset(struct memory_estimate *memory, bool forked)
 {
     *memory = (struct memory_estimate){.shares_pages = forked, .faults = NAN};
+    metrics_set_unknown(memory->scanned, SERIES_COUNT);
     /* What a fork holds when first seen may all be inherited. */
     if (forked)
         memory->anonymous_rss_bytes = memory->previous_rss_bytes = NAN;
@@ -57,6 +58,7 @@ void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup
 {
     const double *values = rollup->values;
     double pss = values[METRIC_PSS];
+    memcpy(memory->scanned, values, sizeof memory->scanned);
     memory->basis = isnan(values[METRIC_ANONYMOUS]) ? BASIS_UNSPLIT : BASIS_SCANNED;
     memory->anonymous_rss_bytes =
         known_or(rollup->anonymous_rss_bytes, memory_estimate_anonymous_rss(&memory->status));
@@ -106,8 +108,9 @@ double memory_estimate_spike(const struct memory_estimate *memory)
 {
     double mark = memory->status.values[METRIC_HIGH_WATER], now = memory_estimate_bytes(memory);
     /* The few pages that a process touches on its way out do not make its end the peak. */
-    if (!(mark > memory->previous_high_water_bytes +
-                     (memory_estimate_rss(memory) ? 0 : SMALLEST_SPIKE_BYTES)))
+    bool has_ended = memory_estimate_rss(memory) == 0;
+    double margin = has_ended ? SMALLEST_SPIKE_BYTES : 0;
+    if (!(mark > memory->previous_high_water_bytes + margin))
         return 0;
     /* Measured from both sides, since pages that it shared may have come or gone meanwhile. */
     double spike = fmin(mark - memory_estimate_rss(memory),
@@ -115,10 +118,21 @@ double memory_estimate_spike(const struct memory_estimate *memory)
     return spike > SMALLEST_SPIKE_BYTES ? spike : 0;
 }
 
+/* A gauge that is not estimated stays as it was last scanned, while the process holds memory. */
+static double last_scanned(const struct memory_estimate *memory, int metric)
+{
+    return memory_estimate_rss(memory) > 0 ? memory->scanned[metric] : 0;
+}
+
 void memory_estimate_gauges(const struct memory_estimate *memory, double values[SERIES_COUNT])
 {
-    for (int i = METRIC_MEMORY; i <= METRIC_HIGH_WATER; i++)
-        values[i] = memory->known ? memory->status.values[i] : NAN;
+    for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++) {
+        if (metric_table[i].source == SOURCE_STATUS)
+            values[i] = memory->known ? memory->status.values[i] : NAN;
+        else if (metric_table[i].source == SOURCE_ROLLUP)
+            values[i] = memory->known ? last_scanned(memory, i) : NAN;
+    }
+    values[METRIC_USS] = values[METRIC_SPIKE] = values[METRIC_MEMORY] = NAN;
     if (!memory->known)
         return;
     split(memory, values);

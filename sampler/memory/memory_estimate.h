@@ -19,6 +19,7 @@ struct memory_estimate {
     double faults, doubt_bytes;
     enum basis basis;
     /* At the last scan. */
+    double scanned[SERIES_COUNT]; /* the metrics of SOURCE_ROLLUP */
     double anonymous_rss_bytes, anonymous_bytes, file_bytes, shmem_bytes, uss_bytes, shared_bytes;
     /* At the last tick. */
     double previous_bytes, previous_rss_bytes, previous_high_water_bytes;
@@ -38,9 +39,8 @@ double memory_estimate_anonymous_rss(const struct process_status *status);
 double memory_estimate_bytes(const struct memory_estimate *memory);
 /* How much the estimate may be too low. */
 double memory_estimate_doubt(const struct memory_estimate *memory);
-/* How far above the estimate it must have been since the last tick, going by its high-water mark.
- */
+/* How far above the estimate its high-water mark shows it to have been since the last tick. */
 double memory_estimate_spike(const struct memory_estimate *memory);
-/* Sets every memory gauge. */
+/* Sets the gauges of SOURCE_STATUS and SOURCE_ROLLUP, and those that are derived from them. */
 void memory_estimate_gauges(const struct memory_estimate *memory, double values[SERIES_COUNT]);
 void memory_estimate_end_tick(struct memory_estimate *memory);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
-#include "sampler/processes/process.h"
+#include "sampler/processes/process_read.h"
 
 #define BUDGET_SHARE 0.003
 #define ALLOWANCE_S 0.1
@@ -71,14 +71,17 @@ static bool due(struct pss_scanner *scanner, const struct outlook *outlook, doub
     /* While pages are still being copied or mapped, a scan is soon out of date. */
     bool settled = doubt - scanner->last_doubt_bytes <= NEGLIGIBLE * held;
     double weight = fmin(1, 5 * doubt / fmax(held, 1));
-    if (held + doubt <= scanner->peak_bytes)
-        return settled && cost_s < credit_s * weight / 8;
-    if (!settled)
+    bool may_be_peak = held + doubt > scanner->peak_bytes;
+    if (!may_be_peak && !settled)
+        return false;
+    if (!may_be_peak || !settled)
         return cost_s < credit_s * weight / 8;
     bool lasting = held + doubt > (1 + LASTING_SHARE) * scanner->peak_bytes &&
                    doubt > LASTING_SHARE * held && now_s - scanner->standing_since_s >= LASTING_S;
-    return cost_s < credit_s * (lasting ? 1 : weight) ||
-           (weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S);
+    if (cost_s < credit_s * (lasting ? 1 : weight))
+        return true;
+    /* A large doubt about the peak may overdraw the credit, once. */
+    return weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S;
 }
 
 static int read_one(struct pss_scanner *scanner, struct tree *tree, const struct process *process,
@@ -119,6 +122,13 @@ static double overshoot_risk(struct tree *tree, struct process *process,
     return fmax(0, mapped) + fmax(0, fmin(dropped, shared));
 }
 
+static void take_rollup(struct process *process, const struct rollup *rollup, double trust)
+{
+    memory_estimate_scanned(&process->memory, rollup, trust);
+    /* For any counter that the metric table takes from this file. */
+    process_totals_read(&process->totals, rollup->values, rollup->values);
+}
+
 static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struct outlook *outlook)
 {
     size_t count = tree->processes.count, read = 0;
@@ -146,10 +156,10 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
     /* A doubtful scan is still a lower bound once its risk is taken off, if a better one. */
     if (!sound && total - risk <= outlook->held_bytes)
         return;
+    double trust = sound ? 1 : 1 - risk / total;
     for (size_t i = 0; i < count; i++)
         if (!isnan(rollups[i].values[METRIC_PSS]))
-            memory_estimate_scanned(&tree->processes.items[i]->memory, &rollups[i],
-                                    sound ? 1 : 1 - risk / total);
+            take_rollup(tree->processes.items[i], &rollups[i], trust);
     tree->released_bytes = 0;
     scanner->scanned_at_s = tree->now_s;
     scanner->scans++;

@@ -18,5 +18,5 @@ struct pss_scanner {
 };
 
 void pss_scanner_init(struct pss_scanner *scanner);
-/* Call it after each scan. */
+/* Call it after each `tree_scan`. */
 void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree);

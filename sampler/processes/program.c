@@ -4,7 +4,6 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
-#include "sampler/processes/process.h"
 #include "sampler/processes/threads.h"
 #include "writer/parse/role.h"
 
@@ -15,8 +14,7 @@ static bool differs(bool was_forked, uint64_t old_layout, const char *old_name,
         return true;
     if (old_layout && stat->layout)
         return old_layout != stat->layout;
-    /* The layout is hidden, or gone with the memory. A thread may rename itself, but seldom then.
-     */
+    /* The layout is hidden, or gone with the memory. A new name then most likely means exec. */
     return !stat->forked && !text_equal(old_name, stat->name);
 }
 
@@ -99,19 +97,27 @@ void program_end(struct tree *tree, struct process *process, enum fate fate)
     program_write_sample(tree, process, fate);
 }
 
+/* A script's name comes after its interpreter's, and perhaps one option. */
+static bool hint_fits(const struct tree *tree, const struct process *process)
+{
+    if (process->pid != tree->hint.pid)
+        return false;
+    const text_array *command = tree->hint.words;
+    /* If only a later word fits, a wrapper such as `env` has gone on to another program. */
+    bool is_first_program = process->pid == tree->root && process->program.row == NO_ROW;
+    size_t candidates = is_first_program ? 1 : 3;
+    for (size_t i = 0; i < command->count && i < candidates; i++)
+        if (text_after(text_basename(command->items[i]), process->stat.name))
+            return true;
+    return false;
+}
+
 /* A zombie has only its short name left. The command's own words are better, if it kept to them. */
 static void guess_words(const struct tree *tree, const struct process *process, text_array *words)
 {
-    const text_array *command = tree->hint.words;
-    bool fits = false;
-    /* A script's name comes after its interpreter's. */
-    for (size_t i = 0; process->pid == tree->hint.pid && i < command->count && i < 3; i++)
-        fits |= text_after(text_basename(command->items[i]), process->stat.name) &&
-                !(i && process->program.row == NO_ROW && process->pid == tree->root);
-    if (!fits)
-        return;
-    array_each (word, command)
-        *array_push(words) = text_copy(*word);
+    if (hint_fits(tree, process))
+        array_each (word, tree->hint.words)
+            *array_push(words) = text_copy(*word);
 }
 
 static void begin(struct tree *tree, struct process *process, text_array *words,

@@ -2,7 +2,7 @@
  * was used before an exec stays with the program that used it. */
 #pragma once
 
-#include "sampler/processes/tree.h"
+#include "sampler/processes/tree_state.h"
 
 /* Whether `stat` shows that the process has called exec since it was last read. */
 bool program_replaced(const struct process *process, const struct process_stat *stat);

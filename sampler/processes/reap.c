@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/wait.h>
 
-#include "sampler/processes/process.h"
+#include "sampler/processes/process_read.h"
 
 pid_t reap_next_zombie(void)
 {
@@ -39,8 +39,9 @@ static void wait_and_measure(struct tree *tree, pid_t pid, struct rusage *usage,
                              double counters[COUNTER_COUNT])
 {
     struct task_id self = whole_process(tree->adopter);
-    double before[COUNTER_COUNT], after[COUNTER_COUNT];
+    double before[SERIES_COUNT], after[SERIES_COUNT];
     read_io(tree->fs, self, NULL, before);
+    /* That read itself is counted only in the next. */
     before[METRIC_SYSCALL_READ] += (double)tree->fs->text.length;
     wait4(pid, NULL, WNOHANG, usage);
     read_io(tree->fs, self, NULL, after);
@@ -54,8 +55,7 @@ static void wait_and_measure(struct tree *tree, pid_t pid, struct rusage *usage,
  * of those does it show a spike of this program, in its last moments. */
 static void take_high_water(struct tree *tree, struct process *process, double bytes)
 {
-    bool is_own = process->stat.children_minor_faults == 0 &&
-                  process->program.base[METRIC_CPU] == 0 &&
+    bool is_own = !process_has_reaped(process) && process->program.base[METRIC_CPU] == 0 &&
                   process->memory.previous_rss_bytes > 0 && bytes > tree->largest_seen_bytes;
     if (is_own)
         process->memory.status.values[METRIC_HIGH_WATER] = bytes;
@@ -91,7 +91,7 @@ void reap_child(struct tree *tree, pid_t pid)
     wait_and_measure(tree, pid, &usage, process->reaped_counters);
     memcpy(inclusive, process->reaped_counters, sizeof inclusive);
     inclusive[METRIC_VOLUNTARY_SWITCHES] = inclusive[METRIC_INVOLUNTARY_SWITCHES] = NAN;
-    bool childless = process->stat.state && process->stat.children_minor_faults == 0;
+    bool childless = process->stat.state && !process_has_reaped(process);
     for (int i = 0; i < COUNTER_COUNT; i++)
         own[i] = childless && i != METRIC_CPU ? inclusive[i] : NAN;
     process_totals_read(&process->totals, own, inclusive);

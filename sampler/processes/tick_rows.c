@@ -2,17 +2,40 @@
 
 #include <math.h>
 
+#include "sampler/memory/spikes.h"
 #include "sampler/processes/program.h"
 #include "sampler/processes/threads.h"
+
+_Static_assert((int)TREE_COLUMNS <= COLUMN_LIMIT && (int)SAMPLE_COLUMNS <= COLUMN_LIMIT,
+               "enum metric has more counters and gauges than a table has columns");
 
 static void count_threads(const struct process *process, double values[SERIES_COUNT])
 {
     double stalled = 0;
     array_each (thread, &process->threads)
         stalled += thread->state == 'D';
-    values[METRIC_THREADS] =
-        process->hidden ? NAN : (double)(process->stat.threads - (process->stat.state == 'Z'));
+    /* A first thread that has ended is still counted by the kernel. */
+    long living = process->stat.state == 'Z' ? process->stat.threads - 1 : process->stat.threads;
+    values[METRIC_THREADS] = process->hidden ? NAN : (double)living;
     values[METRIC_STALLED_THREADS] = process->hidden ? NAN : stalled;
+}
+
+static void take_gauges(const struct process *process, double values[SERIES_COUNT])
+{
+    for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++)
+        values[i] = process->io[i];
+    memory_estimate_gauges(&process->memory, values);
+    count_threads(process, values);
+    /* The mark outlasts the memory. */
+    values[METRIC_HIGH_WATER] = fmax(values[METRIC_HIGH_WATER], process->values[METRIC_HIGH_WATER]);
+}
+
+static bool same_values(const double a[SERIES_COUNT], const double b[SERIES_COUNT])
+{
+    for (int i = 0; i < SERIES_COUNT; i++)
+        if (a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])))
+            return false;
+    return true;
 }
 
 static void note_largest(struct tree *tree, const struct process *process)
@@ -29,18 +52,15 @@ static void update_process(struct tree *tree, struct process *process)
     if (process->gone && !process->reaped && process->memory.known)
         memory_estimate_read(&process->memory, NULL, NAN, 0);
     program_counters(process, values);
-    memory_estimate_gauges(&process->memory, values);
-    count_threads(process, values);
-    /* The mark outlasts the memory. */
-    values[METRIC_HIGH_WATER] = fmax(values[METRIC_HIGH_WATER], process->values[METRIC_HIGH_WATER]);
+    take_gauges(process, values);
     if (values[METRIC_RSS] == 0)
         tree->released_bytes += fmax(0, process->values[METRIC_PSS] - process->values[METRIC_USS]);
     double unseen_cpu_s = fmax(process->unseen_cpu_s, process_totals_unseen_cpu(&process->totals) -
                                                           process->program.unseen_base_s);
-    bool same = unseen_cpu_s == process->unseen_cpu_s;
-    tree->churned_s = same ? tree->churned_s : tree->now_s;
-    for (int i = 0; same && i < SERIES_COUNT; i++)
-        same = values[i] == process->values[i] || (isnan(values[i]) && isnan(process->values[i]));
+    bool has_unseen_children = unseen_cpu_s != process->unseen_cpu_s;
+    if (has_unseen_children)
+        tree->churned_s = tree->now_s;
+    bool same = !has_unseen_children && same_values(values, process->values);
     memcpy(process->values, values, sizeof values);
     process->unseen_cpu_s = unseen_cpu_s;
     note_largest(tree, process);
@@ -56,49 +76,25 @@ static void update_process(struct tree *tree, struct process *process)
 struct sums {
     double values[SERIES_COUNT];
     double living;
-    double steady_bytes;   /* held both at the last tick and at this one */
-    double surplus_bytes;  /* the most that one process's spike stood above its own steady part */
-    double own_file_bytes; /* of that process */
-    double largest_anonymous_bytes, borrowers;
+    double borrowers;
+    struct spikes spikes;
 };
 
 static void add_process(struct sums *sums, const struct process *process)
 {
     const double *values = process->values;
-    for (int i = 0; !process->gone && i < COUNTER_COUNT; i++)
-        sums->values[i] = known_sum(sums->values[i], process->totals.total[i]);
     for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++)
         sums->values[i] = metric_table[i].tree_takes_largest
                               ? fmax(sums->values[i], values[i])
                               : known_sum(sums->values[i], values[i]);
-    sums->living += !process->gone && !process_is_zombie(process);
-    sums->borrowers += !process->gone && process->borrows_memory;
-    if (isnan(values[METRIC_MEMORY]))
+    spikes_add(&sums->spikes, &process->memory, values);
+    /* The totals of one that is gone have passed to its parent. */
+    if (process->gone)
         return;
-    double steady =
-        fmin(values[METRIC_MEMORY] - values[METRIC_SPIKE], process->memory.previous_bytes);
-    sums->values[METRIC_MEMORY] -= values[METRIC_SPIKE];
-    sums->steady_bytes += steady;
-    if (values[METRIC_SPIKE] > 0 && values[METRIC_MEMORY] - steady > sums->surplus_bytes) {
-        sums->surplus_bytes = values[METRIC_MEMORY] - steady;
-        sums->own_file_bytes = values[METRIC_FILE];
-    }
-    sums->largest_anonymous_bytes =
-        fmax(sums->largest_anonymous_bytes, process->memory.status.anonymous_rss_bytes);
-}
-
-/* Spikes of two processes need not have coincided, so only the larger counts, on top of what the
- * others held throughout. It may have been shared memory or files that they map too. */
-static void place_spike(struct sums *sums)
-{
-    double *values = sums->values;
-    if (isnan(values[METRIC_MEMORY]))
-        return;
-    double held = fmax(values[METRIC_MEMORY], sums->largest_anonymous_bytes);
-    double inferred = sums->steady_bytes + sums->surplus_bytes - known_or(values[METRIC_SHMEM], 0) -
-                      known_or(values[METRIC_FILE] - sums->own_file_bytes, 0);
-    values[METRIC_SPIKE] = sums->surplus_bytes > 0 ? fmax(0, inferred - held) : 0;
-    values[METRIC_MEMORY] = held + values[METRIC_SPIKE];
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        sums->values[i] = known_sum(sums->values[i], process->totals.total[i]);
+    sums->living += !process_is_zombie(process);
+    sums->borrowers += process->borrows_memory;
 }
 
 void tick_rows_write(struct tree *tree, union cell row[TREE_COLUMNS])
@@ -108,7 +104,8 @@ void tick_rows_write(struct tree *tree, union cell row[TREE_COLUMNS])
     struct sums sums = {0};
     metrics_set_unknown(sums.values, SERIES_COUNT);
     memcpy(sums.values, tree->ended.total, sizeof tree->ended.total);
-    bool any_gone = tree->changed = false;
+    bool any_gone = false;
+    tree->changed = false;
     array_each (item, &tree->processes) {
         struct process *process = *item;
         if (process->changed)
@@ -121,15 +118,18 @@ void tick_rows_write(struct tree *tree, union cell row[TREE_COLUMNS])
         tree->changed |= process->changed || process->gone;
         any_gone |= process->gone;
     }
-    place_spike(&sums);
+    spikes_place(&sums.spikes, sums.values);
     for (int i = 0; i < COUNTER_COUNT; i++)
         sums.values[i] -= tree->baseline[i];
     /* A parent waits for its vfork child in the same state as for a disk, and is not stalled. */
     sums.values[METRIC_STALLED_THREADS] -=
         fmin(sums.values[METRIC_STALLED_THREADS], sums.borrowers);
+    /* An empty tree is known to hold nothing. */
+    if (sums.living == 0)
+        for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++)
+            sums.values[i] = known_or(sums.values[i], 0);
     for (int i = 0; i < SERIES_COUNT; i++)
-        row[i].number =
-            i >= COUNTER_COUNT && !sums.living ? known_or(sums.values[i], 0) : sums.values[i];
+        row[i].number = sums.values[i];
     row[TREE_PROCESSES].number = sums.living;
     if (any_gone)
         tree_prune(tree);

@@ -1,5 +1,4 @@
-/* Turns the state of the tree into rows: one for each process that changed, and one for the whole.
- */
+/* Turns the tree into rows: one for each process that changed, and one for the whole. */
 #pragma once
 
 #include "sampler/processes/tree.h"

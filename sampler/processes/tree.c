@@ -4,7 +4,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/node.h"
-#include "sampler/processes/process.h"
+#include "sampler/processes/process_read.h"
 #include "sampler/processes/threads.h"
 
 /* Swapping and adoption change a process that never runs, so each is read now and then anyway. */
@@ -13,6 +13,11 @@
 #define CENSUS_BUDGET 0.02
 /* wait4 and the CPU clocks agree to well within this. */
 #define CPU_TOLERANCE_S 0.02
+/* While a tree of more processes than this is idle, those that have long been still are read in
+ * turns, each within the period. */
+enum { FEW_PROCESSES = 64 };
+#define STILL_AFTER_S 1.0
+#define STILL_PERIOD_S 0.5
 
 void tree_init(struct tree *tree, struct procfs *fs, struct recorder *recorder,
                const struct secrets *secrets)
@@ -20,26 +25,10 @@ void tree_init(struct tree *tree, struct procfs *fs, struct recorder *recorder,
     *tree = (struct tree){.fs = fs,
                           .recorder = recorder,
                           .secrets = secrets,
+                          .takes_turns = true,
                           .root_cpu_s = NAN,
                           .churned_s = -INFINITY};
     process_totals_init(&tree->ended);
-}
-
-struct process *tree_find(const struct tree *tree, pid_t pid)
-{
-    return map_pointer(&tree->by_pid, (uint64_t)pid);
-}
-
-struct process *tree_adopt(struct tree *tree, pid_t pid, struct process *parent)
-{
-    struct process *process = allocate(1, sizeof *process);
-    *process = (struct process){.pid = pid, .parent = parent, .stale = true, .program.row = NO_ROW};
-    process_totals_init(&process->totals);
-    metrics_set_unknown(process->thread_totals, COUNTER_COUNT);
-    metrics_set_unknown(process->values, SERIES_COUNT);
-    *array_push(&tree->processes) = process;
-    map_set_pointer(&tree->by_pid, (uint64_t)pid, process);
-    return process;
 }
 
 void tree_mark_gone(struct tree *tree, struct process *process)
@@ -74,7 +63,9 @@ static void take_census(struct tree *tree)
     double start_s = clock_now();
     kinship_array all = {0};
     node_list_processes(tree->fs, &all);
-    for (size_t known = SIZE_MAX; known != tree->processes.count;) {
+    /* A child may be listed before its parent, so go round until none is added. */
+    size_t known;
+    do {
         known = tree->processes.count;
         array_each (entry, &all) {
             struct process *parent = tree_find(tree, entry->parent);
@@ -83,7 +74,7 @@ static void take_census(struct tree *tree)
                 adopt_found(tree, parent);
             }
         }
-    }
+    } while (known != tree->processes.count);
     array_free(&all);
     tree->next_census_s = tree->now_s + (clock_now() - start_s) / CENSUS_BUDGET;
 }
@@ -94,6 +85,49 @@ static void find_orphans(struct tree *tree)
         procfs_list_children(tree->fs, (struct task_id){tree->adopter, tree->adopter},
                              &tree->children_file, &tree->found);
     adopt_found(tree, NULL);
+}
+
+/* For a pid that may be a thread's, a stranger's or nobody's. */
+static void adopt_if_child(struct tree *tree, pid_t pid)
+{
+    struct process_stat stat;
+    if (tree_find(tree, pid) || isnan(procfs_cpu_seconds(tree->fs, pid)) ||
+        read_stat(tree->fs, whole_process(pid), NULL, &stat) != 0)
+        return;
+    struct process *parent = tree_find(tree, stat.parent);
+    if (parent)
+        tree_adopt(tree, pid, parent);
+}
+
+/* A thread's children must not wait for its turn. */
+static void find_children_of_unread_threads(struct tree *tree)
+{
+    if (tree->clock_turns.period_s == 0 && tree->detail_turns.period_s == 0) {
+        new_pids_reset(&tree->new_pids, tree->fs);
+        return;
+    }
+    pid_t first, last;
+    if (new_pids_take(&tree->new_pids, tree->fs, &first, &last)) {
+        for (pid_t pid = first; pid <= last; pid++)
+            adopt_if_child(tree, pid);
+        return;
+    }
+    for (size_t i = 0; i < tree->processes.count; i++) {
+        struct process *process = tree->processes.items[i];
+        if (process->behind && !process->gone) {
+            threads_list_children(tree, process);
+            adopt_found(tree, process);
+        }
+    }
+}
+
+/* Whether it must be read even if its clock stands still. */
+static bool needs_reading(const struct tree *tree, const struct process *process)
+{
+    bool orphaned = process->parent && !process_is_living(process->parent);
+    /* A zombie's clock stands still while its parent takes over its totals. */
+    return process->stale || process->behind || orphaned || process_is_zombie(process) ||
+           tree->now_s - process->read_at_s >= LONGEST_UNREAD_S;
 }
 
 /* Reads the processes from `first` on, and those that it finds on the way. */
@@ -107,11 +141,7 @@ static bool read_from(struct tree *tree, size_t first)
             continue;
         }
         double clock_s = procfs_cpu_seconds(tree->fs, process->pid);
-        const struct process *parent = process->parent;
-        bool orphaned = parent && (parent->gone || process_is_zombie(parent));
-        /* A zombie's clock stands still while its parent takes over its totals. */
-        if (clock_s == process->clock_s && !process->stale && !orphaned &&
-            !process_is_zombie(process) && tree->now_s - process->read_at_s < LONGEST_UNREAD_S)
+        if (clock_s == process->clock_s && !needs_reading(tree, process))
             continue;
         moved = true;
         if (isnan(clock_s) || !process_read(tree, process, clock_s))
@@ -119,6 +149,36 @@ static bool read_from(struct tree *tree, size_t first)
         adopt_found(tree, process->gone ? NULL : process);
     }
     return moved;
+}
+
+/* Each process has its own moment in the period. */
+static bool has_still_turn(const struct tree *tree, size_t index)
+{
+    double phase = (double)index / (double)tree->processes.count;
+    return (long)(tree->now_s / STILL_PERIOD_S + phase) !=
+           (long)(tree->scanned_s / STILL_PERIOD_S + phase);
+}
+
+/* Over many sleeping processes, their clocks are nearly all that a scan costs. While the cgroup
+ * shows that nothing has run, only a share of them is tried. Any sign of life has all of them
+ * read in the same scan, so totals and peaks never join readings of different moments. */
+static bool seems_idle(struct tree *tree)
+{
+    if (!tree->takes_turns || tree->processes.count <= FEW_PROCESSES ||
+        !idle_watch_is_quiet(&tree->idle_watch, tree->fs, tree->root))
+        return false;
+    for (size_t i = 0; i < tree->processes.count; i++) {
+        const struct process *process = tree->processes.items[i];
+        if (process->gone || process->stale || process->behind)
+            return false;
+        bool ran_lately = tree->now_s - process->read_at_s < STILL_AFTER_S;
+        if (!ran_lately && !has_still_turn(tree, i))
+            continue;
+        if (needs_reading(tree, process) ||
+            procfs_cpu_seconds(tree->fs, process->pid) != process->clock_s)
+            return false;
+    }
+    return true;
 }
 
 struct process *tree_notice(struct tree *tree, pid_t pid, pid_t parent_pid, const text_array *words)
@@ -147,6 +207,12 @@ static void note_lost_cpu(struct tree *tree)
                   "and I/O totals are lower bounds");
 }
 
+static void note_unsampled(struct tree *tree, const struct process *process, enum metric counter)
+{
+    double sampled = known_or(process->totals.total[counter], 0);
+    tree->unsampled[counter] += fmax(0, process->reaped_counters[counter] - sampled);
+}
+
 static void settle_gone(struct tree *tree, struct process *process)
 {
     struct process_totals *totals = &process->totals;
@@ -154,9 +220,8 @@ static void settle_gone(struct tree *tree, struct process *process)
         if (totals->total[METRIC_CPU] > process->reaped_counters[METRIC_CPU] + CPU_TOLERANCE_S)
             note_lost_cpu(tree);
         /* No file shows the switches of children, so these would all land on this one sample. */
-        for (int i = METRIC_VOLUNTARY_SWITCHES; i <= METRIC_INVOLUNTARY_SWITCHES; i++)
-            tree->unsampled[i] +=
-                fmax(0, process->reaped_counters[i] - known_or(totals->total[i], 0));
+        note_unsampled(tree, process, METRIC_VOLUNTARY_SWITCHES);
+        note_unsampled(tree, process, METRIC_INVOLUNTARY_SWITCHES);
     }
     if (process->pid == tree->root && isnan(tree->root_cpu_s))
         tree->root_cpu_s = totals->total[METRIC_CPU];
@@ -167,23 +232,39 @@ static void settle_gone(struct tree *tree, struct process *process)
         process->parent->changed = true;
 }
 
-void tree_scan(struct tree *tree, double now_s)
+/* Children first, so that each is credited to its parent before that is settled. */
+static void settle_totals(struct tree *tree)
 {
-    tree->now_s = now_s;
-    bool moved = read_from(tree, 0);
-    size_t known = tree->processes.count;
-    if (moved)
-        find_orphans(tree);
-    if (tree->lacks_children_files && now_s >= tree->next_census_s)
-        take_census(tree);
-    read_from(tree, known);
-    for (size_t i = tree->processes.count; tree->changed && i-- > 0;) {
+    for (size_t i = tree->processes.count; i-- > 0;) {
         struct process *process = tree->processes.items[i];
         if (process->changed)
             process_totals_settle(&process->totals);
         if (process->gone)
             settle_gone(tree, process);
     }
+}
+
+void tree_scan(struct tree *tree, double now_s)
+{
+    tree->now_s = now_s;
+    threads_plan_turns(tree);
+    bool moved = !seems_idle(tree) && read_from(tree, 0);
+    size_t known = tree->processes.count;
+    if (moved) {
+        find_orphans(tree);
+        find_children_of_unread_threads(tree);
+    }
+    if (tree->lacks_children_files && now_s >= tree->next_census_s)
+        take_census(tree);
+    read_from(tree, known);
+    if (tree->changed)
+        settle_totals(tree);
+    tree->scanned_s = now_s;
+}
+
+void tree_stop_taking_turns(struct tree *tree)
+{
+    tree->takes_turns = false;
 }
 
 static void destroy(struct process *process)
@@ -211,14 +292,6 @@ void tree_prune(struct tree *tree)
     tree->processes.count = kept;
 }
 
-size_t tree_living(const struct tree *tree)
-{
-    size_t count = 0;
-    array_each (process, &tree->processes)
-        count += !(*process)->gone && !process_is_zombie(*process);
-    return count;
-}
-
 void tree_deinit(struct tree *tree)
 {
     array_each (process, &tree->processes)
@@ -226,6 +299,8 @@ void tree_deinit(struct tree *tree)
             tree_mark_gone(tree, *process);
     tree_prune(tree);
     procfs_release(tree->fs, &tree->children_file);
+    new_pids_reset(&tree->new_pids, tree->fs);
+    idle_watch_deinit(&tree->idle_watch, tree->fs);
     array_free(&tree->processes);
     array_free(&tree->found);
     array_free(&tree->strangers);

@@ -5,6 +5,7 @@
 #include "sampler/stacks/naming_queue.h"
 #include "sampler/stacks/recent_load.h"
 #include "sampler/stacks/running.h"
+#include "sampler/stacks/wait_budget.h"
 
 struct stacks {
     struct tree *tree;
@@ -20,6 +21,7 @@ struct stacks {
     double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */
     enum stack_gap agentless_gap; /* why a program that could load the agent has none */
 
+    struct wait_budget wait_budget;
     double stepped_s, io_wait_s;
     double period_s;  /* the mean time between steps, at present */
     double stirred_s; /* when a thread last began or ended a wait, or was sampled by a snapshot */

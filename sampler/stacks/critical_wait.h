@@ -5,9 +5,19 @@
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/thread_waits.h"
 
+/* A wait for a lock is for another thread, and one for a child is for another process. */
+enum wait_kind { WAIT_FOR_FILE, WAIT_ORDINARY, WAIT_FOR_LOCK, WAIT_FOR_CHILD, WAIT_NONE };
+
+/* Compared field by field; the lowest is the likeliest cause. A process's first thread speaks for
+ * it, and a child speaks before its parent. */
+struct wait_order {
+    enum wait_kind kind;
+    bool is_helper_thread, has_children, is_not_sleep;
+};
+
 struct critical_wait {
     bool running, any_refused;
-    int rank; /* of the waits that hold the job up, if nothing runs */
+    struct wait_order order; /* of the waits that hold the job up, if nothing runs */
 };
 
 struct critical_wait critical_wait_find(const struct tree *tree);

@@ -1,20 +1,17 @@
-/* Samples what threads wait for.
- *
- * Each look at a thread stands for the time since the last one, and the kernel's own count of its
- * time off the CPU caps the sum. A thread that has not run keeps its stack, which costs no read. */
 #include "sampler/stacks/waits.h"
 
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "sampler/processes/thread_clock.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/critical_wait.h"
 
 /* With more threads than this, those that have long been still are looked at less often. */
 enum { EAGER_THREADS = 32, STILLNESS_PER_LOOK = 32 };
+#define SHORTEST_UNSEEN_S 0.001
 #define LONGEST_UNSEEN_S 0.25
 #define LIVELY_S 0.5
-#define SMALLEST_QUEUE_ROW_S 0.02
 
 static struct thread_waits *waits_of(struct thread *thread, double now_s)
 {
@@ -23,69 +20,33 @@ static struct thread_waits *waits_of(struct thread *thread, double now_s)
         *thread->waits = (struct thread_waits){.watched.python.tid = thread->tid,
                                                .moved_s = now_s,
                                                .queue_from_s = now_s,
-                                               .unexplained_s = NAN,
+                                               .waiting_share = 1,
                                                .schedstat.run_s = NAN};
     }
     return thread->waits;
-}
-
-static void flush_wait(struct stacks *stacks, struct thread_waits *waits)
-{
-    if (waits->pending.seconds > 0)
-        naming_queue_write(&stacks->naming_queue, &waits->pending);
-    waits->pending.seconds = 0;
-}
-
-static void flush_queue(struct stacks *stacks, struct thread_waits *waits)
-{
-    if (waits->queued_s > 0)
-        naming_queue_write(
-            &stacks->naming_queue,
-            &(struct stack_sample){waits->queue_from_s, waits->looked_s, waits->queued_s,
-                                   waits->wait.process,
-                                   stacks_marker(stacks, "[ready, but waiting for a free core]"),
-                                   NO_ROW, waits->wait.tid, ACTIVITY_RUNQUEUE});
-    waits->queued_s = 0;
-    waits->queue_from_s = waits->looked_s;
-}
-
-/* Adjacent looks at the same wait make one row. Rows lengthen as a wait goes on. */
-static void credit(struct stacks *stacks, struct thread_waits *waits, double start_s, double end_s,
-                   double seconds)
-{
-    struct stack_sample *pending = &waits->pending;
-    const struct stack_sample *wait = &waits->wait;
-    if (pending->end_s != start_s || pending->stack != wait->stack || pending->file != wait->file ||
-        pending->activity != wait->activity || pending->flags != wait->flags) {
-        flush_wait(stacks, waits);
-        waits->same_since_s = start_s;
-    }
-    if (!pending->seconds) {
-        *pending = *wait;
-        pending->start_s = fmax(0, start_s);
-    }
-    pending->end_s = end_s;
-    pending->seconds += seconds;
-    waits->uncredited_wait_s -= seconds;
-    if (end_s - pending->start_s >= fmin(fmax(0.5, (end_s - waits->same_since_s) / 20), 60))
-        flush_wait(stacks, waits);
 }
 
 static void take_wait(struct stacks *stacks, struct thread_waits *waits,
                       const struct thread_snapshot *snapshot)
 {
     struct stack_sample *wait = &waits->wait;
-    bool refused = waits->result == SNAPSHOT_REFUSED;
-    wait->activity = refused ? ACTIVITY_OTHER : snapshot->activity;
-    wait->file = refused || !*snapshot->path
-                     ? NO_ROW
-                     : stack_rows_file(&stacks->rows, stacks->tree->secrets, snapshot->path);
-    wait->stack = waits->result == SNAPSHOT_BLOCKED
-                      ? naming_queue_stack(&stacks->naming_queue, snapshot->stack)
-                      : stacks_marker(stacks, refused ? "[waits that may not be read]"
-                                                      : "[waits too brief to read]");
-    wait->flags =
-        waits->result == SNAPSHOT_BLOCKED ? snapshot->stack.flags & STACK_FLAG_RECOVERED : 0;
+    waits->has_waited = true;
+    wait->activity = ACTIVITY_OTHER;
+    wait->file = NO_ROW;
+    wait->flags = 0;
+    if (waits->result == SNAPSHOT_REFUSED) {
+        wait->stack = stacks_marker(stacks, "[waits that may not be read]");
+        return;
+    }
+    wait->activity = snapshot->activity;
+    if (*snapshot->path)
+        wait->file = stack_rows_file(&stacks->rows, stacks->tree->secrets, snapshot->path);
+    if (waits->result == SNAPSHOT_BRIEF) {
+        wait->stack = stacks_marker(stacks, "[waits too brief to read]");
+        return;
+    }
+    wait->stack = naming_queue_stack(&stacks->naming_queue, snapshot->stack);
+    wait->flags = snapshot->stack.flags & STACK_FLAG_RECOVERED;
 }
 
 /* With no agent, a running thread's Python frames can still be read, if less surely. */
@@ -102,36 +63,19 @@ static void sample_running(struct stacks *stacks, struct process *process,
     waits->uncredited_run_s -= seconds;
     coverage->covered_s += seconds;
     coverage->read_from_outside = true;
-    naming_queue_write(
-        &stacks->naming_queue,
-        &(struct stack_sample){now_s, now_s, seconds, process->program.row,
-                               naming_queue_stack(&stacks->naming_queue, snapshot.stack), NO_ROW,
-                               waits->wait.tid, ACTIVITY_CPU, snapshot.stack.flags});
-}
-
-/* The thread waited for that long, and woke, while we were not looking. If it had long been still
- * or woke only once, the wait that was last seen has half. Otherwise nobody knows. */
-static void settle_gap(struct stacks *stacks, struct thread_waits *waits, double waited_s,
-                       uint64_t wakeups)
-{
-    if (wakeups == 1 || waits->looked_s - waits->moved_s > waited_s) {
-        waited_s *= is_blocked(waits) ? 0.5 : 0;
-    } else {
-        waited_s = fmax(0, waited_s - stacks->period_s);
-        waits->wait.stack = stacks_marker(stacks, "[waits while runprof was held up]");
-        waits->wait.activity = ACTIVITY_OTHER;
-        waits->wait.file = NO_ROW;
-        waits->wait.flags = waits->wait.flags & (STACK_FLAG_PARKED | STACK_FLAG_SECONDARY);
-    }
-    credit(stacks, waits, waits->looked_s, waits->looked_s + waited_s, waited_s);
-    waits->looked_s += waited_s;
-}
-
-/* A thread that was waiting ended at some time since the last look. Half is the best guess. */
-static void settle_last_wait(struct stacks *stacks, struct thread_waits *waits, double now_s)
-{
-    if (is_blocked(waits) && now_s - waits->looked_s > 3 * stacks->period_s)
-        settle_gap(stacks, waits, now_s - waits->looked_s, 1);
+    stacks->wait_budget.rows++;
+    naming_queue_write(&stacks->naming_queue,
+                       &(struct stack_sample){
+                           .start_s = now_s,
+                           .end_s = now_s,
+                           .seconds = seconds,
+                           .process = process->program.row,
+                           .stack = naming_queue_stack(&stacks->naming_queue, snapshot.stack),
+                           .file = NO_ROW,
+                           .tid = waits->wait.tid,
+                           .activity = ACTIVITY_CPU,
+                           .flags = snapshot.stack.flags,
+                       });
 }
 
 void waits_end_thread(struct stacks *stacks, struct thread *thread)
@@ -139,159 +83,183 @@ void waits_end_thread(struct stacks *stacks, struct thread *thread)
     struct thread_waits *waits = thread->waits;
     if (!waits)
         return;
-    settle_last_wait(stacks, waits, stacks->tree->now_s);
-    flush_wait(stacks, waits);
-    flush_queue(stacks, waits);
+    thread_waits_settle_last(stacks, waits, stacks->tree->scanned_s, stacks->tree->now_s);
+    thread_waits_flush(stacks, waits);
     procfs_release(stacks->tree->fs, &waits->watched.call_file);
-    procfs_release(stacks->tree->fs, &waits->watched.schedstat_file);
     free(waits);
     thread->waits = NULL;
 }
 
-/* Returns whether the thread has run since the last look. */
-static bool account(struct stacks *stacks, const struct process *process,
-                    struct thread_waits *waits, double now_s)
+static void take_snapshot(struct stacks *stacks, struct process *process, struct thread *thread,
+                          double now_s)
 {
-    struct schedstat now, before = waits->schedstat;
-    if (read_schedstat(stacks->tree->fs, (struct task_id){process->pid, waits->wait.tid},
-                       &waits->watched.schedstat_file, &now) != 0) {
-        settle_last_wait(stacks, waits, now_s);
-        return true;
-    }
-    waits->schedstat = now;
-    if (isnan(before.run_s))
-        return true;
-    double run_s = now.run_s - before.run_s,
-           queued_s = now.runqueue_wait_s - before.runqueue_wait_s;
-    waits->uncredited_wait_s -= run_s + queued_s;
-    waits->uncredited_run_s += run_s;
-    waits->queued_s += queued_s;
-    waits->recent_run_s = waits->recent_run_s * exp(waits->moved_s - now_s) + run_s;
-    /* A kernel that keeps no such counts shows zeros. */
-    bool moved = run_s > 0 || now.times_run != before.times_run || !now.times_run;
-    double unseen_s = now_s - waits->looked_s;
-    if (unseen_s > 3 * stacks->period_s && now.times_run != before.times_run)
-        settle_gap(stacks, waits, fmax(0, unseen_s - run_s - queued_s),
-                   now.times_run - before.times_run);
-    return moved;
+    struct thread_waits *waits = thread->waits;
+    struct stack_coverage *coverage = coverage_of(process);
+    if (!coverage->watched)
+        coverage->watched = stacks->interface->snapshot_start(stacks->unwinder, process->pid);
+    bool was_running = waits->result == SNAPSHOT_RUNNING;
+    struct thread_snapshot snapshot;
+    waits->moved_s = now_s;
+    waits->watched.schedstat_file = thread_clock_file(thread);
+    waits->result = stacks->interface->snapshot_blocked(
+        stacks->unwinder, coverage->watched, &waits->watched, &waits->schedstat, &snapshot);
+    if (!thread->keeps_files)
+        procfs_release(stacks->tree->fs, &waits->watched.call_file);
+    if (!was_running || waits->result != SNAPSHOT_RUNNING)
+        stacks->stirred_s = now_s;
+    if (is_blocked(waits))
+        take_wait(stacks, waits, &snapshot);
+    else if (waits->result == SNAPSHOT_GONE)
+        thread_waits_settle_last(stacks, waits, stacks->tree->scanned_s, now_s);
 }
 
+/* A process's first thread speaks for it, so it is looked at more often when looks are sparse. */
+static bool is_first(const struct process *process, const struct thread *thread)
+{
+    return thread->tid == process->pid;
+}
+
+/* `remainder_s` is as for `thread_clock_update`. */
 static void look_at(struct stacks *stacks, struct process *process, struct thread *thread,
-                    bool may_have_run)
+                    double remainder_s)
 {
     /* An earlier look may have taken a while, opening libraries. */
     double now_s = clock_now() - stacks->tree->launch_s;
     struct thread_waits *waits = thread->waits;
-    struct stack_coverage *coverage = coverage_of(process);
-    if (!waits->wait.tid)
+    bool is_new = !waits->wait.tid;
+    if (is_new)
         waits->looked_s = now_s - 1 / stacks->hz;
     waits->wait.process = process->program.row;
     waits->wait.tid = thread->tid;
-    waits->uncredited_wait_s += now_s - waits->looked_s;
-    if (may_have_run &&
-        (account(stacks, process, waits, now_s) || waits->result == SNAPSHOT_BRIEF)) {
-        struct thread_snapshot snapshot;
-        if (!coverage->watched)
-            coverage->watched = stacks->interface->snapshot_start(stacks->unwinder, process->pid);
-        bool was_running = waits->result == SNAPSHOT_RUNNING;
-        waits->moved_s = now_s;
-        waits->result = stacks->interface->snapshot_blocked(
-            stacks->unwinder, coverage->watched, &waits->watched, &waits->schedstat, &snapshot);
-        if (!was_running || waits->result != SNAPSHOT_RUNNING)
-            stacks->stirred_s = now_s;
-        if (is_blocked(waits))
-            take_wait(stacks, waits, &snapshot);
-    }
+    waits->turn =
+        wait_budget_next_turn(&stacks->wait_budget, waits->turn, is_first(process, thread));
+    int code = thread_clock_update(stacks->tree, process, thread, remainder_s);
+    bool has_run = thread_waits_count(stacks, waits, code ? NULL : &thread->clock.schedstat, now_s);
+    if (has_run || waits->result == SNAPSHOT_BRIEF)
+        take_snapshot(stacks, process, thread, now_s);
+    const struct stack_coverage *coverage = coverage_of(process);
     if (waits->result == SNAPSHOT_RUNNING && (!coverage->has_agent || coverage->reason))
         sample_running(stacks, process, waits, now_s);
-    waits->due_s = now_s;
-}
-
-static double unexplained_s(struct stacks *stacks, const struct process *process)
-{
-    double seconds = procfs_cpu_seconds(stacks->tree->fs, process->pid);
-    array_each (thread, &process->threads)
-        seconds -= known_or(thread->waits->schedstat.run_s, 0);
-    return seconds;
+    waits->looking_s = now_s;
 }
 
 /* Periods are powers of two, so that still threads come due together and share one reading. */
-static bool is_due(const struct thread_waits *waits, double now_s)
+static bool has_been_left_long_enough(const struct thread_waits *waits, double now_s)
 {
+    double wanted_s = fmax(SHORTEST_UNSEEN_S, (now_s - waits->moved_s) / STILLNESS_PER_LOOK);
     double period_s = LONGEST_UNSEEN_S;
-    while (period_s > 0.001 && period_s > (now_s - waits->moved_s) / STILLNESS_PER_LOOK)
+    while (period_s > wanted_s)
         period_s /= 2;
     return (long)(now_s / period_s) != (long)(waits->looked_s / period_s);
+}
+
+static bool is_due(const struct stacks *stacks, const struct process *process,
+                   const struct thread *thread, bool eager, double now_s)
+{
+    const struct thread_waits *waits = thread->waits;
+    if (!wait_budget_has_turn(&stacks->wait_budget, waits->turn, is_first(process, thread)))
+        return false;
+    return eager || !is_blocked(waits) || has_been_left_long_enough(waits, now_s);
+}
+
+static bool is_lively(const struct thread_waits *waits, double now_s)
+{
+    bool had_run_at_last_look = waits->moved_s >= waits->looked_s;
+    return waits->result != SNAPSHOT_BLOCKED || had_run_at_last_look ||
+           now_s - waits->moved_s < LIVELY_S;
 }
 
 /* If the lively threads account for all that the process's clock has moved, no other has run. */
 static void look_at_process(struct stacks *stacks, struct process *process, bool eager,
                             double now_s)
 {
+    bool any_still_is_due = false;
     array_each (thread, &process->threads) {
         const struct thread_waits *waits = waits_of(thread, now_s);
-        if ((waits->result != SNAPSHOT_BLOCKED || now_s - waits->moved_s < LIVELY_S) &&
-            (eager || !is_blocked(waits) || is_due(waits, now_s)))
-            look_at(stacks, process, thread, true);
-    }
-    double rest_s = NAN;
-    array_each (thread, &process->threads) {
-        struct thread_waits *waits = thread->waits;
-        if (waits->due_s || !(eager || is_due(waits, now_s)))
+        if (!is_due(stacks, process, thread, eager, now_s))
             continue;
-        if (isnan(rest_s))
-            rest_s = unexplained_s(stacks, process);
-        look_at(stacks, process, thread, !same_cpu_time(rest_s, waits->unexplained_s));
-        waits->unexplained_s = rest_s;
+        if (is_lively(waits, now_s))
+            look_at(stacks, process, thread, NAN);
+        else
+            any_still_is_due = true;
     }
+    if (!any_still_is_due)
+        return;
+    double remainder_s =
+        thread_clock_remainder(process, procfs_cpu_seconds(stacks->tree->fs, process->pid));
+    array_each (thread, &process->threads)
+        if (!thread->waits->looking_s && is_due(stacks, process, thread, eager, now_s))
+            look_at(stacks, process, thread, remainder_s);
 }
 
 /* Returns the time that the thread's wait was credited with. */
 static double settle(struct stacks *stacks, const struct process *process,
-                     struct thread_waits *waits, const struct critical_wait *critical, double now_s)
+                     struct thread_waits *waits, const struct critical_wait *critical)
 {
-    /* The margin lets chance even out, which a strict cap would only ever cut down. */
-    double seconds = fmin(now_s - waits->looked_s, waits->uncredited_wait_s + 4 / stacks->hz);
-    seconds = is_blocked(waits) ? fmax(0, seconds) : 0;
     /* Even with nothing to credit now, since a gap that follows may go to this wait. */
     if (is_blocked(waits))
         waits->wait.flags = (waits->wait.flags & STACK_FLAG_RECOVERED) |
-                            critical_wait_flags(critical, process, waits, now_s);
-    if (seconds > 0)
-        credit(stacks, waits, waits->looked_s, now_s, seconds);
-    else
-        flush_wait(stacks, waits);
-    waits->looked_s = now_s;
-    waits->due_s = 0;
-    if (waits->queued_s >= SMALLEST_QUEUE_ROW_S && now_s - waits->queue_from_s > 0.25)
-        flush_queue(stacks, waits);
-    return seconds;
+                            critical_wait_flags(critical, process, waits, waits->looking_s);
+    return thread_waits_settle(stacks, waits);
+}
+
+/* Ends this step's looks, and counts the step if the job did nothing in it but wait for files. */
+static void settle_all(struct stacks *stacks, double step_s)
+{
+    struct critical_wait critical = critical_wait_find(stacks->tree);
+    double file_s = 0;
+    array_each (process, &stacks->tree->processes) {
+        array_each (thread, &(*process)->threads) {
+            struct thread_waits *waits = thread->waits;
+            if (!waits)
+                continue;
+            double seconds = waits->looking_s ? settle(stacks, *process, waits, &critical) : step_s;
+            if (waits_on_file(waits))
+                file_s = fmax(file_s, fmin(seconds, step_s));
+        }
+    }
+    if (critical.running)
+        return;
+    stacks->io_wait_s += file_s;
+    if (file_s == 0 && critical.any_refused)
+        stacks->unreadable_s += step_s;
+}
+
+static void warn_of_sparse_looks(struct stacks *stacks, size_t threads, double round_s)
+{
+    recorder_warn(stacks->tree->recorder, "waits-sparse",
+                  "to stay cheap, runprof looked less often at what each of %zu threads waits for: "
+                  "every %s at first. CPU time and each thread's total waiting time are as exact "
+                  "as ever; how that time divides among stacks and moments, and io_wait_s, rest on "
+                  "fewer samples",
+                  threads, human_seconds(round_s).text);
 }
 
 void waits_step(struct stacks *stacks, double now_s)
 {
     const struct tree *tree = stacks->tree;
-    size_t threads = 0;
+    struct wait_budget *budget = &stacks->wait_budget;
+    double step_s = now_s - stacks->stepped_s;
+    if (!wait_budget_wants_step(budget, step_s))
+        return;
+    wait_budget_begin_step(budget, now_s, step_s, stacks->period_s);
+    struct wait_step_cost cost = {0};
     array_each (process, &tree->processes)
-        threads += (*process)->threads.count;
+        cost.threads += (*process)->threads.count;
+    bool timed = wait_budget_limits_cpu(cost.threads);
+    double start_cpu_s = timed ? clock_seconds(CLOCK_THREAD_CPUTIME_ID) : 0;
+
     array_each (process, &tree->processes)
         if ((*process)->program.row != NO_ROW)
-            look_at_process(stacks, *process, threads <= EAGER_THREADS, now_s);
-
-    struct critical_wait critical = critical_wait_find(tree);
-    double file_s = 0, step_s = now_s - stacks->stepped_s;
-    array_each (process, &tree->processes) {
-        array_each (thread, &(*process)->threads) {
-            struct thread_waits *waits = thread->waits;
-            if (!waits)
-                continue;
-            double seconds =
-                waits->due_s ? settle(stacks, *process, waits, &critical, waits->due_s) : step_s;
-            if (waits_on_file(waits))
-                file_s = fmax(file_s, fmin(seconds, step_s));
-        }
-    }
-    stacks->io_wait_s += critical.running ? 0 : file_s;
-    stacks->unreadable_s += critical.running || file_s > 0 || !critical.any_refused ? 0 : step_s;
+            look_at_process(stacks, *process, cost.threads <= EAGER_THREADS, now_s);
+    settle_all(stacks, step_s);
     stacks->stepped_s = now_s;
+
+    if (timed)
+        cost.cpu_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_cpu_s;
+    bool has_warned = wait_budget_is_worth_warning(budget);
+    double round_s = budget->round_s;
+    wait_budget_end_step(budget, clock_now() - tree->launch_s, stacks->hz, cost);
+    if (!has_warned && wait_budget_is_worth_warning(budget))
+        warn_of_sparse_looks(stacks, cost.threads, round_s);
 }

@@ -1,4 +1,5 @@
-/* Samples what threads wait for. */
+/* Samples what threads wait for, by looking at them from outside. A thread that has not run keeps
+ * its stack, which costs no read. */
 #pragma once
 
 #include "sampler/processes/tree.h"

@@ -28,7 +28,7 @@ extern const struct unwinder_interface runprof_unwinder;
 
 static void fuzz_proc(const struct buffer *input)
 {
-    double counters[COUNTER_COUNT];
+    double counters[SERIES_COUNT];
     code_mapping_array mappings = {0};
     parse_stat(input->data, 100, &(struct process_stat){0});
     parse_status(input->data, &(struct process_status){0});

@@ -100,7 +100,7 @@ static bool has_run(struct procfs *fs, struct task_id task, struct watched_threa
                     const struct schedstat *before)
 {
     struct schedstat after;
-    return read_schedstat(fs, task, &thread->schedstat_file, &after) != 0 ||
+    return read_schedstat(fs, task, thread->schedstat_file, &after) != 0 ||
            after.times_run != before->times_run;
 }
 

@@ -1,4 +1,4 @@
-#include "sampler/processes/process.h"
+#include "sampler/processes/process_read.h"
 
 #include <errno.h>
 #include <math.h>
@@ -61,12 +61,16 @@ static void take_memory(struct tree *tree, struct process *process, struct proce
                          tree->fs->page_bytes);
 }
 
-static void take_counters(struct process *process, double inclusive[COUNTER_COUNT], bool has_reaped)
+static void take_counters(struct process *process)
 {
     const struct process_stat *stat = &process->stat;
-    double own[COUNTER_COUNT];
-    for (int i = 0; i < COUNTER_COUNT; i++)
-        own[i] = metric_is_io(i) && !has_reaped ? inclusive[i] : process->thread_totals[i];
+    double own[COUNTER_COUNT], inclusive[COUNTER_COUNT];
+    memcpy(inclusive, process->io, sizeof inclusive);
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        /* Once it has reaped a child, only its threads show which I/O was its own. */
+        bool all_is_own = metric_is_io(i) && !process_has_reaped(process);
+        own[i] = all_is_own ? inclusive[i] : process->thread_totals[i];
+    }
     own[METRIC_CPU] = process->clock_s;
     own[METRIC_USER] = stat->user_s;
     own[METRIC_SYSTEM] = stat->system_s;
@@ -90,6 +94,7 @@ static bool read_hidden(struct tree *tree, struct process *process)
     own[METRIC_CPU] = process->clock_s;
     process_totals_read(&process->totals, own, own);
     process->hidden = true;
+    process->behind = false;
     process->memory.known = false;
     program_ensure(tree, process);
     process_warn_unreadable(tree, process, "process-hidden", "memory, I/O and children");
@@ -123,14 +128,18 @@ bool process_read(struct tree *tree, struct process *process, double clock_s)
     if (clock_s < process->clock_s)
         return false;
     /* Before `stat`, so that a child reaped in between is known not to be in these figures. */
-    double inclusive[COUNTER_COUNT];
-    metrics_set_unknown(inclusive, COUNTER_COUNT);
-    int io_code = read_io(tree->fs, task, &process->io_file, inclusive);
+    double io[SERIES_COUNT];
+    metrics_set_unknown(io, SERIES_COUNT);
+    int io_code = read_io(tree->fs, task, &process->io_file, io);
     struct process_stat stat;
     int code = read_stat(tree->fs, task, &process->stat_file, &stat);
-    if (code == ESRCH || (!code && (stat.state == 'X' || !belongs(tree, process, &stat))))
+    if (code == ESRCH)
         return false;
-    bool full = process->stale || clock_s == process->clock_s;
+    if (!code && (stat.state == 'X' || !belongs(tree, process, &stat)))
+        return false;
+    /* If it has not run, the clocks of its threads say nothing about what has changed. */
+    bool full = process->stale || (clock_s == process->clock_s && !process->behind);
+    memcpy(process->io, io, sizeof io);
     process->clock_s = clock_s;
     process->read_at_s = tree->now_s;
     process->stale = false;
@@ -144,16 +153,15 @@ bool process_read(struct tree *tree, struct process *process, double clock_s)
     process->hidden = false;
     follow_reparenting(tree, process);
     program_follow(tree, process);
-    /* Before `status`, so that an exec in between leaves a small process rather than a large one.
-     */
+    /* Before `status`, so that an exec in between leaves a small process, not a large one. */
     process->borrows_memory = borrows_memory(tree, process);
     struct process_status status;
     bool has_status = read_status(tree->fs, task, &process->status_file, &status) == 0;
-    bool has_reaped = stat.children_minor_faults > 0;
-    threads_read(tree, process, has_status ? &status : NULL, has_reaped && !io_code, full);
+    bool needs_thread_io = process_has_reaped(process) && !io_code;
+    threads_read(tree, process, has_status ? &status : NULL, needs_thread_io, full);
     if (has_status)
         take_memory(tree, process, &status);
-    take_counters(process, inclusive, has_reaped);
+    take_counters(process);
     /* A process that is on its way out refuses too, and is no cause for a warning. */
     if (io_code == EACCES && memory_estimate_rss(&process->memory) > 0 && stat.state != 'Z')
         process_warn_unreadable(tree, process, "io-unreadable", "I/O");

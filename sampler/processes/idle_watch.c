@@ -1,0 +1,40 @@
+#include "sampler/processes/idle_watch.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "proc/allocation.h"
+#include "proc/base/clock.h"
+#include "proc/base/text.h"
+
+/* Enough for the kernel's housekeeping, and for little else. */
+#define QUIET_CPU_S 0.001
+
+static void locate(struct idle_watch *watch, struct procfs *fs, pid_t pid)
+{
+    AUTO_FREE char *own_path = allocation_cpu_usage_path(fs, getpid());
+    watch->path = allocation_cpu_usage_path(fs, pid);
+    watch->counts_us = watch->path && own_path && text_equal(watch->path, own_path);
+    watch->used_s = NAN;
+    watch->located = true;
+}
+
+bool idle_watch_is_quiet(struct idle_watch *watch, struct procfs *fs, pid_t pid)
+{
+    if (!watch->located)
+        locate(watch, fs, pid);
+    if (!watch->path)
+        return false;
+    /* First, since asking brings the cgroup's count of our time up to date. */
+    double own_s = watch->counts_us ? clock_seconds(CLOCK_PROCESS_CPUTIME_ID) : 0;
+    double before_s = watch->used_s;
+    watch->used_s = allocation_cpu_usage_s(fs, watch->path, &watch->file) - own_s;
+    return fabs(watch->used_s - before_s) < QUIET_CPU_S;
+}
+
+void idle_watch_deinit(struct idle_watch *watch, struct procfs *fs)
+{
+    procfs_release(fs, &watch->file);
+    free(watch->path);
+    *watch = (struct idle_watch){0};
+}

@@ -1,0 +1,12 @@
+/* Reading one process. Whatever it refuses stays unknown, and the rest is still read. */
+#pragma once
+
+#include "sampler/processes/tree_state.h"
+
+/* Returns false if the process is gone, or its pid is now another's. Leaves the pids of its
+ * children in `tree->found`. */
+bool process_read(struct tree *tree, struct process *process, double clock_s);
+
+/* Says once that part of a process cannot be read. */
+void process_warn_unreadable(struct tree *tree, const struct process *process, const char *code,
+                             const char *what);
