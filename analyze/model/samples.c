@@ -17,10 +17,15 @@ static void visit_row(void *context, enum table_id table, const union cell *row)
         scan->visit(scan->context, &sample);
 }
 
-struct error *samples_scan(const struct run *run, size_t stack_count, sample_visitor *visit,
-                           void *context)
+struct error *samples_scan(const struct run *run, size_t stack_count, column_set more,
+                           sample_visitor *visit, void *context)
 {
     struct scan scan = {run, stack_count, visit, context};
-    return recording_scan(&run->recording, TABLE_STACK_SAMPLES,
-                          ALL_COLUMNS & ~COLUMN(STACK_SAMPLE_TID), visit_row, &scan);
+    column_set columns = more | COLUMN(STACK_SAMPLE_SECONDS) | COLUMN(STACK_SAMPLE_STACK) |
+                         COLUMN(STACK_SAMPLE_ACTIVITY) | COLUMN(STACK_SAMPLE_FLAGS);
+    if (run->narrowed)
+        columns |= SAMPLE_TIME_COLUMNS;
+    if (run->role)
+        columns |= COLUMN(STACK_SAMPLE_PROCESS);
+    return recording_scan(&run->recording, TABLE_STACK_SAMPLES, columns, visit_row, &scan);
 }

@@ -7,8 +7,12 @@
 
 typedef void sample_visitor(void *context, const struct stack_sample *sample);
 
-/* Every sound sample of the chosen roles, in or out of the window. Its thread is not read. */
-MUST_CHECK struct error *samples_scan(const struct run *run, size_t stack_count,
+#define SAMPLE_TIME_COLUMNS (COLUMN(STACK_SAMPLE_START) | COLUMN(STACK_SAMPLE_TIME))
+
+/* Every sound sample of the chosen roles, in or out of the window. Each has its seconds, stack,
+ * activity and flags, and its times if the run is narrowed. Other columns are read only if in
+ * `more`, since unpacking them is most of the cost. */
+MUST_CHECK struct error *samples_scan(const struct run *run, size_t stack_count, column_set more,
                                       sample_visitor *visit, void *context);
 
 /* Whether it stands for moments somewhere in its stretch, rather than for all of the stretch. */

@@ -124,7 +124,7 @@ struct error *weights_read(const struct run *run, enum clock clock, bool all_thr
     TRY(weights_start(run, out));
     out->clock = clock;
     out->all_threads = all_threads;
-    TRY(samples_scan(run, out->seconds.count, add_sample, out));
+    TRY(samples_scan(run, out->seconds.count, COLUMN(STACK_SAMPLE_FILE), add_sample, out));
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(out, cpu_s);
     return NULL;
@@ -147,7 +147,7 @@ struct error *weights_read_both(const struct run *run, struct weights *running,
     running->clock = CLOCK_CPU;
     waiting->clock = CLOCK_WAIT;
     struct weights *both[] = {running, waiting};
-    TRY(samples_scan(run, running->seconds.count, add_to_both, both));
+    TRY(samples_scan(run, running->seconds.count, COLUMN(STACK_SAMPLE_FILE), add_to_both, both));
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(running, cpu_s);
     add_remainder(waiting, cpu_s);

@@ -194,7 +194,8 @@ struct error *page_add_stacks(struct page *page, const struct weights *running,
     struct gathering gathering = {
         {running, waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
     gathering_init(&gathering, stacks);
-    struct error *error = samples_scan(run, running->seconds.count, add_stack_sample, &gathering);
+    struct error *error = samples_scan(run, running->seconds.count, SAMPLE_TIME_COLUMNS,
+                                       add_stack_sample, &gathering);
     /* What no stack covers is the last. */
     add_timeless(&gathering, VIEW_RUNNING, running->seconds.count - 1);
     if (run->folded) {

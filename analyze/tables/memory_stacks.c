@@ -173,14 +173,15 @@ struct error *memory_stacks_add(const struct run *run, const struct map *holders
     struct error *error = recording_scan(
         &run->recording, TABLE_PROCESS_SAMPLES,
         COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(METRIC_MEMORY), add_level, &growth);
+    column_set columns = SAMPLE_TIME_COLUMNS | COLUMN(STACK_SAMPLE_PROCESS);
     if (!error)
-        error = samples_scan(run, weights.seconds.count, add_stack_sample, &growth);
+        error = samples_scan(run, weights.seconds.count, columns, add_stack_sample, &growth);
     for (size_t i = 0; i < growth.histories.capacity; i++)
         if (growth.histories.slots[i].value.pointer)
             settle(growth.histories.slots[i].value.pointer);
     growth.sharing_out = true;
     if (!error)
-        error = samples_scan(run, weights.seconds.count, add_stack_sample, &growth);
+        error = samples_scan(run, weights.seconds.count, columns, add_stack_sample, &growth);
     if (!error)
         add_stacks(&weights, answer);
     if (growth.longest_fold_s > NOTABLE_FOLD_S)
