@@ -25,8 +25,9 @@ struct samples {
 static void merge_sample(struct samples *samples, struct sample sample)
 {
     uint64_t key = hash_bytes(&sample, offsetof(struct sample, seconds));
-    if (map_number(&samples->index, key)) {
-        samples->list.items[map_number(&samples->index, key) - 1].seconds += sample.seconds;
+    size_t position = map_number(&samples->index, key);
+    if (position) {
+        samples->list.items[position - 1].seconds += sample.seconds;
         return;
     }
     *array_push(&samples->list) = sample;
