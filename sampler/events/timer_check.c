@@ -52,8 +52,9 @@ static int run_experiment(void)
     pid_t pid = fork();
     if (pid == 0)
         _exit(experiment());
-    return pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status)
-                                                                           : INCONCLUSIVE;
+    if (pid < 0 || waitpid(pid, &status, 0) != pid || !WIFEXITED(status))
+        return INCONCLUSIVE;
+    return WEXITSTATUS(status);
 }
 
 bool timer_check_passes(struct procfs *fs)

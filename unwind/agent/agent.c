@@ -79,7 +79,7 @@ static uint64_t parse_key(const char *text)
 {
     uint64_t key = 0;
     for (; *text; text++)
-        key = key << 4 | (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
+        key = 16 * key + (uint64_t)(*text <= '9' ? *text - '0' : *text - 'a' + 10);
     return key;
 }
 
@@ -132,10 +132,13 @@ static void say_hello(uint64_t parent_token)
     agent.ring->unloads[agent.pid % RING_BUCKETS]++;
     size_t length = 0, count = 0;
     /* A program may have rewritten its arguments by the time that it forks. */
-    for (; !parent_token && arguments && arguments[count] &&
-           length + strlen(arguments[count]) < COMMAND_LIMIT_BYTES;
-         count++)
-        length += strlen(arguments[count]) + 1;
+    bool sends_words = !parent_token && arguments;
+    for (; sends_words && arguments[count]; count++) {
+        size_t word_bytes = strlen(arguments[count]) + 1;
+        if (length + word_bytes > COMMAND_LIMIT_BYTES)
+            break;
+        length += word_bytes;
+    }
     struct record *record = agent_claim(RECORD_HELLO, sizeof(struct hello) + length);
     if (!record)
         return;

@@ -56,9 +56,11 @@ static const struct frame *frame_at(struct frame_pool *pool, struct site site,
     AUTO_FREE char *readable =
         name ? demangle(name)
              : text_format("%s+0x%" PRIx64, module->name, start ? start : site.address);
-    enum frame_kind kind = site.is_interpreter ? FRAME_INTERPRETER
-                           : inlined           ? FRAME_INLINED
-                                               : FRAME_NATIVE;
+    enum frame_kind kind = FRAME_NATIVE;
+    if (site.is_interpreter)
+        kind = FRAME_INTERPRETER;
+    else if (inlined)
+        kind = FRAME_INLINED;
     return frames_intern(pool,
                          (struct frame){readable, module->name, place.file, place.line, 0, kind});
 }
@@ -98,9 +100,8 @@ static void append_site(struct namer *namer, struct site site, frame_list *out)
     struct naming *naming = naming_of(site.module);
     size_t position = map_number(&naming->known, key_of(site));
     /* The interpreter's frames are seldom shown, so its large debug information is left unread. */
-    enum load_state state = position || (site.is_interpreter && loader_symbols_now(&naming->tables))
-                                ? LOAD_DONE
-                                : loader_poll(&namer->loader, &naming->tables);
+    bool is_ready = position || (site.is_interpreter && loader_symbols_now(&naming->tables));
+    enum load_state state = is_ready ? LOAD_DONE : loader_poll(&namer->loader, &naming->tables);
     if (state == LOAD_PENDING) {
         *array_push(out) = stand_in_for(site);
     } else if (state == LOAD_OVERDUE) {

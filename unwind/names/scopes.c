@@ -21,8 +21,10 @@ static int by_start(const void *a, const void *b)
 static int against_range(const void *address, const void *item)
 {
     const struct code_range *range = item;
-    return *(const uint64_t *)address < range->start ? -1
-                                                     : *(const uint64_t *)address >= range->end;
+    uint64_t wanted = *(const uint64_t *)address;
+    if (wanted < range->start)
+        return -1;
+    return wanted < range->end ? 0 : 1;
 }
 
 static struct code_range *range_at(const code_ranges *ranges, uint64_t address)

@@ -1,9 +1,18 @@
 #include "unwind/names/symbols.h"
 
+/* Of several names for one address the best comes last: a global one, then one with few leading
+ * underscores, then a short one. */
 static int by_address(const void *left, const void *right)
 {
     const struct symbol *a = left, *b = right;
-    return a->address != b->address ? COMPARE(a->address, b->address) : COMPARE(b->rank, a->rank);
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    if (a->is_local != b->is_local)
+        return a->is_local ? -1 : 1;
+    size_t a_underscores = strspn(a->name, "_"), b_underscores = strspn(b->name, "_");
+    if (a_underscores != b_underscores)
+        return COMPARE(b_underscores, a_underscores);
+    return COMPARE(strcspn(b->name, "@"), strcspn(a->name, "@"));
 }
 
 /* Sorted once, since libdw's own look-up reads the whole table for every address. */
@@ -19,9 +28,8 @@ void symbols_load(symbol_table *symbols, Dwfl_Module *source)
         int type = name ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE;
         if ((type != STT_FUNC && type != STT_GNU_IFUNC) || section == SHN_UNDEF || !*name)
             continue;
-        int rank = (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) * 100000 +
-                   (int)strspn(name, "_") * 10000 + (int)strcspn(name, "@");
-        *array_push(symbols) = (struct symbol){address, symbol.st_size, name, rank};
+        bool is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        *array_push(symbols) = (struct symbol){address, symbol.st_size, name, is_local};
     }
     array_sort(symbols, by_address);
 }

@@ -8,7 +8,7 @@
 struct symbol {
     uint64_t address, size;
     const char *name;
-    int rank; /* among aliases, the lowest is the name that people know */
+    bool is_local;
 };
 typedef ARRAY(struct symbol) symbol_table;
 

@@ -138,11 +138,13 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
     struct process_stat stat;
     buffer_truncate(path, 0);
     /* Outside any call, a thread waits for a page or has been stopped. */
-    if (call->number < 0)
-        return read_stat(fs, task, NULL, &stat) == 0 && strchr("DS", stat.state) ? ACTIVITY_FAULT
-                                                                                 : ACTIVITY_OTHER;
+    if (call->number < 0) {
+        bool is_asleep = read_stat(fs, task, NULL, &stat) == 0 && strchr("DS", stat.state);
+        return is_asleep ? ACTIVITY_FAULT : ACTIVITY_OTHER;
+    }
     /* A 32-bit program's calls have other numbers. */
-    enum rule rule = call->stack_pointer >> 32 ? rule_for(call->number) : UNKNOWN;
+    bool is_64_bit = call->stack_pointer > UINT32_MAX;
+    enum rule rule = is_64_bit ? rule_for(call->number) : UNKNOWN;
     switch (rule) {
     case BY_DESCRIPTOR:
         return by_descriptor(fs, task.tid, (int)arguments[0], path);

@@ -20,7 +20,8 @@ static void fetch_pieces(struct python_reader *reader, struct python_piece *piec
         ssize_t left = reader->read(reader->context, local + i, remote + i, count - i);
         for (bool whole = true; whole && i < count; i++) {
             whole = !local[i].iov_len || left >= PYTHON_PIECE_BYTES;
-            pieces[i].length = whole ? local[i].iov_len : left > 0 ? (size_t)left : 0;
+            size_t partial = left > 0 ? (size_t)left : 0;
+            pieces[i].length = whole ? local[i].iov_len : partial;
             left -= (ssize_t)pieces[i].length;
         }
     }
@@ -45,7 +46,11 @@ static unsigned char *put_utf8(unsigned char *out, uint32_t code)
         *out++ = code ? (unsigned char)code : '?';
         return out;
     }
-    int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    int following = 3;
+    if (code < 0x800)
+        following = 1;
+    else if (code < 0x10000)
+        following = 2;
     *out++ = (unsigned char)(0xff80U >> following | code >> 6 * following);
     while (following--)
         *out++ = (unsigned char)(0x80 | (code >> 6 * following & 63));
@@ -63,9 +68,10 @@ static unsigned char *put_text(struct python_reader *reader, const struct python
     if (!has_type(reader, text, reader->python.text_type) || !(state & COMPACT) ||
         (width != 1 && width != 2 && width != 4))
         return NULL;
-    size_t start = (size_t)layout->at[PYTHON_TEXT_DATA] + (state & ASCII        ? 0
-                                                           : layout->minor < 12 ? 24
-                                                                                : 16);
+    size_t start = layout->at[PYTHON_TEXT_DATA];
+    /* Other text has a longer header, which lost a member in 3.12. */
+    if (!(state & ASCII))
+        start += layout->minor < 12 ? 24 : 16;
     count = count < PYTHON_TEXT_LIMIT_BYTES ? count : PYTHON_TEXT_LIMIT_BYTES;
     bool at_hand = start + count * width <= text->length;
     if (!at_hand &&
@@ -110,10 +116,13 @@ static int32_t find_line(struct python_reader *reader, const struct python_link 
                          const struct python_piece *code, const struct python_piece *lines)
 {
     const struct python_layout *layout = &reader->python.layout;
-    int64_t offset =
-        layout->minor < 11
-            ? (int64_t)(int32_t)link->instruction * (layout->minor == 10 ? 2 : 1)
-            : (int64_t)(link->instruction - link->code - layout->at[PYTHON_CODE_INSTRUCTIONS]);
+    int64_t offset; /* in bytes; a frame holds that, then an index, and from 3.11 an address */
+    if (layout->minor < 10)
+        offset = (int32_t)link->instruction;
+    else if (layout->minor == 10)
+        offset = 2 * (int64_t)(int32_t)link->instruction;
+    else
+        offset = (int64_t)(link->instruction - link->code - layout->at[PYTHON_CODE_INSTRUCTIONS]);
     /* From 3.11 a code object's length is that of its instructions. */
     if (offset < -2 ||
         (layout->minor >= 11 && offset / 2 > (int64_t)field(reader, code, PYTHON_BYTES_LENGTH, 4)))

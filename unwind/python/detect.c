@@ -76,10 +76,11 @@ static struct interpreter *examine(const struct module *module)
          known++)
         python.layout = *known;
     python.layout.minor = minor;
-    const char *problem = !minor || !python.runtime ? "is older than 3.8, or not CPython"
-                          : minor >= PYTHON_FIRST_SELF_DESCRIBING
-                              ? read_debug_offsets(module, python.runtime, &python.layout)
-                              : NULL;
+    const char *problem = NULL;
+    if (!minor || !python.runtime)
+        problem = "is older than 3.8, or not CPython";
+    else if (minor >= PYTHON_FIRST_SELF_DESCRIBING)
+        problem = read_debug_offsets(module, python.runtime, &python.layout);
     if (problem)
         found->problem = text_format("the Python in %s %s, so its stacks show native frames only",
                                      module->name, problem);

@@ -74,9 +74,11 @@ static bool read_state(struct python_reader *reader, uint64_t address, struct py
             out->cframe = follow(reader, out->cframe, PYTHON_CFRAME_PREVIOUS);
         out->frame = follow(reader, out->cframe, PYTHON_CFRAME_FRAME);
     }
+    if (!out->frame)
+        return false;
     /* From 3.15 every state ends in a frame of its own, which lies within it. */
-    return out->frame && (minor < 15 || out->frame - address > PAGE_BYTES / 4 ||
-                          follow(reader, out->frame, PYTHON_FRAME_PREVIOUS));
+    bool is_within_state = minor >= 15 && out->frame - address <= PAGE_BYTES / 4;
+    return !is_within_state || follow(reader, out->frame, PYTHON_FRAME_PREVIOUS);
 }
 
 static bool find_state(struct python_reader *reader, struct python_thread *thread,
@@ -98,7 +100,8 @@ static bool find_state(struct python_reader *reader, struct python_thread *threa
                 ++thread->skipped_searches % SEARCH_EVERY)
                 return false;
         }
-        thread->newest_state = i ? thread->newest_state : first;
+        if (i == 0)
+            thread->newest_state = first;
         interpreter = follow(reader, interpreter, PYTHON_INTERPRETER_NEXT);
     }
     return false;
@@ -163,7 +166,10 @@ static enum python_status read_stack(struct python_reader *reader, struct python
     enum python_status status =
         find_state(reader, thread, &state) ? follow_frames(reader, state) : PYTHON_WHOLE;
     enum python_status naming = status == PYTHON_TORN ? status : python_name_links(reader);
-    status = reader->refused ? PYTHON_REFUSED : naming == PYTHON_WHOLE ? status : naming;
+    if (reader->refused)
+        status = PYTHON_REFUSED;
+    else if (naming != PYTHON_WHOLE)
+        status = naming;
     if (status == PYTHON_TORN || status == PYTHON_REFUSED)
         reader->length = 0;
     return status;
@@ -176,7 +182,7 @@ enum python_status python_read(struct python_reader *reader, const struct python
     reader->in_prologue = false;
     enum python_status status = read_stack(reader, thread);
     reader->in_prologue = thread->instruction - python->evaluator < PROLOGUE_BYTES;
-    return reader->in_prologue && !reader->length && status != PYTHON_REFUSED
-               ? read_stack(reader, thread)
-               : status;
+    if (reader->in_prologue && !reader->length && status != PYTHON_REFUSED)
+        return read_stack(reader, thread);
+    return status;
 }
