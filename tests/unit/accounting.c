@@ -152,7 +152,7 @@ TEST(random_trees_conserve_cpu_time)
     }
 }
 
-TEST(n5_reused_pid_is_not_adopted)
+TEST(reused_pid_is_not_adopted)
 {
     table[2] = (struct simulated){true, false, true, ROOT, 1, 1, 10};
     assert_near(sample(1), 11, 1e-6);
@@ -191,7 +191,7 @@ static double scan_at(struct pss_scanner *scanner, double now_s, int pss_mib, in
 }
 
 /* A fork is scanned just before it has copied its last pages, with credit for one more scan. */
-TEST(last_few_percent_of_a_peak_are_swept)
+TEST(last_few_percent_of_a_peak_are_scanned)
 {
     struct pss_scanner scanner;
     pss_scanner_init(&scanner);
@@ -205,8 +205,8 @@ TEST(last_few_percent_of_a_peak_are_swept)
 }
 
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
-          cmocka_unit_test_setup_teardown(last_few_percent_of_a_peak_are_swept, start_world,
+          cmocka_unit_test_setup_teardown(last_few_percent_of_a_peak_are_scanned, start_world,
                                           stop_world),
           cmocka_unit_test_setup_teardown(state_is_followed_though_schedstat_stands_still,
                                           start_world, stop_world),
-          cmocka_unit_test_setup_teardown(n5_reused_pid_is_not_adopted, start_world, stop_world))
+          cmocka_unit_test_setup_teardown(reused_pid_is_not_adopted, start_world, stop_world))
