@@ -21,6 +21,10 @@ enum { FEW_THREADS = 8 };
 #define FAVOURED_TURNS_PER_ROUND 16.0
 #define STEPS_PER_ROUND 32.0
 #define LONGEST_STEP_S 0.1
+#define STARVED_STEP_S 0.05
+#define STARVED_STEPS_PER_ROUND 8.0
+/* How much of its length a round keeps at a review, at the least. */
+#define LEAST_KEPT 0.75
 #define COARSE_ROUND_PERIODS 4.0
 #define WARN_AFTER_S 0.5
 
@@ -37,7 +41,7 @@ bool wait_budget_limits_cpu(size_t threads)
 void wait_budget_begin_step(struct wait_budget *budget, double now_s, double since_s,
                             double period_s)
 {
-    if (since_s > budget->round_s + 3 * period_s)
+    if (since_s > 2 * budget->round_s + 3 * period_s)
         budget->held_up_at_s = now_s;
     if (budget->round_s > 0)
         budget->rounds += since_s / budget->round_s;
@@ -65,12 +69,15 @@ static void review(struct wait_budget *budget, double now_s, double hz, size_t t
         budget->coarse_s += window_s;
 
     double cpu_load = budget->cpu_s / (scale * CPU_SHARE * window_s);
-    double for_cpu_s = fmin(round_s * cpu_load, (double)threads / (scale * FEWEST_LOOKS_PER_S));
+    /* Among more ready threads than cores, we may get less than our share. Steps then drag. */
+    bool is_starved = step_s > STARVED_STEP_S + 3 / hz;
+    double for_cpu_s = fmax(round_s * cpu_load, is_starved ? STARVED_STEPS_PER_ROUND * step_s : 0);
+    for_cpu_s = fmin(for_cpu_s, (double)threads / (scale * FEWEST_LOOKS_PER_S));
     /* Gently, since a quarter of a second's rows are few, and vary much. */
     double for_rows_s = round_s * pow(row_load(budget, now_s, scale), 0.25);
     double wanted_s = fmin(fmax(for_cpu_s, for_rows_s), LONGEST_ROUND_S);
     if (was_sparse)
-        wanted_s = fmax(wanted_s, round_s / 2);
+        wanted_s = fmax(wanted_s, LEAST_KEPT * round_s);
     budget->round_s = wanted_s > fmin(step_s, round_s) ? wanted_s : 0;
     /* The next sparse stretch begins with a whole round. */
     if (budget->round_s == 0)

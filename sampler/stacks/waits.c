@@ -261,5 +261,5 @@ void waits_step(struct stacks *stacks, double now_s)
     double round_s = budget->round_s;
     wait_budget_end_step(budget, clock_now() - tree->launch_s, stacks->hz, cost);
     if (!has_warned && wait_budget_is_worth_warning(budget))
-        warn_of_sparse_looks(stacks, cost.threads, round_s);
+        warn_of_sparse_looks(stacks, cost.threads, fmax(round_s, budget->round_s));
 }

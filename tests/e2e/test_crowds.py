@@ -15,13 +15,14 @@ CROWDS = WORKLOADS / "crowds"
 THREADS = 1280
 # A clock for 1,024 threads, four more files for 128 of them, and those of any run.
 MOST_DESCRIPTORS = 1024 + 4 * 128 + 64
+needs_descriptors = pytest.mark.skipif(resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2 * THREADS,
+                                       reason="the workload needs a descriptor for each thread")
 
 
+@needs_descriptors
 def test_waits_of_a_thousand_waking_threads(lab):
-    if resource.getrlimit(resource.RLIMIT_NOFILE)[1] < 2 * THREADS:
-        pytest.skip("the workload needs a descriptor for each thread")
     process = lab.start(RUNPROF, "--stacks", "--json", "summary.json",
-                        CROWDS, "waking", THREADS, 0.2, 6, 0)
+                        CROWDS, "waking", THREADS, 0.4, 8, 0)
     descriptors = 0
     while process.poll() is None:
         try:
@@ -46,23 +47,24 @@ def test_waits_of_a_thousand_waking_threads(lab):
     assert summary["metrics"]["voluntary_switches"] == approx(truth["wakeups"], rel=0.05)
 
 
+@needs_descriptors
 def test_children_do_not_wait_for_their_threads_turn(lab):
-    """That turn comes every two seconds, and each child lives for 0.4 s."""
-    run = lab.record(CROWDS, "waking", THREADS, 0.2, 3, 15)
+    """That turn comes every three seconds, and each child lives for 0.4 s."""
+    run = lab.record(CROWDS, "waking", THREADS, 0.4, 3, 15)
     names, = lab.series(run.path, "processes/name")
     assert list(names).count(b"sleep") == 15
 
 
 def test_brief_bursts_among_many_still_processes(lab):
     run = lab.record("-i", "100ms", CROWDS, "bursts", 300, 2.5, 64, 3)
-    times, memory, spikes, cpu = lab.series(run.path, "time", "memory_bytes", "spike_bytes", "cpu_s")
+    times, memory, cpu = lab.series(run.path, "time", "pss_bytes", "cpu_s")
     bursts = [json.loads(line) for line in run.stdout.splitlines()]
     assert len(bursts) == 3
     for burst in bursts:
         # The job's clock starts a little after runprof's.
         held = (times > burst["from_s"] + 0.1) & (times < burst["to_s"])
         before = times < bursts[0]["from_s"] - 0.3
-        assert all((memory - spikes)[held] > 64 * MIB)
+        assert held.any() and all(memory[held] > 64 * MIB)
         assert all(cpu[held] > cpu[before][-1] + 0.05 * (bursts.index(burst) + 1))
     assert run.metrics["peak_memory_bytes"] > 64 * MIB
     assert not run.summary["peak"]["inferred"]

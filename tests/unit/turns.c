@@ -68,6 +68,15 @@ TEST(only_a_planned_gap_is_not_a_hold_up)
     assert_false(wait_budget_planned_gap(&budget, 0.05));
 }
 
+TEST(steps_that_drag_for_lack_of_a_core_become_planned)
+{
+    struct wait_budget budget = {0};
+    wait_budget_begin_step(&budget, 0.01, 0.01, 0.01);
+    wait_budget_end_step(&budget, 3, HZ, (struct wait_step_cost){0.05, 1280});
+    wait_budget_begin_step(&budget, 3.5, 3.49, 0.01);
+    assert_true(wait_budget_planned_gap(&budget, 1));
+}
+
 enum { ROOT = 1, PROCESSES = 200 };
 
 static struct {
@@ -159,5 +168,6 @@ RUN_TESTS(CASE(a_day_of_waking_threads_makes_under_20_million_rows),
           CASE(costly_looks_keep_to_their_share_of_a_core),
           CASE(a_few_threads_are_looked_at_in_every_step),
           CASE(only_a_planned_gap_is_not_a_hold_up),
+          CASE(steps_that_drag_for_lack_of_a_core_become_planned),
           IDLE_CASE(a_burst_in_any_still_process_is_seen_at_once),
           IDLE_CASE(what_the_cgroup_does_not_show_is_seen_within_half_a_second))

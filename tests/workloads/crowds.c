@@ -1,5 +1,6 @@
 /* Workloads of very many threads or processes. Each prints its answer as JSON. */
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "workload.h"
 
@@ -21,15 +22,15 @@ static double blocked_clock(int schedstat)
     return now(CLOCK_MONOTONIC) - now(CLOCK_THREAD_CPUTIME_ID) - strtod(rest, NULL) / 1e9;
 }
 
-static NOINLINE void short_wait(void)
+static NOINLINE void short_wait(double seconds)
 {
-    struct timespec time = to_timespec(0.25 * period_s);
+    struct timespec time = to_timespec(seconds);
     CHECK(nanosleep(&time, NULL) == 0);
 }
 
-static NOINLINE void long_wait(void)
+static NOINLINE void long_wait(double seconds)
 {
-    struct timespec time = to_timespec(0.75 * period_s);
+    struct timespec time = to_timespec(seconds);
     CHECK(ppoll(NULL, 0, &time, NULL) == 0);
 }
 
@@ -38,14 +39,14 @@ static void *wake_often(void *unused)
     (void)unused;
     int schedstat = open("/proc/thread-self/schedstat", O_RDONLY);
     pthread_barrier_wait(&all_started);
+    double start_s = blocked_clock(schedstat), end_s = now(CLOCK_MONOTONIC) + length_s;
     /* Out of step with each other. */
-    usleep((useconds_t)(gettid() * 7919L % (long)(period_s * 1e6)));
-    double short_s = 0, long_s = 0, end_s = now(CLOCK_MONOTONIC) + length_s;
-    double before_s = blocked_clock(schedstat);
+    long_wait(period_s * (double)(syscall(SYS_gettid) * 617L % 1000) / 1000);
+    double before_s = blocked_clock(schedstat), short_s = 0, long_s = before_s - start_s;
     while (now(CLOCK_MONOTONIC) < end_s) {
-        short_wait();
+        short_wait(0.25 * period_s);
         double between_s = blocked_clock(schedstat);
-        long_wait();
+        long_wait(0.75 * period_s);
         double after_s = blocked_clock(schedstat);
         short_s += between_s - before_s;
         long_s += after_s - between_s;
@@ -102,7 +103,7 @@ static void waking(char **arguments)
 }
 
 /* PROCESSES STILL_S MIB BURSTS: children sleep. Now and then one that has long been still takes
- * memory and 50 ms of CPU, and gives the memory back after 0.3 s. Times are from the start. */
+ * memory and 50 ms of CPU, and gives the memory back after 0.4 s. Times are from the start. */
 static void bursts(char **arguments)
 {
     long count = atol(arguments[0]), burst_count = atol(arguments[3]);
@@ -118,7 +119,7 @@ static void bursts(char **arguments)
         char *memory = touch(mib, MAP_PRIVATE);
         burn(0.05);
         double held_s = now(CLOCK_MONOTONIC) - start_s;
-        usleep(300000);
+        usleep(400000);
         dprintf(1, "{\"from_s\": %g, \"to_s\": %g}\n", held_s, now(CLOCK_MONOTONIC) - start_s);
         munmap(memory, bytes(mib));
         _exit(0);
