@@ -1,11 +1,14 @@
 """What measuring costs. Each part yields (subject, target, measured, whether it is met)."""
 import json
+import os
+import time
 from statistics import median
 
 from harness import PYTHON, RUNPROF, TIME, TRUTH, WORKLOADS
 from measure import PEERS, PRMON, steady, total_cpu_s
+from stacks import RUN_QUEUE, samples
 
-PARTS = "sleeping busy wrapping stalls memory python native threads waits".split()
+PARTS = "sleeping busy wrapping stalls memory python native threads waking waits".split()
 AT_10_HZ = [RUNPROF, "-i", "100ms"]
 # About twenty frames deep, through native code, in slices of equal work.
 PYTHON_JOB = """
@@ -22,7 +25,7 @@ print(sum(max(0, slices[i] - (slices[i - 1] + slices[i + 1]) / 2) * (slices[i] >
 
 
 def sleeping(lab):
-    for count, most in [(1, 1.5), (100, 0.5), (1000, 0.3)]:
+    for count, most in [(1, 1.5), (100, 0.5), (1000, 0.2)]:
         job = ["sleep", 100] if count == 1 else [TRUTH, "wide", count - 1, 100]
         ours, theirs = (steady(lab, *tool, *job, windows_s=[20]).percent
                         for tool in (AT_10_HZ, PRMON))
@@ -90,6 +93,28 @@ for _ in range(200): threading.Thread(target=time.sleep, args=[100]).start()
 while True: time.sleep(0.1)
 """).percent
     yield "`--stacks` on 200 idle threads", "2% of a core", f"{percent:.2f}%", percent <= 2
+
+
+def waking(lab):
+    """Each thread wakes 20 times a second, and measures its own waits."""
+    process = lab.start(RUNPROF, "--stacks", "--record", "waking.h5",
+                        WORKLOADS / "crowds", "waking", 1280, 0.1, 25, 0)
+    time.sleep(3)
+    before_s = time.clock_gettime(~process.pid << 3 | 2)
+    time.sleep(20)
+    percent = 100 * (time.clock_gettime(~process.pid << 3 | 2) - before_s) / 20
+    descriptors = len(os.listdir(f"/proc/{process.pid}/fd"))
+    truth = json.loads(process.communicate()[0])
+    waited = [sample for sample in samples(lab.folder / "waking.h5")
+              if sample.activity > RUN_QUEUE]
+    seen = {name: sum(sample.seconds for sample in waited
+                      if any(frame.function == name for frame in sample.frames))
+            for name in ("short_wait", "long_wait")}
+    error = 100 * (sum(seen.values()) / sum(truth[name] for name in seen) - 1)
+    parts = ", ".join(f"{100 * (seen[name] / truth[name] - 1):+.1f}%" for name in seen)
+    yield ("`--stacks` on 1,280 waking threads", "8% of a core, wait totals within 5%",
+           f"{percent:.1f}%, {descriptors:,} descriptors; total {error:+.1f}% (its parts {parts})",
+           percent < 8 and abs(error) <= 5)
 
 
 def waits(lab):
