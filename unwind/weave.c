@@ -1,6 +1,7 @@
 #include "unwind/weave.h"
 
 #include "proc/base/text.h"
+#include "unwind/arch/arch.h"
 #include "unwind/arch/machine_code.h"
 
 /* What an import would call the file: zstash/update.py. */

@@ -3,7 +3,9 @@
  */
 #pragma once
 
-#include "unwind/arch/arch.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* Reads a function's first instructions. False unless they set a frame pointer; then `out` gets the
  * least number of bytes from it down to the stack pointer. */

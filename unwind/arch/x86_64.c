@@ -1,4 +1,6 @@
 /* Reads as much of x86-64's machine code as the unwinder needs. */
+#include "unwind/arch/x86_64.h"
+
 #include <string.h>
 
 #include "proc/base/cursor.h"

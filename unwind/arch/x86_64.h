@@ -1,4 +1,4 @@
-/* x86-64. Include arch.h, not this. */
+/* x86-64. Code for any machine includes arch.h, not this. */
 #pragma once
 
 #include <elf.h>

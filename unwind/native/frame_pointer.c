@@ -1,5 +1,6 @@
 #include "unwind/native/frame_pointer.h"
 
+#include "unwind/arch/arch.h"
 #include "unwind/arch/machine_code.h"
 
 enum { PROLOGUE_BYTES = 160 };
