@@ -86,7 +86,9 @@ class Contents:
             return value.encode() + b"\0"
 
         def varint(value):
-            return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+            if value < 128:
+                return bytes([value])
+            return bytes([value & 127 | 128]) + varint(value >> 7)
 
         records = [b"S" + text(json.dumps({**self.summary, "complete": False}))]
         for number, (table, columns) in enumerate(self.tables.items()):

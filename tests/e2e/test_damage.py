@@ -11,11 +11,11 @@ from damage import SEAL_BYTES, Contents, sealed, with_wrong_bytes
 from harness import ANALYZE, PYTHON, TRUTH, codes
 
 JOB = f"""
-import subprocess, threading, time
+import os, subprocess, threading, time
 def work(seconds):
     end = time.thread_time() + seconds
     while time.thread_time() < end: sum(range(9999))
-with open(__import__("os").environ["RUNPROF_MARKS"], "w", buffering=1) as marks:
+with open(os.environ["RUNPROF_MARKS"], "w", buffering=1) as marks:
     marks.write("begin part\\n")
     threading.Thread(target=work, args=[0.1]).start()
     subprocess.run(["{TRUTH}", "leak", "50", "0.5"])

@@ -20,6 +20,8 @@ enum {
     MEMORY_PER_FILE_BYTE = 16,
 };
 
+enum { BATCH_BYTES = 128 << 10 };
+
 static struct itimerval cpu_allowance;
 
 static uint64_t memory_allowance(const struct read_request *request)
@@ -51,8 +53,17 @@ static bool receive_all(int socket, void *bytes, size_t length)
 
 void worker_send(int socket, struct message message, const void *bytes)
 {
-    if (!send_all(socket, &message, sizeof message) || !send_all(socket, bytes, message.length))
-        _exit(0);
+    /* Each send wakes the command, so short messages go together. */
+    static struct buffer unsent;
+    buffer_append(&unsent, &message, sizeof message);
+    if (message.length)
+        buffer_append(&unsent, bytes, message.length);
+    bool is_last = message.kind == MESSAGE_DONE || message.kind == MESSAGE_FAILED;
+    if (is_last || unsent.length >= BATCH_BYTES) {
+        if (!send_all(socket, unsent.data, unsent.length))
+            _exit(0);
+        buffer_truncate(&unsent, 0);
+    }
     setitimer(ITIMER_PROF, &cpu_allowance, NULL);
 }
 
