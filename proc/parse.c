@@ -229,6 +229,16 @@ int read_rollup(struct procfs *fs, struct task_id task, const char *file, struct
     return isnan(out->values[METRIC_PSS]) ? ESRCH : 0;
 }
 
+double read_cpu_seconds(struct procfs *fs, pid_t pid)
+{
+    if (!fs->stand_in)
+        return procfs_cpu_clock(pid);
+    struct process_stat stat;
+    if (read_stat(fs, whole_process(pid), NULL, &stat))
+        return NAN;
+    return stat.user_s + stat.system_s;
+}
+
 int read_arguments(struct procfs *fs, struct task_id task, text_array *out)
 {
     int code = procfs_read(fs, task, "cmdline", NULL);

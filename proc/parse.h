@@ -60,5 +60,7 @@ int read_io(struct procfs *fs, struct task_id task, struct kept_file *kept,
 /* Reads `file`, which is "smaps_rollup" or "smaps". This stalls the target's mmap calls, so the
  * caller decides when it is affordable. */
 int read_rollup(struct procfs *fs, struct task_id task, const char *file, struct rollup *out);
+/* The process's CPU clock, or in a stand-in for /proc what its `stat` shows. NAN if it is gone. */
+double read_cpu_seconds(struct procfs *fs, pid_t pid);
 /* Appends the words of the command line. A zombie has none. */
 int read_arguments(struct procfs *fs, struct task_id task, text_array *out);

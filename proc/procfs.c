@@ -19,7 +19,6 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
-#include "proc/parse.h"
 
 enum { READ_BYTES = 8192, TEXT_LIMIT_BYTES = 64 << 20 };
 
@@ -199,17 +198,12 @@ int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_f
     return 0;
 }
 
-double procfs_cpu_seconds(struct procfs *fs, pid_t pid)
+double procfs_cpu_clock(pid_t pid)
 {
-    if (fs->stand_in) {
-        struct process_stat stat;
-        if (read_stat(fs, whole_process(pid), NULL, &stat))
-            return NAN;
-        return stat.user_s + stat.system_s;
-    }
     /* The kernel's encoding of a process's clock. clock_getcpuclockid gives the same number, at
      * the price of a second system call. */
-    return clock_seconds((clockid_t)(~(unsigned)pid << 3 | 2));
+    enum { PID_SHIFT = 3, SCHEDULER_CLOCK = 2 };
+    return clock_seconds((clockid_t)((~(unsigned)pid << PID_SHIFT) | SCHEDULER_CLOCK));
 }
 
 /* A seccomp filter may answer a call by killing. A child with no exit signal tries it first. */

@@ -69,7 +69,7 @@ int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_f
                          pid_array *out);
 
 /* The CPU time of a process, to the nanosecond and without privilege. NAN once it is reaped. */
-double procfs_cpu_seconds(struct procfs *fs, pid_t pid);
+double procfs_cpu_clock(pid_t pid);
 /* 1 if two processes use one address space, 0 if not, -1 if the kernel will not say. */
 int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b);
 /* Copies from another process without stopping it. Returns the bytes copied, or -errno. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "proc/parse.h"
+
 #include "proc/base/clock.h"
 
 #define SWEEP_PERIOD_S 0.5
@@ -96,7 +98,7 @@ static void sweep_programs(struct router *router)
         struct agent_program *program = *item;
         bool current = map_pointer(&router->by_pid, (uint64_t)program->pid) == program;
         if (!program->ended) {
-            program->ended = !current || isnan(procfs_cpu_seconds(router->fs, program->pid));
+            program->ended = !current || isnan(read_cpu_seconds(router->fs, program->pid));
             router->programs.items[kept++] = program;
             continue;
         }

@@ -13,7 +13,7 @@ struct error *attach_check(struct procfs *fs, pid_t pid, text_array *command)
     struct process_stat stat;
     if (kill(pid, 0) != 0 && errno == EPERM)
         return error_format("--pid: process %d is another user's", pid);
-    if (isnan(procfs_cpu_seconds(fs, pid)) || read_status(fs, whole_process(pid), NULL, &status) ||
+    if (isnan(read_cpu_seconds(fs, pid)) || read_status(fs, whole_process(pid), NULL, &status) ||
         read_stat(fs, whole_process(pid), NULL, &stat) || (stat.state == 'Z' && stat.threads <= 1))
         return error_format("--pid: no process %d is running", pid);
     read_arguments(fs, whole_process(pid), command);

@@ -106,7 +106,7 @@ static int read_one(struct pss_scanner *scanner, struct tree *tree, const struct
 static double overshoot_risk(struct tree *tree, struct process *process,
                              const struct rollup *rollup)
 {
-    if (procfs_cpu_seconds(tree->fs, process->pid) == process->clock_s)
+    if (read_cpu_seconds(tree->fs, process->pid) == process->clock_s)
         return 0;
     const struct process_status *before = &process->memory.status;
     struct process_status after;

@@ -8,7 +8,9 @@
 #include "proc/base/text.h"
 
 /* Enough for the kernel's housekeeping, and for little else. */
-#define QUIET_CPU_S 0.001
+#define QUIET_CPU_S 0.002
+/* In a cgroup that is always busy, asking is a waste. So many noes in a row bring a rest. */
+enum { BUSY_CALLS = 4, RESTING_CALLS = 20 };
 
 static void locate(struct idle_watch *watch, struct procfs *fs, pid_t pid)
 {
@@ -25,11 +27,21 @@ bool idle_watch_is_quiet(struct idle_watch *watch, struct procfs *fs, pid_t pid)
         locate(watch, fs, pid);
     if (!watch->path)
         return false;
+    if (watch->resting_calls > 0) {
+        watch->resting_calls--;
+        return false;
+    }
     /* First, since asking brings the cgroup's count of our time up to date. */
     double own_s = watch->counts_us ? clock_seconds(CLOCK_PROCESS_CPUTIME_ID) : 0;
     double before_s = watch->used_s;
     watch->used_s = allocation_cpu_usage_s(fs, watch->path, &watch->file) - own_s;
-    return fabs(watch->used_s - before_s) < QUIET_CPU_S;
+    bool is_quiet = fabs(watch->used_s - before_s) < QUIET_CPU_S;
+    watch->busy_calls = is_quiet ? 0 : watch->busy_calls + 1;
+    if (watch->busy_calls == BUSY_CALLS) {
+        watch->busy_calls = 0;
+        watch->resting_calls = RESTING_CALLS;
+    }
+    return is_quiet;
 }
 
 void idle_watch_deinit(struct idle_watch *watch, struct procfs *fs)

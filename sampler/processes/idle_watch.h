@@ -9,7 +9,8 @@ struct idle_watch {
     char *path; /* of the cgroup's count, or NULL */
     bool counts_us;
     struct kept_file file;
-    double used_s; /* at the last call, less our own time */
+    int busy_calls, resting_calls;
+    double used_s; /* at the last reading, less our own time */
 };
 
 /* Whether the cgroup of `pid` has used next to no CPU since the last call, our own aside. */

@@ -87,7 +87,7 @@ static void take_counters(struct process *process)
 /* Under hidepid only the CPU clock is left. */
 static bool read_hidden(struct tree *tree, struct process *process)
 {
-    if (!(procfs_cpu_seconds(tree->fs, process->pid) >= process->clock_s))
+    if (!(read_cpu_seconds(tree->fs, process->pid) >= process->clock_s))
         return false;
     double own[COUNTER_COUNT];
     metrics_set_unknown(own, COUNTER_COUNT);

@@ -83,7 +83,7 @@ void reap_child(struct tree *tree, pid_t pid)
     if (!process)
         process = tree_adopt(tree, pid, NULL);
     process->stale = true;
-    process_read(tree, process, known_or(procfs_cpu_seconds(tree->fs, pid), process->clock_s));
+    process_read(tree, process, known_or(read_cpu_seconds(tree->fs, pid), process->clock_s));
     tree->found.count = 0;
 
     struct rusage usage = {0};

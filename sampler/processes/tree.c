@@ -91,7 +91,7 @@ static void find_orphans(struct tree *tree)
 static void adopt_if_child(struct tree *tree, pid_t pid)
 {
     struct process_stat stat;
-    if (tree_find(tree, pid) || isnan(procfs_cpu_seconds(tree->fs, pid)) ||
+    if (tree_find(tree, pid) || isnan(read_cpu_seconds(tree->fs, pid)) ||
         read_stat(tree->fs, whole_process(pid), NULL, &stat) != 0)
         return;
     struct process *parent = tree_find(tree, stat.parent);
@@ -140,7 +140,7 @@ static bool read_from(struct tree *tree, size_t first)
             moved = true;
             continue;
         }
-        double clock_s = procfs_cpu_seconds(tree->fs, process->pid);
+        double clock_s = read_cpu_seconds(tree->fs, process->pid);
         if (clock_s == process->clock_s && !needs_reading(tree, process))
             continue;
         moved = true;
@@ -175,7 +175,7 @@ static bool seems_idle(struct tree *tree)
         if (!ran_lately && !has_still_turn(tree, i))
             continue;
         if (needs_reading(tree, process) ||
-            procfs_cpu_seconds(tree->fs, process->pid) != process->clock_s)
+            read_cpu_seconds(tree->fs, process->pid) != process->clock_s)
             return false;
     }
     return true;
@@ -184,7 +184,7 @@ static bool seems_idle(struct tree *tree)
 struct process *tree_notice(struct tree *tree, pid_t pid, pid_t parent_pid, const text_array *words)
 {
     struct process *process = tree_find(tree, pid);
-    double clock_s = procfs_cpu_seconds(tree->fs, pid);
+    double clock_s = read_cpu_seconds(tree->fs, pid);
     if (!process && isnan(clock_s))
         return NULL;
     if (!process)

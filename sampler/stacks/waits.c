@@ -186,7 +186,7 @@ static void look_at_process(struct stacks *stacks, struct process *process, bool
     if (!any_still_is_due)
         return;
     double remainder_s =
-        thread_clock_remainder(process, procfs_cpu_seconds(stacks->tree->fs, process->pid));
+        thread_clock_remainder(process, read_cpu_seconds(stacks->tree->fs, process->pid));
     array_each (thread, &process->threads)
         if (!thread->waits->looking_s && is_due(stacks, process, thread, eager, now_s))
             look_at(stacks, process, thread, remainder_s);
