@@ -71,6 +71,11 @@ static inline bool activity_is_cpu(int activity)
     return activity == ACTIVITY_CPU || activity == ACTIVITY_UNCOVERED;
 }
 
+static inline bool activity_is_wait(int activity)
+{
+    return activity > ACTIVITY_RUNQUEUE;
+}
+
 static inline const char *activity_name(int activity)
 {
     static const char *const names[ACTIVITY_COUNT] = {

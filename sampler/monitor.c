@@ -12,8 +12,9 @@
 #include "sampler/processes/reap.h"
 #include "sampler/processes/tick_rows.h"
 
-#define FLUSH_PERIOD_S 0.8
-#define SHORTEST_NODE_PERIOD_S 2.0
+/* A tick this late, while the job ran, is a gap worth a warning. */
+#define GAP_S 2.0
+#define GAP_CPU_S 0.05
 /* While processes come and go or sections are marked, samples are closer, within a budget. */
 #define HURRIED_INTERVAL_S 0.02
 #define HURRY_S 1.0
@@ -21,7 +22,7 @@
 #define HURRY_ALLOWANCE_S 0.1
 enum { SPARE_DESCRIPTORS = 256, RESERVED_DESCRIPTORS = 1024, THREAD_STACK_BYTES = 4 << 20 };
 
-double monitor_default_interval(double elapsed_s)
+static double default_interval(double elapsed_s)
 {
     if (elapsed_s < 1)
         return 0.01;
@@ -30,7 +31,7 @@ double monitor_default_interval(double elapsed_s)
 
 static double interval(const struct monitor *monitor, double elapsed_s)
 {
-    double usual_s = monitor_default_interval(elapsed_s);
+    double usual_s = default_interval(elapsed_s);
     /* With stacks, the agent names every process as it starts. */
     bool churning = (!monitor->stacks || monitor->options->pid) &&
                     elapsed_s < monitor->tree.churned_s + HURRY_S;
@@ -45,23 +46,15 @@ static double elapsed(const struct monitor *monitor)
     return clock_now() - monitor->job->start_s;
 }
 
-static void sample_node(struct monitor *monitor, double now_s)
+static void warn_if_late(const struct monitor *monitor, double now_s, double cpu_before_s)
 {
-    struct node_sample sample;
-    node_read(&monitor->node, &sample);
-    if (!monitor->next_node_s)
-        monitor->node_at_start = sample;
-    union cell row[NODE_COLUMNS] = {
-        [NODE_TIME] = {now_s},
-        [NODE_AVAILABLE] = {sample.available_bytes},
-        [NODE_BUSY] = {sample.busy_s - monitor->node_at_start.busy_s},
-        [NODE_IO_WAIT] = {sample.io_wait_s - monitor->node_at_start.io_wait_s},
-        [NODE_STOLEN] = {sample.stolen_s - monitor->node_at_start.stolen_s},
-        [NODE_LOAD] = {sample.load},
-    };
-    recorder_add(monitor->recorder, TABLE_NODE, row);
-    monitor->next_node_s =
-        now_s + fmax(SHORTEST_NODE_PERIOD_S, 10 * monitor_default_interval(now_s));
+    double cpu_s = monitor->row[METRIC_CPU].number - cpu_before_s;
+    if (now_s - monitor->next_tick_s > GAP_S && cpu_s > GAP_CPU_S)
+        recorder_warn_about(monitor->recorder, "sampling-gap", "clock",
+                            "runprof was stopped or held up, and took no sample for %s from %s. "
+                            "Totals include that stretch, but a peak in it may be missed",
+                            human_seconds(now_s - monitor->ticked_s).text,
+                            human_seconds(monitor->ticked_s).text);
 }
 
 static void tick(struct monitor *monitor, double now_s)
@@ -69,6 +62,7 @@ static void tick(struct monitor *monitor, double now_s)
     union cell *row = monitor->row;
     bool hurried = monitor->hurried;
     double before_s = hurried ? clock_seconds(CLOCK_THREAD_CPUTIME_ID) : 0;
+    double cpu_before_s = row[METRIC_CPU].number;
     tree_scan(&monitor->tree, now_s);
     if (monitor->options->pid && now_s == 0)
         attach_set_baseline(&monitor->tree);
@@ -79,6 +73,8 @@ static void tick(struct monitor *monitor, double now_s)
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
+    tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, false);
+    warn_if_late(monitor, now_s, cpu_before_s);
     if (hurried)
         monitor->hurried_cpu_s =
             fmax(monitor->hurried_cpu_s, HURRY_BUDGET * now_s - HURRY_ALLOWANCE_S) +
@@ -90,42 +86,11 @@ static void tick(struct monitor *monitor, double now_s)
     monitor->next_tick_s += step_s;
     if (monitor->next_tick_s < elapsed(monitor) + step_s / 2)
         monitor->next_tick_s = elapsed(monitor) + step_s;
-    if (now_s >= monitor->next_node_s)
-        sample_node(monitor, now_s);
-}
-
-/* A row must not stay in memory for a second, which is all that a kill may lose. */
-static void flush_if_due(struct monitor *monitor, double now_s, double next_s)
-{
-    if (next_s - monitor->flushed_at_s > FLUSH_PERIOD_S) {
-        recorder_flush(monitor->recorder);
-        /* A kill may follow, after which nobody can reach this node's disk. */
-        if (monitor->job->interrupted)
-            recorder_bring_journal_home(monitor->recorder);
-        monitor->flushed_at_s = now_s;
-    }
-}
-
-/* Returns whether it was woken early. */
-static bool sleep_for(struct monitor *monitor, double seconds)
-{
-    struct timespec deadline = clock_timespec(clock_seconds(CLOCK_MONOTONIC) + seconds);
-    pthread_mutex_lock(&monitor->lock);
-    while (!monitor->woken && seconds > 0 &&
-           pthread_cond_timedwait(&monitor->wakeup, &monitor->lock, &deadline) != ETIMEDOUT) {
-    }
-    bool woken = monitor->woken;
-    monitor->woken = false;
-    pthread_mutex_unlock(&monitor->lock);
-    return woken;
 }
 
 void monitor_wake(struct monitor *monitor)
 {
-    pthread_mutex_lock(&monitor->lock);
-    monitor->woken = true;
-    pthread_mutex_unlock(&monitor->lock);
-    pthread_cond_signal(&monitor->wakeup);
+    wakeup_send(&monitor->wakeup);
 }
 
 void monitor_hurry(struct monitor *monitor)
@@ -189,10 +154,10 @@ static void finish(struct monitor *monitor)
     reap_children(monitor, end_s);
     if (monitor->stacks)
         stacks_finish(monitor->stacks, end_s);
-    /* A job that ended before its first tick has no stretch of the node's to be compared with. */
-    monitor->next_node_s = monitor->next_node_s ? fmin(monitor->next_node_s, end_s) : INFINITY;
     tree_stop_taking_turns(&monitor->tree);
     tick(monitor, end_s);
+    tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, true);
+    schedule_finish(&monitor->sources, end_s);
     tick_rows_close(&monitor->tree);
     if (monitor->stacks)
         stacks_close(monitor->stacks);
@@ -210,7 +175,6 @@ static void *run(void *argument)
     else
         write_launch_row(monitor);
     monitor->next_tick_s = interval(monitor, 0);
-    monitor->flushed_at_s = -INFINITY;
     double next_stacks_s = monitor->stacks ? 0 : INFINITY;
     while (!is_over(monitor)) {
         double now_s = elapsed(monitor);
@@ -226,22 +190,27 @@ static void *run(void *argument)
         if (tick_due) {
             monitor->marked = false;
             tick(monitor, now_s);
+            schedule_tick(&monitor->sources, now_s);
         }
         double next_s =
             fmin(fmin(monitor->next_tick_s, next_stacks_s), monitor->options->duration_s);
-        flush_if_due(monitor, now_s, next_s);
-        if (!is_over(monitor) && sleep_for(monitor, next_s - elapsed(monitor)) && !is_over(monitor))
+        /* A kill may follow, after which nobody can reach this node's disk. */
+        if (monitor->job->interrupted)
+            recorder_bring_journal_home(monitor->recorder);
+        recorder_flush_if_due(monitor->recorder, next_s - elapsed(monitor));
+        if (is_over(monitor))
+            break;
+        if (wakeup_sleep(&monitor->wakeup, next_s - elapsed(monitor)) && !is_over(monitor))
             on_woken(monitor);
     }
     finish(monitor);
     monitor->finished = true;
     monitor->running = false;
-    pthread_kill(monitor->supervisor, SIGCHLD);
+    job_wake_main_thread();
     return NULL;
 }
 
-/* The job is launched by now, and keeps the limit that it was given. */
-static void claim_descriptors(struct procfs *fs)
+void monitor_claim_descriptors(struct procfs *fs)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
@@ -262,17 +231,11 @@ void monitor_init(struct monitor *monitor, const struct options *options, struct
 {
     *monitor = (struct monitor){.options = options, .job = job, .fs = fs, .recorder = recorder};
     pss_scanner_init(&monitor->scanner);
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&monitor->wakeup, &clock);
-    pthread_mutex_init(&monitor->lock, NULL);
-    monitor->supervisor = pthread_self();
+    wakeup_init(&monitor->wakeup);
 }
 
 void monitor_start(struct monitor *monitor)
 {
-    claim_descriptors(monitor->fs);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);

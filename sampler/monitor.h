@@ -2,10 +2,12 @@
  * has finished. */
 #pragma once
 
-#include "proc/node.h"
+#include "proc/base/wakeup.h"
+#include "sampler/info/tree_facts.h"
 #include "sampler/launch/job.h"
 #include "sampler/memory/pss_scan.h"
 #include "sampler/options.h"
+#include "sampler/sources/schedule.h"
 #include "sampler/stacks/stacks.h"
 
 struct monitor {
@@ -17,14 +19,12 @@ struct monitor {
     struct tree tree;
     struct pss_scanner scanner;
     union cell row[TREE_COLUMNS]; /* the tree's last */
-    struct node node;
-    struct node_sample node_at_start;
-    double next_tick_s, next_node_s, flushed_at_s;
+    struct tree_facts facts;
+    struct source_schedule sources;
+    double next_tick_s;
 
-    pthread_t thread, supervisor;
-    pthread_mutex_t lock;
-    pthread_cond_t wakeup;
-    bool woken;
+    pthread_t thread;
+    struct wakeup wakeup;
     double ticked_s, hurry_until_s, hurried_cpu_s;
     bool hurried;
     atomic_bool marked, stop_asked;
@@ -36,9 +36,9 @@ void monitor_init(struct monitor *monitor, const struct options *options, struct
                   struct procfs *fs, struct recorder *recorder);
 /* Says that the job has marked this moment, which is worth a sample. */
 void monitor_hurry(struct monitor *monitor);
-/* `tree` must be set up. Without a thread to be had, `running` stays false. */
+/* Call it after the launch, so that the job keeps its own limit, and before any thread is made. */
+void monitor_claim_descriptors(struct procfs *fs);
+/* `tree` and `sources` must be set up. Without a thread to be had, `running` stays false. */
 void monitor_start(struct monitor *monitor);
 /* Says that a child may have ended. */
 void monitor_wake(struct monitor *monitor);
-/* The time between samples at `elapsed_s`, when the user has fixed none. */
-double monitor_default_interval(double elapsed_s);

@@ -7,15 +7,18 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
-#include "sampler/conclude.h"
 #include "sampler/info/context.h"
 #include "sampler/info/run_warnings.h"
+#include "sampler/last_rows.h"
 #include "sampler/launch/attach.h"
 #include "sampler/launch/detach.h"
 #include "sampler/launch/fault_handler.h"
-#include "sampler/launch/supervise.h"
+#include "sampler/launch/late_writer.h"
+#include "sampler/launch/signals.h"
 #include "sampler/marks/listener.h"
 #include "sampler/output/output.h"
+#include "sampler/sources/table.h"
+#include "sampler/supervisor.h"
 #include "writer/store.h"
 
 /* Lives until the process exits: a stuck monitor may still wake up and look at it. */
@@ -28,32 +31,35 @@ static struct run {
     struct allocation allocation;
     struct rank_info rank_info;
     double kills_before;
+    json_t *description;
     struct recorder recorder;
     struct output output;
     struct job job;
     struct group_signal_probe probe;
     struct monitor monitor;
+    struct supervisor supervisor;
     struct collector *collector;
     struct listener *listener;
 } run;
 
-static struct error *open_recording(const struct options *options, json_t *summary)
+static struct error *open_recording(const struct options *options, json_t *description)
 {
     AUTO_FREE char *file = NULL, *json = NULL;
-    rank_info_add_tags(&run.rank_info, json_section(summary, "tags"));
+    rank_info_add_tags(&run.rank_info, json_section(description, "tags"));
     if (options->json && !text_equal(options->json, "-") && run.rank_info.rank >= 0 &&
         !options->battery)
-        TRY(error_wrap(context_expand(options->json, summary, &run.rank_info, &json), "--json"));
+        TRY(error_wrap(context_expand(options->json, description, &run.rank_info, &json),
+                       "--json"));
     if (options->marks || options->metrics.count)
-        TRY(collector_create(options, summary, &run.collector));
+        TRY(collector_create(options, description, &run.collector));
     if (options->record)
-        TRY(error_wrap(context_expand(options->record, summary, &run.rank_info, &file),
+        TRY(error_wrap(context_expand(options->record, description, &run.rank_info, &file),
                        "--record"));
     bool quiet = run.rank_info.rank > 0 && !options->all_ranks;
     struct destination destination = {options->no_record, file, options->store,
                                       options->journal_directory, quiet};
-    TRY(recorder_open(&run.recorder, summary, &destination, options->idle_below_percent));
-    return output_open(&run.output, options, json ? json : options->json, quiet, summary);
+    TRY(recorder_open(&run.recorder, description, &destination));
+    return output_open(&run.output, options, json ? json : options->json, quiet, description);
 }
 
 static struct error *learn_command(const struct options *options)
@@ -81,8 +87,9 @@ static struct error *prepare(const struct options *options)
                    "--stack-ranks"));
     allocation_read(&run.fs, options->pid ? (pid_t)options->pid : getpid(), &run.allocation);
     run.kills_before = allocation_oom_kills(&run.allocation);
-    TRY(open_recording(
-        options, context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation)));
+    run.description =
+        context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation);
+    TRY(open_recording(options, run.description));
     if (no_proc)
         recorder_warn(&run.recorder, "no-proc", "%s", no_proc->message);
     warn_if_launcher(&run.recorder, &run.command);
@@ -112,7 +119,7 @@ static struct error *launch(const struct options *options)
     char *const *environment =
         stacks ? stacks_environment(stacks, environ, options->command[0], run.allocation.cores)
                : environ;
-    supervise_block_signals();
+    signals_block();
     if (!options->detach)
         group_signal_probe_start(&run.probe, options->argv);
     struct error *error = job_launch(&run.job, options->command, environment, &run.inheritance);
@@ -124,9 +131,10 @@ static struct error *launch(const struct options *options)
 /* A gate that found no record of tonight's failure would judge last night's runs. */
 static void record_as_failed(void)
 {
-    json_object_set_new(run.recorder.summary, "complete", json_true());
-    json_object_set_new(run.recorder.summary, "failed", json_true());
-    recorder_finish(&run.recorder);
+    recorder_fact(&run.recorder, FACT_FAILED, 1);
+    recorder_fact(&run.recorder, FACT_COMPLETE, 1);
+    recorder_close(&run.recorder);
+    recorder_collect(&run.recorder, &(struct journal_rest){0});
 }
 
 static void report_exec_failure(void)
@@ -137,54 +145,82 @@ static void report_exec_failure(void)
     waitid(P_PID, (id_t)run.job.pid, &info, WEXITED | WNOWAIT);
     job_poll(&run.job);
     waitpid(run.job.pid, NULL, 0);
-    json_set_number(run.recorder.summary, "exit_status", WEXITSTATUS(run.job.status));
+    recorder_fact(&run.recorder, FACT_EXIT_STATUS, WEXITSTATUS(run.job.status));
+    signals_allow_stops(&run.inheritance);
     if (run.options->battery)
         record_as_failed();
+    else
+        recorder_abandon(&run.recorder);
+    run.supervisor.state = SUPERVISOR_DONE;
 }
 
 static void hand_back_to_caller(void)
 {
     if (run.recorder.path && !run.options->quiet)
         error_report(error_format("recording %.*s in the background (see: runprof-analyze watch)",
-                                  SHORT_ID_LENGTH, json_text_at(run.recorder.summary, "id")));
+                                  SHORT_ID_LENGTH, json_text_at(run.description, "id")));
     detach_release(run.job.status);
 }
 
-static void measure(const struct options *options)
+static void start_threads(const struct options *options)
 {
     struct tree *tree = &run.monitor.tree;
-    fault_handler_install(&run.job);
+    fault_handler_install(&run.job, &run.recorder);
     tree->root = options->pid ? (pid_t)options->pid : run.job.pid;
     tree->hint = (struct hint){tree->root, &run.command};
     tree->launch_s = run.job.start_s;
     *array_push(&tree->strangers) = run.probe.pid;
+    schedule_init(&run.monitor.sources, source_table,
+                  (struct job_view){tree->root, run.job.start_s, &run.allocation}, &run.recorder);
+    monitor_claim_descriptors(&run.fs);
+    recorder_start_flusher(&run.recorder, job_wake_main_thread);
     monitor_start(&run.monitor);
     if (run.listener)
         listener_start(run.listener, &run.inheritance);
-    if (options->detach && !supervise(&run.job, &run.probe, &run.monitor, UNTIL_COMMAND_ENDS))
+}
+
+static void save(const struct options *options)
+{
+    recorder_fact(&run.recorder, FACT_OOM_KILLS,
+                  allocation_oom_kills(&run.allocation) - run.kills_before);
+    last_rows_write(&run.monitor);
+    /* One that ended the job is no reason to cut the saving short. */
+    if (run.job.ended)
+        signals_discard_stops();
+    recorder_close(&run.recorder);
+    supervise(&run.supervisor, SUPERVISOR_JOB_ONLY);
+    struct journal_rest rest;
+    if (!fault_handler_tripped() && !recorder_collect(&run.recorder, &rest))
+        late_writer_start(&rest, options->argv);
+}
+
+static void measure(const struct options *options)
+{
+    start_threads(options);
+    if (options->detach && supervise_command(&run.supervisor))
         hand_back_to_caller();
-    supervise(&run.job, &run.probe, &run.monitor, UNTIL_RECORDED);
+    supervise(&run.supervisor, SUPERVISOR_SAVING);
     if (run.listener && !fault_handler_tripped())
         listener_finish(run.listener);
-    if (fault_handler_tripped())
-        return;
-    conclude(&run.monitor);
-    warn_if_out_of_memory(&run.recorder, &run.allocation, run.kills_before);
-    recorder_finish(&run.recorder);
-    if (options->pid)
+    if (!fault_handler_tripped())
+        save(options);
+    if (options->pid && !fault_handler_tripped())
         attach_fill_usage(&run.job, run.recorder.summary);
 }
 
 /* After --duration the command goes on, and GNU time's text needs its end. */
 static void see_out(const struct options *options)
 {
-    bool early = !options->format && !fault_handler_tripped();
-    if (early)
+    bool prints_early = !options->format && !job_poll(&run.job);
+    if (prints_early && !fault_handler_tripped())
         output_write(&run.output, options, &run.job, &run.recorder);
-    supervise(&run.job, &run.probe, &run.monitor, UNTIL_COMMAND_ALONE_ENDS);
+    supervise(&run.supervisor, SUPERVISOR_DONE);
     group_signal_probe_stop(&run.probe);
-    if (!early && !fault_handler_tripped())
-        output_write(&run.output, options, &run.job, &run.recorder);
+    if (prints_early || fault_handler_tripped())
+        return;
+    signals_discard_stops();
+    signals_allow_stops(&run.inheritance);
+    output_write(&run.output, options, &run.job, &run.recorder);
 }
 
 struct error *run_measured(const struct options *options, const struct inheritance *inheritance,
@@ -195,6 +231,9 @@ struct error *run_measured(const struct options *options, const struct inheritan
     run.probe.socket = -1;
     if (options->detach)
         TRY(detach_split(options->argv));
+    run.supervisor = (struct supervisor){&run.job, &run.probe, &run.monitor};
+    /* A battery or --detach has blocked them, and opening the store may hang. */
+    signals_allow_stops(inheritance);
     struct error *error = prepare(options);
     if (!error && options->hook_failed) {
         record_as_failed();
@@ -204,7 +243,7 @@ struct error *run_measured(const struct options *options, const struct inheritan
         return NULL;
     }
     if (!error && options->pid) {
-        supervise_block_signals();
+        signals_block();
         run.job =
             (struct job){.start_s = clock_now(), .ended = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     } else if (!error) {
@@ -212,7 +251,7 @@ struct error *run_measured(const struct options *options, const struct inheritan
     }
     if (error || run.job.exec_failure) {
         group_signal_probe_stop(&run.probe);
-        if (error || !options->battery)
+        if (error)
             recorder_abandon(&run.recorder);
         if (run.listener)
             listener_finish(run.listener);

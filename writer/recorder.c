@@ -1,135 +1,96 @@
 #include "writer/recorder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
 
+#include "proc/base/clock.h"
 #include "proc/base/escape.h"
-#include "proc/base/file.h"
-#include "proc/base/private.h"
 #include "proc/base/text.h"
 #include "writer/journal/format.h"
-#include "writer/recording.h"
-#include "writer/store.h"
 
-enum { FLUSH_AT_BYTES = 256 << 10 };
+/* A row must not stay in memory for a second, which is all that a kill may lose. */
+#define FLUSH_PERIOD_S 0.8
+/* How far a checkpoint's time and peak may fall behind. */
+#define CHECKPOINT_SHARE 0.002
+enum { BLOCK_BYTES = 256 << 10, SUBJECTS_A_CODE = 3 };
 
-/* The summary says where the file is to go, for `recover`. */
-static struct error *name_distant_journal(struct recorder *recorder, const char *path, char **out)
+struct error *recorder_open(struct recorder *recorder, json_t *description,
+                            const struct destination *destination)
 {
-    AUTO_FREE char *directory = file_directory(path), *whole = realpath(directory, NULL);
-    if (!whole || access(whole, W_OK) != 0)
-        return error_errno("cannot write %s", path);
-    TRY(file_make_directories(recorder->journal_directory));
-    AUTO_FREE char *destination = text_format("%s/%s", whole, text_basename(path));
-    json_set_text(recorder->summary, "destination", destination);
-    *out = text_format("%s/%s.h5" JOURNAL_SUFFIX, recorder->journal_directory,
-                       json_text_at(recorder->summary, "id"));
+    *recorder = (struct recorder){.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+                                  .flushed_at_s = -INFINITY};
+    summarizer_init(&recorder->summarizer, description);
+    TRY(flusher_init(&recorder->flusher, destination, description));
+    recorder->has_journal = recorder->flusher.file.path != NULL;
+    if (recorder->has_journal) {
+        recorder->path = text_copy(recorder->flusher.file.path);
+        row_queue_init(&recorder->queue, &recorder->flusher, description);
+    }
     return NULL;
 }
 
-static struct error *start_journal(struct recorder *recorder, const char *path)
+void recorder_start_flusher(struct recorder *recorder, void (*on_saved)(void))
 {
-    AUTO_FREE char *journal_path = NULL;
-    if (recorder->journal_directory)
-        TRY(name_distant_journal(recorder, path, &journal_path));
-    else
-        journal_path = text_format("%s" JOURNAL_SUFFIX, path);
-    struct error *error = journal_create(&recorder->journal, journal_path);
-    if (error && error->code == EEXIST) {
-        /* Another run's, live or killed: it is not ours to remove. */
-        free(error);
-        free(journal_path);
-        journal_path = text_format("%s.%.*s" JOURNAL_SUFFIX, path, SHORT_ID_LENGTH,
-                                   json_text_at(recorder->summary, "id"));
-        error = journal_create(&recorder->journal, journal_path);
-    }
-    if (error) {
-        errno = error->code;
-        free(error);
-        return error_errno("cannot write %s", recorder->journal_directory ? journal_path : path);
-    }
-    recorder->path = text_copy(path);
-    recorder->journal_path = text_copy(journal_path);
-    recorder->writing = recorder->summary_changed = true;
-    return NULL;
+    flusher_start(&recorder->flusher, on_saved);
 }
 
-static struct error *start_in_store(struct recorder *recorder, const char *directory)
+static void add_checkpoint_if_due(struct recorder *recorder, bool is_last)
 {
-    if (!directory)
-        return error_format("there is no store, since HOME is not set");
-    TRY(file_make_directories(directory));
-    AUTO_FREE char *path = store_path(directory, json_text_at(recorder->summary, "id"));
-    return start_journal(recorder, path);
-}
-
-static void start_in_default_store(struct recorder *recorder)
-{
-    AUTO_FREE char *directory = store_directory(NULL), *fallback = NULL;
-    AUTO_ERROR struct error *error = start_in_store(recorder, directory);
-    recorder->in_default_store = !error;
-    if (!error)
+    const struct checkpoint *last = &recorder->checkpoint;
+    struct checkpoint now = {recorder->queue.total_bytes, recorder->warnings.texts.count,
+                             recorder->summarizer.last[TREE_TIME].number,
+                             recorder->summarizer.peaks[METRIC_MEMORY]};
+    bool is_outdated = is_last || now.warnings != last->warnings ||
+                       now.journal_bytes - last->journal_bytes > CHECKPOINT_DISTANCE_BYTES ||
+                       now.time_s > (1 + CHECKPOINT_SHARE) * last->time_s ||
+                       now.peak_bytes > (1 + CHECKPOINT_SHARE) * last->peak_bytes;
+    bool has_room = is_last || recorder->queue.waiting_bytes < recorder->queue.limit_bytes;
+    if (now.journal_bytes < CHECKPOINTS_FROM_BYTES || !is_outdated || !has_room)
         return;
-    recorder->journal_directory = NULL;
-    AUTO_ERROR struct error *second = private_temporary(&fallback);
-    if (!second)
-        second = start_in_store(recorder, fallback);
-    if (recorder->quiet)
-        return;
-    if (second)
-        error_report(error_format("warning: %s; nothing is recorded", error->message));
-    else
-        error_report(error_format("warning: %s; recording to %s", error->message, recorder->path));
-}
-
-struct error *recorder_open(struct recorder *recorder, json_t *summary,
-                            const struct destination *destination, double idle_below_percent)
-{
-    *recorder = (struct recorder){.summary = summary,
-                                  .journal_directory = destination->journal_directory,
-                                  .quiet = destination->quiet,
-                                  .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
-    summarizer_init(&recorder->summarizer, idle_below_percent);
-    if (destination->none)
-        return NULL;
-    if (destination->file) {
-        TRY(store_check_replaceable(destination->file));
-        /* Write through a link, rather than replace it. */
-        AUTO_FREE char *target = realpath(destination->file, NULL);
-        return start_journal(recorder, target ? target : destination->file);
-    }
-    if (destination->store)
-        return start_in_store(recorder, destination->store);
-    start_in_default_store(recorder);
-    return NULL;
-}
-
-static void note_failure(struct recorder *recorder, struct error *error, const char *consequence)
-{
-    if (!recorder->failed)
-        summary_warn(recorder->summary, "recording-failed", "%s; %s", error->message, consequence);
-    if (!recorder->failed && !recorder->quiet)
-        error_report(error_format("warning: %s; %s", error->message, consequence));
-    recorder->failed = true;
-    recorder->writing = false;
-    free(error);
+    AUTO_JSON json_t *summary = summarizer_summary(&recorder->summarizer, SUMMARY_BRIEF);
+    row_queue_add_checkpoint(&recorder->queue, summary);
+    recorder->checkpoint = now;
 }
 
 void recorder_flush(struct recorder *recorder)
 {
     pthread_mutex_lock(&recorder->lock);
-    if (recorder->writing && recorder->summary_changed) {
-        AUTO_FREE char *json = json_to_text(recorder->summary, false);
-        journal_add_summary(&recorder->journal, json);
-        recorder->summary_changed = false;
+    if (recorder->has_journal) {
+        add_checkpoint_if_due(recorder, false);
+        row_queue_flush(&recorder->queue);
     }
-    struct error *error = recorder->writing ? journal_flush(&recorder->journal) : NULL;
-    if (error)
-        note_failure(recorder, error, "earlier samples are kept, and the job goes on");
     pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_flush_if_due(struct recorder *recorder, double until_next_s)
+{
+    double now_s = clock_now();
+    pthread_mutex_lock(&recorder->lock);
+    if (now_s + until_next_s - recorder->flushed_at_s > FLUSH_PERIOD_S) {
+        recorder_flush(recorder);
+        recorder->flushed_at_s = now_s;
+    }
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+void recorder_bring_journal_home(struct recorder *recorder)
+{
+    flusher_bring_home(&recorder->flusher);
+}
+
+static void send_to_journal(struct recorder *recorder, enum table_id table, const union cell *row)
+{
+    bool taken = row_queue_add(&recorder->queue, table, row);
+    if (table == TABLE_TREE)
+        recorder->lacks_last_tree_row = !taken;
+    if (table == TABLE_TREE && !taken)
+        recorder_warn_about(
+            recorder, "sampling-gap", "store",
+            "the store fell %s behind after %s, so the recording lacks samples from "
+            "then until it caught up. This summary includes them",
+            human_bytes((double)recorder->queue.limit_bytes).text,
+            human_seconds(row[TREE_TIME].number).text);
+    if (recorder->queue.encoder.block.length > BLOCK_BYTES)
+        recorder_flush(recorder);
 }
 
 /* Readers need valid UTF-8, and a bounded length. */
@@ -164,67 +125,91 @@ long recorder_add(struct recorder *recorder, enum table_id table, union cell *ro
         }
     }
     pthread_mutex_lock(&recorder->lock);
-    summarizer_add(&recorder->summarizer, table, stored);
-    if (recorder->writing)
-        journal_add_row(&recorder->journal, table, stored);
-    if (recorder->writing && recorder->journal.pending.length > FLUSH_AT_BYTES)
-        recorder_flush(recorder);
     long number = (long)recorder->rows[table]++;
+    summarizer_add(&recorder->summarizer, table, stored);
+    if (recorder->has_journal)
+        send_to_journal(recorder, table, stored);
     pthread_mutex_unlock(&recorder->lock);
     while (text_count)
         buffer_deinit(&texts[--text_count]);
     return number;
 }
 
+void recorder_fact(struct recorder *recorder, enum fact fact, double value)
+{
+    pthread_mutex_lock(&recorder->lock);
+    double known = recorder->summarizer.facts[fact];
+    if (value != known && !(isnan(value) && isnan(known)))
+        recorder_add(recorder, TABLE_FACTS,
+                     (union cell[FACT_COLUMNS]){
+                         [FACT_NAME] = {.text = fact_table[fact].name}, [FACT_VALUE] = {value}});
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+static size_t count_subjects(const struct recorder *recorder, const char *code)
+{
+    size_t count = 0;
+    array_each (key, &recorder->warnings.texts) {
+        const char *rest = text_after(*key, code);
+        count += rest && *rest == ' ';
+    }
+    return count;
+}
+
+static void add_warning(struct recorder *recorder, const char *code, const char *subject,
+                        const char *format, va_list arguments)
+{
+    AUTO_FREE char *key = text_format("%s %s", code, subject);
+    AUTO_BUFFER struct buffer message = {0};
+    size_t index;
+    pthread_mutex_lock(&recorder->lock);
+    size_t earlier = count_subjects(recorder, code);
+    if (earlier <= SUBJECTS_A_CODE && !names_find(&recorder->warnings, key, &index)) {
+        names_intern(&recorder->warnings, key);
+        buffer_vformat(&message, format, arguments);
+        if (earlier == SUBJECTS_A_CODE)
+            buffer_add_text(&message, ". Any more of this kind are not listed");
+        recorder_add(
+            recorder, TABLE_WARNINGS,
+            (union cell[WARNING_COLUMNS]){[WARNING_CODE] = {.text = code},
+                                          [WARNING_SUBJECT] = {.text = subject},
+                                          [WARNING_MESSAGE] = {.text = buffer_text(&message)}});
+    }
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void recorder_warn(struct recorder *recorder, const char *code, const char *format, ...)
 {
-    pthread_mutex_lock(&recorder->lock);
-    if (!summary_has_warning(recorder->summary, code)) {
-        AUTO_BUFFER struct buffer message = {0};
-        va_list arguments;
-        va_start(arguments, format);
-        buffer_vformat(&message, format, arguments);
-        va_end(arguments);
-        summary_warn(recorder->summary, code, "%s", buffer_text(&message));
-        recorder->summary_changed = true;
-    }
-    pthread_mutex_unlock(&recorder->lock);
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(recorder, code, "", format, arguments);
+    va_end(arguments);
 }
 
-void recorder_set(struct recorder *recorder, const char *key, json_t *value)
+void recorder_warn_about(struct recorder *recorder, const char *code, const char *subject,
+                         const char *format, ...)
 {
-    pthread_mutex_lock(&recorder->lock);
-    json_object_set_new(recorder->summary, key, value);
-    recorder->summary_changed = true;
-    pthread_mutex_unlock(&recorder->lock);
+    va_list arguments;
+    va_start(arguments, format);
+    add_warning(recorder, code, subject, format, arguments);
+    va_end(arguments);
 }
 
-void recorder_set_own_metric(struct recorder *recorder, const char *name, double value)
+double recorder_peak(struct recorder *recorder, enum metric gauge)
 {
     pthread_mutex_lock(&recorder->lock);
-    json_set_number(json_section(recorder->summary, "metrics"), name, value);
+    double peak = recorder->summarizer.peaks[gauge];
     pthread_mutex_unlock(&recorder->lock);
+    return peak;
 }
 
-void recorder_bring_journal_home(struct recorder *recorder)
+bool recorder_is_held(struct recorder *recorder)
 {
+    /* Only the owner of a recursive lock may release it. */
+    if (pthread_mutex_unlock(&recorder->lock) != 0)
+        return false;
     pthread_mutex_lock(&recorder->lock);
-    AUTO_FREE char *home = recorder->journal_directory && recorder->writing
-                               ? text_format("%s" JOURNAL_SUFFIX, recorder->path)
-                               : NULL;
-    AUTO_CLOSE int copy = home ? open(home, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
-    ssize_t count = -1;
-    for (off_t done = 0;
-         copy >= 0 && (count = sendfile(copy, recorder->journal.descriptor, &done, 1 << 30)) > 0;) {
-    }
-    if (count == 0 && dup3(copy, recorder->journal.descriptor, O_CLOEXEC) >= 0) {
-        unlink(recorder->journal_path);
-        text_replace(&recorder->journal_path, home);
-    } else if (copy >= 0) {
-        unlink(home);
-    }
-    recorder->journal_directory = NULL;
-    pthread_mutex_unlock(&recorder->lock);
+    return true;
 }
 
 void recorder_take_over(struct recorder *recorder)
@@ -232,51 +217,83 @@ void recorder_take_over(struct recorder *recorder)
     pthread_mutex_lock(&recorder->lock);
 }
 
-static void forget_paths(struct recorder *recorder)
+void recorder_close(struct recorder *recorder)
+{
+    recorder->summary = summarizer_summary(&recorder->summarizer, SUMMARY_FULL);
+    if (!recorder->has_journal)
+        return;
+    if (recorder->lacks_last_tree_row)
+        row_queue_insist(&recorder->queue, TABLE_TREE, recorder->summarizer.last);
+    add_checkpoint_if_due(recorder, true);
+    row_queue_flush(&recorder->queue);
+    struct error *lost_rows = NULL;
+    if (recorder->queue.has_overflowed)
+        lost_rows = error_format("the store fell too far behind for the recording to go on");
+    flusher_save(&recorder->flusher, recorder->summary, lost_rows);
+}
+
+bool recorder_is_saving(const struct recorder *recorder)
+{
+    return recorder->has_journal && !recorder->flusher.saved && !recorder->flusher.thread.failed;
+}
+
+unsigned recorder_progress(const struct recorder *recorder)
+{
+    return flusher_progress(&recorder->flusher);
+}
+
+static void forget_path(struct recorder *recorder)
 {
     free(recorder->path);
-    free(recorder->journal_path);
-    recorder->path = recorder->journal_path = NULL;
+    recorder->path = NULL;
 }
 
-/* Keeps the journal in place of the HDF5 file, if any of it reads. */
-static void keep_journal(struct recorder *recorder)
+static void leave_journal(struct recorder *recorder, struct journal_rest *rest)
 {
-    AUTO_RECORDING struct recording kept;
-    AUTO_ERROR struct error *error = recording_open(recorder->journal_path, &kept);
-    if (error)
-        recorder_abandon(recorder);
-    else
-        text_replace(&recorder->path, recorder->journal_path);
+    flusher_copy_rest(&recorder->flusher, rest);
+    recorder->path = text_copy(rest->path);
+    AUTO_FREE char *message = text_format(
+        "%s, so the recording is left as a journal. %s`runprof-analyze recover` finishes it",
+        recorder->flusher.thread.failed ? "saving met an internal fault"
+                                        : "the store is not answering",
+        rest->bytes.length ? "A background process adds its last rows when it can, and " : "");
+    summary_warn(recorder->summary, "recording-failed", "%s", message);
 }
 
-void recorder_finish(struct recorder *recorder)
+bool recorder_collect(struct recorder *recorder, struct journal_rest *rest)
 {
-    if (!recorder->path)
-        return;
-    recorder->summary_changed = true;
-    recorder_flush(recorder);
-    /* The file lacks rows after a failure, though the summary has seen them all. */
-    AUTO_JSON json_t *stored = json_copy(recorder->summary);
-    if (recorder->failed)
-        json_object_set_new(stored, "complete", json_false());
-    /* The job may have made a file of that name in the meantime. */
-    struct error *error = store_check_replaceable(recorder->path);
-    if (!error)
-        error = recording_publish(recorder->journal.descriptor, stored, recorder->path);
-    if (error) {
-        note_failure(recorder, error, "the journal is kept");
-        keep_journal(recorder);
-    } else {
-        unlink(recorder->journal_path);
+    const struct flusher *flusher = &recorder->flusher;
+    if (!recorder->has_journal)
+        return true;
+    forget_path(recorder);
+    if (!flusher->saved) {
+        leave_journal(recorder, rest);
+        return false;
     }
-    journal_close(&recorder->journal);
+    json_decref(recorder->summary);
+    recorder->summary = json_incref(flusher->saving.conversion.summary);
+    if (flusher->saving.path)
+        recorder->path = text_copy(flusher->saving.path);
+    recorder->is_as_asked = flusher->saving.is_as_asked;
+    recorder->in_default_store = recorder->is_as_asked && flusher->file.in_default_store;
+    return true;
 }
 
 void recorder_abandon(struct recorder *recorder)
 {
-    if (recorder->journal_path)
-        unlink(recorder->journal_path);
-    recorder->writing = false;
-    forget_paths(recorder);
+    if (recorder->summarizer.description)
+        recorder->summary = summarizer_summary(&recorder->summarizer, SUMMARY_BRIEF);
+    journal_file_delete(&recorder->flusher.file);
+    recorder->has_journal = false;
+    forget_path(recorder);
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+    summarizer_deinit(&recorder->summarizer);
+    row_queue_deinit(&recorder->queue);
+    flusher_deinit(&recorder->flusher);
+    names_deinit(&recorder->warnings);
+    json_decref(recorder->summary);
+    forget_path(recorder);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <math.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,31 +10,36 @@
 #include "writer/format1.h"
 #include "writer/hdf5/read.h"
 #include "writer/hdf5/seal.h"
-#include "writer/hdf5/write.h"
 #include "writer/journal/journal_liveness.h"
-#include "writer/journal/replay.h"
+#include "writer/journal/rows.h"
 #include "writer/reduce/summarizer.h"
 
 static struct error *parse_summary(const char *text, json_t **out)
 {
-    *out = text ? json_loads(text, 0, NULL) : NULL;
+    *out = json_loads(text, 0, NULL);
     if (!json_is_object(json_object_get(*out, "metrics")) ||
         !json_is_array(json_object_get(*out, "warnings")))
-        return error_format(text ? "damaged: its summary cannot be read"
-                                 : "the journal is cut short before its first row");
+        return error_format("damaged: its summary cannot be read");
     return NULL;
 }
 
-static void note_unfinished(struct recording *recording, const struct replay *replay,
-                            double modified_unix_s)
+static void note_state(struct recording *recording, const struct replay *replay,
+                       double modified_unix_s)
 {
     json_t *summary = recording->summary;
     struct short_text length = human_seconds(known_or(summary_metric(summary, METRIC_WALL), 0));
-    recording->live = !replay->damaged && journal_is_live(summary, modified_unix_s);
-    if (replay->damaged)
+    recording->live = journal_is_live(summary, modified_unix_s);
+    recording->is_whole = !replay->damaged && replay->unread_bytes == 0;
+    if (replay->damaged && replay->unread_bytes) {
         summary_warn(summary, "damaged", "the journal is damaged; only its first %s can be read",
                      length.text);
-    else if (recording->live)
+        return;
+    }
+    if (replay->damaged)
+        summary_warn(summary, "damaged", "the journal is damaged, but all its rows could be read");
+    if (summary_complete(summary))
+        return;
+    if (recording->live)
         summary_warn(summary, "running",
                      "this run is still being recorded; figures cover its first %s", length.text);
     else
@@ -45,28 +49,43 @@ static void note_unfinished(struct recording *recording, const struct replay *re
             length.text);
 }
 
-static struct error *open_journal(struct recording *recording, double modified_unix_s)
+static struct error *summarize_journal(struct replay *replay, json_t **out)
 {
-    struct summarizer summarizer;
-    summarizer_init(&summarizer, IDLE_BELOW_PERCENT);
-    struct replay replay = {.descriptor = recording->descriptor,
-                            .limit = recording->size,
-                            .visit = summarizer_add,
-                            .context = &summarizer,
-                            .tables = ~0U};
-    struct error *error = journal_replay(&replay);
-    if (!error)
-        error = parse_summary(replay.summary, &recording->summary);
-    if (!error && !summary_complete(recording->summary)) {
-        summarizer_finish(&summarizer, recording->summary);
-        note_unfinished(recording, &replay, modified_unix_s);
+    AUTO_FREE char *text = NULL;
+    AUTO_JSON json_t *description = NULL;
+    TRY(journal_description(replay->descriptor, replay->limit, &text));
+    TRY(parse_summary(text, &description));
+    /* Format 1 ended a journal with its finished summary, and had no facts to make it from. */
+    if (summary_complete(description)) {
+        *out = json_incref(description);
+        return journal_replay(replay);
     }
-    free(replay.summary);
+    struct summarizer summarizer;
+    summarizer_init(&summarizer, description);
+    replay->visit = summarizer_add;
+    replay->context = &summarizer;
+    replay->tables = ALL_TABLES;
+    struct error *error = journal_replay(replay);
+    *out = summarizer_summary(&summarizer, SUMMARY_FULL);
     summarizer_deinit(&summarizer);
     return error;
 }
 
-static struct error *open_contents(struct recording *recording)
+static struct error *open_journal(struct recording *recording, double modified_unix_s,
+                                  enum summary_detail detail)
+{
+    struct replay replay = {.descriptor = recording->descriptor, .limit = recording->size};
+    AUTO_FREE char *checkpoint =
+        detail == SUMMARY_BRIEF ? journal_last_checkpoint(replay.descriptor, replay.limit) : NULL;
+    if (checkpoint)
+        TRY(parse_summary(checkpoint, &recording->summary));
+    else
+        TRY(summarize_journal(&replay, &recording->summary));
+    note_state(recording, &replay, modified_unix_s);
+    return NULL;
+}
+
+static struct error *open_contents(struct recording *recording, enum summary_detail detail)
 {
     struct stat status;
     if (recording->descriptor < 0 || fstat(recording->descriptor, &status) != 0)
@@ -78,21 +97,34 @@ static struct error *open_contents(struct recording *recording)
     recording->size = status.st_size;
     recording->is_journal = journal_recognise(recording->descriptor);
     if (recording->is_journal)
-        return open_journal(recording, (double)status.st_mtime);
+        return open_journal(recording, (double)status.st_mtime, detail);
     AUTO_FREE char *summary = NULL;
     TRY(hdf5_reader_open(recording->path, recording->descriptor, &recording->hdf5, &summary));
     descriptor_close(&recording->descriptor);
     return parse_summary(summary, &recording->summary);
 }
 
-struct error *recording_open(const char *path, struct recording *out)
+static struct error *open_with(const char *path, enum summary_detail detail, struct recording *out)
 {
     *out = (struct recording){.path = text_copy(path)};
     out->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct error *error = open_contents(out);
+    struct error *error = open_contents(out, detail);
     if (error)
         recording_close(out);
     return error_wrap(error, "%s", path);
+}
+
+struct error *recording_open(const char *path, struct recording *out)
+{
+    return open_with(path, SUMMARY_FULL, out);
+}
+
+struct error *recording_read_summary(const char *path, json_t **out)
+{
+    AUTO_RECORDING struct recording recording;
+    TRY(open_with(path, SUMMARY_BRIEF, &recording));
+    *out = json_incref(recording.summary);
+    return NULL;
 }
 
 void recording_anonymise(struct recording *recording)
@@ -133,51 +165,12 @@ struct error *recording_scan(const struct recording *recording, enum table_id ta
                             .limit = recording->size,
                             .visit = visit,
                             .context = context,
-                            .tables = 1U << table};
-    struct error *error = journal_replay(&replay);
-    free(replay.summary);
-    return error_wrap(error, "%s", recording->path);
+                            .tables = TABLE_BIT(table)};
+    return error_wrap(journal_rows(&replay), "%s", recording->path);
 }
 
 bool recording_recognise(const char *path)
 {
     AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return descriptor >= 0 && (seal_present(descriptor) || journal_recognise(descriptor));
-}
-
-static struct error *convert(int journal, const json_t *summary, const char *path)
-{
-    struct hdf5_writer *writer;
-    TRY(hdf5_writer_create(path, &writer));
-    struct replay replay = {.descriptor = journal,
-                            .limit = lseek(journal, 0, SEEK_END),
-                            .visit = hdf5_writer_add,
-                            .context = writer,
-                            .tables = ~0U};
-    struct error *read_error = journal >= 0 ? journal_replay(&replay) : NULL;
-    free(replay.summary);
-    struct error *write_error = hdf5_writer_finish(writer, summary);
-    if (!write_error)
-        return read_error;
-    free(read_error);
-    return write_error;
-}
-
-struct error *recording_publish(int journal, const json_t *summary, const char *path)
-{
-    /* Named after the run, so that recovering it clears what a killed conversion left. */
-    AUTO_FREE char *directory = file_directory(path);
-    AUTO_FREE char *temporary =
-        text_format("%s/.%s.tmp", directory, text_basename(json_text_at(summary, "id")));
-    unlink(temporary);
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (descriptor < 0)
-        return error_errno("cannot write in %s", directory);
-    close(descriptor);
-    struct error *error = convert(journal, summary, temporary);
-    if (!error && rename(temporary, path) != 0)
-        error = error_errno("cannot create %s", path);
-    if (error)
-        unlink(temporary);
-    return error;
 }

@@ -9,10 +9,11 @@
 
 struct recording {
     char *path;
-    /* For an unfinished journal this is worked out from the rows, and marked incomplete. */
+    /* For a journal this is worked out from the rows. */
     json_t *summary;
     bool is_journal;
-    bool live; /* a journal whose writer seems to be running */
+    bool live;     /* a journal whose writer seems to be running */
+    bool is_whole; /* a journal that is neither damaged nor cut short within a block */
     bool anonymous;
     struct anonymiser anonymiser;
     int descriptor;
@@ -20,8 +21,12 @@ struct recording {
     struct hdf5_reader *hdf5;
 };
 
-/* An error names the file and the cause. After one, there is nothing to close. */
+/* An error names the file and the cause. After one, there is nothing to close. Its code is ENODATA
+ * for a journal that has nothing in it yet. */
 MUST_CHECK struct error *recording_open(const char *path, struct recording *out);
+/* Only the summary, for lists of runs. For a long journal it is the last checkpoint's, which lacks
+ * the leading roles and functions, and at most the last 0.2% of the run. */
+MUST_CHECK struct error *recording_read_summary(const char *path, json_t **out);
 /* From here on, its summary and rows name no user, host, directory or argument. */
 void recording_anonymise(struct recording *recording);
 void recording_close(struct recording *recording);
@@ -34,7 +39,3 @@ MUST_CHECK struct error *recording_scan(const struct recording *recording, enum 
 
 /* Whether the file is one of ours, judged without opening it as HDF5. */
 bool recording_recognise(const char *path);
-
-/* Writes a journal as HDF5 with the given summary, and publishes it by rename. With no journal
- * (-1), the file holds the summary alone. After a failure `path` is as it was. */
-MUST_CHECK struct error *recording_publish(int journal, const json_t *summary, const char *path);

@@ -6,7 +6,7 @@
 #include "analyze/commands.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
-#include "writer/recording.h"
+#include "writer/convert.h"
 #include "writer/store.h"
 
 enum { USUAL_ROWS = 10 };
@@ -30,11 +30,11 @@ static struct error *store_runs(const char *store, const json_t *runs, json_t *r
     AUTO_TEXTS text_array made = {0};
     struct error *error = file_make_directories(store);
     for (size_t i = 0; !error && i < json_array_size(runs); i++) {
-        const json_t *summary = json_array_get(runs, i);
+        json_t *summary = json_array_get(runs, i);
         AUTO_FREE char *path = store_path(store, json_text_at(summary, "id"));
         if (file_exists(path))
             continue;
-        error = recording_publish(-1, summary, path);
+        error = convert_journal(&(struct conversion){.journal = -1, .summary = summary}, path);
         if (error)
             break;
         *array_push(&made) = text_copy(path);

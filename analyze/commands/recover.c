@@ -5,6 +5,7 @@
 #include "analyze/store/select.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "writer/convert.h"
 #include "writer/recording.h"
 #include "writer/store.h"
 #include "writer/summary/summary.h"
@@ -16,11 +17,16 @@ static const struct answer_column columns[] = {
     {"path", "FILE", CELL_TEXT},
 };
 
-static bool holds_run(const char *path, const char *id)
+/* Whether the file there says no more than the journal does, and so may be replaced. */
+static bool is_superseded(const char *path, const struct recording *journal)
 {
-    AUTO_RECORDING struct recording other;
-    AUTO_ERROR struct error *error = recording_open(path, &other);
-    return !error && text_equal(json_text_at(other.summary, "id"), id);
+    if (text_equal(path, journal->path))
+        return journal->is_whole;
+    AUTO_JSON json_t *other = NULL;
+    AUTO_ERROR struct error *error = recording_read_summary(path, &other);
+    return !error && text_equal(json_text_at(other, "id"), json_text_at(journal->summary, "id")) &&
+           !(summary_metric(other, METRIC_WALL) >
+             known_or(summary_metric(journal->summary, METRIC_WALL), 0));
 }
 
 /* Where the run was to go, unless something else is there by now. */
@@ -35,7 +41,7 @@ static char *destination_of(const struct recording *journal)
     AUTO_FREE char *directory = file_directory(named);
     if (*named && access(directory, W_OK) == 0)
         text_replace(&path, named);
-    if (!file_exists(path) || holds_run(path, id))
+    if (!file_exists(path) || is_superseded(path, journal))
         return text_copy(path);
     return text_format("%s.%.*s.h5", path, SHORT_ID_LENGTH, text_basename(id));
 }
@@ -44,11 +50,16 @@ static struct error *recover(const struct recording *journal, struct answer *ans
 {
     AUTO_FREE char *path = destination_of(journal);
     TRY(store_check_replaceable(path));
-    TRY(recording_publish(journal->descriptor, journal->summary, path));
-    /* Past the damage there may be rows that someone can still dig out. */
+    struct conversion conversion = {journal->descriptor, journal->summary};
+    TRY(convert_journal(&conversion, path));
+    /* In the part that could not be read there may be rows that someone can still dig out. */
     if (summary_has_warning(journal->summary, "damaged"))
         answer_warn(answer, "damaged",
-                    "%s is damaged, and is kept; only its first part was recovered", journal->path);
+                    "%s is damaged, and is kept; all that can be read of it was recovered",
+                    journal->path);
+    else if (!conversion.took_all)
+        answer_warn(answer, "incomplete",
+                    "%s ends within a block, which cannot be read, so it is kept", journal->path);
     else if (!text_equal(path, journal->path))
         unlink(journal->path);
     json_t *row = json_add_object(answer->main->rows);

@@ -26,16 +26,16 @@ static void add_problem(struct catalog *catalog, const char *path, const char *m
 static void add_file(struct catalog *catalog, const char *name, uint64_t stamp)
 {
     AUTO_FREE char *path = text_format("%s/%s", catalog->directory, name);
-    AUTO_RECORDING struct recording recording;
-    AUTO_ERROR struct error *error = recording_open(path, &recording);
+    AUTO_JSON json_t *summary = NULL;
+    AUTO_ERROR struct error *error = recording_read_summary(path, &summary);
     /* The run may have finished since the directory was read. */
     if (error && error->code == ENOENT && text_ends_with(path, JOURNAL_SUFFIX)) {
         path[strlen(path) - strlen(JOURNAL_SUFFIX)] = '\0';
         free(error);
-        error = recording_open(path, &recording);
+        error = recording_read_summary(path, &summary);
     }
     if (!error) {
-        struct entry *entry = entry_create(path, recording.summary);
+        struct entry *entry = entry_create(path, summary);
         entry->stamp = stamp;
         *array_push(&catalog->entries) = entry;
         return;

@@ -65,10 +65,12 @@ void rank_info_find(struct procfs *fs, struct rank_info *out)
     const char *job = first_variable("SLURM_JOB_ID SLURM_JOBID PBS_JOBID"),
                *step = first_variable("SLURM_STEP_ID SLURM_STEPID");
     AUTO_FREE char *address = getenv("PMI_RANK") ? hydra_address(fs) : NULL;
-    /* mpirun's ranks inherit the variables of the script or daemon that started them. A batch
-     * script has a task number too, but no step. */
+    /* mpirun's ranks inherit the variables of the script or daemon that started them. */
     bool by_mpirun = address || getenv("OMPI_COMM_WORLD_RANK");
-    bool by_srun = !by_mpirun && job && first_number("SLURM_PROCID", -1) >= !step;
+    /* A batch script is task 0 with no step. */
+    long task = first_number("SLURM_PROCID", -1);
+    bool is_srun_task = task > 0 || (task == 0 && step);
+    bool by_srun = job && is_srun_task && !by_mpirun;
     *out = (struct rank_info){
         .rank = first_number(
             by_srun ? "SLURM_PROCID" : "OMPI_COMM_WORLD_RANK PMI_RANK PMIX_RANK PALS_RANKID", -1),
@@ -79,12 +81,12 @@ void rank_info_find(struct procfs *fs, struct rank_info *out)
         out->node = text_copy(first_variable("SLURMD_NODENAME"));
     if (job)
         out->job = text_copy(job);
-    if (by_srun)
-        out->step = text_copy(step ? step : "0");
     else if (out->rank >= 0)
-        *(job ? &out->step : &out->job) = launch_id(fs, address);
-    if (out->rank >= 0 && !out->step)
-        out->step = text_copy("0");
+        out->job = launch_id(fs, address);
+    if (by_srun && step)
+        out->step = text_copy(step);
+    else if (out->rank >= 0)
+        out->step = job && !by_srun ? launch_id(fs, address) : text_copy("0");
 }
 
 static void add_tag(json_t *tags, const char *key, const char *value)

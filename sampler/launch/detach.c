@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "proc/base/file.h"
-#include "sampler/launch/supervise.h"
+#include "sampler/launch/signals.h"
 
 enum { HIGHEST_INHERITED = 1024 };
 
@@ -22,7 +22,7 @@ static _Noreturn void stand_in_front(pid_t back, int from_back, char **argv)
     while (read(from_back, &status, sizeof status) != sizeof status &&
            waitpid(back, &status, WNOHANG) <= 0) {
         bool to_group;
-        int signal = supervise_next_signal(&probe, &to_group);
+        int signal = signals_next(&probe, &to_group);
         if (signal && !to_group)
             kill(back, signal);
     }
@@ -35,7 +35,7 @@ struct error *detach_split(char **argv)
     int ends[2];
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return error_errno("cannot detach");
-    supervise_block_signals();
+    signals_block();
     front = getpid();
     pid_t back = fork();
     if (back < 0)

@@ -92,6 +92,11 @@ void job_signal(struct job *job, int signal)
     pthread_mutex_unlock(&job->lock);
 }
 
+void job_wake_main_thread(void)
+{
+    syscall(SYS_tgkill, getpid(), getpid(), SIGCHLD);
+}
+
 void exit_with_status(int status)
 {
     if (WIFSIGNALED(status)) {

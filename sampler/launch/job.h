@@ -41,5 +41,8 @@ MUST_CHECK struct error *job_launch(struct job *job, char *const *command, char 
 /* Whether the job has ended. It stays a zombie, for the tree to read and reap. */
 bool job_poll(struct job *job);
 void job_signal(struct job *job, int signal);
+/* Makes the main thread, which waits for signals, look round again. Safe in a signal handler. */
+void job_wake_main_thread(void);
+
 /* Ends runprof the way that `status` tells of: by the same signal, without a core, or exit code. */
 _Noreturn void exit_with_status(int status);

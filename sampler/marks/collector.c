@@ -31,6 +31,11 @@ struct bunch {
     double time_s, spans;
 };
 
+struct held_value {
+    double time_s, number;
+    bool is_held;
+};
+
 struct collector {
     struct recorder *recorder;
     const struct secrets *secrets;
@@ -45,11 +50,12 @@ struct collector {
     }) open;
     double spent; /* marks taken, less what time has earned */
     double losses[LOSS_KINDS];
-    ARRAY(struct bunch) bunches; /* by label: its last long spans */
+    ARRAY(struct held_value) last_values; /* by label */
+    ARRAY(struct bunch) bunches;          /* by label: its last long spans */
     double long_spans, bunched_spans, largest_bunch;
 };
 
-static struct error *add_pattern(struct collector *collector, const char *text, json_t *summary)
+static struct error *add_pattern(struct collector *collector, const char *text, json_t *description)
 {
     const char *equals = strchr(text, '=');
     if (!equals)
@@ -60,7 +66,7 @@ static struct error *add_pattern(struct collector *collector, const char *text, 
     if (direction && text_in_list(direction, ":higher :lower"))
         *direction++ = '\0';
     if (!mark_name_is_free(pattern->name) ||
-        json_object_get(json_object_get(summary, "metrics"), pattern->name))
+        json_object_get(json_object_get(description, "metrics"), pattern->name))
         return error_format("'%s' is taken, or is not made of letters, digits and _",
                             pattern->name);
     int code;
@@ -72,13 +78,13 @@ static struct error *add_pattern(struct collector *collector, const char *text, 
         pcre2_get_error_message(code, cause, sizeof cause);
         return error_format("'%s': %s", equals + 1, (const char *)cause);
     }
-    json_set_number(json_section(summary, "metrics"), pattern->name, NAN);
+    json_set_number(json_section(description, "metrics"), pattern->name, NAN);
     if (direction)
-        json_set_text(json_section(summary, "better"), pattern->name, direction);
+        json_set_text(json_section(description, "better"), pattern->name, direction);
     return NULL;
 }
 
-struct error *collector_create(const struct options *options, json_t *summary,
+struct error *collector_create(const struct options *options, json_t *description,
                                struct collector **out)
 {
     struct collector *collector = *out = allocate(1, sizeof *collector);
@@ -89,7 +95,7 @@ struct error *collector_create(const struct options *options, json_t *summary,
         allocate_fail();
     pcre2_set_match_limit(collector->limits, MATCH_STEP_LIMIT);
     array_each (text, &options->metrics)
-        TRY(error_wrap(add_pattern(collector, *text, summary), "--metric"));
+        TRY(error_wrap(add_pattern(collector, *text, description), "--metric"));
     return NULL;
 }
 
@@ -105,39 +111,60 @@ void collector_lose(struct collector *collector, enum loss loss)
     collector->losses[loss]++;
 }
 
+static long label_row(struct collector *collector, const char *label)
+{
+    size_t row;
+    if (names_find(&collector->labels, label, &row))
+        return (long)row;
+    AUTO_FREE char *safe = redact_text(collector->secrets, label);
+    names_intern(&collector->labels, label);
+    return recorder_add(collector->recorder, TABLE_LABELS, &(union cell){.text = safe});
+}
+
+/* False, with the loss counted, if marks come too fast. */
+static bool spend(struct collector *collector, double time_s)
+{
+    collector->spent = fmax(collector->spent, MARKS_PER_S * time_s);
+    if (collector->spent - MARKS_PER_S * time_s >= BURST_MARKS) {
+        collector_lose(collector, LOSS_FLOOD);
+        return false;
+    }
+    collector->spent++;
+    return true;
+}
+
 /* NO_ROW, with the loss counted, if there is no room for another mark with that label. */
 static long admit(struct collector *collector, const char *label, double time_s)
 {
     struct names *labels = &collector->labels;
     size_t row;
-    AUTO_FREE char *group =
-        labels->texts.count >= DETAILED_LABELS && !names_find(labels, label, &row)
-            ? mark_group(label)
-            : NULL;
-    label = group ? group : label;
-    bool known = names_find(labels, label, &row);
-    collector->spent = fmax(collector->spent, MARKS_PER_S * time_s);
-    if (collector->spent - MARKS_PER_S * time_s >= BURST_MARKS ||
-        (!known && labels->texts.count == LABEL_LIMIT)) {
+    AUTO_FREE char *group = NULL;
+    if (labels->texts.count >= DETAILED_LABELS && !names_find(labels, label, &row))
+        label = group = mark_group(label);
+    if (labels->texts.count >= LABEL_LIMIT && !names_find(labels, label, &row)) {
         collector_lose(collector, LOSS_FLOOD);
         return NO_ROW;
     }
-    collector->spent++;
-    if (known)
-        return (long)row;
-    AUTO_FREE char *safe = redact_text(collector->secrets, label);
-    names_intern(labels, label);
-    return recorder_add(collector->recorder, TABLE_LABELS, &(union cell){.text = safe});
+    return spend(collector, time_s) ? label_row(collector, label) : NO_ROW;
 }
 
-static void add_value(struct collector *collector, const char *name, double value, double time_s)
+static void write_value(struct collector *collector, long label, struct held_value value)
 {
-    recorder_set_own_metric(collector->recorder, name, value);
-    union cell row[VALUE_COLUMNS] = {[VALUE_TIME] = {time_s},
-                                     [VALUE_LABEL] = {(double)admit(collector, name, time_s)},
-                                     [VALUE_NUMBER] = {value}};
-    if (row[VALUE_LABEL].number != NO_ROW)
-        recorder_add(collector->recorder, TABLE_VALUES, row);
+    union cell row[VALUE_COLUMNS] = {[VALUE_TIME] = {value.time_s},
+                                     [VALUE_LABEL] = {(double)label},
+                                     [VALUE_NUMBER] = {value.number}};
+    recorder_add(collector->recorder, TABLE_VALUES, row);
+}
+
+/* A metric is its last value, so in a flood that one is held back and not lost. */
+static void add_value(struct collector *collector, const char *name, double number, double time_s)
+{
+    long label = label_row(collector, name);
+    struct held_value value = {time_s, number, .is_held = !spend(collector, time_s)};
+    array_extend(&collector->last_values, (size_t)label + 1);
+    collector->last_values.items[label] = value;
+    if (!value.is_held)
+        write_value(collector, label, value);
 }
 
 static void add_span(struct collector *collector, long label, double duration_s, double time_s)
@@ -251,6 +278,9 @@ void collector_finish(struct collector *collector)
         "marks beyond the limits", "lines that are not marks",
         "ends with no begin",      "begins with no end"};
     AUTO_BUFFER struct buffer text = {0};
+    array_each (value, &collector->last_values)
+        if (value->is_held)
+            write_value(collector, value - collector->last_values.items, *value);
     collector->losses[LOSS_UNENDED] += (double)collector->open.count;
     for (int loss = 0; loss < LOSS_KINDS; loss++)
         if (collector->losses[loss])
@@ -270,8 +300,7 @@ void collector_finish(struct collector *collector)
         recorder_warn(collector->recorder, "metric-unmatched", "%s", text.data);
     /* Threads or ranks that keep in step do end together. */
     if (collector->bunched_spans > 0.75 * collector->long_spans &&
-        collector->largest_bunch >
-            known_or(collector->recorder->summarizer.peaks[METRIC_THREADS], 1))
+        collector->largest_bunch > known_or(recorder_peak(collector->recorder, METRIC_THREADS), 1))
         recorder_warn(collector->recorder, "marks-buffered",
                       "marks arrived in bursts, so their lengths are known but not when they ran. "
                       "Have the job flush its output, as python -u does");

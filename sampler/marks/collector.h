@@ -7,8 +7,8 @@
 
 struct collector;
 
-/* Checks each --metric, and adds it to the summary as unknown. */
-MUST_CHECK struct error *collector_create(const struct options *options, json_t *summary,
+/* Checks each --metric, and adds it to the run's description as unknown. */
+MUST_CHECK struct error *collector_create(const struct options *options, json_t *description,
                                           struct collector **out);
 void collector_attach(struct collector *collector, struct recorder *recorder,
                       const struct secrets *secrets);

@@ -17,7 +17,7 @@
 #include "writer/parse/marks.h"
 
 enum {
-    SOURCE_LIMIT = 3,
+    FEED_LIMIT = 3,
     RECALLED_BYTES = 64,
     BLIND_POLL_MS = 10,
     SLOW_POLL_MS = 1000,
@@ -26,7 +26,7 @@ enum {
 #define LONGEST_FINISH_S 2.0
 #define LARGEST_LAG_BYTES (64 * MIB)
 
-struct source {
+struct feed {
     int descriptor;
     enum { MARKS_FILE, OUTPUT_FILE, RELAY } kind;
     bool done;
@@ -42,7 +42,7 @@ struct source {
 struct listener {
     struct collector *collector;
     struct monitor *monitor;
-    struct source sources[SOURCE_LIMIT];
+    struct feed feeds[FEED_LIMIT];
     size_t count;
     char *marks_path;
     int notices, stop;
@@ -51,24 +51,23 @@ struct listener {
     struct relay_message message;
 };
 
-static void take_bytes(struct listener *listener, struct source *source, const char *bytes,
+static void take_bytes(struct listener *listener, struct feed *feed, const char *bytes,
                        size_t count, double time_s)
 {
     bool marked = false;
     for (const char *c = bytes; c < bytes + count; c++) {
         if (*c == '\n' || *c == '\r') {
-            source->line[source->length] = '\0';
-            if (!source->skipping)
-                marked |=
-                    collector_take(listener->collector, source->line, source->kind != MARKS_FILE,
-                                   fmax(0, time_s - listener->monitor->job->start_s));
-            source->length = 0;
-            source->skipping = false;
-        } else if (source->length < MARK_LINE_LIMIT) {
-            source->line[source->length] = *c;
-            source->length += *c != '\0';
-        } else if (!source->skipping) {
-            source->skipping = true;
+            feed->line[feed->length] = '\0';
+            if (!feed->skipping)
+                marked |= collector_take(listener->collector, feed->line, feed->kind != MARKS_FILE,
+                                         fmax(0, time_s - listener->monitor->job->start_s));
+            feed->length = 0;
+            feed->skipping = false;
+        } else if (feed->length < MARK_LINE_LIMIT) {
+            feed->line[feed->length] = *c;
+            feed->length += *c != '\0';
+        } else if (!feed->skipping) {
+            feed->skipping = true;
             collector_lose(listener->collector, LOSS_LONG_LINE);
         }
     }
@@ -76,20 +75,20 @@ static void take_bytes(struct listener *listener, struct source *source, const c
         monitor_hurry(listener->monitor);
 }
 
-static void note_gap(struct listener *listener, struct source *source)
+static void note_gap(struct listener *listener, struct feed *feed)
 {
-    source->skipping = true;
+    feed->skipping = true;
     collector_lose(listener->collector, LOSS_OUTPUT);
 }
 
-static bool read_relay(struct listener *listener, struct source *source)
+static bool read_relay(struct listener *listener, struct feed *feed)
 {
     const struct relay_message *message = &listener->message;
-    ssize_t count = recv(source->descriptor, &listener->message, sizeof *message, MSG_DONTWAIT);
+    ssize_t count = recv(feed->descriptor, &listener->message, sizeof *message, MSG_DONTWAIT);
     if (count <= 0) {
         /* A relay that ends with our question unread resets the connection, ahead of what it sent.
          */
-        source->done |= count == 0;
+        feed->done |= count == 0;
         return false;
     }
     if (message->failure)
@@ -98,42 +97,41 @@ static bool read_relay(struct listener *listener, struct source *source)
                       "job may not have noticed",
                       strerror(message->failure));
     if (message->after_gap)
-        note_gap(listener, source);
-    take_bytes(listener, source, message->bytes,
+        note_gap(listener, feed);
+    take_bytes(listener, feed, message->bytes,
                (size_t)count - offsetof(struct relay_message, bytes), message->time_s);
-    source->done = message->caught_up;
-    return !source->done;
+    feed->done = message->caught_up;
+    return !feed->done;
 }
 
-static bool read_file(struct listener *listener, struct source *source)
+static bool read_file(struct listener *listener, struct feed *feed)
 {
     char *bytes = listener->message.bytes;
     struct stat status;
-    if (fstat(source->descriptor, &status) == 0 &&
-        (double)(status.st_size - source->offset) > LARGEST_LAG_BYTES) {
-        source->offset = status.st_size - (off_t)MIB;
-        source->recalled_length = 0;
-        note_gap(listener, source);
+    if (fstat(feed->descriptor, &status) == 0 &&
+        (double)(status.st_size - feed->offset) > LARGEST_LAG_BYTES) {
+        feed->offset = status.st_size - (off_t)MIB;
+        feed->recalled_length = 0;
+        note_gap(listener, feed);
     }
-    size_t known = source->recalled_length;
-    ssize_t count =
-        pread(source->descriptor, bytes, RELAY_CHUNK_BYTES, source->offset - (off_t)known);
-    if (count >= 0 && ((size_t)count < known || memcmp(bytes, source->recalled, known) != 0)) {
-        source->offset = 0;
-        source->length = source->recalled_length = 0;
+    size_t known = feed->recalled_length;
+    ssize_t count = pread(feed->descriptor, bytes, RELAY_CHUNK_BYTES, feed->offset - (off_t)known);
+    if (count >= 0 && ((size_t)count < known || memcmp(bytes, feed->recalled, known) != 0)) {
+        feed->offset = 0;
+        feed->length = feed->recalled_length = 0;
         return true;
     }
     if (count <= (ssize_t)known)
         return false;
-    source->offset += count - (ssize_t)known;
-    source->recalled_length = count < RECALLED_BYTES ? (size_t)count : RECALLED_BYTES;
-    memcpy(source->recalled, bytes + count - source->recalled_length, source->recalled_length);
-    take_bytes(listener, source, bytes + known, (size_t)count - known, clock_now());
+    feed->offset += count - (ssize_t)known;
+    feed->recalled_length = count < RECALLED_BYTES ? (size_t)count : RECALLED_BYTES;
+    memcpy(feed->recalled, bytes + count - feed->recalled_length, feed->recalled_length);
+    take_bytes(listener, feed, bytes + known, (size_t)count - known, clock_now());
     /* Marks that have been read need no room. */
-    if (source->kind == MARKS_FILE && source->offset >> 20 != (source->offset - count) >> 20 &&
-        source->offset > 1 << 20)
-        fallocate(source->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                  source->offset - RECALLED_BYTES);
+    if (feed->kind == MARKS_FILE && feed->offset >> 20 != (feed->offset - count) >> 20 &&
+        feed->offset > 1 << 20)
+        fallocate(feed->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  feed->offset - RECALLED_BYTES);
     return true;
 }
 
@@ -141,11 +139,10 @@ static bool read_file(struct listener *listener, struct source *source)
 static bool read_all(struct listener *listener)
 {
     bool more = false;
-    for (struct source *source = listener->sources; source < listener->sources + listener->count;
-         source++) {
+    for (struct feed *feed = listener->feeds; feed < listener->feeds + listener->count; feed++) {
         int turns = 0;
-        while (!source->done && turns < CHUNKS_A_TURN &&
-               (source->kind == RELAY ? read_relay : read_file)(listener, source))
+        while (!feed->done && turns < CHUNKS_A_TURN &&
+               (feed->kind == RELAY ? read_relay : read_file)(listener, feed))
             turns++;
         more |= turns == CHUNKS_A_TURN;
     }
@@ -155,12 +152,12 @@ static bool read_all(struct listener *listener)
 /* Returns how many relays have more to send, or -1 when told to stop. */
 static int await(struct listener *listener, int timeout_ms)
 {
-    struct pollfd ready[2 + SOURCE_LIMIT] = {{listener->stop, POLLIN}, {listener->notices, POLLIN}};
+    struct pollfd ready[2 + FEED_LIMIT] = {{listener->stop, POLLIN}, {listener->notices, POLLIN}};
     int relays = 0;
-    for (const struct source *source = listener->sources;
-         source < listener->sources + listener->count; source++)
-        if (source->kind == RELAY && !source->done)
-            ready[2 + relays++] = (struct pollfd){source->descriptor, POLLIN};
+    for (const struct feed *feed = listener->feeds; feed < listener->feeds + listener->count;
+         feed++)
+        if (feed->kind == RELAY && !feed->done)
+            ready[2 + relays++] = (struct pollfd){feed->descriptor, POLLIN};
     poll(ready, 2 + (nfds_t)relays, timeout_ms);
     char notices[4096];
     while (ready[1].revents && read(listener->notices, notices, sizeof notices) == sizeof notices) {
@@ -171,13 +168,17 @@ static int await(struct listener *listener, int timeout_ms)
 static void *listen_on(void *argument)
 {
     struct listener *listener = argument;
-    while (await(listener, read_all(listener) ? 0
-                           : listener->blind  ? BLIND_POLL_MS
-                                              : SLOW_POLL_MS) >= 0) {
-    }
+    int timeout_ms;
+    do {
+        timeout_ms = listener->blind ? BLIND_POLL_MS : SLOW_POLL_MS;
+        if (read_all(listener))
+            timeout_ms = 0;
+        /* With a long --interval, the monitor would not. */
+        recorder_flush_if_due(listener->monitor->recorder, 0);
+    } while (await(listener, timeout_ms) >= 0);
     for (size_t i = 0; i < listener->count; i++)
-        if (listener->sources[i].kind == RELAY)
-            send(listener->sources[i].descriptor, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+        if (listener->feeds[i].kind == RELAY)
+            send(listener->feeds[i].descriptor, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     double deadline_s = clock_now() + LONGEST_FINISH_S;
     bool more = true;
     while (more && clock_now() < deadline_s)
@@ -186,14 +187,14 @@ static void *listen_on(void *argument)
     if (more)
         collector_lose(listener->collector, LOSS_OUTPUT);
     for (size_t i = 0; !more && i < listener->count; i++)
-        take_bytes(listener, &listener->sources[i], "\n", 1, clock_now());
+        take_bytes(listener, &listener->feeds[i], "\n", 1, clock_now());
     return NULL;
 }
 
-static void watch_file(struct listener *listener, struct source source, const char *path)
+static void watch_file(struct listener *listener, struct feed feed, const char *path)
 {
     listener->blind |= inotify_add_watch(listener->notices, path, IN_MODIFY) < 0;
-    listener->sources[listener->count++] = source;
+    listener->feeds[listener->count++] = feed;
 }
 
 static struct error *add_marks_file(struct listener *listener)
@@ -205,7 +206,7 @@ static struct error *add_marks_file(struct listener *listener)
     if (descriptor < 0)
         return error_errno("cannot create %s", listener->marks_path);
     setenv("RUNPROF_MARKS", listener->marks_path, true);
-    watch_file(listener, (struct source){descriptor, MARKS_FILE}, listener->marks_path);
+    watch_file(listener, (struct feed){descriptor, MARKS_FILE}, listener->marks_path);
     return NULL;
 }
 
@@ -220,12 +221,12 @@ static struct error *add_output(struct listener *listener, int target, const str
     int descriptor = S_ISREG(status->st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor >= 0) {
         off_t offset = flags & O_APPEND ? status->st_size : lseek(target, 0, SEEK_CUR);
-        watch_file(listener, (struct source){descriptor, OUTPUT_FILE, .offset = offset}, path);
+        watch_file(listener, (struct feed){descriptor, OUTPUT_FILE, .offset = offset}, path);
         return NULL;
     }
     struct relay relay;
     TRY(relay_start(&relay, target, listener->monitor->options->argv));
-    listener->sources[listener->count++] = (struct source){relay.socket, RELAY};
+    listener->feeds[listener->count++] = (struct feed){relay.socket, RELAY};
     *array_push(&listener->monitor->tree.strangers) = relay.pid;
     *job_end = relay.job_end;
     return NULL;

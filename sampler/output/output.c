@@ -44,12 +44,12 @@ static void describe_saved(const struct options *options, const struct recorder 
     AUTO_FREE char *text = NULL;
     if (recorder->in_default_store)
         text = text_format("%.*s (see: runprof-analyze report)", SHORT_ID_LENGTH, id);
-    else if (options->store && !options->record)
+    else if (options->store && !options->record && recorder->is_as_asked)
         text = text_format("%.*s (see: runprof-analyze report --store %s)", SHORT_ID_LENGTH, id,
                            options->store);
     else
         text = text_format("%s (see: runprof-analyze report FILE)",
-                           options->record && !strchr(options->record, '%') && !recorder->failed
+                           options->record && !strchr(options->record, '%') && recorder->is_as_asked
                                ? options->record
                                : recorder->path);
     style_field(out, style, "Saved", text);
@@ -61,6 +61,21 @@ static void add_field(void *out, const char *label, const char *text)
     style_field(out, &style, label, text);
 }
 
+static bool is_about_saving(const json_t *warning)
+{
+    return text_in_list(json_text_at(warning, "code"), "recording-failed recording-moved");
+}
+
+/* These are printed whatever form the summary takes. */
+static void report_saving(const json_t *summary)
+{
+    size_t i;
+    const json_t *warning;
+    json_array_foreach (json_object_get(summary, "warnings"), i, warning)
+        if (is_about_saving(warning))
+            error_report(error_format("warning: %s", json_text_at(warning, "message")));
+}
+
 static void describe_run(const struct options *options, const struct recorder *recorder,
                          struct buffer *out)
 {
@@ -70,9 +85,8 @@ static void describe_run(const struct options *options, const struct recorder *r
     buffer_format(out, "%srunprof: %s%s\n", style.bold, headline, style.reset);
     describe_fields(summary, true, add_field, out);
     size_t i;
-    /* A failure to record was printed when it happened. */
     json_array_foreach (json_object_get(summary, "warnings"), i, warning)
-        if (!text_equal(json_text_at(warning, "code"), "recording-failed"))
+        if (!is_about_saving(warning))
             add_field(out, "Warning", json_text_at(warning, "message"));
     if (recorder->path)
         describe_saved(options, recorder, &style, out);
@@ -97,6 +111,8 @@ void output_write(const struct output *output, const struct options *options, co
                   const struct recorder *recorder)
 {
     AUTO_BUFFER struct buffer text = {0};
+    if (!output->quiet)
+        report_saving(recorder->summary);
     if (options->format)
         gnu_time_format(&text, options->format, options->quiet, job, recorder->summary);
     else if (output->json != STDERR_FILENO && !job->exec_failure && !options->battery &&

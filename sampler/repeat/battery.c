@@ -14,7 +14,7 @@
 #include "proc/base/style.h"
 #include "proc/base/text.h"
 #include "sampler/info/rank_info.h"
-#include "sampler/launch/supervise.h"
+#include "sampler/launch/signals.h"
 #include "sampler/output/output.h"
 #include "sampler/repeat/combinations.h"
 #include "sampler/run.h"
@@ -64,10 +64,10 @@ static int await(struct battery *battery, pid_t child)
         error_report(error_errno("cannot start a process"));
     while (child > 0 && waitpid(child, &status, WNOHANG) == 0) {
         bool to_group;
-        int signal = supervise_next_signal(&battery->probe, &to_group);
+        int signal = signals_next(&battery->probe, &to_group);
         if (signal && !to_group)
             kill(child, signal);
-        if (supervise_asks_to_stop(signal))
+        if (signals_asks_to_stop(signal))
             battery->interruption = signal;
     }
     battery->stopped |= battery->interruption;
@@ -221,7 +221,7 @@ struct error *battery_run(const struct options *options, const struct inheritanc
     TRY(output_empty_files(options));
     battery.total =
         (double)battery.combinations.count * (double)(options->warmup + options->repeat);
-    supervise_block_signals();
+    signals_block();
     group_signal_probe_start(&battery.probe, options->argv);
     for (size_t index = 0; index < battery.combinations.count && !battery.stopped; index++) {
         combinations_get(&battery.combinations, index, &battery.settings);

@@ -101,16 +101,15 @@ static void describe(const struct stacks *stacks)
     struct unwind_counts counts = stacks->interface->counts(stacks->unwinder);
     const struct ring *ring = stacks->router.reader.ring;
     double dropped = router_dropped(&stacks->router);
-    json_t *section = json_object();
-    json_set_number(section, "hz", stacks->hz);
-    json_set_number(section, "lowest_hz", stacks->lowest_hz);
-    json_set_number(section, "samples", counts.samples);
-    json_set_number(section, "incomplete", counts.incomplete);
-    json_set_number(section, "dropped", dropped);
-    json_set_number(section, "python", counts.python);
-    json_set_number(section, "torn", counts.torn);
-    json_set_number(section, "handler_s", ring ? (double)ring->handler_ns / 1e9 : 0);
-    recorder_set(stacks->tree->recorder, "stacks", section);
+    struct recorder *recorder = stacks->tree->recorder;
+    recorder_fact(recorder, FACT_STACKS_HZ, stacks->hz);
+    recorder_fact(recorder, FACT_STACKS_LOWEST_HZ, stacks->lowest_hz);
+    recorder_fact(recorder, FACT_STACKS_SAMPLES, counts.samples);
+    recorder_fact(recorder, FACT_STACKS_INCOMPLETE, counts.incomplete);
+    recorder_fact(recorder, FACT_STACKS_DROPPED, dropped);
+    recorder_fact(recorder, FACT_STACKS_PYTHON, counts.python);
+    recorder_fact(recorder, FACT_STACKS_TORN, counts.torn);
+    recorder_fact(recorder, FACT_STACKS_HANDLER_TIME, ring ? (double)ring->handler_ns / 1e9 : 0);
     if (dropped > 0.01 * counts.samples)
         recorder_warn(stacks->tree->recorder, "stacks-dropped",
                       "%.0f stack samples were dropped because runprof could not keep up; try a "

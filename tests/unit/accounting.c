@@ -76,8 +76,8 @@ static int start_world(__attribute__((unused)) void **state)
     table[ROOT] = (struct simulated){.alive = true, .layout = 1, .own = 1};
     publish(ROOT);
     assert_ok(procfs_init(&rig.fs, "proc"));
-    assert_ok(recorder_open(&rig.recorder, summary_create("0", "test"),
-                            &(struct destination){.none = true}, IDLE_BELOW_PERCENT));
+    AUTO_JSON json_t *description = summary_create("0", "test");
+    assert_ok(recorder_open(&rig.recorder, description, &(struct destination){.none = true}));
     tree_init(&rig.tree, &rig.fs, &rig.recorder, &rig.secrets);
     rig.tree.root = ROOT;
     tree_adopt(&rig.tree, ROOT, NULL);
@@ -87,8 +87,7 @@ static int start_world(__attribute__((unused)) void **state)
 static int stop_world(__attribute__((unused)) void **state)
 {
     tree_deinit(&rig.tree);
-    summarizer_deinit(&rig.recorder.summarizer);
-    json_decref(rig.recorder.summary);
+    recorder_deinit(&rig.recorder);
     procfs_deinit(&rig.fs);
     for (pid_t pid = 1; pid < PIDS; pid++)
         vanish(pid);

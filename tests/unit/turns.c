@@ -116,8 +116,8 @@ static int start_idle_tree(__attribute__((unused)) void **state)
     put_file("idle/1/cgroup", "0::/\n");
     put_file("idle/1/mountinfo", "1 1 0:1 / %s/cgroup rw - cgroup2 cgroup2 rw\n", here);
     assert_ok(procfs_init(&rig.fs, "idle"));
-    assert_ok(recorder_open(&rig.recorder, summary_create("0", "test"),
-                            &(struct destination){.none = true}, IDLE_BELOW_PERCENT));
+    AUTO_JSON json_t *description = summary_create("0", "test");
+    assert_ok(recorder_open(&rig.recorder, description, &(struct destination){.none = true}));
     tree_init(&rig.tree, &rig.fs, &rig.recorder, &rig.secrets);
     rig.tree.root = ROOT;
     charge_cgroup(0);
@@ -133,8 +133,7 @@ static int start_idle_tree(__attribute__((unused)) void **state)
 static int stop_idle_tree(__attribute__((unused)) void **state)
 {
     tree_deinit(&rig.tree);
-    summarizer_deinit(&rig.recorder.summarizer);
-    json_decref(rig.recorder.summary);
+    recorder_deinit(&rig.recorder);
     procfs_deinit(&rig.fs);
     return 0;
 }

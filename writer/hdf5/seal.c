@@ -43,7 +43,7 @@ struct error *seal_append(const char *path)
     struct seal seal = {.length = (uint64_t)status.st_size};
     memcpy(seal.magic, SEAL_MAGIC, sizeof seal.magic);
     if (!checksum(descriptor, seal.length, &seal.checksum) ||
-        !file_write_all(descriptor, &seal, sizeof seal) || fsync(descriptor) != 0)
+        !file_write_all(descriptor, &seal, sizeof seal))
         return error_errno("cannot write the recording");
     return NULL;
 }

@@ -8,7 +8,7 @@
 
 #include "proc/base/error.h"
 
-/* Appends the seal and syncs the file. */
+/* The file must be closed in HDF5 first. */
 MUST_CHECK struct error *seal_append(const char *path);
 bool seal_present(int descriptor);
 /* False only if there is a seal and the contents do not match it. */

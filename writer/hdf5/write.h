@@ -11,5 +11,5 @@ struct hdf5_writer;
 MUST_CHECK struct error *hdf5_writer_create(const char *path, struct hdf5_writer **out);
 /* A row_visitor. A failure is kept for `hdf5_writer_finish`. */
 void hdf5_writer_add(void *writer, enum table_id table, const union cell *row);
-/* Completes, seals and syncs the file, and frees the writer whatever happens. */
+/* Completes and seals the file, and frees the writer whatever happens. */
 MUST_CHECK struct error *hdf5_writer_finish(struct hdf5_writer *writer, const json_t *summary);

@@ -19,7 +19,16 @@ struct block_header {
 
 enum { BLOCK_LIMIT_BYTES = 16 << 20, JOURNAL_TABLE_LIMIT = 128 };
 
-enum record_type { RECORD_SCHEMA = 'T', RECORD_SUMMARY = 'S', RECORD_ROW = 0x80 /* + table */ };
+enum record_type {
+    RECORD_SCHEMA = 'T',
+    RECORD_DESCRIPTION = 'S',
+    RECORD_CHECKPOINT = 'C',
+    RECORD_ROW = 0x80, /* plus the table */
+};
+
+/* A checkpoint is a brief summary in a block of its own, for those who list runs. A journal longer
+ * than this has one, never much further than that from its end. */
+enum { CHECKPOINTS_FROM_BYTES = 2 << 20, CHECKPOINT_DISTANCE_BYTES = 1 << 20 };
 
 /* The low two bits of a number's varint. The rest is a zigzag difference from the last value. */
 enum number_code { NUMBER_WHOLE, NUMBER_FINE, NUMBER_RAW, NUMBER_UNKNOWN };

@@ -1,5 +1,6 @@
 #include "writer/journal/replay.h"
 
+#include <errno.h>
 #include <math.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -9,6 +10,9 @@
 #include "proc/base/text.h"
 #include "writer/journal/format.h"
 
+/* Mending a block's length takes a search, which a hostile file must not make us repeat. */
+enum { MENDING_LIMIT = 8 };
+
 /* One table as the writer laid it out, and where its columns go in ours. */
 struct stored_table {
     int table; /* -1: unknown to us */
@@ -17,6 +21,20 @@ struct stored_table {
     int target[64];
     double previous[64];
     union cell row[COLUMN_LIMIT];
+};
+
+/* A window on the file: a long journal has a small block for every second. */
+struct window {
+    struct buffer bytes;
+    off_t start;
+};
+
+struct reader {
+    struct replay *replay;
+    struct window window;
+    struct stored_table *tables[JOURNAL_TABLE_LIMIT];
+    int mendings;
+    char **description; /* or NULL */
 };
 
 bool journal_recognise(int descriptor)
@@ -95,31 +113,28 @@ static bool read_row(struct cursor *in, struct stored_table *stored, const struc
         if (stored->target[i] >= 0)
             stored->row[stored->target[i]] = cell;
     }
-    if (!in->failed && stored->table >= 0 && replay->visit && (replay->tables >> stored->table & 1))
+    if (!in->failed && stored->table >= 0 && (replay->tables & TABLE_BIT(stored->table)))
         replay->visit(replay->context, stored->table, stored->row);
     return true;
 }
 
-static bool read_records(struct cursor in, struct stored_table **tables, struct replay *replay)
+static bool read_records(struct cursor in, struct reader *reader)
 {
     bool sound = true;
     while (sound && in.left) {
         unsigned type = cursor_byte(&in);
-        if (type >= RECORD_ROW)
-            sound = read_row(&in, tables[type - RECORD_ROW], replay);
-        else if (type == RECORD_SUMMARY)
-            text_replace(&replay->summary, cursor_text(&in));
-        else
-            sound = type == RECORD_SCHEMA && read_schema(&in, tables);
+        if (type >= RECORD_ROW) {
+            sound = read_row(&in, reader->tables[type - RECORD_ROW], reader->replay);
+        } else if (type == RECORD_DESCRIPTION || type == RECORD_CHECKPOINT) {
+            const char *json = cursor_text(&in);
+            if (type == RECORD_DESCRIPTION && reader->description)
+                text_replace(reader->description, json);
+        } else {
+            sound = type == RECORD_SCHEMA && read_schema(&in, reader->tables);
+        }
     }
     return sound && !in.failed;
 }
-
-/* A window on the file: a long journal has a small block for every second. */
-struct window {
-    struct buffer bytes;
-    off_t start;
-};
 
 static const void *view(struct window *window, const struct replay *replay, off_t offset,
                         size_t length)
@@ -139,36 +154,118 @@ static const void *view(struct window *window, const struct replay *replay, off_
     return buffer_text(&window->bytes) + (offset - window->start);
 }
 
-static void read_blocks(struct replay *replay, struct stored_table **tables)
+static bool block_is_sound(const void *bytes, struct block_header header)
 {
-    struct window window = {0};
-    struct block_header header;
-    off_t offset = sizeof(struct journal_header);
-    for (const void *bytes;
-         !replay->damaged && (bytes = view(&window, replay, offset, sizeof header));) {
-        memcpy(&header, bytes, sizeof header);
-        offset += (off_t)sizeof header;
-        replay->damaged = header.length > BLOCK_LIMIT_BYTES;
-        if (replay->damaged || !(bytes = view(&window, replay, offset, header.length)))
-            break;
-        offset += header.length;
-        replay->damaged = crc32(0, bytes, header.length) != header.checksum ||
-                          !read_records(cursor_over(bytes, header.length), tables, replay);
+    return bytes && header.length && crc32(0, bytes, header.length) == header.checksum;
+}
+
+/* A damaged length looks like a file that was cut short. The checksum tells them apart, and says
+ * where the block really ends. Returns the block's bytes, or NULL. */
+static const void *mend_length(struct reader *reader, off_t offset, struct block_header *header)
+{
+    off_t left = reader->replay->limit - offset;
+    size_t longest = left < BLOCK_LIMIT_BYTES ? (size_t)left : BLOCK_LIMIT_BYTES;
+    if (reader->mendings++ == MENDING_LIMIT)
+        return NULL;
+    const Bytef *bytes = view(&reader->window, reader->replay, offset, longest);
+    uLong checksum = 0;
+    for (uint32_t length = 1; bytes && length <= longest; length++) {
+        checksum = crc32(checksum, bytes + length - 1, 1);
+        if (checksum == header->checksum) {
+            header->length = length;
+            return bytes;
+        }
     }
-    buffer_deinit(&window.bytes);
+    return NULL;
+}
+
+/* Returns whether it could be read, and if so moves `offset` past it. */
+static bool read_block(struct reader *reader, off_t *offset)
+{
+    struct replay *replay = reader->replay;
+    struct block_header header;
+    const void *bytes = view(&reader->window, replay, *offset, sizeof header);
+    if (!bytes)
+        return false;
+    memcpy(&header, bytes, sizeof header);
+    off_t start = *offset + (off_t)sizeof header;
+    bool is_possible = header.length <= BLOCK_LIMIT_BYTES;
+    bytes = is_possible ? view(&reader->window, replay, start, header.length) : NULL;
+    if (!block_is_sound(bytes, header)) {
+        bool seems_cut = is_possible && !bytes;
+        bytes = mend_length(reader, start, &header);
+        replay->damaged |= bytes || !seems_cut;
+        if (!bytes)
+            return false;
+    }
+    if (!read_records(cursor_over(bytes, header.length), reader)) {
+        replay->damaged = true;
+        return false;
+    }
+    *offset = start + header.length;
+    return true;
+}
+
+static struct error *cut_short(void)
+{
+    struct error *error = error_format("the journal is cut short before its first row");
+    error->code = ENODATA;
+    return error;
+}
+
+static struct error *read_journal(struct reader *reader)
+{
+    struct replay *replay = reader->replay;
+    struct journal_header header;
+    if (pread(replay->descriptor, &header, sizeof header, 0) != sizeof header)
+        return cut_short();
+    if (header.version > FORMAT_VERSION)
+        return error_format("written by a newer runprof (format %u; this one reads up to %d)",
+                            header.version, FORMAT_VERSION);
+    bool wants_first_block_only = reader->description && header.version > 1;
+    off_t offset = sizeof header;
+    while (read_block(reader, &offset) && !wants_first_block_only) {
+    }
+    replay->unread_bytes = replay->limit - offset;
+    buffer_deinit(&reader->window.bytes);
+    for (size_t i = 0; i < JOURNAL_TABLE_LIMIT; i++)
+        free(reader->tables[i]);
+    return NULL;
 }
 
 struct error *journal_replay(struct replay *replay)
 {
-    struct journal_header header;
-    if (pread(replay->descriptor, &header, sizeof header, 0) != sizeof header)
-        return error_format("the journal is cut short before its first row");
-    if (header.version > FORMAT_VERSION)
-        return error_format("written by a newer runprof (format %u; this one reads up to %d)",
-                            header.version, FORMAT_VERSION);
-    struct stored_table *tables[JOURNAL_TABLE_LIMIT] = {0};
-    read_blocks(replay, tables);
-    for (size_t i = 0; i < JOURNAL_TABLE_LIMIT; i++)
-        free(tables[i]);
-    return NULL;
+    return read_journal(&(struct reader){.replay = replay});
+}
+
+struct error *journal_description(int descriptor, off_t limit, char **json)
+{
+    struct replay replay = {.descriptor = descriptor, .limit = limit};
+    *json = NULL;
+    TRY(read_journal(&(struct reader){.replay = &replay, .description = json}));
+    if (*json)
+        return NULL;
+    return replay.damaged ? error_format("the journal is damaged before its first row")
+                          : cut_short();
+}
+
+char *journal_last_checkpoint(int descriptor, off_t limit)
+{
+    const size_t searched = 2 * CHECKPOINT_DISTANCE_BYTES;
+    struct replay replay = {.descriptor = descriptor, .limit = limit};
+    struct window window = {0};
+    const char *bytes = limit > CHECKPOINTS_FROM_BYTES
+                            ? view(&window, &replay, limit - (off_t)searched, searched)
+                            : NULL;
+    char *json = NULL;
+    struct block_header header;
+    for (size_t at = searched - 2; bytes && !json && at >= sizeof header; at--) {
+        if (bytes[at] != RECORD_CHECKPOINT || bytes[at + 1] != '{')
+            continue;
+        memcpy(&header, bytes + at - sizeof header, sizeof header);
+        if (header.length <= searched - at && block_is_sound(bytes + at, header))
+            json = text_slice(bytes + at + 1, header.length - 1);
+    }
+    buffer_deinit(&window.bytes);
+    return json;
 }

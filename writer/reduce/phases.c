@@ -158,3 +158,15 @@ struct idle_figures phases_idle_figures(const struct phases *phases)
     return (struct idle_figures){startup_s, idle_s / phases->accounted.time_s, 100 * cpu_s / idle_s,
                                  wakeups / idle_s};
 }
+
+struct idle_figures phases_idle_figures_so_far(const struct phases *phases)
+{
+    struct phases ended = *phases;
+    memset(&ended.found, 0, sizeof ended.found);
+    array_each (phase, &phases->found)
+        *array_push(&ended.found) = *phase;
+    phases_finish(&ended);
+    struct idle_figures figures = phases_idle_figures(&ended);
+    array_free(&ended.found);
+    return figures;
+}

@@ -50,3 +50,5 @@ struct idle_figures {
     double startup_s, share, cpu_percent, wakeups_per_s;
 };
 struct idle_figures phases_idle_figures(const struct phases *phases);
+/* The same before `phases_finish`, as if the run ended now. */
+struct idle_figures phases_idle_figures_so_far(const struct phases *phases);

@@ -3,15 +3,21 @@
 #include <math.h>
 
 #include "proc/base/text.h"
+#include "writer/reduce/ending.h"
+#include "writer/stack_sample.h"
 
 enum { LEADERS = 5 };
 
-void summarizer_init(struct summarizer *summarizer, double idle_below_percent)
+void summarizer_init(struct summarizer *summarizer, json_t *description)
 {
-    *summarizer = (struct summarizer){.peak_time_s = NAN};
+    *summarizer = (struct summarizer){.description = json_incref(description),
+                                      .peak_time_s = NAN,
+                                      .own_metrics = json_object(),
+                                      .warnings = json_array()};
     schema_blank_row(TABLE_TREE, summarizer->last);
     metrics_set_unknown(summarizer->peaks, SERIES_COUNT);
-    phases_init(&summarizer->phases, idle_below_percent);
+    metrics_set_unknown(summarizer->facts, FACT_COUNT);
+    phases_init(&summarizer->phases, summary_idle_below_percent(description));
 }
 
 void summarizer_deinit(struct summarizer *summarizer)
@@ -20,6 +26,10 @@ void summarizer_deinit(struct summarizer *summarizer)
     usage_deinit(&summarizer->usage);
     profile_deinit(&summarizer->profile);
     array_free(&summarizer->cpu_s);
+    text_array_free(&summarizer->labels);
+    json_decref(summarizer->description);
+    json_decref(summarizer->own_metrics);
+    json_decref(summarizer->warnings);
 }
 
 static void add_tree(struct summarizer *summarizer, const union cell *row)
@@ -39,29 +49,75 @@ static void add_tree(struct summarizer *summarizer, const union cell *row)
 
 static void add_stack_sample(struct summarizer *summarizer, const union cell *row)
 {
-    long stack = row_number(row[STACK_SAMPLE_STACK], summarizer->profile.stacks.count);
-    long activity = row_number(row[STACK_SAMPLE_ACTIVITY], ACTIVITY_COUNT);
-    if (stack == NO_ROW || activity == NO_ROW)
+    struct stack_sample sample;
+    if (!stack_sample_from_row(row, summarizer->profile.stacks.count, &sample))
         return;
-    summarizer->activity_s[activity] += row[STACK_SAMPLE_SECONDS].number;
-    if (activity == ACTIVITY_CPU) {
-        array_extend(&summarizer->cpu_s, (size_t)stack + 1);
-        summarizer->cpu_s.items[stack] += row[STACK_SAMPLE_SECONDS].number;
+    summarizer->stack_samples++;
+    summarizer->activity_s[sample.activity] += sample.seconds;
+    if (sample.activity == ACTIVITY_CPU) {
+        array_extend(&summarizer->cpu_s, (size_t)sample.stack + 1);
+        summarizer->cpu_s.items[sample.stack] += sample.seconds;
     }
+}
+
+static void add_value(struct summarizer *summarizer, const union cell *row)
+{
+    long label = row_number(row[VALUE_LABEL], summarizer->labels.count);
+    if (label != NO_ROW && metric_find(summarizer->labels.items[label]) < 0)
+        json_set_number(summarizer->own_metrics, summarizer->labels.items[label],
+                        row[VALUE_NUMBER].number);
+}
+
+static void add_fact(struct summarizer *summarizer, const union cell *row)
+{
+    int fact = fact_find(row[FACT_NAME].text);
+    if (fact >= 0)
+        summarizer->facts[fact] = row[FACT_VALUE].number;
+}
+
+static void add_warning(struct summarizer *summarizer, const union cell *row)
+{
+    json_t *warning = json_add_object(summarizer->warnings);
+    json_set_text(warning, "code", row[WARNING_CODE].text);
+    json_set_text(warning, "message", row[WARNING_MESSAGE].text);
 }
 
 void summarizer_add(void *context, enum table_id table, const union cell *row)
 {
     struct summarizer *summarizer = context;
-    if (table == TABLE_TREE)
+    switch (table) {
+    case TABLE_TREE:
         add_tree(summarizer, row);
-    else if (table == TABLE_STACK_SAMPLES)
+        break;
+    case TABLE_PROCESSES:
+    case TABLE_PROCESS_SAMPLES:
+        usage_add(&summarizer->usage, table, row);
+        break;
+    case TABLE_FRAMES:
+    case TABLE_STACKS:
+        profile_add(&summarizer->profile, table, row);
+        break;
+    case TABLE_STACK_SAMPLES:
         add_stack_sample(summarizer, row);
-    usage_add(&summarizer->usage, table, row);
-    profile_add(&summarizer->profile, table, row);
+        break;
+    case TABLE_LABELS:
+        *array_push(&summarizer->labels) = text_copy(row[LABEL_NAME].text);
+        break;
+    case TABLE_VALUES:
+        add_value(summarizer, row);
+        break;
+    case TABLE_FACTS:
+        add_fact(summarizer, row);
+        break;
+    case TABLE_WARNINGS:
+        add_warning(summarizer, row);
+        break;
+    default:
+        break;
+    }
 }
 
-static void set_metrics(struct summarizer *summarizer, json_t *summary)
+static void set_metrics(const struct summarizer *summarizer, json_t *summary)
 {
     const union cell *last = summarizer->last;
     double wall_s = last[TREE_TIME].number;
@@ -71,7 +127,7 @@ static void set_metrics(struct summarizer *summarizer, json_t *summary)
         else if (metric_table[metric].peak_of)
             summary_set_metric(summary, metric, summarizer->peaks[metric_table[metric].peak_of]);
     }
-    struct idle_figures idle = phases_idle_figures(&summarizer->phases);
+    struct idle_figures idle = phases_idle_figures_so_far(&summarizer->phases);
     double efficiency =
         last[METRIC_CPU].number / (wall_s * summary_number(summary, "allocation", "cores"));
     summary_set_metric(summary, METRIC_WALL, wall_s);
@@ -90,17 +146,19 @@ static void set_metrics(struct summarizer *summarizer, json_t *summary)
 
 static void set_roles(const struct usage *usage, json_t *summary)
 {
-    json_t *roles = json_list(summary, "roles");
+    json_t *roles = json_array();
+    size_t count = usage->groups.count;
+    AUTO_FREE struct usage_group *groups = usage_sorted_groups(usage);
     double unseen_s = 0;
-    array_each (group, &usage->groups) {
-        unseen_s += group->unseen_cpu_s;
-        if (json_array_size(roles) == LEADERS)
-            continue;
+    for (size_t i = 0; i < count; i++)
+        unseen_s += groups[i].unseen_cpu_s;
+    for (size_t i = 0; i < count && i < LEADERS; i++) {
         json_t *role = json_add_object(roles);
-        json_set_text(role, "role", group->role);
-        json_set_number(role, "count", group->count);
-        json_set_number(role, "cpu_s", group->counters[METRIC_CPU]);
+        json_set_text(role, "role", groups[i].role);
+        json_set_number(role, "count", groups[i].count);
+        json_set_number(role, "cpu_s", groups[i].counters[METRIC_CPU]);
     }
+    json_object_set_new(summary, "roles", roles);
     json_set_number(summary, "unseen_cpu_s", unseen_s);
 }
 
@@ -128,17 +186,25 @@ static void set_hot(const struct summarizer *summarizer, json_t *summary)
     json_t *stacks = json_section(summary, "stacks");
     json_set_number(stacks, "covered_cpu_s", summarizer->activity_s[ACTIVITY_CPU]);
     json_set_number(stacks, "uncovered_cpu_s", summarizer->activity_s[ACTIVITY_UNCOVERED]);
+    json_set_number(stacks, "rows", summarizer->stack_samples);
 }
 
-void summarizer_finish(struct summarizer *summarizer, json_t *summary)
+json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_detail detail)
 {
-    phases_finish(&summarizer->phases);
-    usage_finish(&summarizer->usage);
+    json_t *summary = json_deep_copy(summarizer->description);
+    if (!summary)
+        allocate_fail();
     set_metrics(summarizer, summary);
+    json_object_update(json_section(summary, "metrics"), summarizer->own_metrics);
     json_t *peak = json_section(summary, "peak");
     json_set_number(peak, "time_s", summarizer->peak_time_s);
     json_object_set_new(peak, "inferred", json_boolean(summarizer->peak_inferred));
-    set_roles(&summarizer->usage, summary);
-    if (json_object_get(summary, "stacks"))
+    AUTO_JSON json_t *warnings = json_deep_copy(summarizer->warnings);
+    json_array_extend(json_list(summary, "warnings"), warnings);
+    ending_apply(summarizer->facts, summary);
+    if (detail == SUMMARY_FULL)
+        set_roles(&summarizer->usage, summary);
+    if (detail == SUMMARY_FULL && json_object_get(summary, "stacks"))
         set_hot(summarizer, summary);
+    return summary;
 }

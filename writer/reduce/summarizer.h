@@ -1,7 +1,9 @@
-/* Works out a run's summary from its rows, as they arrive and without keeping them. The sampler
- * feeds it while the job runs; a reader feeds it from a journal that was never finished. */
+/* A run's summary is a function of its description and its rows, and this is that function. The
+ * recorder feeds it while the job runs, and a reader feeds it from a journal. It keeps each
+ * distinct frame, stack, role, label and phase, but no samples. */
 #pragma once
 
+#include "writer/facts.h"
 #include "writer/reduce/growth.h"
 #include "writer/reduce/phases.h"
 #include "writer/reduce/profile.h"
@@ -9,6 +11,7 @@
 #include "writer/summary/summary.h"
 
 struct summarizer {
+    json_t *description;
     union cell last[TREE_COLUMNS];
     double peaks[SERIES_COUNT];
     double peak_time_s;
@@ -19,11 +22,22 @@ struct summarizer {
     struct profile profile;
     number_array cpu_s; /* by stack */
     double activity_s[ACTIVITY_COUNT];
+    double stack_samples;
+    text_array labels;
+    json_t *own_metrics, *warnings;
+    double facts[FACT_COUNT];
 };
 
-void summarizer_init(struct summarizer *summarizer, double idle_below_percent);
+/* Keeps a reference to the description, which holds the run's settings. */
+void summarizer_init(struct summarizer *summarizer, json_t *description);
 /* A row_visitor for every table. */
 void summarizer_add(void *summarizer, enum table_id table, const union cell *row);
-/* Sets the summary's metrics and its "peak", "roles" and "hot". No rows may follow. */
-void summarizer_finish(struct summarizer *summarizer, json_t *summary);
+
+enum summary_detail {
+    SUMMARY_BRIEF, /* without the leading roles and functions, which take long to find */
+    SUMMARY_FULL,
+};
+
+/* A new summary of the rows so far. More may follow. */
+json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_detail detail);
 void summarizer_deinit(struct summarizer *summarizer);

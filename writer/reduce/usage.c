@@ -127,6 +127,15 @@ void usage_finish(struct usage *usage)
     array_sort(&usage->groups, by_cpu);
 }
 
+struct usage_group *usage_sorted_groups(const struct usage *usage)
+{
+    struct usage_group *groups = allocate(usage->groups.count, sizeof *groups);
+    for (size_t i = 0; i < usage->groups.count; i++)
+        groups[i] = usage->groups.items[i];
+    qsort(groups, usage->groups.count, sizeof *groups, by_cpu);
+    return groups;
+}
+
 void usage_deinit(struct usage *usage)
 {
     map_free_values(&usage->members);

@@ -39,4 +39,6 @@ struct usage {
 void usage_add(void *usage, enum table_id table, const union cell *row);
 /* Sorts the groups by CPU time. No rows may follow. */
 void usage_finish(struct usage *usage);
+/* An allocated copy of the groups so far, sorted by CPU time. */
+NEVER_NULL struct usage_group *usage_sorted_groups(const struct usage *usage);
 void usage_deinit(struct usage *usage);

@@ -53,6 +53,12 @@ void summary_set_idle(json_t *summary, const struct idle_figures *idle)
     summary_set_metric(summary, METRIC_IDLE_WAKEUPS, idle->wakeups_per_s);
 }
 
+double summary_idle_below_percent(const json_t *summary)
+{
+    double percent = summary_number(summary, "sampling", "idle_below_percent");
+    return percent > 0 ? percent : IDLE_BELOW_PERCENT;
+}
+
 bool summary_complete(const json_t *summary)
 {
     return json_is_true(json_object_get(summary, "complete"));

@@ -13,6 +13,8 @@ void summary_set_started(json_t *summary, double unix_s);
 double summary_metric(const json_t *summary, enum metric metric);
 void summary_set_metric(json_t *summary, enum metric metric, double value);
 void summary_set_idle(json_t *summary, const struct idle_figures *idle);
+/* The run's --idle-below. */
+double summary_idle_below_percent(const json_t *summary);
 bool summary_complete(const json_t *summary);
 /* A number in one of the summary's sections, such as "allocation". */
 double summary_number(const json_t *summary, const char *section, const char *key);

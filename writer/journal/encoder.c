@@ -1,26 +1,16 @@
-#include "writer/journal/append.h"
+#include "writer/journal/encoder.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <string.h>
 #include <zlib.h>
 
-#include "proc/base/file.h"
 #include "writer/journal/format.h"
 
-struct error *journal_create(struct journal *journal, const char *path)
+void journal_add_header(struct buffer *out)
 {
-    *journal =
-        (struct journal){.descriptor = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
-    if (journal->descriptor < 0)
-        return error_errno("cannot create %s", path);
     struct journal_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, JOURNAL_MAGIC, sizeof header.magic);
-    /* A full disk is no reason not to run the job: the first flush will report it. */
-    if (!file_write_all(journal->descriptor, &header, sizeof header))
-        journal->header_failure = errno;
-    return NULL;
+    buffer_append(out, &header, sizeof header);
 }
 
 static void add_text(struct buffer *out, const char *text)
@@ -52,17 +42,15 @@ static void add_number(struct buffer *out, double previous, double value)
     }
 }
 
-static struct buffer *start_record(struct journal *journal, unsigned type)
+static struct buffer *start_record(struct journal_encoder *encoder, unsigned type)
 {
-    if (!journal->pending.length)
-        buffer_append(&journal->pending, &(struct block_header){0}, sizeof(struct block_header));
-    buffer_add_char(&journal->pending, (char)type);
-    return &journal->pending;
+    buffer_add_char(&encoder->block, (char)type);
+    return &encoder->block;
 }
 
-static void describe(struct journal *journal, enum table_id table)
+static void describe(struct journal_encoder *encoder, enum table_id table)
 {
-    struct buffer *out = start_record(journal, RECORD_SCHEMA);
+    struct buffer *out = start_record(encoder, RECORD_SCHEMA);
     buffer_add_varint(out, table);
     add_text(out, schema_name(table));
     buffer_add_varint(out, schema_width(table));
@@ -71,21 +59,21 @@ static void describe(struct journal *journal, enum table_id table)
         add_text(out, column.name);
         buffer_add_varint(out, column.type == COLUMN_TEXT);
     }
-    journal->described[table] = true;
+    encoder->described[table] = true;
 }
 
-void journal_add_row(struct journal *journal, enum table_id table, const union cell *row)
+void journal_add_row(struct journal_encoder *encoder, enum table_id table, const union cell *row)
 {
-    if (!journal->described[table])
-        describe(journal, table);
-    double *previous = journal->previous[table];
+    if (!encoder->described[table])
+        describe(encoder, table);
+    double *previous = encoder->previous[table];
     size_t width = schema_width(table);
     column_set texts = schema_texts(table), changed = 0;
     for (size_t i = 0; i < width; i++)
         if (!(texts & COLUMN(i)) && row[i].number != previous[i] &&
             !(isnan(row[i].number) && isnan(previous[i])))
             changed |= COLUMN(i);
-    struct buffer *out = start_record(journal, RECORD_ROW + table);
+    struct buffer *out = start_record(encoder, RECORD_ROW + table);
     buffer_add_varint(out, changed | texts);
     for (size_t i = 0; i < width; i++) {
         if (texts & COLUMN(i)) {
@@ -97,28 +85,29 @@ void journal_add_row(struct journal *journal, enum table_id table, const union c
     }
 }
 
-void journal_add_summary(struct journal *journal, const char *json)
+void journal_add_description(struct journal_encoder *encoder, const char *json)
 {
-    add_text(start_record(journal, RECORD_SUMMARY), json);
+    add_text(start_record(encoder, RECORD_DESCRIPTION), json);
 }
 
-struct error *journal_flush(struct journal *journal)
+void journal_add_checkpoint(struct journal_encoder *encoder, const char *json)
 {
-    struct buffer *block = &journal->pending;
+    add_text(start_record(encoder, RECORD_CHECKPOINT), json);
+}
+
+void journal_end_block(struct journal_encoder *encoder, struct buffer *out)
+{
+    struct buffer *block = &encoder->block;
     if (!block->length)
-        return NULL;
-    struct block_header header = {.length = (uint32_t)(block->length - sizeof header)};
-    header.checksum = (uint32_t)crc32(0, (const Bytef *)block->data + sizeof header, header.length);
-    memcpy(block->data, &header, sizeof header);
-    errno = journal->header_failure;
-    if (errno || !file_write_all(journal->descriptor, block->data, block->length))
-        return error_errno("cannot write the recording");
+        return;
+    struct block_header header = {.length = (uint32_t)block->length};
+    header.checksum = (uint32_t)crc32(0, (const Bytef *)block->data, header.length);
+    buffer_append(out, &header, sizeof header);
+    buffer_append(out, block->data, block->length);
     buffer_truncate(block, 0);
-    return NULL;
 }
 
-void journal_close(struct journal *journal)
+void journal_encoder_deinit(struct journal_encoder *encoder)
 {
-    descriptor_close(&journal->descriptor);
-    buffer_deinit(&journal->pending);
+    buffer_deinit(&encoder->block);
 }

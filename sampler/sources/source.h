@@ -1,0 +1,31 @@
+/* A source of series beside the job's processes, such as the node. It declares its series and gives
+ * their values; storage, exports and charts follow. docs/architecture.md says how to add one. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "proc/allocation.h"
+#include "writer/recorder.h"
+#include "writer/series_info.h"
+
+/* What a source may know of the job. It does not change. */
+struct job_view {
+    pid_t root;
+    double launch_s; /* on clock_now */
+    const struct allocation *allocation;
+};
+
+struct source {
+    const char *name;
+    double period_s; /* at first; it grows to five times that as the run ages */
+    bool
+        may_block; /* so it has a thread of its own, and a hang or a fault stops only this source */
+    /* Declares its series. *state stays NULL where the machine lacks it. An error is a warning. */
+    struct error *(*open)(const struct job_view *job, struct recorder *recorder, void **state);
+    void (*sample)(void *state, double now_s);
+    void (*close)(void *state);
+};
+
+/* Returns the number by which its values are given. */
+long source_declare(struct recorder *recorder, const struct series_info *info);
+void source_give(struct recorder *recorder, long series, double now_s, double value);

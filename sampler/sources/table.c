@@ -1,0 +1,8 @@
+#include "sampler/sources/table.h"
+
+#include "sampler/sources/node.h"
+
+const struct source *const source_table[] = {
+    &node_source,
+    NULL,
+};

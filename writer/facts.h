@@ -1,0 +1,47 @@
+/* What a run learns that belongs to no moment: how it ended, what wait4 said, and how it was
+ * measured. Each is a row, and a later one replaces an earlier. */
+#pragma once
+
+enum fact {
+    FACT_COMPLETE, /* 1 once the recording has reached its end */
+    FACT_EXIT_STATUS,
+    FACT_SIGNAL,
+    FACT_INTERRUPTED, /* a battery's run that was asked to stop */
+    FACT_FAILED,      /* a battery's run that could not be made */
+    FACT_OOM_KILLS,   /* in the job's cgroup, during the run */
+    FACT_PROFILER_CPU,
+    FACT_COMMAND_CPU,    /* of the command and those that it waited for */
+    FACT_UNSEEN_WAKEUPS, /* known only from wait4, and so not in the tree's rows */
+    FACT_UNSEEN_PREEMPTIONS,
+    FACT_LARGEST_REAPED, /* the highest ru_maxrss */
+    FACT_LARGEST_SEEN,   /* the highest mark that a sample saw */
+    FACT_LARGEST_SHARED, /* what that process shared */
+    FACT_UNRESOLVED,     /* the most that the tree may have held, unmeasured */
+    FACT_PSS_SOURCE,     /* an enum pss_source */
+    FACT_LACKS_CHILDREN_FILES,
+    FACT_PSS_SCANS,
+    FACT_PSS_SCAN_TIME,
+    FACT_STACKS_HZ,
+    FACT_STACKS_LOWEST_HZ,
+    FACT_STACKS_SAMPLES,
+    FACT_STACKS_INCOMPLETE,
+    FACT_STACKS_DROPPED,
+    FACT_STACKS_PYTHON,
+    FACT_STACKS_TORN,
+    FACT_STACKS_HANDLER_TIME,
+    FACT_COUNT,
+};
+
+/* Stored values: never renumber them. */
+enum pss_source { PSS_FROM_ROLLUP, PSS_FROM_SMAPS, PSS_FROM_NOWHERE };
+
+struct fact_info {
+    const char *name; /* as stored: never change it */
+    /* The summary's section and key that show the fact as it is; NULL if it is only worked with. */
+    const char *section, *key;
+};
+
+extern const struct fact_info fact_table[FACT_COUNT];
+
+/* The fact of that name, or -1. */
+int fact_find(const char *name);

@@ -1,0 +1,112 @@
+#include "writer/reduce/ending.h"
+
+#include <math.h>
+
+#include "proc/base/text.h"
+#include "writer/summary/summary.h"
+
+static void set_outcome(const double facts[FACT_COUNT], json_t *summary)
+{
+    json_object_set_new(summary, "complete", json_boolean(facts[FACT_COMPLETE] == 1));
+    json_set_number(summary, "exit_status", facts[FACT_EXIT_STATUS]);
+    json_set_number(summary, "signal", facts[FACT_SIGNAL]);
+    if (facts[FACT_INTERRUPTED] == 1)
+        json_object_set_new(summary, "interrupted", json_true());
+    if (facts[FACT_FAILED] == 1)
+        json_object_set_new(summary, "failed", json_true());
+}
+
+static void set_methods(const double facts[FACT_COUNT], json_t *summary)
+{
+    for (int fact = 0; fact < FACT_COUNT; fact++)
+        if (fact_table[fact].section && !isnan(facts[fact]))
+            json_set_number(json_section(summary, fact_table[fact].section), fact_table[fact].key,
+                            facts[fact]);
+    json_t *sampling = json_section(summary, "sampling");
+    if (facts[FACT_PSS_SOURCE] == PSS_FROM_ROLLUP)
+        json_set_text(sampling, "pss_source", "smaps_rollup");
+    else if (facts[FACT_PSS_SOURCE] == PSS_FROM_SMAPS)
+        json_set_text(sampling, "pss_source", "smaps");
+    else
+        json_set_text(sampling, "pss_source", NULL);
+    if (!isnan(facts[FACT_LACKS_CHILDREN_FILES]))
+        json_set_text(sampling, "children_source",
+                      facts[FACT_LACKS_CHILDREN_FILES] == 1 ? "scan" : "children");
+    summary_set_metric(summary, METRIC_PROFILER_CPU, facts[FACT_PROFILER_CPU]);
+}
+
+static void add_unseen(json_t *summary, enum metric metric, double count)
+{
+    if (count > 0)
+        summary_set_metric(summary, metric, known_or(summary_metric(summary, metric), 0) + count);
+}
+
+static void set_totals(const double facts[FACT_COUNT], json_t *summary)
+{
+    add_unseen(summary, METRIC_VOLUNTARY_SWITCHES, facts[FACT_UNSEEN_WAKEUPS]);
+    add_unseen(summary, METRIC_INVOLUNTARY_SWITCHES, facts[FACT_UNSEEN_PREEMPTIONS]);
+    if (facts[FACT_UNSEEN_WAKEUPS] > 0)
+        json_set_number(summary, "unseen_wakeups", facts[FACT_UNSEEN_WAKEUPS]);
+    double detached_s = summary_metric(summary, METRIC_CPU) - facts[FACT_COMMAND_CPU];
+    json_set_number(summary, "detached_cpu_s", detached_s < 0 ? 0 : round(detached_s * 1e6) / 1e6);
+}
+
+/* The kernel's mark catches what no sample did, though not when it was, nor who else held what. */
+static void raise_peak(json_t *summary, double mark_bytes, double shared_bytes)
+{
+    double sampled = summary_metric(summary, METRIC_PEAK_MEMORY),
+           inferred = mark_bytes - shared_bytes;
+    if (!(mark_bytes > 0))
+        return;
+    summary_set_metric(summary, METRIC_LARGEST_PROCESS,
+                       fmax(mark_bytes, summary_metric(summary, METRIC_LARGEST_PROCESS)));
+    if (inferred <= 1.01 * sampled + MIB)
+        return;
+    json_t *peak = json_section(summary, "peak");
+    summary_set_metric(summary, METRIC_PEAK_MEMORY, inferred);
+    json_object_set_new(peak, "inferred", json_true());
+    if (!(sampled > 0.8 * inferred))
+        json_set_number(peak, "time_s", NAN);
+}
+
+static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
+{
+    double reaped = facts[FACT_LARGEST_REAPED];
+    double at_most = summary_metric(summary, METRIC_PEAK_MEMORY) + reaped;
+    raise_peak(summary, reaped, known_or(facts[FACT_LARGEST_SHARED], 0));
+    double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
+    if (facts[FACT_UNRESOLVED] > 1.2 * peak + 64 * MIB)
+        summary_warn(summary, "memory-lower-bound",
+                     "shared memory changed faster than it could be measured without slowing the "
+                     "job; the peak may have been up to %s",
+                     human_bytes(facts[FACT_UNRESOLVED]).text);
+    else if (reaped > 1.5 * facts[FACT_LARGEST_SEEN] && at_most > 1.1 * peak + 32 * MIB)
+        summary_warn(summary, "memory-lower-bound",
+                     "a process reached %s between two samples; with what the others held, the "
+                     "peak may have been up to %s. A shorter --interval would tell",
+                     human_bytes(reaped).text, human_bytes(at_most).text);
+}
+
+static void warn_if_out_of_memory(const double facts[FACT_COUNT], json_t *summary)
+{
+    double kills = facts[FACT_OOM_KILLS];
+    /* The cgroup may hold other jobs, so a kill in it says nothing about one that went well. */
+    bool went_wrong = facts[FACT_EXIT_STATUS] > 0 || facts[FACT_SIGNAL] > 0;
+    if (went_wrong && kills > 0)
+        summary_warn(summary, "out-of-memory",
+                     "the kernel killed %.0f process%s in this job's cgroup for lack of memory. "
+                     "The limit is %s, and the last peak measured was %s; the limit also counts "
+                     "files in /dev/shm and other processes there",
+                     kills, kills == 1 ? "" : "es",
+                     human_bytes(summary_number(summary, "allocation", "memory_bytes")).text,
+                     human_bytes(summary_metric(summary, METRIC_PEAK_MEMORY)).text);
+}
+
+void ending_apply(const double facts[FACT_COUNT], json_t *summary)
+{
+    set_outcome(facts, summary);
+    set_methods(facts, summary);
+    set_totals(facts, summary);
+    settle_peak(facts, summary);
+    warn_if_out_of_memory(facts, summary);
+}
