@@ -159,7 +159,7 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
     return true;
 }
 
-static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
+static void warn_of_missing_names(struct unwinder *unwinder)
 {
     if (unwinder->namer.overdue) {
         AUTO_FREE char *message = text_format(
@@ -169,6 +169,19 @@ static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
         unwinder_warn(unwinder, "names-overdue", unwinder->namer.overdue, message);
         unwinder->namer.overdue = NULL;
     }
+    if (unwinder->namer.failed) {
+        AUTO_FREE char *message = text_format(
+            "reading the debug information of %s met a fault, so some of its frames lack names or "
+            "lines; the file may be damaged, or may have been overwritten during the run",
+            unwinder->namer.failed);
+        unwinder_warn(unwinder, "names-failed", unwinder->namer.failed, message);
+        unwinder->namer.failed = NULL;
+    }
+}
+
+static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
+{
+    warn_of_missing_names(unwinder);
     struct named_stack stack = {unwinder->frames.items, unwinder->frames.count, flags};
     array_each (frame, &unwinder->frames)
         stack.provisional |= naming_is_stand_in(*frame);

@@ -19,6 +19,7 @@ struct stacks {
     struct running running;
     struct recent_load load;
     double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */
+    double counted_s;             /* when the counts were last recorded */
     enum stack_gap agentless_gap; /* why a program that could load the agent has none */
 
     struct wait_budget wait_budget;

@@ -20,6 +20,8 @@
 #define CALM_PERIOD_S 0.03
 #define LONGEST_STEP_S 0.05
 #define NAMES_POLL_S 0.002
+/* The counts are recorded this often, for the sake of a run that is killed. */
+#define COUNTS_PERIOD_S 2.0
 
 static long on_announced(void *context, const struct announcement *announcement)
 {
@@ -73,8 +75,7 @@ static void on_sampled(void *context, const struct running_sample *sample)
 static void on_warning(void *context, const char *code, const char *subject, const char *message)
 {
     const struct stacks *stacks = context;
-    (void)subject;
-    recorder_warn(stacks->tree->recorder, code, "%s", message);
+    recorder_warn_about(stacks->tree->recorder, code, subject, "%s", message);
 }
 
 static void on_thread_ended(void *context, struct process *process, struct thread *thread)
@@ -96,21 +97,26 @@ static void on_program_ended(void *context, struct process *process)
     process->coverage = NULL;
 }
 
-static void describe(const struct stacks *stacks)
+static void record_counts(struct stacks *stacks)
 {
     struct unwind_counts counts = stacks->interface->counts(stacks->unwinder);
     const struct ring *ring = stacks->router.reader.ring;
-    double dropped = router_dropped(&stacks->router);
     struct recorder *recorder = stacks->tree->recorder;
     recorder_fact(recorder, FACT_STACKS_HZ, stacks->hz);
     recorder_fact(recorder, FACT_STACKS_LOWEST_HZ, stacks->lowest_hz);
     recorder_fact(recorder, FACT_STACKS_SAMPLES, counts.samples);
     recorder_fact(recorder, FACT_STACKS_INCOMPLETE, counts.incomplete);
-    recorder_fact(recorder, FACT_STACKS_DROPPED, dropped);
+    recorder_fact(recorder, FACT_STACKS_DROPPED, router_dropped(&stacks->router));
     recorder_fact(recorder, FACT_STACKS_PYTHON, counts.python);
     recorder_fact(recorder, FACT_STACKS_TORN, counts.torn);
     recorder_fact(recorder, FACT_STACKS_HANDLER_TIME, ring ? (double)ring->handler_ns / 1e9 : 0);
-    if (dropped > 0.01 * counts.samples)
+    stacks->counted_s = stacks->tree->now_s;
+}
+
+static void warn_if_dropped(const struct stacks *stacks)
+{
+    double dropped = router_dropped(&stacks->router);
+    if (dropped > 0.01 * stacks->interface->counts(stacks->unwinder).samples)
         recorder_warn(stacks->tree->recorder, "stacks-dropped",
                       "%.0f stack samples were dropped because runprof could not keep up; try a "
                       "lower rate, such as --stacks=20",
@@ -145,7 +151,7 @@ struct stacks *stacks_create(struct tree *tree, double hz)
         (struct running){&stacks->router, interface, stacks->unwinder, stacks, on_sampled};
     running_listen(&stacks->running);
     tree->observer = (struct tree_observer){stacks, on_thread_ended, on_program_ended};
-    describe(stacks);
+    record_counts(stacks);
     return stacks;
 }
 
@@ -214,6 +220,8 @@ double stacks_tick(struct stacks *stacks)
         if ((*process)->changed && !(*process)->gone && (*process)->program.row != NO_ROW)
             coverage_settle(stacks, *process, false);
     adjust_rate(stacks);
+    if (stacks->tree->now_s - stacks->counted_s >= COUNTS_PERIOD_S)
+        record_counts(stacks);
     bool missed_too_much = stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s;
     return missed_too_much ? NAN : stacks->io_wait_s;
 }
@@ -222,7 +230,8 @@ void stacks_finish(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     router_drain(&stacks->router, true);
-    describe(stacks);
+    record_counts(stacks);
+    warn_if_dropped(stacks);
 }
 
 void stacks_close(struct stacks *stacks)

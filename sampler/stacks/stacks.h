@@ -17,7 +17,7 @@ void stacks_drain(struct stacks *stacks, double now_s);
 double stacks_step(struct stacks *stacks, double now_s);
 /* Call it after each scan. Returns io_wait_s so far. */
 double stacks_tick(struct stacks *stacks);
-/* Takes the last samples, and puts the counts in the summary. */
+/* Takes the last samples, and records the final counts. */
 void stacks_finish(struct stacks *stacks, double now_s);
 /* Call it last. It waits, for a limited time, for names that are still loading. */
 void stacks_close(struct stacks *stacks);

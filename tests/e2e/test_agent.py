@@ -1,9 +1,12 @@
 """What the agent takes from the sampler and from glibc: its rate, its ring and its functions."""
 import errno
+import json
+import os
+import signal
 
 import pytest
 
-from harness import MIB, ROOT, TRUTH, by
+from harness import ANALYZE, MIB, ROOT, RUNPROF, TRUTH, by, wait_until
 
 STAGES = """#include "tests/workloads/workload.h"
 #define STAGE(name, seconds) NOINLINE void *name(void *unused) { burn(seconds); return unused; }
@@ -43,6 +46,20 @@ def test_one_busy_thread_keeps_its_rate_in_an_old_run(lab):
     run = lab.record("--stacks", "--interval", "20ms", TRUTH, "split", 1, 0, env=old_clock(lab, 1))
     assert run.metrics["wall_s"] > 86400
     assert run.summary["stacks"]["lowest_hz"] == 100
+
+
+def test_a_killed_run_keeps_its_counts_of_samples(lab):
+    def samples():
+        report = lab.run(ANALYZE, "report", "last", "--format", "json", status=None)
+        if report.returncode:
+            return 0
+        return json.loads(report.stdout).get("stacks", {}).get("samples", 0)
+
+    process = lab.start(RUNPROF, "--stacks", "sh", "-c", f"{TRUTH} split 0.5 0; exec sleep 100")
+    wait_until(lambda: samples() > 40)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert samples() == pytest.approx(50, abs=10)
 
 
 def test_ring_fits_a_limit_that_is_set_after_the_launch(lab):

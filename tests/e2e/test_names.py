@@ -136,3 +136,31 @@ call advect(x)
 end
 """), "-O0", compiler="gfortran"))
     assert lab.rows("hot")[0]["function"] == "ocean::advect"
+
+
+FAULTY_LIBDW = """#include <dlfcn.h>
+#include <elfutils/libdwfl.h>
+#include <stdlib.h>
+#include <string.h>
+__attribute__((constructor)) static void spare_the_job(void) { unsetenv("LD_PRELOAD"); }
+Dwarf *dwfl_module_getdwarf(Dwfl_Module *module, Dwarf_Addr *bias) {
+    void *libdw = dlopen("libdw.so.1", RTLD_NOW | RTLD_NOLOAD);
+    __typeof__(dwfl_module_info) *info = dlsym(libdw, "dwfl_module_info");
+    __typeof__(dwfl_module_getdwarf) *real = dlsym(libdw, "dwfl_module_getdwarf");
+    if (strstr(info(module, 0, 0, 0, 0, 0, 0, 0), "broken"))
+        *(volatile char *)1 = 0;
+    return real(module, bias);
+}
+"""
+
+
+def test_a_fault_while_names_load_costs_only_those_names(lab):
+    faulty = lab.compile(lab.write("faulty.c", FAULTY_LIBDW), "-shared", "-fPIC")
+    names = ["broken_a", "broken_b", "sound"]
+    run = lab.record("--stacks", WORKLOADS / "hazards", "plugins",
+                     *(plugin(lab, name) for name in names), env={"LD_PRELOAD": faulty})
+    assert run.summary["complete"] and "names-failed" in run.warnings
+    assert "of broken_a met a fault" in run.stderr and "of broken_b met a fault" in run.stderr
+    seconds = totals(lab)
+    assert [seconds[name] for name in names] == pytest.approx([0.3] * 3, abs=0.05)
+    assert by("function", lab.rows("hot", "--by", "line"))["sound"]["line"] == 3

@@ -4,6 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "proc/base/side_thread.h"
+#include "proc/base/wakeup.h"
 #include "unwind/names/scopes.h"
 #include "unwind/names/symbols.h"
 
@@ -16,6 +18,8 @@ struct debug_tables {
     symbol_table symbols;
     struct scopes scopes;
     atomic_bool has_symbols, has_scopes;
+    struct side_thread thread;
+    struct wakeup loaded;
     double wanted_s, started_s; /* on clock_now, or 0 */
 };
 
@@ -29,6 +33,7 @@ enum load_state {
     LOAD_DONE,
     LOAD_PENDING,
     LOAD_OVERDUE, /* it was first asked for over LONGEST_LOAD_S ago, and goes on */
+    LOAD_FAILED,  /* its thread met a fault; the symbols may have come before that */
 };
 
 /* Asks for the tables, and starts whatever load has its turn. It waits a few milliseconds at most.

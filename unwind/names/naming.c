@@ -104,8 +104,11 @@ static void append_site(struct namer *namer, struct site site, frame_list *out)
     enum load_state state = is_ready ? LOAD_DONE : loader_poll(&namer->loader, &naming->tables);
     if (state == LOAD_PENDING) {
         *array_push(out) = stand_in_for(site);
-    } else if (state == LOAD_OVERDUE) {
-        namer->overdue = site.module->name;
+    } else if (state != LOAD_DONE) {
+        if (state == LOAD_OVERDUE)
+            namer->overdue = site.module->name;
+        else
+            namer->failed = site.module->name;
         *array_push(out) = frame_at(namer->pool, site, (struct source_place){0}, false);
     } else {
         position = position ? position : describe(namer->pool, site);

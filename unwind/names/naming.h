@@ -9,6 +9,7 @@ struct namer {
     struct frame_pool *pool;
     struct loader loader;
     const char *overdue; /* the last module whose names were not waited for, or NULL */
+    const char *failed;  /* the last whose loading met a fault, or NULL */
 };
 
 /* Appends the frames at one address, innermost first: any inlined functions, and then the function
