@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "proc/parse.h"
-
 #include "proc/base/clock.h"
+#include "proc/parse.h"
 
 #define SWEEP_PERIOD_S 0.5
 /* Or after this many new programs, so that memory does not depend on how fast they come and go. */
