@@ -33,6 +33,20 @@ def test_wall_clock_split(lab):
     assert run.metrics["io_wait_s"] < 0.1
 
 
+def test_a_kill_loses_under_a_second_of_a_long_wait(lab):
+    """By now the wait's rows are seconds long, so only an open row can cover its end."""
+    lab.start(RUNPROF, "--stacks", "--record", "run.h5", "sleep", 100)
+    time.sleep(5)
+    for number in range(5):
+        # What a kill would leave.
+        lab.write(f"{number}.journal", (lab.folder / "run.h5.journal").read_bytes())
+        time.sleep(0.5)
+    for number in range(5):
+        wall_s = lab.ask("report", f"{number}.journal")["metrics"]["wall_s"]
+        rows = lab.rows("hot", f"{number}.journal", "--clock", "wall", "--all-threads")
+        assert sum(row["self_s"] for row in rows) == approx(wall_s, abs=0.9)
+
+
 def test_each_reason(lab):
     os.mkfifo(lab.folder / "fifo")
     lab.record("--stacks", PYTHON, "-c", """
