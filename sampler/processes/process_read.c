@@ -9,10 +9,12 @@
 void process_warn_unreadable(struct tree *tree, const struct process *process, const char *code,
                              const char *what)
 {
-    recorder_warn(tree->recorder, code,
-                  "the kernel does not show the %s of %s (pid %d), which is setuid, non-dumpable "
-                  "or another user's; totals leave that part out",
-                  what, process->program.role ? process->program.role : "a process", process->pid);
+    const char *role = process->program.role ? process->program.role : "a process";
+    recorder_warn_about(
+        tree->recorder, code, role,
+        "the kernel does not show the %s of %s (pid %d), which is setuid, non-dumpable "
+        "or another user's; totals leave that part out",
+        what, role, process->pid);
 }
 
 /* A vfork or CLONE_VM child shows all of its parent's memory as its own. */

@@ -7,6 +7,6 @@
  * children in `tree->found`. */
 bool process_read(struct tree *tree, struct process *process, double clock_s);
 
-/* Says once that part of a process cannot be read. */
+/* Says, once for each role, that part of a process cannot be read. */
 void process_warn_unreadable(struct tree *tree, const struct process *process, const char *code,
                              const char *what);
