@@ -1,5 +1,6 @@
 """Long runs, large jobs and long histories, from generated recordings."""
 import collections
+import json
 import shutil
 import subprocess
 import time
@@ -7,7 +8,7 @@ import time
 from browser import Browser
 from harness import ANALYZE, GENERATE, MIB, TIME
 
-PARTS = "week tenfold ranks history".split()
+PARTS = "week day daemon tenfold ranks history".split()
 Cost = collections.namedtuple("Cost", "wall_s mib")
 
 
@@ -28,7 +29,7 @@ def fill_store(lab, kind, count):
 
 
 def week(lab):
-    conversion_s = float(lab.run(GENERATE, "run", "week.h5", 7 * 86400, 1, 0).stdout)
+    conversion_s = json.loads(lab.run(GENERATE, "run", "week.h5", 7 * 86400, 1, 0).stdout)["cpu_s"]
     megabytes = (lab.folder / "week.h5").stat().st_size / 1e6
     yield "A week of an idle scheduler: file", "20 MB", f"{megabytes:.1f} MB", megabytes < 20
     yield "Its conversion", "2 s", f"{conversion_s:.2f} s", conversion_s < 2
@@ -49,6 +50,30 @@ def week(lab):
     yield ("Its page, with 10,000 processes and 100,000 stacks", "5 MB, 2 s, peak kept",
            f"{megabytes:.1f} MB, {opened_s:.2f} s, peak {'kept' if whole else 'lost'}",
            megabytes < 5 and opened_s < 2 and whole)
+
+
+def day(lab):
+    made = lab.run(TIME, "-f", "%M", GENERATE, "busy", "day.h5", 86400, 128, 2000)
+    conversion, mib = json.loads(made.stdout), int(made.stderr) / 1024
+    journal, file = conversion["journal_bytes"] / 1e6, (lab.folder / "day.h5").stat().st_size / 1e6
+    yield ("A day of 128 busy threads in 2,000 stacks: journal and file", "1,000 and 200 MB",
+           f"{journal:.0f} and {file:.0f} MB", journal < 1000 and file < 200)
+    yield ("Its conversion", "30 s, 200 MiB", f"{conversion['wall_s']:.1f} s, {mib:.0f} MiB",
+           conversion["wall_s"] < 30 and mib < 200)
+    for command, limit_s in (("report", 3), ("html", 15)):
+        spent = cost(lab, command, "day.h5")
+        yield (f"Its `{command}`", f"{limit_s} s, 200 MiB",
+               f"{spent.wall_s:.2f} s, {spent.mib:.0f} MiB",
+               spent.wall_s < limit_s and spent.mib < 200)
+
+
+def daemon(lab):
+    fill_store(lab, "nights", 20)
+    alone = cost(lab, "list")
+    lab.run(GENERATE, "daemon", lab.store, 30 * 86400, 1)
+    more_s = cost(lab, "list").wall_s - alone.wall_s
+    yield ("`list` beside an unfinished 30-day daemon", "0.1 s more", f"{more_s:.3f} s more",
+           more_s < 0.1)
 
 
 def tenfold(lab):

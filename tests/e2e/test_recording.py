@@ -5,13 +5,12 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 
 import h5py
 import pytest
 import xarray
 
-from harness import (ANALYZE, GENERATE, MIB, RUNPROF, SANITIZED, TRUTH, codes, shim, state_of,
+from harness import (ANALYZE, GENERATE, MIB, PYTHON, RUNPROF, SANITIZED, TRUTH, codes, shim,
                      wait_until)
 
 
@@ -43,6 +42,18 @@ def test_opens_in_xarray(recording):
         assert float(data.cpu_s[-1]) == pytest.approx(recording.metrics["cpu_s"], abs=1e-5)
     with xarray.open_dataset(recording.path, group="processes") as data:
         assert "truth threads" in data.role.values
+
+
+def test_node_is_in_the_general_table_and_under_its_released_names(recording):
+    with h5py.File(recording.path) as file:
+        series, samples, node = file["series"], file["series_samples"], file["node"]
+        names = list(series["name"].asstr())
+        assert names == ["available_bytes", "busy_s", "io_wait_s", "stolen_s", "load"]
+        for index, name in enumerate(names):
+            own = samples["series"][:] == index
+            assert list(samples["value"][:][own]) == list(node[name])
+            assert list(samples["time"][:][own]) == list(node["time"])
+        assert node["available_bytes"][0] > 100 * MIB and node["busy_s"][-1] > 0
 
 
 @pytest.mark.parametrize("rows", [401, 8192, 8193, 3 * 8192])
@@ -78,27 +89,44 @@ def test_no_record(lab):
     assert lab.record("--no-record", "true").path is None and not lab.store.exists()
 
 
-def test_kill_loses_at_most_a_second(lab):
-    process = lab.start(RUNPROF, "--stacks", "sh", "-c", "echo $$; read line; echo survived",
-                        stdin=subprocess.PIPE)
-    pid = int(process.stdout.readline())
-    time.sleep(2.5)
+def test_killed_run_has_the_known_answers(lab):
+    process = lab.start(RUNPROF, "--stacks", "--idle-below", 60, "--metric", r"sypd=sypd (\S+)",
+                        PYTHON, "-c", """
+import select, sys, time
+held = b"x" * (100 << 20)
+def work(seconds):
+    until = time.process_time() + seconds
+    while time.process_time() < until: sum(range(999))
+work(0.3)
+print("sypd 1.5\\nsypd 4.5", flush=True)
+while not select.select([sys.stdin], [], [], 0.06)[0]: work(0.01)
+open("survived", "w")
+""", stdin=subprocess.PIPE)
+    process.stdout.readline()
+    wait_until(lambda: lab.ask("report")["metrics"]["wall_s"] > 5)
     assert "running" in codes(lab.ask("report"))
     process.kill()
-    process.wait()
-    assert state_of(pid) != "Z" and process.communicate("\n")[0] == "survived\n"
-    summary = lab.ask("report")
-    assert not summary["complete"] and "incomplete" in codes(summary)
-    assert summary["metrics"]["wall_s"] > 1.5
+    process.communicate("\n")
+    assert (lab.folder / "survived").exists()
+
+    def check(summary):
+        metrics = summary["metrics"]
+        assert not summary["complete"] and "incomplete" in codes(summary)
+        assert metrics["sypd"] == 4.5
+        assert 100 < metrics["peak_memory_bytes"] / MIB < 120
+        # A seventh of a core is idle only under --idle-below.
+        assert metrics["idle_share"] > 0.5 and 5 < metrics["idle_cpu_percent"] < 30
+        assert summary["stacks"]["samples"] >= 20 and summary["hot_python"][0]["function"] == "work"
+
+    check(lab.ask("report"))
     (recovered,) = lab.rows("recover")
     assert [str(path) for path in lab.store.glob("[!.]*")] == [recovered["path"]]
-    assert lab.ask("report")["metrics"] == summary["metrics"]
-    with h5py.File(recovered["path"]) as file:
-        assert file["time"][-1] == pytest.approx(summary["metrics"]["wall_s"], abs=1e-5)
+    check(lab.ask("report"))
+    assert lab.series(recovered["path"], "time")[0][-1] > 5
 
 
 def test_kill_at_each_write_of_the_conversion(lab):
-    for count in range(4, 1000):
+    for count in range(3, 1000):
         shutil.rmtree(lab.store, ignore_errors=True)
         result = lab.run(RUNPROF, "true", env=shim(kill_write=count), status=None)
         assert lab.ask("report")["command"] == ["true"]
@@ -110,16 +138,21 @@ def test_kill_at_each_write_of_the_conversion(lab):
 
 
 def test_failure_at_each_write(lab):
+    """The journal's writes are tried again. After any other, the journal is kept whole."""
+    warned = 0
     for count in range(1, 1000):
         shutil.rmtree(lab.store, ignore_errors=True)
         result = lab.run(RUNPROF, "sh", "-c", "echo ran; exit 7", status=7,
                          env=shim(fail_write=count))
         assert result.stdout == "ran\n" and "exit 7 after" in result.stderr
-        assert count < 3 or lab.ask("report")["name"] == "sh -c"
-        if "warning" not in result.stderr:
+        summary = lab.ask("report")
+        assert (summary["complete"], summary["exit_status"]) == (True, 7)
+        if "warning" in result.stderr:
+            assert result.stderr.count("warning") == 1 and "No space left" in result.stderr
+            warned += 1
+        elif warned:
             break
-        assert result.stderr.count("warning") == 1 and "No space left" in result.stderr
-    assert count > 6
+    assert 2 < warned < count - 2
 
 
 def test_limit_on_file_size(lab):

@@ -6,6 +6,8 @@
  *   SHIM_REPLACE=GLOB=PATH|...   those files are read from PATH
  *   SHIM_FAIL_WRITE=N        the Nth write, sync or rename fails, as on a full disk
  *   SHIM_KILL_WRITE=N        the process is killed there instead
+ *   SHIM_STORE=GLOB          writes to those files hang while a file named `hung` exists, and
+ *                            fail for lack of space while one named `full` does
  *   SHIM_INTERRUPT_POLL=1    poll fails with EINTR in a process that handles SIGURG
  *   SHIM_PAGE_BYTES=N        pages have that size
  *   SHIM_STEP_CLOCK=1        the date goes back an hour each time that it is read */
@@ -67,6 +69,30 @@ int openat(int directory, const char *path, int flags, ...)
                         flags, mode);
 }
 
+static bool is_in_store(int descriptor)
+{
+    char link[64], path[PATH_MAX] = "", unused[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+    return getenv("SHIM_STORE") && readlink(link, path, sizeof path - 1) > 0 &&
+           listed("SHIM_STORE", path, unused);
+}
+
+static bool store_fails(int descriptor)
+{
+    if (!is_in_store(descriptor))
+        return false;
+    while (access("hung", F_OK) == 0) {
+        /* Tells the test that a write is waiting. */
+        mkdir("hanging", 0700);
+        usleep(20000);
+    }
+    if (access("full", F_OK) != 0)
+        return false;
+    mkdir("refused", 0700);
+    errno = ENOSPC;
+    return true;
+}
+
 static bool fails(int descriptor)
 {
     static atomic_long calls;
@@ -74,6 +100,8 @@ static bool fails(int descriptor)
     if (descriptor >= 0 && (descriptor <= STDERR_FILENO || fstat(descriptor, &status) != 0 ||
                             !S_ISREG(status.st_mode)))
         return false;
+    if (store_fails(descriptor))
+        return true;
     long call = ++calls;
     const char *fail_at = getenv("SHIM_FAIL_WRITE"), *kill_at = getenv("SHIM_KILL_WRITE");
     if (kill_at && call == strtol(kill_at, NULL, 10))
