@@ -88,9 +88,11 @@ static void choose_format(struct options *options)
 static struct error *parse_rate(struct options *options)
 {
     long hz = options->stacks || options->stack_ranks || options->pid ? DEFAULT_STACKS_HZ : 0;
-    if (options->stacks && *options->stacks)
+    /* -s=50 leaves its equals sign in the value. */
+    const char *rate = options->stacks;
+    if (rate && *rate)
         TRY(error_wrap(
-            parse_integer(options->stacks + (*options->stacks == '='), 1, HIGHEST_STACKS_HZ, &hz),
+            parse_integer(*rate == '=' ? rate + 1 : rate, 1, HIGHEST_STACKS_HZ, &hz),
             "--stacks"));
     options->stacks_hz = (double)hz;
     return NULL;

@@ -23,7 +23,7 @@ static enum stack_gap parse_gap(const char *remark, char **role)
 void format1_complete_row(void *context, enum table_id table, const union cell *row)
 {
     const struct row_sink *sink = context;
-    if (table != TABLE_FRAMES || row[FRAME_GAP].number > GAP_NONE) {
+    if (table != TABLE_FRAMES || row[FRAME_GAP].number != NO_ROW) {
         sink->visit(sink->context, table, row);
         return;
     }

@@ -38,12 +38,15 @@ static void describe_machine(json_t *summary, struct procfs *fs,
     json_set_text(allotted, "memory_source", allocation->memory_source);
 }
 
+static char *directory_of(struct procfs *fs, pid_t pid)
+{
+    return procfs_read_link(fs, pid, "cwd") == 0 ? text_copy(fs->text.data) : NULL;
+}
+
 static void describe_place(json_t *summary, const struct secrets *secrets, struct procfs *fs,
                            pid_t attached)
 {
-    AUTO_FREE char *directory = !attached                               ? getcwd(NULL, 0)
-                                : procfs_read_link(fs, attached, "cwd") ? NULL
-                                                                        : text_copy(fs->text.data);
+    AUTO_FREE char *directory = attached ? directory_of(fs, attached) : getcwd(NULL, 0);
     if (attached)
         json_set_number(summary, "attached_pid", attached);
     AUTO_FREE char *commit = directory ? git_commit(directory) : NULL;
@@ -99,7 +102,10 @@ struct error *context_expand(const char *pattern, const json_t *summary,
         pattern = ranked = text_format("%.*s.%%r%s", stem, pattern, pattern + stem);
     }
     for (const char *c = pattern; *c; c++) {
-        if (*c != '%' || *++c == '%')
+        bool is_code = *c == '%';
+        if (is_code)
+            c++;
+        if (!is_code || *c == '%')
             buffer_add_char(&path, *c);
         else if (*c == 'h')
             buffer_add_text(&path, json_text_at(summary, "host"));

@@ -115,8 +115,8 @@ void rank_info_add_tags(const struct rank_info *rank_info, json_t *tags)
 struct error *rank_info_is_chosen(const struct rank_info *rank_info, const char *list, bool *out)
 {
     long rank = rank_info->rank > 0 ? rank_info->rank : 0, low, high;
-    *out = list ? text_equal(list, "all")
-                : rank % (1 + (rank_info->ranks - 1) / USUAL_CHOSEN_RANKS) == 0;
+    long stride = 1 + (rank_info->ranks - 1) / USUAL_CHOSEN_RANKS;
+    *out = list ? text_equal(list, "all") : rank % stride == 0;
     AUTO_TEXTS text_array ranges = {0};
     if (list && !*out)
         text_split(list, ',', &ranges);

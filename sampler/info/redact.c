@@ -40,7 +40,8 @@ static bool sounds_secret(const char *name, size_t length)
         if (text_ends_with(lower, endings[i]))
             return true;
     if (text_ends_with(lower, "key") && length > 3) {
-        lower[length - 3 - (lower[length - 4] == '/')] = '\0';
+        size_t stem = length - strlen("key");
+        lower[lower[stem - 1] == '/' ? stem - 1 : stem] = '\0';
         return text_in_list(text_basename(lower), key_kinds);
     }
     return text_in_list(text_basename(lower), "pass auth pat") || text_ends_with(lower, "/pwd");
@@ -70,7 +71,9 @@ static void hide_credentials(struct redaction *redaction, const char *text, cons
                              bool user_alone_is_secret)
 {
     const char *colon = memchr(text, ':', (size_t)(end - text));
-    const char *secret = colon ? colon + 1 : user_alone_is_secret ? text : end;
+    const char *secret = user_alone_is_secret ? text : end;
+    if (colon)
+        secret = colon + 1;
     buffer_append(&redaction->out, text, (size_t)(secret - text));
     hide(redaction, secret, (size_t)(end - secret));
 }
@@ -111,9 +114,13 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
          secret = !is_url && !text_after(text, "--no-") && sounds_secret(text, length);
     redaction->is_rsync =
         text_equal(name, "rsync") || (redaction->is_rsync && !text_equal(name, "curl"));
-    size_t quote = *end == '"' && end[1] == ':';
-    bool assigns = secret && (*end == '=' || end[quote] == ':');
-    end += is_url ? 3 : assigns ? quote + 1 + (*end == '=' ? 0 : strspn(end + quote + 1, " ")) : 0;
+    /* NAME=, NAME: or, in JSON, NAME": */
+    const char *after_colon = text_after(end, *end == '"' ? "\":" : ":");
+    bool assigns = secret && (*end == '=' || after_colon);
+    if (is_url)
+        end += strlen("://");
+    else if (assigns)
+        end = after_colon ? after_colon + strspn(after_colon, " ") : end + 1;
     buffer_append(&redaction->out, text, (size_t)(end - text));
     if (is_url)
         return hide_in_url(redaction, text, end);
@@ -122,10 +129,12 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
         return hide_value(redaction, end, "");
     if (assigns)
         return hide_value(redaction, end, text[length] == ':' ? "\"'\n" : SPACES "&;\"'");
-    if (!*end || strchr(SPACES, *end))
-        redaction->expected = (secret && *text == '-') || strcasecmp(name, "bearer") == 0 ? SECRET
-                              : text_in_list(name, "-u --user") ? CREDENTIALS
-                                                                : NOTHING;
+    if (*end && !strchr(SPACES, *end))
+        return end;
+    if ((secret && *text == '-') || strcasecmp(name, "bearer") == 0)
+        redaction->expected = SECRET;
+    else
+        redaction->expected = text_in_list(name, "-u --user") ? CREDENTIALS : NOTHING;
     return end;
 }
 

@@ -40,9 +40,11 @@ struct error *detach_split(char **argv)
     pid_t back = fork();
     if (back < 0)
         return error_errno("cannot detach");
-    close(ends[back > 0]);
-    if (back > 0)
+    if (back > 0) {
+        close(ends[1]);
         stand_in_front(back, ends[0], argv);
+    }
+    close(ends[0]);
     to_front = ends[1];
     return NULL;
 }

@@ -214,10 +214,11 @@ static void take_mark(struct collector *collector, const struct mark *mark, doub
     } else {
         while (index && collector->open.items[index - 1].label != label)
             index--;
-        if (!index--) {
+        if (index == 0) {
             collector_lose(collector, LOSS_UNMATCHED);
             return;
         }
+        index--;
         add_span(collector, label, time_s - collector->open.items[index].time_s, time_s);
         array_remove(&collector->open, index);
     }
@@ -231,12 +232,13 @@ static void match_pattern(struct collector *collector, struct pattern *pattern, 
     size_t length = strlen(line);
     double value = NAN, number;
     bool matched = false;
-    for (size_t from = 0; length > from; from = found[1] + (found[1] == from)) {
+    for (size_t from = 0; length > from; from = found[1] > from ? found[1] : from + 1) {
         int groups = pcre2_match(pattern->code, (PCRE2_SPTR)line, length, from, 0, collector->match,
                                  collector->limits);
         if (groups < 0)
             break;
-        const PCRE2_SIZE *range = found + (groups != 1 && found[2] != PCRE2_UNSET ? 2 : 0);
+        bool has_group = groups != 1 && found[2] != PCRE2_UNSET;
+        const PCRE2_SIZE *range = has_group ? &found[2] : &found[0];
         AUTO_FREE char *text =
             text_slice(line + range[0], range[1] > range[0] ? range[1] - range[0] : 0);
         /* Fortran writes an exponent with a D. */

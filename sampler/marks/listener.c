@@ -64,8 +64,8 @@ static void take_bytes(struct listener *listener, struct feed *feed, const char 
             feed->length = 0;
             feed->skipping = false;
         } else if (feed->length < MARK_LINE_LIMIT) {
-            feed->line[feed->length] = *c;
-            feed->length += *c != '\0';
+            if (*c != '\0')
+                feed->line[feed->length++] = *c;
         } else if (!feed->skipping) {
             feed->skipping = true;
             collector_lose(listener->collector, LOSS_LONG_LINE);
@@ -181,8 +181,11 @@ static void *listen_on(void *argument)
             send(listener->feeds[i].descriptor, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT);
     double deadline_s = clock_now() + LONGEST_FINISH_S;
     bool more = true;
-    while (more && clock_now() < deadline_s)
-        more = read_all(listener) || (await(listener, 0) > 0 && await(listener, BLIND_POLL_MS) > 0);
+    while (more && clock_now() < deadline_s) {
+        more = read_all(listener);
+        if (!more && await(listener, 0) > 0)
+            more = await(listener, BLIND_POLL_MS) > 0;
+    }
     /* What is left unread may include the rest of a number. */
     if (more)
         collector_lose(listener->collector, LOSS_OUTPUT);

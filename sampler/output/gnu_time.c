@@ -90,8 +90,12 @@ static void add_letter(struct buffer *out, char letter, const struct job *job,
         add_command(out, summary);
     else if (letter == 'E')
         add_clock_time(out, elapsed_us);
-    else if (letter == 'e' || letter == 'U' || letter == 'S')
-        add_hundredths(out, letter == 'e' ? elapsed_us : letter == 'U' ? user_us : system_us);
+    else if (letter == 'e')
+        add_hundredths(out, elapsed_us);
+    else if (letter == 'U')
+        add_hundredths(out, user_us);
+    else if (letter == 'S')
+        add_hundredths(out, system_us);
     else if (letter == 'P' && elapsed_us > 0)
         buffer_format(out, "%ld%%", (user_us + system_us) * 100 / elapsed_us);
     else if (letter == 'x' && !job->pid)
@@ -102,8 +106,12 @@ static void add_letter(struct buffer *out, char letter, const struct job *job,
 
 static void add_escape(struct buffer *out, char letter)
 {
-    if (letter == 'n' || letter == 't' || letter == '\\')
-        buffer_add_char(out, (char)(letter == 'n' ? '\n' : letter == 't' ? '\t' : '\\'));
+    if (letter == 'n')
+        buffer_add_char(out, '\n');
+    else if (letter == 't')
+        buffer_add_char(out, '\t');
+    else if (letter == '\\')
+        buffer_add_char(out, '\\');
     else
         buffer_format(out, "?\\%.1s", &letter);
 }
@@ -143,12 +151,14 @@ void gnu_time_format(struct buffer *out, const char *format, bool quiet, const s
         if (text_after(c, "%{")) {
             buffer_add_text(
                 out, plain_number(json_as_number(find_metric(c + 2, summary, &length))).text);
-            c += length + 1 + (c[length + 2] == '}');
+            /* The format has been checked, so a closing brace follows the name. */
+            c += strlen("%{") + length;
         } else if (*c == '%') {
             add_letter(out, *++c, job, summary);
         } else if (*c == '\\') {
             add_escape(out, c[1]);
-            c += c[1] != '\0';
+            if (c[1])
+                c++;
         } else {
             buffer_add_char(out, *c);
         }

@@ -90,13 +90,15 @@ static _Noreturn void become(const struct battery *battery, char *const *command
 /* Values reach the shell as variables, so none is ever read as code. */
 static bool run_hook(struct battery *battery, const char *option, const char *script)
 {
-    pid_t child = script ? fork() : 0;
-    if (script && child == 0) {
+    if (!script)
+        return !battery->stopped;
+    pid_t child = fork();
+    if (child == 0) {
         array_each (setting, &battery->settings)
             putenv(*setting);
         become(battery, (char *[]){"/bin/sh", "-c", (char *)script, NULL});
     }
-    int status = script ? await(battery, child) : 0;
+    int status = await(battery, child);
     if (status && !battery->stopped) {
         error_report(error_format("--%s failed (%s %d), so this combination is skipped", option,
                                   WIFEXITED(status) ? "exit" : "signal",
@@ -144,24 +146,38 @@ static int run_once(struct battery *battery, bool warming, bool hook_failed)
     return await(battery, child);
 }
 
+static bool could_not_start(int status)
+{
+    return WIFEXITED(status) && WEXITSTATUS(status) >= EXIT_OWN_FAILURE &&
+           WEXITSTATUS(status) <= EXIT_NOT_FOUND;
+}
+
+/* Returns whether the combination's later turns are worth trying. */
+static bool take_turn(struct battery *battery, bool warming)
+{
+    show_progress(battery, warming);
+    int status = run_once(battery, warming, false);
+    if (warming)
+        return true;
+    note_status(battery, status);
+    if (could_not_start(status))
+        return false;
+    battery->recorded++;
+    return true;
+}
+
 static void run_combination(struct battery *battery)
 {
     const struct options *options = battery->options;
     bool going = run_hook(battery, "setup", options->setup);
-    for (long turn = -options->warmup; turn < options->repeat; turn++, battery->done++) {
-        going = going && !battery->stopped && run_hook(battery, "prepare", options->prepare);
-        if (!going && !battery->stopped && turn >= 0)
+    for (long turn = -options->warmup; turn < options->repeat && !battery->stopped; turn++) {
+        bool warming = turn < 0;
+        going = going && run_hook(battery, "prepare", options->prepare);
+        if (going)
+            going = take_turn(battery, warming);
+        else if (!warming && !battery->stopped)
             run_once(battery, false, true);
-        if (!going)
-            continue;
-        show_progress(battery, turn < 0);
-        int status = run_once(battery, turn < 0, false);
-        if (turn < 0)
-            continue;
-        going = !WIFEXITED(status) || WEXITSTATUS(status) < EXIT_OWN_FAILURE ||
-                WEXITSTATUS(status) > EXIT_NOT_FOUND;
-        battery->recorded += going;
-        note_status(battery, status);
+        battery->done++;
     }
 }
 

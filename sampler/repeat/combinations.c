@@ -47,21 +47,31 @@ void combinations_get(const struct combinations *combinations, size_t index, tex
     }
 }
 
+/* The value for the {KEY} that the text starts with, or NULL. */
+static const char *value_at(const text_array *settings, const char *text, size_t *length)
+{
+    if (*text != '{' || !strchr(text, '}'))
+        return NULL;
+    size_t key_length = strcspn(text + 1, "}");
+    *length = key_length + strlen("{}");
+    array_each (setting, settings)
+        if (strcspn(*setting, "=") == key_length && strncmp(*setting, text + 1, key_length) == 0)
+            return *setting + key_length + 1;
+    return NULL;
+}
+
 char *combinations_fill(const text_array *settings, const char *text)
 {
     struct buffer out = {0};
-    for (const char *c = text; *c; c++) {
-        const char *value = NULL;
-        size_t length = *c == '{' && (c == text || c[-1] != '$') ? strcspn(c + 1, "}") : 0;
-        array_each (setting, settings)
-            if (length && c[length + 1] && strcspn(*setting, "=") == length &&
-                strncmp(*setting, c + 1, length) == 0)
-                value = *setting + length + 1;
+    for (const char *c = text; *c;) {
+        size_t length;
+        bool follows_dollar = c > text && c[-1] == '$';
+        const char *value = follows_dollar ? NULL : value_at(settings, c, &length);
         if (value) {
             buffer_add_text(&out, value);
-            c += length + 1;
+            c += length;
         } else {
-            buffer_add_char(&out, *c);
+            buffer_add_char(&out, *c++);
         }
     }
     return buffer_take(&out);

@@ -39,14 +39,18 @@ static bool is_dimension(const struct table_writer *table, size_t index)
     return table->id == TABLE_TREE && index == TREE_TIME;
 }
 
+static hid_t stored_type(enum column_type type)
+{
+    if (type == COLUMN_TEXT)
+        return hdf5_text_type();
+    return type == COLUMN_INTEGER ? H5T_STD_I32LE : H5T_IEEE_F64LE;
+}
+
 static void create_column(struct table_writer *table, size_t index)
 {
     struct column column = schema_column(table->id, index);
     struct column_writer *writer = &table->columns[index];
-    hid_t type = column.type == COLUMN_TEXT      ? hdf5_text_type()
-                 : column.type == COLUMN_INTEGER ? H5T_STD_I32LE
-                                                 : H5T_IEEE_F64LE;
-    writer->dataset = create_dataset(table, column.name, type, table->layout, &writer->reference);
+    writer->dataset = create_dataset(table, column.name, stored_type(column.type), table->layout, &writer->reference);
     hdf5_set_fixed_text(table->output, writer->dataset, "units", unit_symbol(column.unit));
     hdf5_set_fixed_text(table->output, writer->dataset, "long_name", column.help);
     if (is_dimension(table, index))

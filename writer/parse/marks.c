@@ -62,7 +62,9 @@ char *mark_group(const char *label)
     struct buffer group = {0};
     for (const char *c = label; *c;) {
         buffer_add_char(&group, *c);
-        if (*c++ != '=' || !isdigit((unsigned char)c[*c == '-']))
+        bool is_equals = *c++ == '=';
+        const char *digits = *c == '-' ? c + 1 : c;
+        if (!is_equals || !isdigit((unsigned char)*digits))
             continue;
         buffer_add_char(&group, '*');
         while (isdigit((unsigned char)*c) ||

@@ -57,7 +57,10 @@ static char *with_subcommand(const char *program, const text_array *words, size_
 
 static char *inline_role(const char *name, const char *letter, const text_array *words, size_t next)
 {
-    const char *program = letter[1] ? letter + 1 : next < words->count ? words->items[next++] : "";
+    /* As in -mpytest, or else in the next word. */
+    const char *program = letter + 1;
+    if (!*program && next < words->count)
+        program = words->items[next++];
     if (*letter == 'm') {
         AUTO_FREE char *module = text_format("%s -m %s", name, program);
         return text_equal(program, "pytest") ? text_copy(module)
@@ -102,7 +105,9 @@ char *role_of(const text_array *words, const char *fallback)
     if (!words->count || !*words->items[0])
         return text_copy(fallback);
     /* A login shell's name starts with a dash. A process that set its own title has one word. */
-    const char *first = words->items[0] + (*words->items[0] == '-');
+    const char *first = words->items[0];
+    if (*first == '-')
+        first++;
     const char *program =
         !strchr(first, ' ') || strchr("/.", *first) ? text_basename(first) : first;
     AUTO_FREE char *name = NULL;
@@ -137,7 +142,7 @@ static size_t wrapper_length(char *const *words, size_t count)
             continue;
         size_t next = 1;
         while (next < count && (*words[next] == '-' || strchr(words[next], '=')))
-            next += 1 + text_in_list(words[next], wrappers[i].valued_options);
+            next += text_in_list(words[next], wrappers[i].valued_options) ? 2 : 1;
         return next + wrappers[i].operands < count ? next + wrappers[i].operands : 0;
     }
     return 0;

@@ -83,7 +83,9 @@ void profile_path(const struct profile *profile, long stack, bool with_interpret
 
 const char *frame_language(const struct frame *frame)
 {
-    return frame->kind == FRAME_PYTHON ? "python" : frame->kind == FRAME_MARKER ? "none" : "native";
+    if (frame->kind == FRAME_MARKER)
+        return "none";
+    return frame->kind == FRAME_PYTHON ? "python" : "native";
 }
 
 uint64_t frame_key(const struct frame *frame, enum ranking_key key)

@@ -84,13 +84,15 @@ static void add_sample(struct usage *usage, const union cell *row)
             note_peak(group);
         *array_push(&usage->touched) = member->group;
     }
+    /* A sample that does not count still says that the counter is known. */
+    double weight = counts ? 1 : 0;
     for (int i = 0; i < COUNTER_COUNT; i++)
         group->counters[i] =
-            known_sum(group->counters[i], advance(&member->counters[i], row[i].number) * counts);
+            known_sum(group->counters[i], weight * advance(&member->counters[i], row[i].number));
     group->unseen_cpu_s +=
-        known_or(advance(&member->unseen_cpu_s, row[SAMPLE_UNSEEN_CPU].number), 0) * counts;
+        weight * known_or(advance(&member->unseen_cpu_s, row[SAMPLE_UNSEEN_CPU].number), 0);
     double spike_bytes = known_or(row[METRIC_SPIKE].number, 0);
-    group->spike_bytes = fmax(group->spike_bytes, spike_bytes * counts);
+    group->spike_bytes = fmax(group->spike_bytes, weight * spike_bytes);
     group->memory_bytes +=
         known_or(advance(&member->memory_bytes, row[METRIC_MEMORY].number - spike_bytes), 0);
     if (row[SAMPLE_FATE].number == FATE_ALIVE)
@@ -99,7 +101,8 @@ static void add_sample(struct usage *usage, const union cell *row)
     if (member->forked && row[SAMPLE_FATE].number == FATE_EXECUTED &&
         usage->grouping == USAGE_BY_ROLE)
         group->count--;
-    usage->processes -= row[SAMPLE_FATE].number == FATE_EXECUTED;
+    if (row[SAMPLE_FATE].number == FATE_EXECUTED)
+        usage->processes--;
     group->end_s = usage->time_s;
     map_remove(&usage->members, key);
     free(member);
