@@ -130,12 +130,21 @@ static bool needs_reading(const struct tree *tree, const struct process *process
            tree->now_s - process->read_at_s >= LONGEST_UNREAD_S;
 }
 
+/* A process leaves the cache between ticks. It can load while another's clock is read. */
+static void prefetch(const struct process *process)
+{
+    __builtin_prefetch(process);
+    __builtin_prefetch(&process->stat.state);
+}
+
 /* Reads the processes from `first` on, and those that it finds on the way. */
 static bool read_from(struct tree *tree, size_t first)
 {
     bool moved = false;
     for (size_t i = first; i < tree->processes.count; i++) {
         struct process *process = tree->processes.items[i];
+        if (i + 1 < tree->processes.count)
+            prefetch(tree->processes.items[i + 1]);
         if (process->gone) {
             moved = true;
             continue;
