@@ -4,6 +4,24 @@
 #include <stdbool.h>
 #include <string.h>
 
+void hdf5_output_init(struct hdf5_output *output, hid_t file)
+{
+    *output = (struct hdf5_output){.file = file,
+                                   .scalar = H5Screate(H5S_SCALAR),
+                                   .single = H5Screate_simple(1, &(hsize_t){1}, NULL),
+                                   .fixed_text = H5Tcopy(H5T_C_S1),
+                                   .references = H5Tvlen_create(H5T_STD_REF_OBJ)};
+}
+
+void hdf5_output_deinit(struct hdf5_output *output)
+{
+    hdf5_check(output, H5Fclose(output->file));
+    hdf5_release(&output->scalar);
+    hdf5_release(&output->single);
+    hdf5_release(&output->fixed_text);
+    hdf5_release(&output->references);
+}
+
 hid_t hdf5_check(struct hdf5_output *output, hid_t result)
 {
     if (result < 0 && !output->failure)
@@ -28,7 +46,10 @@ hid_t hdf5_ordered_list(hid_t class)
 void hdf5_set_attribute(struct hdf5_output *output, hid_t object, const char *name, hid_t type,
                         hsize_t count, const void *value)
 {
-    AUTO_HDF5 hid_t space = count ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
+    AUTO_HDF5 hid_t list = count > 1 ? H5Screate_simple(1, &count, NULL) : H5I_INVALID_HID;
+    hid_t space = list;
+    if (count <= 1)
+        space = count ? output->single : output->scalar;
     AUTO_HDF5 hid_t attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     hdf5_check(output, H5Awrite(attribute, type, value));
 }
@@ -41,7 +62,6 @@ void hdf5_set_text(struct hdf5_output *output, hid_t object, const char *name, c
 void hdf5_set_fixed_text(struct hdf5_output *output, hid_t object, const char *name,
                          const char *text)
 {
-    AUTO_HDF5 hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, strlen(text) + 1);
-    hdf5_set_attribute(output, object, name, type, 0, text);
+    H5Tset_size(output->fixed_text, strlen(text) + 1);
+    hdf5_set_attribute(output, object, name, output->fixed_text, 0, text);
 }

@@ -6,7 +6,13 @@
 struct hdf5_output {
     hid_t file;
     int failure; /* errno of the first */
+    /* Made once, since a small file is mostly attributes. */
+    hid_t scalar, single, fixed_text, references;
 };
+
+void hdf5_output_init(struct hdf5_output *output, hid_t file);
+/* Closes the file too, and notes a failure of that. */
+void hdf5_output_deinit(struct hdf5_output *output);
 
 /* Notes a failed call, and returns its result. */
 hid_t hdf5_check(struct hdf5_output *output, hid_t result);

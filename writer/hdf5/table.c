@@ -22,13 +22,10 @@ static hid_t layout_for(hsize_t rows)
     return list;
 }
 
-/* The first block is the whole table, unless it is full. */
 static hid_t create_dataset(struct table_writer *table, const char *name, hid_t type, hid_t layout,
                             hobj_ref_t *reference)
 {
-    hsize_t most = table->held == BLOCK_ROWS ? H5S_UNLIMITED : table->held;
-    AUTO_HDF5 hid_t space = H5Screate_simple(1, &table->held, &most);
-    hid_t dataset = hdf5_check(table->output, H5Dcreate2(table->group, name, type, space,
+    hid_t dataset = hdf5_check(table->output, H5Dcreate2(table->group, name, type, table->space,
                                                          H5P_DEFAULT, layout, H5P_DEFAULT));
     hdf5_check(table->output, H5Rcreate(reference, dataset, ".", H5R_OBJECT, -1));
     return dataset;
@@ -50,21 +47,24 @@ static void create_column(struct table_writer *table, size_t index)
 {
     struct column column = schema_column(table->id, index);
     struct column_writer *writer = &table->columns[index];
-    writer->dataset = create_dataset(table, column.name, stored_type(column.type), table->layout, &writer->reference);
+    writer->dataset = create_dataset(table, column.name, stored_type(column.type), table->layout,
+                                     &writer->reference);
     hdf5_set_fixed_text(table->output, writer->dataset, "units", unit_symbol(column.unit));
     hdf5_set_fixed_text(table->output, writer->dataset, "long_name", column.help);
     if (is_dimension(table, index))
         return;
     /* Not by H5DSattach_scale, which rewrites the scale's whole list for every column. */
-    AUTO_HDF5 hid_t list_type = H5Tvlen_create(H5T_STD_REF_OBJ);
-    hdf5_set_attribute(table->output, writer->dataset, "DIMENSION_LIST", list_type, 1,
-                       &(hvl_t){1, &table->scale});
+    hdf5_set_attribute(table->output, writer->dataset, "DIMENSION_LIST", table->output->references,
+                       1, &(hvl_t){1, &table->scale});
 }
 
 /* The tree's dimension is its time. Any other is the row number, which has no stored values. */
 static void create_group(struct table_writer *table)
 {
     struct hdf5_output *output = table->output;
+    /* The first block is the whole table, unless it is full. */
+    hsize_t most = table->held == BLOCK_ROWS ? H5S_UNLIMITED : table->held;
+    table->space = H5Screate_simple(1, &table->held, &most);
     table->layout = layout_for(table->held);
     if (table->id == TABLE_TREE) {
         table->group = hdf5_check(output, H5Gopen2(output->file, "/", H5P_DEFAULT));
@@ -205,5 +205,6 @@ void table_writer_finish(struct table_writer *table)
     }
     hdf5_release(&table->dimension);
     hdf5_release(&table->layout);
+    hdf5_release(&table->space);
     hdf5_release(&table->group);
 }

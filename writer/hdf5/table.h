@@ -19,7 +19,7 @@ struct column_writer {
 struct table_writer {
     struct hdf5_output *output;
     enum table_id id;
-    hid_t group, layout, dimension;
+    hid_t group, space, layout, dimension;
     hobj_ref_t scale;
     struct column_writer columns[COLUMN_LIMIT];
     hsize_t written, held, capacity;

@@ -25,7 +25,7 @@ struct error *hdf5_writer_create(const char *path, struct hdf5_writer **out)
     errno = 0;
     struct hdf5_writer *writer = *out = allocate(1, sizeof *writer);
     writer->path = text_copy(path);
-    writer->output.file = file;
+    hdf5_output_init(&writer->output, file);
     for (int id = 0; id < STORED_TABLE_COUNT; id++) {
         writer->tables[id].output = &writer->output;
         writer->tables[id].id = id;
@@ -62,7 +62,7 @@ struct error *hdf5_writer_finish(struct hdf5_writer *writer, const json_t *summa
     for (int id = 0; id < STORED_TABLE_COUNT; id++)
         table_writer_finish(&writer->tables[id]);
     write_summary(output, summary);
-    hdf5_check(output, H5Fclose(output->file));
+    hdf5_output_deinit(output);
     errno = output->failure;
     struct error *error =
         output->failure ? error_errno("cannot write the recording") : seal_append(writer->path);
