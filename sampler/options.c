@@ -91,9 +91,8 @@ static struct error *parse_rate(struct options *options)
     /* -s=50 leaves its equals sign in the value. */
     const char *rate = options->stacks;
     if (rate && *rate)
-        TRY(error_wrap(
-            parse_integer(*rate == '=' ? rate + 1 : rate, 1, HIGHEST_STACKS_HZ, &hz),
-            "--stacks"));
+        TRY(error_wrap(parse_integer(*rate == '=' ? rate + 1 : rate, 1, HIGHEST_STACKS_HZ, &hz),
+                       "--stacks"));
     options->stacks_hz = (double)hz;
     return NULL;
 }

@@ -115,7 +115,8 @@ print(flush=True); input(); event.set()
     process.stdout.readline()
     wait_until(lambda: lab.ask("report")["metrics"]["peak_threads"] == 601)
     process.communicate("\n")
-    assert process.returncode == 0 and not lab.ask("report")["warnings"]
+    # So many threads may use up the budget for waits, whatever the number of descriptors.
+    assert process.returncode == 0 and codes(lab.ask("report")) <= {"waits-sparse"}
 
 
 def test_recordings_and_the_ring_are_private(lab):

@@ -141,14 +141,14 @@ def test_folder_that_the_job_removes_is_left_to_the_job(lab, then):
 
 
 def test_late_tick_is_a_warning(lab):
-    process = start(lab, f"{TRUTH} threads 1 200 0; sleep 2.5")
+    process = start(lab, f"{TRUTH} threads 1 200 0.15; sleep 2.5")
     wait_until(lambda: lab.ask("report")["metrics"]["wall_s"])
     process.send_signal(signal.SIGSTOP)
     wait_until(lambda: state_of(process.pid) == "T")
     run_script(process)
     process.send_signal(signal.SIGCONT)
     summary, _ = finish(lab, process)
-    assert codes(summary) == {"sampling-gap"} and summary["metrics"]["cpu_s"] > 0.2
+    assert codes(summary) == {"sampling-gap"} and summary["metrics"]["cpu_s"] > 0.3
 
 
 @pytest.fixture(scope="module")
