@@ -5,11 +5,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
@@ -231,38 +229,4 @@ __attribute__((destructor)) static void on_unload(void)
 {
     if (agent.active && agent.sampled)
         modules_publish();
-}
-
-/* A filter that the job installs may forbid the calls that our handler makes, on pain of death.
- * Without privilege it must give up new privileges first, whichever way it then installs one. */
-EXPORTED int prctl(int option, ...)
-{
-    long values[4];
-    va_list list;
-    va_start(list, option);
-    for (int i = 0; i < 4; i++)
-        values[i] = va_arg(list, long);
-    va_end(list);
-    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
-        agent_stand_down(STOOD_DOWN_SECCOMP);
-    long result = raw_call(SYS_prctl, option, values[0], values[1], values[2], values[3], 0);
-    if (result >= 0 || result < -4095)
-        return (int)result;
-    errno = (int)-result;
-    return -1;
-}
-
-/* Our mappings count against the limit on locked memory. With one thread, they can safely go. */
-EXPORTED int mlockall(int flags)
-{
-    struct rlimit limit;
-    struct ring *ring = agent.ring;
-    if (ring && !agent.has_threads && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
-        limit.rlim_cur != RLIM_INFINITY) {
-        agent_stand_down(STOOD_DOWN_LOCKING);
-        agent.ring = NULL;
-        munmap(ring, agent.mapped_bytes);
-        signal_stack_release();
-    }
-    return NEXT(mlockall)(flags);
 }
