@@ -5,11 +5,13 @@
 
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
+#include "sampler/info/secret_signs.h"
 
 /* A shorter value would also match ordinary text. */
 enum { SHORTEST_LEARNED = 6 };
 
 #define SPACES " \t\n"
+#define SCRIPT_WORD_ENDS SPACES "&;|\"'"
 
 struct redaction {
     struct buffer out;
@@ -18,33 +20,13 @@ struct redaction {
     enum { NOTHING, SECRET, CREDENTIALS } expected;
     bool in_script; /* this word follows an option such as -c */
     bool is_rsync;  /* whose -u is followed by HOST:PATH */
+    bool in_url;
+    const struct password_option *program; /* of the command that is being read, or NULL */
 };
 
 static bool is_name_character(char c)
 {
     return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
-}
-
-/* Goes by the name's last word, so that --token is secret and --max-tokens or --token-file not. */
-static bool sounds_secret(const char *name, size_t length)
-{
-    static const char *const endings[] = {
-        "token",      "password",    "passwd", "passphrase",    "secret",
-        "credential", "credentials", "apikey", "authorization", "cookie"};
-    static const char key_kinds[] =
-        "api access secret private license auth encryption account client";
-    AUTO_FREE char *lower = text_slice(name, length);
-    for (char *c = lower; *c; c++)
-        *c = (char)(isalnum((unsigned char)*c) ? tolower((unsigned char)*c) : '/');
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends_with(lower, endings[i]))
-            return true;
-    if (text_ends_with(lower, "key") && length > 3) {
-        size_t stem = length - strlen("key");
-        lower[lower[stem - 1] == '/' ? stem - 1 : stem] = '\0';
-        return text_in_list(text_basename(lower), key_kinds);
-    }
-    return text_in_list(text_basename(lower), "pass auth pat") || text_ends_with(lower, "/pwd");
 }
 
 static void hide(struct redaction *redaction, const char *value, size_t length)
@@ -102,6 +84,65 @@ static const char *hide_expected(struct redaction *redaction, const char *text,
     return end;
 }
 
+/* Hides what may well be no secret, and so must not be looked for elsewhere. */
+static const char *hide_unsure(struct redaction *redaction, const char *value, size_t length)
+{
+    buffer_add_text(&redaction->out, length ? REDACTED : "");
+    return value + length;
+}
+
+/* For NAME=VALUE in a URL. Returns what follows the value if it was hidden, otherwise NULL. */
+static const char *take_query_secret(struct redaction *redaction, const char *name, const char *end)
+{
+    if (*end != '=')
+        return NULL;
+    const char *value = end + 1;
+    size_t length = strcspn(value, SCRIPT_WORD_ENDS "#");
+    if (!secret_in_query(name, value, length))
+        return NULL;
+    buffer_format(&redaction->out, "%s=", name);
+    return hide_unsure(redaction, value, length);
+}
+
+/* For -pVALUE and its like. Returns what follows if the option was one, otherwise NULL. */
+static const char *take_password_option(struct redaction *redaction, const char *text,
+                                        bool is_whole_argument)
+{
+    const struct password_option *program = redaction->program;
+    char letter = (char)(program ? program->letter : 'p');
+    if (!letter || text[0] != '-' || text[1] != letter)
+        return NULL;
+    const char *value = text + 2, *terminators = is_whole_argument ? "" : SCRIPT_WORD_ENDS;
+    size_t length = strcspn(value, terminators);
+    if (!program && !secret_looks_like_password(value, length))
+        return NULL;
+    buffer_append(&redaction->out, text, 2);
+    if (!program)
+        return hide_unsure(redaction, value, length);
+    /* The rest may be another command, as after sshpass. */
+    redaction->program = NULL;
+    if (*value && !strchr(SPACES, *value))
+        return hide_value(redaction, value, terminators);
+    redaction->expected = program->separate ? SECRET : NOTHING;
+    return value;
+}
+
+/* Secrets whose name does not say so. Returns what follows one that starts at `text`, or NULL. */
+static const char *take_unnamed(struct redaction *redaction, const char *name, const char *text,
+                                bool starts_word)
+{
+    const char *end = text + strlen(name);
+    if (secret_by_prefix(name)) {
+        hide(redaction, text, strlen(name));
+        return end;
+    }
+    if (redaction->in_url)
+        return take_query_secret(redaction, name, end);
+    if (secret_option_of(name))
+        redaction->program = secret_option_of(name);
+    return take_password_option(redaction, text, starts_word && !redaction->in_script);
+}
+
 /* Copies the name at `text` and deals with whatever it introduces. */
 static const char *take_name(struct redaction *redaction, const char *text, bool starts_word)
 {
@@ -111,7 +152,11 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
     size_t length = (size_t)(end - text);
     AUTO_FREE char *name = text_slice(text, length);
     bool is_url = text_after(end, "://"),
-         secret = !is_url && !text_after(text, "--no-") && sounds_secret(text, length);
+         secret = !is_url && !text_after(text, "--no-") && secret_by_name(text, length);
+    const char *rest = secret ? NULL : take_unnamed(redaction, name, text, starts_word);
+    if (rest)
+        return rest;
+    redaction->in_url |= is_url;
     redaction->is_rsync =
         text_equal(name, "rsync") || (redaction->is_rsync && !text_equal(name, "curl"));
     /* NAME=, NAME: or, in JSON, NAME": */
@@ -138,6 +183,15 @@ static const char *take_name(struct redaction *redaction, const char *text, bool
     return end;
 }
 
+static void take_separator(struct redaction *redaction, char separator)
+{
+    buffer_add_char(&redaction->out, separator);
+    if (strchr(SPACES, separator))
+        redaction->in_url = false;
+    if (!redaction->in_url && strchr(";|&\n", separator))
+        redaction->program = NULL;
+}
+
 static void scan(struct redaction *redaction, const char *word)
 {
     const char *text = redaction->expected ? hide_expected(redaction, word, "") : word;
@@ -147,8 +201,9 @@ static void scan(struct redaction *redaction, const char *word)
         else if (is_name_character(*text))
             text = take_name(redaction, text, text == word);
         else
-            buffer_add_char(&redaction->out, *text++);
+            take_separator(redaction, *text++);
     }
+    redaction->in_url = false;
     redaction->in_script = *word == '-' && word[1] != '-' && text_ends_with(word, "c");
 }
 
@@ -194,7 +249,7 @@ void secrets_init(struct secrets *secrets, char *const *environment, char *const
         const char *equals = strchr(*environment, '='), *url = strstr(*environment, "://");
         /* A path, as in XAUTHORITY or SSH_ASKPASS, only says where a secret is. */
         if (equals && equals[1] != '/' &&
-            sounds_secret(*environment, (size_t)(equals - *environment)))
+            secret_by_name(*environment, (size_t)(equals - *environment)))
             hide(&redaction, equals + 1, strlen(equals + 1));
         else if (url)
             hide_in_url(&redaction, "", url + 3);

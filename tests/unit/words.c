@@ -2,6 +2,7 @@
 #include "tests/unit/unit.h"
 
 #include "sampler/info/redact.h"
+#include "writer/anonymous.h"
 #include "writer/parse/role.h"
 
 TEST(roles)
@@ -45,6 +46,27 @@ TEST(secrets)
         {"curl -u me:/abc", "curl -u me:REDACTED"},
         {"rsync -u host:/data --no-password in.nc", "rsync -u host:/data --no-password in.nc"},
         {"echo opensesame1", "echo REDACTED"},
+        {"https://a.invalid/o?X-Amz-Expires=60&X-Amz-Signature=ab12#top",
+         "https://a.invalid/o?X-Amz-Expires=60&X-Amz-Signature=REDACTED#top"},
+        {"get 'https://a.invalid/o?sv=1&sig=a%2Fb%3D' key=1",
+         "get 'https://a.invalid/o?sv=1&sig=REDACTED' key=1"},
+        {"s3://a/?key=abc&AWSAccessKeyId=abc", "s3://a/?key=REDACTED&AWSAccessKeyId=REDACTED"},
+        {"https://a.invalid/?t=0a1b2c3d4e5f6a7b8c9d0e1f", "https://a.invalid/?t=REDACTED"},
+        {"https://a.invalid/?f=tas_Amon_E3SM-1-0_historical_r1i1p1f1.nc&year=1990",
+         "https://a.invalid/?f=tas_Amon_E3SM-1-0_historical_r1i1p1f1.nc&year=1990"},
+        {"sort --key=2 sig=3", "sort --key=2 sig=3"},
+        {"/bin/mysql -u me -pabc runs; mkdir -pv a",
+         "/bin/mysql -u me -pREDACTED runs; mkdir -pv a"},
+        {"mysql -p'two words' runs", "mysql -p'REDACTED' runs"},
+        {"mysql -p runs", "mysql -p runs"},
+        {"sshpass -p abc ssh -p 22 there", "sshpass -p REDACTED ssh -p 22 there"},
+        {"unzip -P abc a.zip", "unzip -P REDACTED a.zip"},
+        {"tool -pHunter2! in", "tool -pREDACTED in"},
+        {"cc -pthread -pedantic -print-file-name=a1.o",
+         "cc -pthread -pedantic -print-file-name=a1.o"},
+        {"srun -pgpu_a100 ssh -p2222 a", "srun -pgpu_a100 ssh -p2222 a"},
+        {"x ghp_MadeUpMadeUpMadeUp12 hf_hub_download_everything",
+         "x REDACTED hf_hub_download_everything"},
         {"--workers 2 https://example.invalid:80/", "--workers 2 https://example.invalid:80/"},
     };
     struct secrets known;
@@ -56,4 +78,33 @@ TEST(secrets)
     secrets_deinit(&known);
 }
 
-RUN_TESTS(CASE(roles), CASE(secrets))
+TEST(secrets_among_arguments)
+{
+    text_array words = {0};
+    text_split("mysql|-ptwo words|sshpass|-p|abc|ssh|-p|22", '|', &words);
+    redact_words(&(struct secrets){0}, &words);
+    assert_string_equal(words.items[1], "-pREDACTED");
+    assert_string_equal(words.items[4], "REDACTED");
+    assert_string_equal(words.items[7], "22");
+    text_array_free(&words);
+}
+
+TEST(anonymising_copies_only_what_is_listed)
+{
+    AUTO_JSON json_t *summary = json_loads(
+        "{\"id\": \"1\", \"name\": \"a\", \"exit_status\": 3, \"new\": \"private\","
+        " \"sizes\": {\"private\": 1}, \"peak\": {\"time_s\": 2, \"holder\": \"private\"},"
+        " \"roles\": [{\"role\": \"cylc private\", \"count\": 2, \"new\": [\"private\"]}]}",
+        0, NULL);
+    struct anonymiser anonymiser;
+    anonymiser_init(&anonymiser, summary);
+    AUTO_JSON json_t *copy = anonymous_summary(&anonymiser, summary);
+    AUTO_FREE char *text = json_dumps(copy, JSON_COMPACT);
+    assert_string_equal(text,
+                        "{\"id\":\"1\",\"name\":\"a\",\"exit_status\":3,\"peak\":{\"time_s\":2},"
+                        "\"roles\":[{\"role\":\"cylc\",\"count\":2}]}");
+    anonymiser_deinit(&anonymiser);
+}
+
+RUN_TESTS(CASE(roles), CASE(secrets), CASE(secrets_among_arguments),
+          CASE(anonymising_copies_only_what_is_listed))
