@@ -1,6 +1,7 @@
 #include "writer/anonymous.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -54,51 +55,151 @@ char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
     return anonymous_text(anonymiser, program);
 }
 
-static void rewrite(const struct anonymiser *anonymiser, json_t *object, const char *key,
-                    char *(*how)(const struct anonymiser *, const char *))
+typedef char *text_filter(const struct anonymiser *anonymiser, const char *text);
+
+static char *unchanged(const struct anonymiser *anonymiser, const char *text)
 {
-    AUTO_FREE char *text = how(anonymiser, json_text_at(object, key));
-    json_set_text(object, key, text);
+    (void)anonymiser;
+    return text_copy(text);
 }
 
-void anonymiser_init(struct anonymiser *anonymiser, json_t *summary)
+/* Code that Python compiled from a string has any name, in angle brackets. */
+static char *anonymous_module(const struct anonymiser *anonymiser, const char *module)
+{
+    return *module == '<' ? anonymous_text(anonymiser, module) : text_copy(module);
+}
+
+/* What is copied of a summary, besides the numbers and truth values at its top. A section gives its
+ * own numbers and truth values, and only the texts that are listed. The items of a list have the
+ * list's path, and * stands for any key. */
+static const struct allowed_field {
+    const char *path;
+    text_filter *filter; /* NULL for a section */
+} allowed_fields[] = {
+    {"id", unchanged},
+    {"name", anonymous_text},
+    {"started", unchanged},
+    {"commit", unchanged},
+    {"kernel", anonymous_text},
+    {"cpu_model", unchanged},
+    {"parameters", anonymous_text},
+    {"tags"},
+    {"tags.*", anonymous_text},
+    {"metrics"},
+    {"better"},
+    {"better.*", unchanged},
+    {"allocation"},
+    {"allocation.cores_source", anonymous_text},
+    {"allocation.memory_source", anonymous_text},
+    {"sampling"},
+    {"sampling.pss_source", unchanged},
+    {"sampling.children_source", unchanged},
+    {"recorder"},
+    {"recorder.version", unchanged},
+    {"peak"},
+    {"stacks"},
+    {"roles"},
+    {"roles.role", anonymous_role},
+    {"hot"},
+    {"hot.function", unchanged},
+    {"hot.module", anonymous_module},
+    {"hot_python"},
+    {"hot_python.function", unchanged},
+    {"hot_python.module", anonymous_module},
+    {"warnings"},
+    {"warnings.code", unchanged},
+};
+
+static const struct allowed_field *find_allowed(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(allowed_fields); i++)
+        if (fnmatch(allowed_fields[i].path, path, 0) == 0)
+            return &allowed_fields[i];
+    return NULL;
+}
+
+static json_t *copy_allowed(const struct anonymiser *anonymiser, const char *path, json_t *value);
+
+/* `prefix` is the section's path and a dot, or empty for the summary itself. */
+static json_t *copy_section(const struct anonymiser *anonymiser, const char *prefix,
+                            json_t *section)
+{
+    json_t *copy = json_object(), *member;
+    const char *key;
+    json_object_foreach (section, key, member) {
+        AUTO_FREE char *path = text_format("%s%s", prefix, key);
+        json_t *allowed = copy_allowed(anonymiser, path, member);
+        if (allowed)
+            json_object_set_new(copy, key, allowed);
+    }
+    return copy;
+}
+
+/* NULL if nothing of the value is allowed. */
+static json_t *copy_allowed(const struct anonymiser *anonymiser, const char *path, json_t *value)
+{
+    if (json_is_number(value) || json_is_boolean(value) || json_is_null(value))
+        return json_incref(value);
+    const struct allowed_field *field = find_allowed(path);
+    if (!field)
+        return NULL;
+    if (json_is_object(value)) {
+        AUTO_FREE char *prefix = text_format("%s.", path);
+        return copy_section(anonymiser, prefix, value);
+    }
+    if (json_is_string(value)) {
+        AUTO_FREE char *text =
+            field->filter ? field->filter(anonymiser, json_as_text(value)) : NULL;
+        return text ? json_from_text(text) : NULL;
+    }
+    json_t *list = json_array(), *item;
+    size_t i;
+    json_array_foreach (value, i, item) {
+        json_t *allowed = copy_allowed(anonymiser, path, item);
+        if (allowed)
+            json_array_append_new(list, allowed);
+    }
+    return list;
+}
+
+/* A run that the user did not name is called by its role, which may hold an argument. */
+static bool is_named_by_role(const json_t *summary)
+{
+    AUTO_TEXTS text_array words = {0};
+    size_t i;
+    const json_t *word;
+    json_array_foreach (json_object_get(summary, "command"), i, word)
+        *array_push(&words) = text_copy(json_as_text(word));
+    AUTO_FREE char *role = role_of_command(&words, "");
+    return text_equal(role, json_text_at(summary, "name"));
+}
+
+json_t *anonymous_summary(const struct anonymiser *anonymiser, json_t *summary)
+{
+    json_t *copy = copy_section(anonymiser, "", summary), *warning;
+    if (is_named_by_role(summary)) {
+        AUTO_FREE char *name = anonymous_role(anonymiser, json_text_at(summary, "name"));
+        json_set_text(copy, "name", name);
+    }
+    json_object_del(json_object_get(copy, "tags"), "node");
+    size_t i;
+    json_array_foreach (json_object_get(copy, "warnings"), i, warning) {
+        AUTO_FREE char *message =
+            text_format("%s (its details are left out)", json_text_at(warning, "code"));
+        json_set_text(warning, "message", message);
+    }
+    return copy;
+}
+
+void anonymiser_init(struct anonymiser *anonymiser, const json_t *summary)
 {
     const struct passwd *user = getpwuid(getuid());
-    const char *home = strstr(json_text_at(summary, "directory"), "/home/"), *key;
+    const char *home = strstr(json_text_at(summary, "directory"), "/home/");
     *anonymiser = (struct anonymiser){0};
     learn(anonymiser, json_text_at(summary, "host"), "");
     learn(anonymiser, json_text_at(summary, "host"), ".");
     learn(anonymiser, user && user->pw_uid ? user->pw_name : NULL, "");
     learn(anonymiser, home ? home + strlen("/home/") : NULL, "/");
-
-    AUTO_TEXTS text_array words = {0};
-    size_t i;
-    json_t *item;
-    json_array_foreach (json_object_get(summary, "command"), i, item)
-        *array_push(&words) = text_copy(json_as_text(item));
-    AUTO_FREE char *role = role_of_command(&words, "");
-    rewrite(anonymiser, summary, "name",
-            text_equal(role, json_text_at(summary, "name")) ? anonymous_role : anonymous_text);
-    static const char *const removed[] = {"command",     "host",          "directory",
-                                          "environment", "imported_from", "destination"};
-    json_object_del(json_object_get(summary, "tags"), "node");
-    for (i = 0; i < COUNT_OF(removed); i++)
-        json_object_del(summary, removed[i]);
-    json_object_foreach (json_object_get(summary, "tags"), key, item)
-        rewrite(anonymiser, json_object_get(summary, "tags"), key, anonymous_text);
-    json_array_foreach (json_object_get(summary, "roles"), i, item)
-        rewrite(anonymiser, item, "role", anonymous_role);
-    static const char *const leaders[] = {"hot", "hot_python"};
-    for (size_t list = 0; list < COUNT_OF(leaders); list++)
-        json_array_foreach (json_object_get(summary, leaders[list]), i, item)
-            if (*json_text_at(item, "module") == '<')
-                rewrite(anonymiser, item, "module", anonymous_text);
-    /* A message may name any process or file. */
-    json_array_foreach (json_object_get(summary, "warnings"), i, item) {
-        AUTO_FREE char *message =
-            text_format("%s (its details are left out)", json_text_at(item, "code"));
-        json_set_text(item, "message", message);
-    }
 }
 
 void anonymiser_deinit(struct anonymiser *anonymiser)
@@ -106,29 +207,57 @@ void anonymiser_deinit(struct anonymiser *anonymiser)
     text_array_free(&anonymiser->words);
 }
 
-static char *anonymous_cell(struct anonymous_scan *scan, enum table_id table, size_t column,
-                            const union cell *row)
+/* The columns of text that are copied. Any other gets a stand-in, or is left empty. */
+static const struct {
+    enum table_id table;
+    size_t column, from_column;
+    text_filter *filter;
+} allowed_columns[] = {
+    {TABLE_PROCESSES, PROCESS_NAME, PROCESS_NAME, anonymous_role},
+    {TABLE_PROCESSES, PROCESS_ROLE, PROCESS_ROLE, anonymous_role},
+    {TABLE_PROCESSES, PROCESS_COMMAND, PROCESS_ROLE, anonymous_role},
+    {TABLE_THREADS, THREAD_NAME, THREAD_NAME, anonymous_text},
+    {TABLE_FRAMES, FRAME_FUNCTION, FRAME_FUNCTION, unchanged},
+    {TABLE_FRAMES, FRAME_MODULE, FRAME_MODULE, anonymous_module},
+    {TABLE_LABELS, LABEL_NAME, LABEL_NAME, anonymous_text},
+    {TABLE_SERIES, SERIES_SOURCE, SERIES_SOURCE, unchanged},
+    {TABLE_SERIES, SERIES_NAME, SERIES_NAME, unchanged},
+    {TABLE_SERIES, SERIES_UNIT, SERIES_UNIT, unchanged},
+    {TABLE_SERIES, SERIES_HELP, SERIES_HELP, unchanged},
+};
+
+/* Text made up in place of the cell's, or NULL if it needs none. */
+static char *stand_in(const struct anonymous_scan *scan, enum table_id table, size_t column,
+                      const union cell *row)
 {
-    const char *text = row[column].text;
-    if (table == TABLE_PROCESSES)
-        return anonymous_role(scan->anonymiser,
-                              row[column == PROCESS_COMMAND ? PROCESS_ROLE : column].text);
-    if (table == TABLE_FILES)
+    if (table == TABLE_FILES && column == FILE_PATH)
         return text_format("file %zu", scan->rows + 1);
+    if (table == TABLE_SERIES && column == SERIES_INSTANCE && *row[column].text)
+        return text_format("instance %zu", scan->rows + 1);
     if (table != TABLE_FRAMES)
-        return anonymous_text(scan->anonymiser, text);
-    /* Code that Python compiled from a string has any name, in angle brackets. */
-    if (column != FRAME_FUNCTION && *row[FRAME_MODULE].text == '<')
-        return anonymous_text(scan->anonymiser, row[FRAME_MODULE].text);
+        return NULL;
+    const char *module = row[FRAME_MODULE].text;
+    if (column == FRAME_FILE && (row[FRAME_KIND].number == FRAME_PYTHON || *module == '<'))
+        return anonymous_module(scan->anonymiser, module);
     if (column == FRAME_FILE)
-        return text_copy(row[FRAME_KIND].number == FRAME_PYTHON ? row[FRAME_MODULE].text
-                                                                : text_basename(text));
-    if (column == FRAME_GAP_ROLE)
-        return text_copy("");
+        return text_copy(text_basename(row[FRAME_FILE].text));
     long gap = row_number(row[FRAME_GAP], GAP_COUNT);
     if (column == FRAME_FUNCTION && gap > GAP_NONE)
         return stack_gap_remark((enum stack_gap)gap, NULL);
-    return text_copy(text);
+    return NULL;
+}
+
+static char *anonymous_cell(const struct anonymous_scan *scan, enum table_id table, size_t column,
+                            const union cell *row)
+{
+    char *made_up = stand_in(scan, table, column, row);
+    if (made_up)
+        return made_up;
+    for (size_t i = 0; i < COUNT_OF(allowed_columns); i++)
+        if (allowed_columns[i].table == table && allowed_columns[i].column == column)
+            return allowed_columns[i].filter(scan->anonymiser,
+                                             row[allowed_columns[i].from_column].text);
+    return text_copy("");
 }
 
 void anonymous_visit(void *context, enum table_id table, const union cell *row)

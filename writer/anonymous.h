@@ -1,5 +1,6 @@
-/* Takes the user, host, directories and arguments out of a recording as it is read. The names of
- * programs, functions and source files stay, since a profile means nothing without them. */
+/* Copies only what is allowed of a recording as it is read, so that a new field stays private until
+ * it is listed. The names of programs, functions and source files are, since a profile means
+ * nothing without them; the user, host, directories and arguments are not. */
 #pragma once
 
 #include "proc/base/array.h"
@@ -10,9 +11,10 @@ struct anonymiser {
     text_array words; /* the names of the user and the host */
 };
 
-/* Rewrites the summary. */
-void anonymiser_init(struct anonymiser *anonymiser, json_t *summary);
+void anonymiser_init(struct anonymiser *anonymiser, const json_t *summary);
 void anonymiser_deinit(struct anonymiser *anonymiser);
+/* A new summary. */
+json_t *anonymous_summary(const struct anonymiser *anonymiser, json_t *summary);
 /* Free text without its directories and those words, allocated. */
 char *anonymous_text(const struct anonymiser *anonymiser, const char *text);
 /* A role without its subcommand, which is an argument too; allocated. */

@@ -131,6 +131,8 @@ void recording_anonymise(struct recording *recording)
 {
     recording->anonymous = true;
     anonymiser_init(&recording->anonymiser, recording->summary);
+    AUTO_JSON json_t *private = recording->summary;
+    recording->summary = anonymous_summary(&recording->anonymiser, private);
 }
 
 void recording_close(struct recording *recording)
