@@ -6,6 +6,7 @@
 #include "analyze/model/spans.h"
 #include "analyze/model/weights.h"
 #include "analyze/statistics/summary.h"
+#include "analyze/store/select.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
@@ -116,7 +117,7 @@ static struct error *ask_of_log(const struct request *request, const char *path,
 struct error *ask_spans(const struct request *request, struct answer *answer)
 {
     const char *operand = request_operand(request, 0, "last");
-    if (file_exists(operand) && !text_ends_with(operand, ".h5") && !recording_recognise(operand))
+    if (select_means_foreign_file(request, operand))
         return ask_of_log(request, operand, answer);
     AUTO_RUN struct run run;
     TRY(run_open(&run, operand, request, answer));

@@ -56,8 +56,9 @@ static struct error *find_stored(const struct catalog *catalog, const entry_list
         return NULL;
     }
     struct entry *named = NULL;
+    const char *program = text_after(text, "./");
     array_each (entry, runs)
-        if (text_equal((*entry)->name, text))
+        if (text_equal((*entry)->name, text) || (program && text_equal((*entry)->name, program)))
             named = *entry;
     struct error *ambiguous = find_by_id(catalog, text, out);
     if (ambiguous && !named)
@@ -66,6 +67,36 @@ static struct error *find_stored(const struct catalog *catalog, const entry_list
         *out = named;
     free(ambiguous);
     return NULL;
+}
+
+static bool is_in_store(struct catalog *catalog, const char *text)
+{
+    struct entry *entry = NULL;
+    AUTO_ERROR struct error *error = catalog_load(catalog);
+    if (!error)
+        error = find_stored(catalog, &catalog->entries, text, &entry);
+    return entry != NULL;
+}
+
+static bool is_foreign(const char *path)
+{
+    return file_exists(path) && !text_ends_with(path, ".h5") && !recording_recognise(path);
+}
+
+/* The file that `text` means, or NULL. One that is no recording, such as the program itself, gives
+ * way to a run of that name. */
+static char *meant_file(struct catalog *catalog, const char *text)
+{
+    AUTO_FREE char *file = existing_file(text);
+    if (!file || (is_foreign(file) && is_in_store(catalog, text)))
+        return NULL;
+    return text_copy(file);
+}
+
+bool select_means_foreign_file(const struct request *request, const char *text)
+{
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    return is_foreign(text) && !is_in_store(&catalog, text);
 }
 
 static struct error *not_found(const struct catalog *catalog, const char *text)
@@ -81,7 +112,7 @@ static struct error *not_found(const struct catalog *catalog, const char *text)
 
 struct error *select_runs(struct catalog *catalog, const char *text, entry_list *out)
 {
-    AUTO_FREE char *file = text ? existing_file(text) : NULL;
+    AUTO_FREE char *file = text ? meant_file(catalog, text) : NULL;
     struct entry *entry = NULL;
     if (file) {
         AUTO_RECORDING struct recording recording;
@@ -110,7 +141,7 @@ struct error *select_some(struct catalog *catalog, const char *text, entry_list 
 
 struct error *select_path(struct catalog *catalog, const char *text, char **path)
 {
-    *path = existing_file(text);
+    *path = meant_file(catalog, text);
     if (*path)
         return NULL;
     entry_list found = {0};
@@ -146,7 +177,7 @@ static void merge_all(struct catalog *catalog, entry_list *out)
 
 struct error *select_whole_runs(struct catalog *catalog, const char *text, entry_list *out)
 {
-    AUTO_FREE char *file = existing_file(text), *terms = text_format(",%s", text);
+    AUTO_FREE char *file = meant_file(catalog, text), *terms = text_format(",%s", text);
     TRY(select_some(catalog, text, out));
     if (!file && !looks_like_terms(text)) {
         /* "last" and names count launches. An id is still one rank's. */
@@ -219,7 +250,7 @@ struct error *select_one_job(struct catalog *catalog, const char *text, const st
 struct error *select_if_job(struct catalog *catalog, const char *text, const struct entry **out)
 {
     AUTO_ENTRIES entry_list runs = {0};
-    AUTO_FREE char *file = existing_file(text);
+    AUTO_FREE char *file = meant_file(catalog, text);
     *out = NULL;
     if (file)
         return NULL;

@@ -13,6 +13,8 @@ MUST_CHECK struct error *select_runs(struct catalog *catalog, const char *text, 
 MUST_CHECK struct error *select_some(struct catalog *catalog, const char *text, entry_list *out);
 /* Whether the text is a RUN, rather than terms. */
 bool select_names_one(const char *text);
+/* Whether `text` is a file that is no recording, and no run has that name. */
+bool select_means_foreign_file(const struct request *request, const char *text);
 
 /* As select_some, but with the ranks of each launch as one run, unless the text names ranks. */
 MUST_CHECK struct error *select_whole_runs(struct catalog *catalog, const char *text,

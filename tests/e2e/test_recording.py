@@ -186,6 +186,24 @@ def test_secrets_are_redacted(lab, options):
     assert lab.ask("report")["environment"] == {"OMP_NUM_THREADS": "3"}
 
 
+def test_signed_urls_are_not_stored(lab):
+    run = lab.record("true", "https://a.example.invalid/o?X-Amz-Signature=hunter1",
+                     "https://b.example.invalid/o?sv=1&sig=hunter2", "mysql", "-phunter")
+    page = lab.analyze("html")
+    assert "hunter" not in page + lab.run("ncdump", run.path).stdout + run.stderr
+    assert run.summary["command"][2] == "https://b.example.invalid/o?sv=1&sig=REDACTED"
+
+
+def test_the_program_does_not_shadow_its_run(lab):
+    lab.write("model", "#!/bin/sh\necho '[PERF] step: 5 ms'\n", mode=0o755)
+    assert "not a runprof recording" in lab.refusal(ANALYZE, "report", "model")
+    run = lab.record("--marks", "./model")
+    assert lab.ask("report", "model")["id"] == lab.ask("report", "./model")["id"] == run.id
+    assert [row["id"] for row in lab.rows("list", "model")] == [run.id]
+    assert [row["count"] for row in lab.rows("spans", "model")] == [1]
+    assert lab.rows("compare", "model", "model")
+
+
 def test_unreadable_files_are_named(lab, recording):
     whole = open(recording.path, "rb").read()
     with h5py.File(lab.folder / "foreign.h5", "w") as file:

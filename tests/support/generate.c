@@ -124,10 +124,13 @@ static void add_busy_second(struct recorder *recorder, long second, long threads
 {
     static double next_s;
     double period_s = 1.01618 / stack_rate_hz(100, (double)second, (double)threads);
-    for (next_s = fmax(next_s, (double)second - 1); next_s < (double)second; next_s += period_s)
+    next_s = fmax(next_s, (double)second - 1);
+    while (next_s < (double)second) {
         for (long thread = 0; thread < threads; thread++)
             add_sample(recorder, fmin(next_s + period_s * chance(), (double)second), period_s,
                        (pid_t)(1 + thread), (long)(pow(chance(), 3.3) * (double)(stacks - 1)));
+        next_s += period_s;
+    }
 }
 
 /* It rests for the last 5 s of each hour, or of each quarter of a shorter run. */
