@@ -12,6 +12,10 @@
 #define RESCUE_AGAIN_S 60.0
 #define RETRY_S 0.5
 #define LAST_RETRY_S 0.05
+/* A thread that is short of a core is not stuck, so its CPU time counts as progress. Only so much
+ * does, in case it loops. */
+#define PROGRESS_CPU_STEP_S 0.25
+#define PROGRESS_CPU_LIMIT_S 60.0
 enum { LAST_TRIES = 3, WRITE_BYTES = 1 << 20 };
 
 struct error *flusher_init(struct flusher *flusher, const struct destination *destination,
@@ -157,6 +161,7 @@ static void save(struct flusher *flusher)
 static void work(void *argument)
 {
     struct flusher *flusher = argument;
+    flusher->has_cpu_clock = pthread_getcpuclockid(pthread_self(), &flusher->cpu_clock) == 0;
     for (;;) {
         wakeup_sleep(&flusher->wakeup, flusher->failure ? RETRY_S : INFINITY);
         if (flusher->wants_saving)
@@ -209,7 +214,9 @@ void flusher_save(struct flusher *flusher, const json_t *summary, struct error *
 
 unsigned flusher_progress(const struct flusher *flusher)
 {
-    return flusher->writes + flusher->saving.conversion.progress;
+    double cpu_s = flusher->has_cpu_clock ? clock_seconds(flusher->cpu_clock) : 0;
+    unsigned cpu_steps = (unsigned)(fmin(cpu_s, PROGRESS_CPU_LIMIT_S) / PROGRESS_CPU_STEP_S);
+    return flusher->writes + flusher->saving.conversion.progress + cpu_steps;
 }
 
 void flusher_copy_rest(struct flusher *flusher, struct journal_rest *out)

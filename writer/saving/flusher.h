@@ -20,6 +20,8 @@ struct flusher {
     void (*on_saved)(void);
     atomic_bool wants_home, wants_saving, saved;
     atomic_uint writes;
+    clockid_t cpu_clock;
+    atomic_bool has_cpu_clock;
 
     /* Never held across a system call. */
     pthread_mutex_t lock;
