@@ -55,6 +55,8 @@ enum stack_gap {
     GAP_NO_TIMER,
     GAP_THREAD_SANITIZER,
     GAP_MEMORY_LOCKED,
+    GAP_TIGHT_LIMIT,
+    GAP_SIGNAL_STACK,
     GAP_COUNT,
 };
 

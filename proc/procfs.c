@@ -206,22 +206,36 @@ double procfs_cpu_clock(pid_t pid)
     return clock_seconds((clockid_t)((~(unsigned)pid << PID_SHIFT) | SCHEDULER_CLOCK));
 }
 
-/* A seccomp filter may answer a call by killing. A child with no exit signal tries it first. */
+/* A child with no exit signal tries them first. */
+bool procfs_filter_spares(const long *numbers, size_t count)
+{
+    if (prctl(PR_GET_SECCOMP) == 0)
+        return true;
+    int status = 0;
+    pid_t pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (pid == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        for (size_t i = 0; i < count; i++)
+            syscall(numbers[i], 0, 0, 0, 0, 0, 0);
+        syscall(SYS_exit_group, 0);
+    }
+    return pid > 0 && waitpid(pid, &status, __WALL) == pid && status == 0;
+}
+
+long procfs_count_filters(struct procfs *fs, pid_t pid)
+{
+    static const char count[] = "\nSeccomp_filters:";
+    if (procfs_read(fs, whole_process(pid), "status", NULL) != 0)
+        return 0;
+    const char *status = buffer_text(&fs->text), *line = strstr(status, count);
+    /* Before Linux 5.9 it shows only whether there are any. */
+    return line ? strtol(line + strlen(count), NULL, 10) : strstr(status, "\nSeccomp:\t2") != NULL;
+}
+
 static bool spares_caller(enum call_trial *trial, long number)
 {
-    if (*trial == CALL_UNTRIED && prctl(PR_GET_SECCOMP) == 0)
-        *trial = CALL_SPARES;
-    if (*trial == CALL_UNTRIED) {
-        int status = 0;
-        pid_t pid = (pid_t)syscall(SYS_clone, 0, 0, 0, 0, 0);
-        if (pid == 0) {
-            prctl(PR_SET_DUMPABLE, 0);
-            syscall(number, 0, 0, 0, 0, 0, 0);
-            syscall(SYS_exit_group, 0);
-        }
-        bool survived = pid > 0 && waitpid(pid, &status, __WALL) == pid && status == 0;
-        *trial = survived ? CALL_SPARES : CALL_KILLS;
-    }
+    if (*trial == CALL_UNTRIED)
+        *trial = procfs_filter_spares(&number, 1) ? CALL_SPARES : CALL_KILLS;
     return *trial == CALL_SPARES;
 }
 

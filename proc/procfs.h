@@ -80,6 +80,10 @@ ssize_t procfs_read_pieces(struct procfs *fs, pid_t pid, const struct iovec *loc
                            const struct iovec *remote, size_t count);
 /* False under a seccomp filter that kills whoever tries. */
 bool procfs_may_read_memory(struct procfs *fs);
+/* The same for any system calls that do nothing when all their arguments are zero. */
+bool procfs_filter_spares(const long *numbers, size_t count);
+/* A process's seccomp filters; 0 if unknown. */
+long procfs_count_filters(struct procfs *fs, pid_t pid);
 
 /* The allocated path by which another process can open one of our descriptors. */
 char *procfs_descriptor_path(int descriptor);

@@ -26,6 +26,8 @@ const char *stack_gap_phrase(enum stack_gap gap)
         [GAP_NO_TIMER] = "no timer could be set",
         [GAP_THREAD_SANITIZER] = "ThreadSanitizer delays signals",
         [GAP_MEMORY_LOCKED] = "the program locks all its memory",
+        [GAP_TIGHT_LIMIT] = "ulimit -v, -d or -i leaves no room to sample",
+        [GAP_SIGNAL_STACK] = "the program uses SS_AUTODISARM",
     };
     return phrases[gap];
 }

@@ -17,6 +17,8 @@
 #include "unwind/python/layout.h"
 
 #define RING_VARIABLE "RUNPROF_RING"
+/* How many seccomp filters the sampler has, and has tried our calls under. Unset for none. */
+#define FILTERS_VARIABLE "RUNPROF_FILTERS"
 #define RING_NAME "runprof-ring"
 #define AGENT_NAME "librunprof-agent.so"
 #define RING_MAGIC 0x32474e4952505552U
@@ -102,6 +104,8 @@ enum stand_down_reason {
     STOOD_DOWN_TIMER,
     STOOD_DOWN_SANITIZER,
     STOOD_DOWN_LOCKING,
+    STOOD_DOWN_LIMIT,
+    STOOD_DOWN_SIGNAL_STACK,
 };
 
 static inline size_t ring_header_bytes(uint32_t words)

@@ -72,7 +72,8 @@ bool preload_suits(const char *command)
     return program_kind_of(command, search ? search : "/bin:/usr/bin") != PROGRAM_FOREIGN;
 }
 
-struct error *preload_add_agent(char *const **environment, const char *ring_address)
+struct error *preload_add_agent(struct procfs *fs, char *const **environment,
+                                const char *ring_address)
 {
     AUTO_FREE char *agent = NULL;
     TRY(find_agent(&agent));
@@ -83,6 +84,9 @@ struct error *preload_add_agent(char *const **environment, const char *ring_addr
     set_variable(&copy, "LD_PRELOAD", APPEND, agent);
     set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
     set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);
+    AUTO_FREE char *filters = text_format("%ld", procfs_count_filters(fs, getpid()));
+    if (!text_equal(filters, "0"))
+        set_variable(&copy, FILTERS_VARIABLE, REPLACE, filters);
     *array_push(&copy) = NULL;
     *environment = copy.items;
     return NULL;
@@ -109,5 +113,8 @@ enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap oth
     struct stat status;
     if (fstat(descriptor, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID)))
         return GAP_SETUID;
+    if (otherwise == GAP_NOT_PRELOADED &&
+        procfs_count_filters(fs, pid) > procfs_count_filters(fs, getpid()))
+        return GAP_SANDBOXED;
     return otherwise;
 }

@@ -8,3 +8,5 @@
 #include "proc/procfs.h"
 
 bool timer_check_passes(struct procfs *fs);
+/* False under a seccomp filter that kills for any call that the agent makes. */
+bool timer_check_filter_spares_agent(void);

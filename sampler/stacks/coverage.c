@@ -25,6 +25,10 @@ static enum stack_gap gap_after(enum stand_down_reason reason)
         return GAP_THREAD_SANITIZER;
     case STOOD_DOWN_LOCKING:
         return GAP_MEMORY_LOCKED;
+    case STOOD_DOWN_LIMIT:
+        return GAP_TIGHT_LIMIT;
+    case STOOD_DOWN_SIGNAL_STACK:
+        return GAP_SIGNAL_STACK;
     default:
         return GAP_NO_TIMER;
     }

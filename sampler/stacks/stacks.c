@@ -159,13 +159,15 @@ static struct error *enable_agent(struct stacks *stacks, double cores, char *con
 {
     struct procfs *fs = stacks->tree->fs;
     struct ring_reader *reader = &stacks->router.reader;
+    if (!timer_check_filter_spares_agent())
+        return error_format("a seccomp filter here forbids a system call that sampling needs");
     if (!timer_check_passes(fs))
         return error_format("on this kernel a CPU timer can interrupt a system call");
     TRY(ring_reader_init(reader, cores));
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
     ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
     stacks->interface->follow_unloads(stacks->unwinder, reader->ring->unloads);
-    return preload_add_agent(environment, reader->address);
+    return preload_add_agent(fs, environment, reader->address);
 }
 
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,

@@ -23,13 +23,6 @@ static char **arguments;
 extern void thread_sanitizer(void) __asm__("__tsan_init")
     __attribute__((weak, visibility("default")));
 
-void *agent_next(void *_Atomic *cache, const char *name)
-{
-    if (!*cache)
-        *cache = dlsym(RTLD_NEXT, name);
-    return *cache;
-}
-
 uint64_t agent_clock_ns(clockid_t clock)
 {
     struct timespec now = {0};
@@ -149,7 +142,7 @@ static void say_hello(uint64_t parent_token)
     agent_publish(record);
 }
 
-static void report_stand_down(enum stand_down_reason reason)
+void agent_report_gap(enum stand_down_reason reason)
 {
     struct record *record = agent_claim(RECORD_STOOD_DOWN, 0);
     if (record) {
@@ -161,12 +154,12 @@ static void report_stand_down(enum stand_down_reason reason)
 void agent_stand_down(enum stand_down_reason reason)
 {
     /* A vfork child shares these variables with its parent, but not its timers or handlers. */
-    if (raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) != agent.pid ||
+    if (!agent.active || raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) != agent.pid ||
         !atomic_exchange(&agent.active, false))
         return;
     threads_stop_timers();
     signals_give_back();
-    report_stand_down(reason);
+    agent_report_gap(reason);
 }
 
 static void after_fork(void)
@@ -195,7 +188,12 @@ void agent_start(void)
     if (atomic_exchange(&started, true))
         return;
     int saved = errno;
+    next_find_all();
     exec_prepare();
+    errno = saved;
+    agent.sandboxed = seccomp_has_untried_filter();
+    if (agent.sandboxed)
+        return;
     bool can_sample = !thread_sanitizer && threads_prepare();
     bool signal_is_free = signals_take();
     if (attach()) {
@@ -209,9 +207,9 @@ void agent_start(void)
         if (signal_is_free)
             signals_give_back();
         if (thread_sanitizer)
-            report_stand_down(STOOD_DOWN_SANITIZER);
+            agent_report_gap(STOOD_DOWN_SANITIZER);
         else
-            report_stand_down(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
+            agent_report_gap(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
     }
     errno = saved;
 }

@@ -14,14 +14,21 @@
 
 /* Its default action is to be ignored, so it cannot kill a job that resets its handlers. */
 #define SAMPLE_SIGNAL SIGURG
+/* The kernel never sends it. masks.c says what it is for. */
+#define TWIN_SIGNAL SIGSTKFLT
 
 #define EXPORTED __attribute__((visibility("default")))
+/* Exports a function whose declaration in libc's headers is deprecated, variadic or missing. */
+#define INTERPOSE(result, name, parameters)                      \
+    EXPORTED result interposed_##name parameters __asm__(#name); \
+    result interposed_##name parameters
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
 /* The oldest versions, so that a job with an old libc, as in a container, can load us. */
 #define USE_FIRST_VERSION(name) __asm__(".symver " #name "," #name "@" ARCH_FIRST_GLIBC)
 USE_FIRST_VERSION(dlsym);
 USE_FIRST_VERSION(dlvsym);
+USE_FIRST_VERSION(dlerror);
 USE_FIRST_VERSION(pthread_key_create);
 USE_FIRST_VERSION(pthread_setspecific);
 USE_FIRST_VERSION(pthread_attr_getstacksize);
@@ -39,40 +46,67 @@ struct agent {
     _Atomic uint32_t generation, unloading;
     atomic_bool sampled; /* in this generation */
     atomic_bool has_threads;
-    struct python python; /* as the sampler last described it */
+    atomic_bool sandboxed; /* under a filter that may forbid any system call of ours */
+    atomic_bool moves_handlers, handlers_stay_put;
+    _Atomic uint32_t busy; /* threads that are writing to the ring, or making our calls */
+    struct python python;  /* as the sampler last described it */
     bool may_read_memory;
     bool loader_lock_unsafe; /* forked while another thread may have held it */
 };
 
+/* What is too large for a thread's own stack. It lies above its signal stack. */
+struct thread_room {
+    struct python_reader python_reader;
+    ucontext_t context;
+};
+
 struct agent_thread {
     pid_t tid;
-    uintptr_t stack_low, stack_high;     /* all of which can be read directly */
-    stack_t own_stack;                   /* our signal stack, if there is one */
-    int timer_slot;                      /* plus one */
-    struct python_reader *python_reader; /* in the same mapping */
+    uintptr_t stack_low, stack_high; /* not all of which need be readable */
+    stack_t own_stack;               /* our signal stack, if there is one */
+    int timer_slot;                  /* plus one */
+    struct thread_room *room;        /* if there is a signal stack */
     struct python_thread python;
     struct schedule schedule;
-    /* What the job believes that it has set. */
-    bool signal_blocked;
-    uint64_t blocked_with; /* the real mask when it last changed, while ours is believed blocked */
-    stack_t signal_stack;
+    bool twin_stands_for_ours; /* in its real mask */
+    stack_t signal_stack;      /* what the job believes that it has set */
 };
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
 extern struct agent agent;
 extern THREAD_LOCAL struct agent_thread this_thread;
 
-/* The function that we stand in front of. */
-void *agent_next(void *_Atomic *cache, const char *name);
-#define NEXT(name)                                     \
-    ({                                                 \
-        static void *_Atomic cache;                    \
-        (__typeof__(name) *)agent_next(&cache, #name); \
+static inline uintptr_t stack_top(stack_t stack)
+{
+    return (uintptr_t)stack.ss_sp + stack.ss_size;
+}
+
+static inline bool stack_holds(stack_t stack, uintptr_t stack_pointer)
+{
+    return stack_pointer > (uintptr_t)stack.ss_sp && stack_pointer <= stack_top(stack);
+}
+
+/* next.c. NEXT gives the function that we stand in front of. */
+struct next_function {
+    const char *name;
+    void *_Atomic address;
+};
+void *next_find(struct next_function *function);
+void next_find_all(void);
+#define NEXT_FUNCTION(variable, name) \
+    struct next_function variable __attribute__((section("next_functions"), aligned(16))) = {#name}
+#define NEXT_AS(alike, name)                        \
+    ({                                              \
+        static NEXT_FUNCTION(function_, name);      \
+        (__typeof__(alike) *)next_find(&function_); \
     })
+#define NEXT(name) NEXT_AS(name, name)
 
 /* agent.c */
 void agent_start(void);
 void agent_stand_down(enum stand_down_reason reason);
+/* Says why some of this process's time will have no samples. */
+void agent_report_gap(enum stand_down_reason reason);
 uint64_t agent_clock_ns(clockid_t clock);
 /* A record with its header filled in, and `length` bytes after that; or NULL. */
 struct record *agent_claim(enum record_kind kind, size_t length);
@@ -83,30 +117,62 @@ bool threads_prepare(void);
 void threads_start_first(void);
 void threads_after_fork(void);
 void threads_stop_timers(void);
+int threads_count_timers(void);
 /* Sets this thread's timer for the period that the sampler now asks for. */
 void threads_follow_period(void);
 
-/* signal_stack.c. A mapping also has room for the thread's Python reader. */
-stack_t signal_stack_map(size_t bytes); /* all zero on failure */
+/* signal_stack.c */
+stack_t signal_stack_map(void); /* all zero on failure */
 void signal_stack_unmap(stack_t stack);
 /* Takes the mapping over, for this thread. */
 bool signal_stack_install(stack_t stack);
-/* Between the job's and ours. A thread claims the job's only once it has a timer slot. */
-bool signal_stack_choose(void);
+/* Gives the kernel the job's own again. Releasing also unmaps ours. */
+void signal_stack_give_back(void);
 void signal_stack_release(void);
-/* For the child of a fork, which has none of the other threads. */
-void signal_stack_forget_claims(void);
+long signal_stack_system_call(const stack_t *stack, stack_t *old);
 
 /* signals.c */
 bool signals_take(void);
+/* For those that libraries installed before we started. */
+void signals_adopt_handlers(void);
 void signals_give_back(void);
-/* Unblocks our signal in a new thread or program, and notes whether the job wants it blocked. */
-void signals_adopt_mask(void);
-/* Makes the real mask what the job believes it to be, for a new program to inherit. */
-void signals_expose_mask(void);
+
+/* handlers.c. Wrapping returns what to install in the handler's place. */
+sighandler_t handlers_wrap(int number, const struct sigaction *action);
+bool handlers_is_wrapper(sighandler_t handler);
+sighandler_t handlers_moved(int number);
+
+/* masks.c */
+/* Unblocks our signal in a new thread or program. */
+void masks_adopt(bool inherited_from_us);
+/* Makes the real mask what the job believes it to be. Hiding undoes that, given the result. */
+bool masks_expose(void);
+void masks_hide(bool exposed);
+long masks_system_call(int how, const uint64_t *bits, uint64_t *old_bits);
+
+/* limits.c */
+bool limits_allow_stacks(size_t all_bytes);
+bool limits_allow_timer(void);
+/* Gives up what no longer fits. */
+void limits_follow(void);
+int limits_after_change(int result); /* passes the result on */
+
+/* seccomp.c */
+bool seccomp_has_untried_filter(void);
+/* For a call of seccomp or prctl, with its first arguments. */
+void seccomp_before_call(long number, long first, long second, long third);
+
+/* system_calls.c. From -errno to -1. */
+long as_libc_result(long result);
+
+/* own_status.c. The label includes the newline before it and the tab after it. */
+enum { STATUS_ABSENT = -1, STATUS_UNREADABLE = -2 };
+long own_status_number(const char *label);
 
 /* sample.c */
 void sample_take(const ucontext_t *context);
+/* Waits until no thread is busy. False if that takes too long. */
+bool sample_await_quiet(void);
 
 /* modules.c */
 void modules_publish(void);

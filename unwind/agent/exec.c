@@ -1,6 +1,6 @@
 /* Starting other programs. The new one gets the signal mask that the job believes in, and loses the
- * preload if its loader could not use it. All of this may run after vfork, so it uses only the
- * stack. */
+ * preload if it could not use it, or would only list it. All of this may run after vfork, so it
+ * uses only the stack. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -28,23 +28,9 @@ struct start {
     __typeof__(posix_spawn) *spawn;
 };
 
-static __typeof__(execve) *real_execve;
-static __typeof__(execvpe) *real_execvpe;
-static __typeof__(fexecve) *real_fexecve;
-
-/* Looked up ahead of time, since dlsym is not safe after a fork. */
-void exec_prepare(void)
-{
-    real_execve = NEXT(execve);
-    real_execvpe = NEXT(execvpe);
-    real_fexecve = NEXT(fexecve);
-}
-
 static int call_real(const struct start *start, char *const *environment)
 {
-    if (!real_execve)
-        exec_prepare();
-    signals_expose_mask();
+    bool exposed = !agent.sandboxed && masks_expose();
     if (agent.active)
         agent.ring->unloads[agent.pid % RING_BUCKETS]++;
     int result;
@@ -52,12 +38,11 @@ static int call_real(const struct start *start, char *const *environment)
         result = start->spawn(start->pid, start->name, start->actions, start->attributes,
                               start->arguments, environment);
     else if (start->call == FEXECVE)
-        result = real_fexecve(start->descriptor, start->arguments, environment);
+        result = NEXT(fexecve)(start->descriptor, start->arguments, environment);
     else
-        result = (start->call == EXECVE ? real_execve : real_execvpe)(start->name, start->arguments,
-                                                                      environment);
-    if (this_thread.signal_blocked)
-        signals_adopt_mask();
+        result = (start->call == EXECVE ? NEXT(execve) : NEXT(execvpe))(
+            start->name, start->arguments, environment);
+    masks_hide(exposed);
     return result;
 }
 
@@ -88,6 +73,18 @@ static bool can_load(const struct start *start, const char *entry, size_t length
     return program_kind_of(start->name, searches ? search : NULL) != PROGRAM_FOREIGN;
 }
 
+/* As ldd does. */
+static bool only_lists_libraries(const struct start *start)
+{
+    static const char tracing[] = "LD_TRACE_LOADED_OBJECTS=";
+    for (char *const *entry = start->environment; *entry; entry++)
+        if (strncmp(*entry, tracing, strlen(tracing)) == 0)
+            return true;
+    char *const *words = start->arguments;
+    bool is_loader = strstr(start->name, ARCH_LOADER_NAME) || strstr(start->name, "ld.so");
+    return is_loader && words && words[0] && words[1] && strcmp(words[1], "--list") == 0;
+}
+
 static int start_program(const struct start *start)
 {
     char *const *environment = start->environment;
@@ -99,7 +96,8 @@ static int start_program(const struct start *start)
             index = count;
         }
     }
-    if (!entry || length >= PATH_MAX || can_load(start, entry, length))
+    if (!entry || length >= PATH_MAX ||
+        (!agent.sandboxed && !only_lists_libraries(start) && can_load(start, entry, length)))
         return call_real(start, environment);
 
     char **copy =
@@ -203,21 +201,36 @@ static void *next_of_version(void *_Atomic *cache, const char *name, const char 
     return *cache;
 }
 
-#define BOTH_VERSIONS(name, how)                                                                \
-    static void *_Atomic first_##name, *_Atomic newer_##name;                                   \
-    SPAWN_FORM(versioned_first_##name, how,                                                     \
-               next_of_version(&first_##name, #name, ARCH_FIRST_GLIBC, ARCH_NEWER_SPAWN_GLIBC)) \
-    SPAWN_FORM(versioned_newer_##name, how,                                                     \
-               next_of_version(&newer_##name, #name, ARCH_NEWER_SPAWN_GLIBC, ARCH_FIRST_GLIBC)) \
-    __asm__(".symver versioned_first_" #name "," #name "@" ARCH_FIRST_GLIBC "\n"                \
+#define FIRST_OF(name) \
+    next_of_version(&first_##name, #name, ARCH_FIRST_GLIBC, ARCH_NEWER_SPAWN_GLIBC)
+#define NEWER_OF(name) \
+    next_of_version(&newer_##name, #name, ARCH_NEWER_SPAWN_GLIBC, ARCH_FIRST_GLIBC)
+
+#define BOTH_VERSIONS(name, how)                                                 \
+    static void *_Atomic first_##name, *_Atomic newer_##name;                    \
+    SPAWN_FORM(versioned_first_##name, how, FIRST_OF(name))                      \
+    SPAWN_FORM(versioned_newer_##name, how, NEWER_OF(name))                      \
+    __asm__(".symver versioned_first_" #name "," #name "@" ARCH_FIRST_GLIBC "\n" \
             ".symver versioned_newer_" #name "," #name "@@" ARCH_NEWER_SPAWN_GLIBC)
 
 BOTH_VERSIONS(posix_spawn, SPAWN);
 BOTH_VERSIONS(posix_spawnp, SPAWNP);
 
+void exec_prepare(void)
+{
+    FIRST_OF(posix_spawn);
+    NEWER_OF(posix_spawn);
+    FIRST_OF(posix_spawnp);
+    NEWER_OF(posix_spawnp);
+}
+
 #else
 
 SPAWN_FORM(posix_spawn, SPAWN, NEXT(posix_spawn))
 SPAWN_FORM(posix_spawnp, SPAWNP, NEXT(posix_spawnp))
+
+void exec_prepare(void)
+{
+}
 
 #endif

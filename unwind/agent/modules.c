@@ -80,10 +80,8 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-void modules_publish(void)
+static void publish_list(void)
 {
-    if (agent.loader_lock_unsafe)
-        return;
     if (!*program)
         raw_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program,
                  sizeof program - 1, 0, 0);
@@ -95,6 +93,14 @@ void modules_publish(void)
     struct listing listing = {memset(record + 1, 0, measured.length), 0, measured.length};
     dl_iterate_phdr(add_module, &listing);
     agent_publish(record);
+}
+
+void modules_publish(void)
+{
+    agent.busy++;
+    if (!agent.loader_lock_unsafe && !agent.sandboxed)
+        publish_list();
+    agent.busy--;
 }
 
 EXPORTED int dlclose(void *handle)

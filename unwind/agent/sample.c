@@ -20,12 +20,28 @@ static ssize_t read_own(void *unused, const struct iovec *local, const struct io
                     (long)count, 0);
 }
 
-/* A coroutine's or a signal handler's stack has unknown bounds, so the kernel does the reading. */
-static size_t copy_carefully(void *to, uintptr_t from, size_t length)
+/* The kernel reads a mask before it looks at what to do with it. */
+static bool is_readable(uintptr_t page)
+{
+    return raw_call(SYS_rt_sigprocmask, -1, (long)page, 0, sizeof(uint64_t), 0, 0) == -EINVAL;
+}
+
+/* Even a thread's own stack may have holes, such as the guard pages of coroutines that were carved
+ * out of it. So the kernel does the reading, and stops at the first. Where it may not, each page is
+ * tried first; and of a foreign stack only one, since other threads may unmap its neighbours. */
+static size_t copy_stack(void *to, uintptr_t from, size_t length, bool is_own)
 {
     ssize_t count =
         read_own(NULL, &(struct iovec){to, length}, &(struct iovec){(void *)from, length}, 1);
-    return count > 0 ? (size_t)count : 0;
+    if (count > 0 || count == -EFAULT)
+        return count > 0 ? (size_t)count : 0;
+    uintptr_t end = from - from % ARCH_PAGE_BYTES, last = is_own ? from + length : from + 1;
+    while (end < last && is_readable(end))
+        end += ARCH_PAGE_BYTES;
+    size_t readable = end > from ? end - from : 0;
+    length = readable < length ? readable : length;
+    memcpy(to, (const void *)from, length);
+    return length;
 }
 
 /* Two threads may copy the slot at once, or while it changes. A mixed one fails the reader's
@@ -39,11 +55,11 @@ static enum python_status read_python(void)
         if (slot->token != agent.token)
             agent.python.runtime = 0;
     }
-    if (!agent.python.runtime || !this_thread.python_reader)
+    if (!agent.python.runtime || !this_thread.room)
         return PYTHON_NOT_READ;
     this_thread.python.handle = arch_thread_handle();
-    this_thread.python_reader->read = read_own;
-    return python_read(this_thread.python_reader, &agent.python, &this_thread.python);
+    this_thread.room->python_reader.read = read_own;
+    return python_read(&this_thread.room->python_reader, &agent.python, &this_thread.python);
 }
 
 /* A full ring means a busy sampler, or a dead one. */
@@ -72,7 +88,7 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     uint64_t start_ns = agent_clock_ns(CLOCK_BOOTTIME);
     this_thread.python.instruction = registers[REGISTER_INSTRUCTION];
     enum python_status status = agent.ring->closed ? PYTHON_NOT_READ : read_python();
-    size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.python_reader->length;
+    size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.room->python_reader.length;
     struct record *record =
         agent.ring->closed
             ? NULL
@@ -86,11 +102,8 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     memcpy(sample->registers, registers, sizeof registers);
     char *copy = (char *)(sample + 1) + python_length;
     if (python_length)
-        memcpy(sample + 1, this_thread.python_reader->stack, python_length);
-    if (on_own_stack)
-        memcpy(copy, (const void *)from, length);
-    else
-        length = copy_carefully(copy, from, length);
+        memcpy(sample + 1, this_thread.room->python_reader.stack, python_length);
+    length = copy_stack(copy, from, length, on_own_stack);
     sample->python_runtime = agent.python.runtime;
     sample->python_length = (uint32_t)python_length;
     sample->python_status = status;
@@ -103,14 +116,32 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     agent_publish(record);
 }
 
-void sample_take(const ucontext_t *context)
+static void take_if_due(const ucontext_t *context)
 {
-    if (!agent.active)
-        return;
     uint32_t periods =
         schedule_take(&this_thread.schedule, agent_clock_ns(CLOCK_THREAD_CPUTIME_ID));
-    if (!periods)
-        return;
-    send_sample(context, periods);
-    threads_follow_period();
+    if (periods)
+        send_sample(context, periods);
+    if (periods || this_thread.schedule.is_opening)
+        threads_follow_period();
+}
+
+void sample_take(const ucontext_t *context)
+{
+    agent.busy++;
+    if (agent.active)
+        take_if_due(context);
+    agent.busy--;
+}
+
+bool sample_await_quiet(void)
+{
+    enum { PATIENCE_NS = 1000000000 };
+    uint64_t start_ns = agent.busy ? agent_clock_ns(CLOCK_BOOTTIME) : 0;
+    while (agent.busy) {
+        if (agent_clock_ns(CLOCK_BOOTTIME) - start_ns > PATIENCE_NS)
+            return false;
+        raw_call(SYS_sched_yield, 0, 0, 0, 0, 0, 0);
+    }
+    return true;
 }

@@ -1,46 +1,44 @@
-/* Stands down before the job installs a seccomp filter, which may forbid our calls on pain of
- * death. */
-#include <errno.h>
+/* A seccomp filter may forbid our calls on pain of death. The sampler has tried them under the
+ * filters that it has itself; under any further one we make none. */
 #include <linux/seccomp.h>
-#include <stdarg.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "unwind/agent/agent.h"
 
-static long checked_call(long number, const long values[6])
+static long count_tried_filters(void)
 {
-    bool installs = number == SYS_seccomp ? values[0] == SECCOMP_SET_MODE_STRICT ||
-                                                (values[0] == SECCOMP_SET_MODE_FILTER && values[2])
-                                          : number == SYS_prctl && (int)values[0] == PR_SET_SECCOMP;
-    if (installs)
-        agent_stand_down(STOOD_DOWN_SECCOMP);
-    long result =
-        raw_call(number, values[0], values[1], values[2], values[3], values[4], values[5]);
-    if (result >= 0 || result < -4095)
-        return result;
-    errno = (int)-result;
-    return -1;
+    long count = 0;
+    for (const char *digit = getenv(FILTERS_VARIABLE); digit && *digit; digit++)
+        count = 10 * count + *digit - '0';
+    return count;
 }
 
-EXPORTED int prctl(int option, ...)
+bool seccomp_has_untried_filter(void)
 {
-    long values[6] = {option};
-    va_list list;
-    va_start(list, option);
-    for (int i = 1; i < 5; i++)
-        values[i] = va_arg(list, long);
-    va_end(list);
-    return (int)checked_call(SYS_prctl, values);
+    long count = own_status_number("\nSeccomp_filters:\t");
+    /* Before Linux 5.9 it shows only whether there are any. */
+    if (count == STATUS_ABSENT)
+        count = own_status_number("\nSeccomp:\t") > 0;
+    if (count == STATUS_UNREADABLE)
+        count = raw_call(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0, 0) > 0;
+    return count > count_tried_filters();
 }
 
-EXPORTED long syscall(long number, ...)
+void seccomp_before_call(long number, long first, long second, long third)
 {
-    long values[6];
-    va_list list;
-    va_start(list, number);
-    for (int i = 0; i < 6; i++)
-        values[i] = va_arg(list, long);
-    va_end(list);
-    return checked_call(number, values);
+    /* libseccomp finds out what the kernel can do with requests that are bound to fail. */
+    bool is_strict = (int)first == SECCOMP_SET_MODE_STRICT && !(int)second;
+    bool is_filter = (int)first == SECCOMP_SET_MODE_FILTER && third;
+    bool installs = number == SYS_seccomp
+                        ? is_strict || is_filter
+                        : (int)first == PR_SET_SECCOMP && (second != SECCOMP_MODE_FILTER || third);
+    if (!installs || agent.sandboxed)
+        return;
+    agent_stand_down(STOOD_DOWN_SECCOMP);
+    /* A vfork child cannot stand down, and has no timer. */
+    if (agent.active)
+        return;
+    sample_await_quiet();
+    agent.sandboxed = true;
 }

@@ -11,23 +11,28 @@
 #include "unwind/agent/agent.h"
 
 enum {
-    /* The kernel's frame alone can take 11 KB, and the job's SA_ONSTACK handlers run here too. Most
-     * signals go to the first thread. */
-    SIGNAL_STACK_BYTES = 128 << 10,
-    FIRST_SIGNAL_STACK_BYTES = 1 << 20,
-    MAIN_STACK_TRUSTED_BYTES = 8 << 20,
+    MAIN_STACK_KNOWN_BYTES = 8 << 20,
     THREAD_RECORD_BYTES = 8192, /* more than glibc keeps above the thread pointer */
 };
 
 /* Each timer's id plus one, where any thread can find them all without a lock. */
 static atomic_int timers[TIMER_LIMIT];
+static atomic_int timer_count;
 static pthread_key_t exit_key;
+static uint32_t tick_us;
 
 static void delete_timer(int slot)
 {
     int id = timers[slot] ? atomic_exchange(&timers[slot], 0) : 0;
-    if (id)
+    if (id) {
         raw_call(SYS_timer_delete, id - 1, 0, 0, 0, 0, 0);
+        timer_count--;
+    }
+}
+
+int threads_count_timers(void)
+{
+    return timer_count;
 }
 
 void threads_stop_timers(void)
@@ -51,6 +56,13 @@ void threads_follow_period(void)
     uint32_t period_us = agent.ring->period_us;
     if (period_us < RING_SHORTEST_PERIOD_US || !schedule_is_stale(schedule, period_us))
         return;
+    if (!schedule->period_us) {
+        schedule_open(schedule, period_us, tick_us, agent_clock_ns(CLOCK_BOOTTIME));
+        /* Long enough not to have passed before the call returns, which would fire it at once. */
+        struct itimerspec next_tick = {as_timespec((uint64_t)period_us * 1000), {0, 5000}};
+        raw_call(SYS_timer_settime, id, 0, (long)&next_tick, 0, 0, 0);
+        return;
+    }
     schedule_set_period(schedule, period_us, agent_clock_ns(CLOCK_BOOTTIME));
     struct itimerspec setting = {.it_interval = as_timespec(schedule_period_ns(schedule)),
                                  .it_value = as_timespec(schedule_next_ns(schedule))};
@@ -76,7 +88,8 @@ static void start_timer(void)
                              .sigev_value.sival_ptr = &agent};
     event._sigev_un._tid = this_thread.tid;
     int id = 0;
-    if (raw_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&id, 0, 0, 0) != 0)
+    if (!limits_allow_timer() ||
+        raw_call(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, (long)&event, (long)&id, 0, 0, 0) != 0)
         return;
     int slot = claim_slot(id);
     if (slot == TIMER_LIMIT) {
@@ -84,23 +97,28 @@ static void start_timer(void)
         return;
     }
     this_thread.timer_slot = slot + 1;
-    signal_stack_choose();
-    this_thread.schedule =
-        (struct schedule){.cell_start_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    timer_count++;
+    this_thread.schedule = (struct schedule){0};
     threads_follow_period();
 }
 
 static void on_thread_exit(void *unused)
 {
     (void)unused;
+    agent.busy++;
     if (this_thread.timer_slot)
         delete_timer(this_thread.timer_slot - 1);
-    signal_stack_release();
+    if (!agent.sandboxed)
+        signal_stack_release();
+    agent.busy--;
     this_thread.timer_slot = 0;
 }
 
 bool threads_prepare(void)
 {
+    struct timespec tick = {0};
+    raw_call(SYS_clock_getres, CLOCK_MONOTONIC_COARSE, (long)&tick, 0, 0, 0, 0);
+    tick_us = (uint32_t)(tick.tv_nsec / 1000);
     return pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
@@ -109,14 +127,14 @@ static void find_main_stack(void)
     struct rlimit limit = {0};
     getrlimit(RLIMIT_STACK, &limit);
     /* Half, since the limit also covers the arguments and the environment. */
-    uintptr_t depth = limit.rlim_cur / 2 < MAIN_STACK_TRUSTED_BYTES ? limit.rlim_cur / 2
-                                                                    : MAIN_STACK_TRUSTED_BYTES;
+    uintptr_t depth =
+        limit.rlim_cur / 2 < MAIN_STACK_KNOWN_BYTES ? limit.rlim_cur / 2 : MAIN_STACK_KNOWN_BYTES;
     this_thread.stack_high = (uintptr_t)__libc_stack_end + 2 * sizeof(void *);
     this_thread.stack_low = this_thread.stack_high - depth;
 }
 
 /* A thread's stack ends with its own record, where the thread pointer points. Between that and the
- * first frames lies only thread-local storage, which may be large. Half of the stack is trusted,
+ * first frames lies only thread-local storage, which may be large. Half of the stack is counted,
  * since aligning that storage can take much from its top. */
 static void find_thread_stack(size_t usable_bytes)
 {
@@ -124,10 +142,10 @@ static void find_thread_stack(size_t usable_bytes)
     this_thread.stack_high = (uintptr_t)__builtin_frame_address(0) + 1024;
 }
 
-static void start_this(stack_t signal_stack)
+static void start_this(stack_t signal_stack, bool mask_is_ours)
 {
     this_thread.tid = (pid_t)raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0);
-    signals_adopt_mask();
+    masks_adopt(mask_is_ours);
     if (signal_stack_install(signal_stack) && pthread_setspecific(exit_key, &agent) == 0)
         start_timer();
 }
@@ -136,7 +154,9 @@ void threads_start_first(void)
 {
     if (raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0) == agent.pid)
         find_main_stack();
-    start_this(signal_stack_map(FIRST_SIGNAL_STACK_BYTES));
+    signals_adopt_handlers();
+    start_this(signal_stack_map(), false);
+    limits_follow();
 }
 
 /* The child has no timers, and only the thread that forked. */
@@ -146,9 +166,9 @@ void threads_after_fork(void)
         if (timers[slot])
             timers[slot] = 0;
     this_thread.timer_slot = 0;
-    signal_stack_forget_claims();
-    if (agent.active &&
-        (this_thread.own_stack.ss_sp || signal_stack_install(signal_stack_map(SIGNAL_STACK_BYTES))))
+    timer_count = 0;
+    agent.busy = 0;
+    if (agent.active && (this_thread.own_stack.ss_sp || signal_stack_install(signal_stack_map())))
         start_timer();
 }
 
@@ -158,7 +178,7 @@ struct launch {
         int (*standard)(void *);
     } function;
     void *argument;
-    bool signal_blocked;
+    bool mask_is_ours;
     size_t usable_bytes; /* of its stack */
     stack_t signal_stack;
 };
@@ -182,13 +202,13 @@ static struct launch *prepare_launch(const pthread_attr_t *attributes, void *arg
     int saved = errno;
     agent_start();
     agent.has_threads = true;
-    stack_t stack = agent.active ? signal_stack_map(SIGNAL_STACK_BYTES) : (stack_t){0};
+    stack_t stack = agent.active ? signal_stack_map() : (stack_t){0};
     errno = saved;
     if (!stack.ss_sp)
         return NULL;
     struct launch *launch = (struct launch *)((char *)stack.ss_sp + stack.ss_size) - 1;
     *launch = (struct launch){.argument = argument,
-                              .signal_blocked = this_thread.signal_blocked,
+                              .mask_is_ours = this_thread.twin_stands_for_ours,
                               .usable_bytes = usable_stack_bytes(attributes),
                               .signal_stack = stack};
     return launch;
@@ -198,9 +218,11 @@ static __attribute__((noinline)) struct launch enter_thread(const struct launch 
 {
     int saved = errno;
     struct launch launch = *prepared;
-    this_thread.signal_blocked = launch.signal_blocked;
     find_thread_stack(launch.usable_bytes);
-    start_this(launch.signal_stack);
+    agent.busy++;
+    if (!agent.sandboxed)
+        start_this(launch.signal_stack, launch.mask_is_ours);
+    agent.busy--;
     errno = saved;
     return launch;
 }
@@ -217,16 +239,26 @@ static int start_standard(void *prepared)
     return launch.function.standard(launch.argument);
 }
 
+/* Readies a start without us: our mapping may have been what left no room for the thread. Returns
+ * whether the mask was exposed, for the thread to inherit. */
+static bool abandon_launch(const struct launch *launch)
+{
+    if (launch)
+        signal_stack_unmap(launch->signal_stack);
+    return masks_expose();
+}
+
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             void *(*function)(void *), void *argument)
 {
     struct launch *launch = prepare_launch(attributes, argument);
     if (launch)
         launch->function.posix = function;
-    int result = NEXT(pthread_create)(thread, attributes, launch ? start_posix : function,
-                                      launch ? launch : argument);
-    if (result != 0 && launch)
-        signal_stack_unmap(launch->signal_stack);
+    if (launch && NEXT(pthread_create)(thread, attributes, start_posix, launch) == 0)
+        return 0;
+    bool exposed = abandon_launch(launch);
+    int result = NEXT(pthread_create)(thread, attributes, function, argument);
+    masks_hide(exposed);
     return result;
 }
 
@@ -235,9 +267,10 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
     struct launch *launch = prepare_launch(NULL, argument);
     if (launch)
         launch->function.standard = function;
-    int result =
-        NEXT(thrd_create)(thread, launch ? start_standard : function, launch ? launch : argument);
-    if (result != thrd_success && launch)
-        signal_stack_unmap(launch->signal_stack);
+    if (launch && NEXT(thrd_create)(thread, start_standard, launch) == thrd_success)
+        return thrd_success;
+    bool exposed = abandon_launch(launch);
+    int result = NEXT(thrd_create)(thread, function, argument);
+    masks_hide(exposed);
     return result;
 }

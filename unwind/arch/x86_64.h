@@ -27,6 +27,7 @@ enum {
     ARCH_PTHREAD_TID_OFFSET = 0x2d0, /* in glibc's struct pthread */
     ARCH_LONGEST_CALL_BYTES = 7,
     ARCH_SPIN_BYTES = 2,
+    ARCH_SIGNAL_FRAME_ALIGNMENT = 64,
 };
 
 /* A system call that bypasses libc: it leaves errno alone, is no cancellation point, and cannot be
@@ -72,3 +73,58 @@ static inline void arch_fill_bytes(void *to, int byte, size_t length)
 {
     __asm__ volatile("rep stosb" : "+D"(to), "+c"(length) : "a"(byte) : "memory");
 }
+
+/* What a context holds if it was interrupted at the first instruction of a signal handler. */
+struct arch_handler_call {
+    uintptr_t instruction, frame; /* the instruction pointer and the stack pointer */
+    int number;
+    ucontext_t *context;
+};
+
+static inline struct arch_handler_call arch_handler_call(const ucontext_t *context)
+{
+    const greg_t *registers = context->uc_mcontext.gregs;
+    return (struct arch_handler_call){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
+                                      (int)registers[REG_RDI], (ucontext_t *)registers[REG_RDX]};
+}
+
+/* Makes such a context start another handler, on a frame that has moved. */
+static inline void arch_redirect_handler_call(ucontext_t *context, intptr_t shift,
+                                              uintptr_t handler)
+{
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_RSP] += shift;
+    registers[REG_RSI] += shift;
+    registers[REG_RDX] += shift;
+    registers[REG_RIP] = (greg_t)handler;
+}
+
+/* Corrects the pointers that a signal frame has into itself, before it is moved. */
+static inline void arch_shift_signal_frame(ucontext_t *context, intptr_t shift)
+{
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (fpregset_t)((char *)context->uc_mcontext.fpregs + shift);
+}
+
+/* Defines a signal handler that calls `deliver(number, frame, context)`. That returns how far it
+ * has moved the frame, and a handler, which then starts as if the kernel had called it there. */
+// clang-format off
+#define ARCH_SIGNAL_WRAPPER(name, deliver)                                          \
+    __asm__(".pushsection .text\n"                                                  \
+            ".globl " #name "\n.hidden " #name "\n.type " #name ",@function\n"      \
+            #name ":\n.cfi_startproc\n"                                             \
+            "push %rdi\n.cfi_adjust_cfa_offset 8\n"                                 \
+            "push %rsi\n.cfi_adjust_cfa_offset 8\n"                                 \
+            "push %rdx\n.cfi_adjust_cfa_offset 8\n"                                 \
+            "lea 24(%rsp), %rsi\n"                                                  \
+            "call " #deliver "\n"                                                   \
+            "mov %rdx, %r11\n"                                                      \
+            "pop %rdx\n.cfi_adjust_cfa_offset -8\n"                                 \
+            "pop %rsi\n.cfi_adjust_cfa_offset -8\n"                                 \
+            "pop %rdi\n.cfi_adjust_cfa_offset -8\n"                                 \
+            "add %rax, %rsi\nadd %rax, %rdx\nadd %rax, %rsp\n"                      \
+            "xor %eax, %eax\n"                                                      \
+            "jmp *%r11\n"                                                           \
+            ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection");             \
+    __attribute__((visibility("hidden"))) void name(int number)
+// clang-format on

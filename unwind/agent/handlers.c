@@ -1,0 +1,73 @@
+/* Runs the job's handlers where they would have run without us.
+ *
+ * The kernel knows only our signal stack, and puts there the frame of an SA_ONSTACK handler, and of
+ * any that comes together with one. A wrapper moves each such frame to the job's signal stack or to
+ * the interrupted stack, and jumps to the handler. It leaves no frame of its own and makes no
+ * system call, and our stack is then free for samples. */
+#include "unwind/agent/agent.h"
+
+static _Atomic sighandler_t moved[NSIG];
+static atomic_bool wants_signal_stack[NSIG];
+
+struct delivery {
+    intptr_t shift; /* of the frame */
+    sighandler_t handler;
+};
+
+struct delivery handlers_deliver(int number, uintptr_t frame, ucontext_t *context);
+ARCH_SIGNAL_WRAPPER(handlers_wrapper, handlers_deliver);
+
+sighandler_t handlers_moved(int number)
+{
+    return moved[number];
+}
+
+bool handlers_is_wrapper(sighandler_t handler)
+{
+    return handler == handlers_wrapper;
+}
+
+sighandler_t handlers_wrap(int number, const struct sigaction *action)
+{
+    wants_signal_stack[number] = action->sa_flags & SA_ONSTACK;
+    if (!handlers_is_wrapper(action->sa_handler))
+        moved[number] = action->sa_handler;
+    return handlers_wrapper;
+}
+
+/* Of signals that are pending together, the kernel stacks all the frames before any wrapper runs.
+ * The one beneath must leave our stack first. */
+static void
+deliver_beneath(ucontext_t *context) /* NOLINT(misc-no-recursion): once for each signal */
+{
+    struct arch_handler_call call = arch_handler_call(context);
+    if (call.instruction != (uintptr_t)handlers_wrapper)
+        return;
+    struct delivery delivery = handlers_deliver(call.number, call.frame, call.context);
+    arch_redirect_handler_call(context, delivery.shift, (uintptr_t)delivery.handler);
+}
+
+struct delivery handlers_deliver(int number, uintptr_t frame,
+                                 ucontext_t *context) /* NOLINT(misc-no-recursion) */
+{
+    struct delivery delivery = {0, moved[number]};
+    stack_t ours = this_thread.own_stack, jobs = this_thread.signal_stack;
+    bool is_from_kernel = (uintptr_t)context == frame + sizeof(void *);
+    if (agent.handlers_stay_put || !is_from_kernel || !stack_holds(ours, frame))
+        return delivery;
+    uintptr_t interrupted = arch_handler_call(context).frame;
+    uintptr_t end = stack_holds(ours, interrupted) ? interrupted : stack_top(ours);
+    deliver_beneath(context);
+    interrupted = arch_handler_call(context).frame;
+    if (stack_holds(ours, interrupted))
+        return delivery;
+    bool switches = wants_signal_stack[number] && jobs.ss_size && !stack_holds(jobs, interrupted);
+    uintptr_t top = switches ? stack_top(jobs) : interrupted - ARCH_RED_ZONE_BYTES;
+    intptr_t shift = (intptr_t)((top - end) & ~(uintptr_t)(ARCH_SIGNAL_FRAME_ALIGNMENT - 1));
+    if (stack_holds(jobs, top) && !stack_holds(jobs, frame + shift))
+        return delivery;
+    arch_shift_signal_frame(context, shift);
+    arch_copy_bytes((void *)(frame + shift), (const void *)frame, end - frame);
+    delivery.shift = shift;
+    return delivery;
+}

@@ -1,0 +1,25 @@
+/* Finds the functions that we stand in front of, all at the start. Later, dlsym could run in a
+ * signal handler or after a fork, where it is not safe, and would wipe the job's dlerror. */
+#include <dlfcn.h>
+
+#include "unwind/agent/agent.h"
+
+/* The linker's names for the two ends of the section. */
+extern struct next_function first[] __asm__("__start_next_functions")
+    __attribute__((visibility("hidden")));
+extern struct next_function end[] __asm__("__stop_next_functions")
+    __attribute__((visibility("hidden")));
+
+void *next_find(struct next_function *function)
+{
+    if (!function->address)
+        function->address = dlsym(RTLD_NEXT, function->name);
+    return function->address;
+}
+
+void next_find_all(void)
+{
+    for (struct next_function *function = first; function < end; function++)
+        if (!next_find(function))
+            dlerror();
+}
