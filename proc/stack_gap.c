@@ -28,6 +28,9 @@ const char *stack_gap_phrase(enum stack_gap gap)
         [GAP_MEMORY_LOCKED] = "the program locks all its memory",
         [GAP_TIGHT_LIMIT] = "ulimit -v, -d or -i leaves no room to sample",
         [GAP_SIGNAL_STACK] = "the program uses SS_AUTODISARM",
+        [GAP_AGENT_NOT_IN_CONTAINER] = "runprof's files are not in the container",
+        [GAP_CONTAINER_SEALED] = "runprof cannot be reached from the container",
+        [GAP_CONTAINER_ENVIRONMENT] = "LD_PRELOAD or RUNPROF_RING did not pass into the container",
     };
     return phrases[gap];
 }

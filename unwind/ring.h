@@ -12,10 +12,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/socket.h>
 
 #include "unwind/arch/arch.h"
 #include "unwind/python/layout.h"
 
+/* "PATH KEY PASSWORD DOOR": the ring's path in /proc, two numbers in hexadecimal, and the name of
+ * the socket at which a process in a container asks for the ring. The last two may be missing. */
 #define RING_VARIABLE "RUNPROF_RING"
 /* How many seccomp filters the sampler has, and has tried our calls under. Unset for none. */
 #define FILTERS_VARIABLE "RUNPROF_FILTERS"
@@ -31,10 +34,11 @@ enum {
     RING_SHORTEST_PERIOD_US = 500,
     STACK_COPY_LIMIT_BYTES = 128 << 10,
     BUILD_ID_LIMIT_BYTES = 32,
+    DOOR_NAME_BYTES = 107,
 };
 
 struct ring {
-    uint64_t magic, key; /* `key` is repeated in RING_VARIABLE, after the path and a space */
+    uint64_t magic, key; /* `key` is repeated in RING_VARIABLE */
     /* The CPU time between a thread's samples, or 0 for none. The sampler changes it as the run
      * ages, and each thread follows at its next sample. */
     _Atomic uint32_t period_us;
@@ -61,6 +65,25 @@ struct ring_blocks {
     uint32_t words;
 };
 
+/* A process's ids in the sampler's pid namespace. A knock at the door is the password and a socket;
+ * the answer, on that socket, is this and the ring's descriptor. */
+struct outer_ids {
+    int32_t pid, parent_pid;
+};
+
+/* The control part of a message that carries one descriptor. */
+struct descriptor_message {
+    size_t length;
+    int level, type, descriptor, padding;
+};
+
+_Static_assert(sizeof(struct descriptor_message) == CMSG_SPACE(sizeof(int)), "not a cmsghdr");
+
+static inline struct descriptor_message descriptor_message_of(int descriptor)
+{
+    return (struct descriptor_message){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, descriptor};
+}
+
 enum record_kind { RECORD_HELLO = 1, RECORD_MODULES, RECORD_SAMPLE, RECORD_STOOD_DOWN };
 
 struct record {
@@ -69,7 +92,8 @@ struct record {
     uint64_t sequence;
     uint64_t token; /* names one program in one process */
     uint64_t time_ns;
-    int32_t pid, tid;
+    int32_t pid; /* as the sampler knows it */
+    int32_t tid; /* as the thread knows it, until the router has translated it */
     /* Rises by two for each dlclose, and is odd during one. */
     uint32_t generation;
     uint32_t detail; /* a sample's number of periods, or the reason for standing down */
@@ -79,7 +103,8 @@ struct record {
 struct hello {
     uint64_t parent_token; /* after a fork; 0 after an exec */
     uint64_t stack_start;
-    int32_t parent_pid, unused;
+    int32_t parent_pid;
+    int32_t inner_pid; /* in a pid namespace of its own; otherwise 0 */
 };
 
 /* RECORD_MODULES is a list of these, each followed by its path and a NUL. */

@@ -9,6 +9,7 @@
 #include "proc/base/map.h"
 #include "proc/base/private.h"
 #include "proc/base/text.h"
+#include "proc/namespaces.h"
 #include "unwind/program_kind.h"
 #include "unwind/ring.h"
 
@@ -100,6 +101,32 @@ static bool is_go(int descriptor)
     return length > 0 && memmem(start, (size_t)length, "\4\0\0\0Go\0\0", 8);
 }
 
+/* The allocated value that a process was started with, or NULL. */
+static char *starting_value(struct procfs *fs, pid_t pid, const char *prefix)
+{
+    if (procfs_read_list(fs, whole_process(pid), "environ", NULL) != 0)
+        return NULL;
+    const char *all = buffer_text(&fs->text);
+    for (const char *entry = all; entry < all + fs->text.length; entry += strlen(entry) + 1)
+        if (text_after(entry, prefix))
+            return text_copy(entry + strlen(prefix));
+    return NULL;
+}
+
+static enum stack_gap obstacle_in_container(struct procfs *fs, pid_t pid)
+{
+    AUTO_FREE char *agent = NULL;
+    AUTO_ERROR struct error *error = find_agent(&agent);
+    AUTO_FREE char *inside = text_format("root%s", error ? "" : agent);
+    AUTO_CLOSE int descriptor = procfs_open_regular(fs, pid, inside);
+    bool is_loaded = procfs_read_list(fs, whole_process(pid), "maps", NULL) == 0 &&
+                     strstr(buffer_text(&fs->text), "/" AGENT_NAME);
+    if (!is_loaded && descriptor < 0)
+        return GAP_AGENT_NOT_IN_CONTAINER;
+    AUTO_FREE char *ring = starting_value(fs, pid, RING_VARIABLE "=");
+    return is_loaded && ring ? GAP_CONTAINER_SEALED : GAP_CONTAINER_ENVIRONMENT;
+}
+
 enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap otherwise)
 {
     AUTO_CLOSE int descriptor = procfs_open_regular(fs, pid, "exe");
@@ -116,5 +143,7 @@ enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap oth
     if (otherwise == GAP_NOT_PRELOADED &&
         procfs_count_filters(fs, pid) > procfs_count_filters(fs, getpid()))
         return GAP_SANDBOXED;
+    if (otherwise == GAP_NOT_PRELOADED && namespaces_differ(fs, pid))
+        return obstacle_in_container(fs, pid);
     return otherwise;
 }

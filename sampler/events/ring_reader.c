@@ -1,10 +1,12 @@
 #include "sampler/events/ring_reader.h"
 
 #include <inttypes.h>
+#include <linux/random.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
@@ -29,6 +31,14 @@ static uint32_t choose_words(double cores)
     return words;
 }
 
+uint64_t ring_reader_secret(void)
+{
+    double now = clock_now();
+    uint64_t secret = hash_bytes(&now, sizeof now);
+    syscall(SYS_getrandom, &secret, sizeof secret, GRND_NONBLOCK);
+    return secret;
+}
+
 struct error *ring_reader_init(struct ring_reader *reader, double cores)
 {
     uint32_t words = choose_words(cores);
@@ -40,9 +50,8 @@ struct error *ring_reader_init(struct ring_reader *reader, double cores)
         mmap(NULL, ring_bytes(words), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (ring == MAP_FAILED)
         return error_errno("cannot map shared memory");
-    double now = clock_now();
     ring->magic = RING_MAGIC;
-    ring->key = hash_bytes(&now, sizeof now);
+    ring->key = ring_reader_secret();
     ring->words = words;
     ring->reader = getpid();
     AUTO_FREE char *path = procfs_descriptor_path(descriptor);

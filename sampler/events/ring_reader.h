@@ -14,6 +14,8 @@ struct ring_reader {
 
 typedef ARRAY(struct record *) record_array;
 
+/* A number that other users cannot guess. */
+uint64_t ring_reader_secret(void);
 /* The ring is a file with no name, which only the same user can reach, through our descriptor. */
 MUST_CHECK struct error *ring_reader_init(struct ring_reader *reader, double cores);
 /* The CPU time between a thread's samples. Until it is set, agents take none. */

@@ -39,7 +39,9 @@ static void on_hello(struct router *router, const struct record *record)
     while (in.left)
         *array_push(&words) = text_copy(cursor_text(&in));
     struct announcement announcement = {
+        .token = record->token,
         .pid = record->pid,
+        .inner_pid = hello.inner_pid,
         .parent_pid = hello.parent_pid,
         .time_s = record_time_s(record),
         .stack_start = hello.stack_start,
@@ -49,13 +51,25 @@ static void on_hello(struct router *router, const struct record *record)
         .parent = map_pointer(&router->by_token, hello.parent_token),
     };
     struct agent_program *program = allocate(1, sizeof *program);
-    *program = (struct agent_program){.token = record->token, .pid = record->pid};
+    *program = (struct agent_program){
+        .token = record->token, .pid = record->pid, .inner_pid = hello.inner_pid};
     *array_push(&router->programs) = program;
     map_set_pointer(&router->by_token, record->token, program);
     map_set_pointer(&router->by_pid, (uint64_t)record->pid, program);
     program->row = router->processes.announced(router->processes.context, &announcement);
     if (router->stacks.started)
         router->stacks.started(router->stacks.context, program, &announcement);
+}
+
+static void translate_tid(struct router *router, struct record *record)
+{
+    struct agent_program *program = map_pointer(&router->by_token, record->token);
+    if (!program || !program->inner_pid || record->kind != RECORD_SAMPLE)
+        return;
+    record->tid =
+        record->tid == program->inner_pid
+            ? program->pid
+            : thread_ids_outer(&program->thread_ids, router->fs, program->pid, record->tid);
 }
 
 /* Returns whether the record is done with. */
@@ -106,6 +120,7 @@ static void sweep_programs(struct router *router)
         map_remove(&router->by_token, program->token);
         if (router->stacks.forgotten)
             router->stacks.forgotten(router->stacks.context, program);
+        thread_ids_deinit(&program->thread_ids);
         free(program);
     }
     router->programs.count = kept;
@@ -115,8 +130,11 @@ void router_drain(struct router *router, bool last)
 {
     if (!router->reader.ring)
         return;
-    if (last)
+    door_answer(&router->door);
+    if (last) {
         ring_reader_close(&router->reader);
+        door_close(&router->door);
+    }
     double now_s = clock_now();
     /* A record is deferred only once. */
     uint64_t tried_until = router->deferred.count ? (*array_last(&router->deferred))->sequence : 0;
@@ -126,10 +144,14 @@ void router_drain(struct router *router, bool last)
     ring_reader_take(&router->reader, &router->batch);
     for (router->next = 0; router->next < router->batch.count;) {
         struct record *record = router->batch.items[router->next++];
-        if (dispatch(router, record, !last && record->sequence > tried_until))
+        pid_t inner_tid = record->tid;
+        translate_tid(router, record);
+        if (dispatch(router, record, !last && record->sequence > tried_until)) {
             free(record);
-        else
+        } else {
+            record->tid = inner_tid;
             *array_push(&router->deferred) = record;
+        }
     }
     array_free(&router->batch);
     if (now_s >= router->next_sweep_s || router->programs.count >= router->next_sweep_count) {

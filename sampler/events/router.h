@@ -6,12 +6,16 @@
 #include "proc/base/map.h"
 #include "proc/base/text.h"
 #include "proc/procfs.h"
+#include "sampler/events/door.h"
 #include "sampler/events/ring_reader.h"
+#include "sampler/events/thread_ids.h"
 
 /* One program in one process, from the agent's hello until its exec or exit. */
 struct agent_program {
     uint64_t token;
     pid_t pid;
+    pid_t inner_pid; /* in a pid namespace of its own; otherwise 0 */
+    struct thread_ids thread_ids;
     long row; /* in the table of processes */
     bool ended;
     struct running_program *running; /* belongs to the stack listener */
@@ -19,7 +23,8 @@ struct agent_program {
 
 /* A program, or a fork of one, in which the agent has started. */
 struct announcement {
-    pid_t pid, parent_pid;
+    uint64_t token;
+    pid_t pid, parent_pid, inner_pid;
     double time_s;        /* on clock_now */
     uint64_t stack_start; /* within a few words of what /proc shows for this program */
     bool forked;
@@ -55,6 +60,7 @@ struct router {
     struct process_listener processes;
     struct stack_listener stacks;
     struct ring_reader reader;
+    struct door door;
 
     ARRAY(struct agent_program *) programs;
     struct map by_token, by_pid;

@@ -164,6 +164,7 @@ static struct error *enable_agent(struct stacks *stacks, double cores, char *con
     if (!timer_check_passes(fs))
         return error_format("on this kernel a CPU timer can interrupt a system call");
     TRY(ring_reader_init(reader, cores));
+    door_open(&stacks->router.door, fs, reader);
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
     ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
     stacks->interface->follow_unloads(stacks->unwinder, reader->ring->unloads);

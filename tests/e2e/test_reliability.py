@@ -123,7 +123,7 @@ def test_recordings_and_the_ring_are_private(lab):
     process = lab.start(RUNPROF, "--stacks", "--marks", "sh", "-c",
                         "echo $RUNPROF_MARKS $RUNPROF_RING; read line",
                         stdin=subprocess.PIPE, umask=0)
-    marks, ring, _ = process.stdout.readline().split()
+    marks, ring, *_ = process.stdout.readline().split()
     paths = [marks, ring, lab.store, *lab.store.iterdir()]
     assert [os.stat(path).st_mode & 0o077 for path in paths] == [0] * 4
     process.communicate("\n")

@@ -42,6 +42,8 @@ struct agent {
     size_t mapped_bytes;
     uint64_t token;
     pid_t pid;
+    struct outer_ids outer;
+    bool has_own_pids;  /* it is in another pid namespace than the sampler */
     atomic_bool active; /* we hold the signal, and timers may run */
     _Atomic uint32_t generation, unloading;
     atomic_bool sampled; /* in this generation */
@@ -111,6 +113,10 @@ uint64_t agent_clock_ns(clockid_t clock);
 /* A record with its header filled in, and `length` bytes after that; or NULL. */
 struct record *agent_claim(enum record_kind kind, size_t length);
 void agent_publish(struct record *record);
+
+/* attach.c. Each sets the pids in `agent`, or fails if the sampler is out of reach. */
+bool attach_program(void);
+bool attach_fork(void);
 
 /* threads.c */
 bool threads_prepare(void);

@@ -85,6 +85,9 @@ static void publish_list(void)
     if (!*program)
         raw_call(SYS_readlinkat, AT_FDCWD, (long)"/proc/self/exe", (long)program,
                  sizeof program - 1, 0, 0);
+    /* In a container with no /proc. The sampler then finds the file by the process and build id. */
+    if (!*program && strlen(program_invocation_short_name) < sizeof program - 1)
+        stpcpy(stpcpy(program, "/"), program_invocation_short_name);
     struct listing measured = {0};
     dl_iterate_phdr(add_module, &measured);
     struct record *record = agent_claim(RECORD_MODULES, measured.length);
@@ -112,7 +115,7 @@ EXPORTED int dlclose(void *handle)
     agent.unloading++;
     if (atomic_exchange(&agent.sampled, false))
         modules_publish();
-    agent.ring->unloads[agent.pid % RING_BUCKETS]++;
+    agent.ring->unloads[agent.outer.pid % RING_BUCKETS]++;
     errno = saved;
     int result = real(handle);
     agent.generation += 2;

@@ -65,7 +65,8 @@ static enum python_status read_python(void)
 /* A full ring means a busy sampler, or a dead one. */
 static bool sampler_is_gone(void)
 {
-    return agent.ring->closed || raw_call(SYS_kill, agent.ring->reader, 0, 0, 0, 0, 0) == -ESRCH;
+    return agent.ring->closed ||
+           (!agent.has_own_pids && raw_call(SYS_kill, agent.ring->reader, 0, 0, 0, 0, 0) == -ESRCH);
 }
 
 /* An epilogue leaves saved registers just below the stack pointer. The page below may be a guard.

@@ -4,6 +4,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
+#include "proc/namespaces.h"
 #include "proc/parse.h"
 #include "unwind/outside/call.h"
 #include "unwind/weave.h"
@@ -62,6 +63,9 @@ static enum python_status read_python(struct unwinder *unwinder, struct watched 
     reader->read = read_remote;
     reader->context = &(struct remote_thread){unwinder->module_cache.fs, thread->python.tid};
     reader->length = 0;
+    if (python->runtime && !thread->python.inner_tid)
+        thread->python.inner_tid = namespaces_inner_id(
+            unwinder->module_cache.fs, (struct task_id){watched->space.pid, thread->python.tid});
     return python->runtime ? python_read(reader, python, &thread->python) : PYTHON_NOT_READ;
 }
 

@@ -60,10 +60,11 @@ static bool read_state(struct python_reader *reader, uint64_t address, struct py
     if (!thread->handle && handle) {
         pid_t tid =
             minor < 11 ? 0 : (pid_t)python_field(reader, bytes, length, PYTHON_THREAD_NATIVE_ID, 4);
+        pid_t wanted = thread->inner_tid ? thread->inner_tid : thread->tid;
         /* Some versions keep the parent's id after a fork. */
-        if (tid != thread->tid)
+        if (tid != wanted)
             python_fetch(reader, handle + ARCH_PTHREAD_TID_OFFSET, &tid, sizeof tid);
-        thread->handle = tid == thread->tid ? handle : 0;
+        thread->handle = tid == wanted ? handle : 0;
     }
     if (!handle || handle != thread->handle)
         return false;

@@ -38,6 +38,7 @@ struct python_frame {
 /* What is remembered of a thread between reads. Only `tid` must be set at first. */
 struct python_thread {
     pid_t tid;
+    pid_t inner_tid; /* as the thread knows it, in a container; 0 stands for `tid` */
     uint64_t handle; /* its pthread_t */
     uint64_t state;
     uint64_t instruction;  /* where it was interrupted, if it was */
