@@ -64,6 +64,8 @@ static void tick(struct monitor *monitor, double now_s)
     double before_s = hurried ? clock_seconds(CLOCK_THREAD_CPUTIME_ID) : 0;
     double cpu_before_s = row[METRIC_CPU].number;
     tree_scan(&monitor->tree, now_s);
+    if (monitor->stacks)
+        stacks_after_scan(monitor->stacks);
     if (monitor->options->pid && now_s == 0)
         attach_set_baseline(&monitor->tree);
     pss_scan_if_due(&monitor->scanner, &monitor->tree);

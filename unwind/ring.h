@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "unwind/arch/arch.h"
@@ -84,7 +85,14 @@ static inline struct descriptor_message descriptor_message_of(int descriptor)
     return (struct descriptor_message){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS, descriptor};
 }
 
-enum record_kind { RECORD_HELLO = 1, RECORD_MODULES, RECORD_SAMPLE, RECORD_STOOD_DOWN };
+enum record_kind {
+    RECORD_HELLO = 1,
+    RECORD_MODULES,
+    RECORD_SAMPLE,
+    RECORD_STOOD_DOWN,
+    RECORD_USAGE,
+    RECORD_REAPED,
+};
 
 struct record {
     uint32_t length; /* with this header */
@@ -121,6 +129,20 @@ struct sample {
     uint64_t python_runtime; /* as the agent knew it */
     uint32_t stack_length, python_length, python_status;
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
+};
+
+/* What a process has used, as its program ends. The text of its `io` and `status` follows, or only
+ * NULs. */
+struct usage_report {
+    struct rusage own, children;
+    uint64_t exits; /* rather than calls exec */
+};
+
+/* A child has been reaped. */
+struct reaped_report {
+    struct rusage child;    /* with its descendants'; all zero if unknown */
+    struct rusage children; /* all that the sender has reaped so far */
+    int64_t pid;            /* as the sender knows it */
 };
 
 enum stand_down_reason {

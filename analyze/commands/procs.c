@@ -1,4 +1,4 @@
-/* procs: who used what, by role, process or thread. */
+/* procs: who used what, by role, process, thread or command line. */
 #include "analyze/tables/procs.h"
 #include "analyze/commands.h"
 
@@ -6,7 +6,7 @@ enum { USUAL_ROWS = 20 };
 
 struct error *ask_procs(const struct request *request, struct answer *answer)
 {
-    static const char *const keys[] = {"role", "pid", "thread"};
+    static const char *const keys[] = {"role", "pid", "thread", "command"};
     int by;
     TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
     AUTO_RUN struct run run;

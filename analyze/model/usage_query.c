@@ -14,7 +14,7 @@ struct error *usage_query_read(const struct run *run, enum usage_grouping groupi
     columns |= COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE) |
                COLUMN(SAMPLE_UNSEEN_CPU) | COLUMN(METRIC_CPU);
     TRY(recording_scan(&run->recording, TABLE_PROCESSES,
-                       grouping == USAGE_BY_PROCESS ? ALL_COLUMNS : ~COLUMN(PROCESS_COMMAND),
+                       grouping != USAGE_BY_ROLE ? ALL_COLUMNS : ~COLUMN(PROCESS_COMMAND),
                        usage_add, out));
     TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, columns, usage_add, out));
     usage_finish(out);

@@ -2,9 +2,12 @@
 
 #include <math.h>
 
+#include "analyze/model/brief_command.h"
 #include "analyze/model/usage_query.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
+
+enum { COMMAND_WIDTH = 48 };
 
 static const enum metric listed_counters[] = {
     METRIC_CPU,           METRIC_USER,         METRIC_SYSTEM,        METRIC_SYSCALL_READ,
@@ -24,11 +27,16 @@ static void add_group(json_t *rows, const struct usage_group *group, enum procs_
         json_set_number(row, "pid", group->pid);
         json_set_number(row, "start_s", group->start_s);
         json_set_number(row, "end_s", group->end_s);
+    }
+    if (by != PROCS_BY_ROLE)
         json_set_text(row, "command", group->command);
+    if (by == PROCS_BY_COMMAND) {
+        AUTO_FREE char *brief = command_in_brief(group->command, COMMAND_WIDTH);
+        json_set_text(row, "brief_command", brief);
     }
 }
 
-static void add_unseen(json_t *rows, const struct usage_group *group)
+static void add_unseen(json_t *rows, const struct usage_group *group, enum procs_grouping by)
 {
     AUTO_FREE char *role = text_format("(unseen children of %s)", group->role);
     json_t *row = json_add_object(rows);
@@ -37,17 +45,22 @@ static void add_unseen(json_t *rows, const struct usage_group *group)
     json_set_number(row, "cpu_s", group->unseen_cpu_s);
     json_set_number(row, "peak_memory_bytes", NAN);
     json_set_text(row, "parent_role", group->role);
+    if (by == PROCS_BY_COMMAND)
+        json_set_text(row, "brief_command", role);
 }
 
 static struct error *add_processes(const struct run *run, enum procs_grouping by, json_t *rows,
                                    bool *any_unseen)
 {
-    column_set columns = COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE);
+    column_set columns = COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE) | COLUMN(METRIC_RSS) |
+                         COLUMN(METRIC_HIGH_WATER);
     for (size_t i = 0; i < COUNT_OF(listed_counters); i++)
         columns |= COLUMN(listed_counters[i]);
     struct usage usage;
-    struct error *error = usage_query_read(
-        run, by == PROCS_BY_PID ? USAGE_BY_PROCESS : USAGE_BY_ROLE, columns, &usage);
+    static const enum usage_grouping groupings[] = {[PROCS_BY_ROLE] = USAGE_BY_ROLE,
+                                                    [PROCS_BY_PID] = USAGE_BY_PROCESS,
+                                                    [PROCS_BY_COMMAND] = USAGE_BY_COMMAND};
+    struct error *error = usage_query_read(run, groupings[by], columns, &usage);
     array_each (group, &usage.groups) {
         if (!usage_query_counts(run, group) ||
             !(window_share(&run->window, group->start_s, known_or(group->end_s, run->wall_s)) > 0))
@@ -55,7 +68,7 @@ static struct error *add_processes(const struct run *run, enum procs_grouping by
         add_group(rows, group, by);
         /* Less is only rounding between two of the kernel's clocks. */
         if (group->unseen_cpu_s > 0.001) {
-            add_unseen(rows, group);
+            add_unseen(rows, group, by);
             *any_unseen = true;
         }
     }
@@ -135,16 +148,20 @@ static void add_unseen_threads(const struct run *run, double whole_s, json_t *ro
 struct error *procs_add(struct run *run, enum procs_grouping by, const char *heading, size_t shown,
                         struct answer *answer)
 {
+    static const char *const role_headings[] = {"ROLE", "ROLE", "THREAD", NULL};
+    bool has_room = by != PROCS_BY_COMMAND;
     const struct answer_column columns[] = {
         {"pid", "PID"},
-        {"role", by == PROCS_BY_THREAD ? "THREAD" : "ROLE", CELL_TEXT},
+        {"role", role_headings[by], CELL_TEXT},
+        {"brief_command", "COMMAND", CELL_TEXT},
         {"process", "IN", CELL_TEXT},
         {"count", by == PROCS_BY_PID ? NULL : "COUNT"},
         {"cpu_s", "CPU", CELL_NUMBER, UNIT_SECONDS},
         {"cpu_percent", "SHARE", CELL_NUMBER, UNIT_PERCENT},
         {"peak_memory_bytes", "MEMORY", CELL_NUMBER, UNIT_BYTES},
-        {"syscall_read_bytes", "READ", CELL_NUMBER, UNIT_BYTES},
-        {"syscall_write_bytes", by == PROCS_BY_PID ? NULL : "WRITTEN", CELL_NUMBER, UNIT_BYTES},
+        {"syscall_read_bytes", has_room ? "READ" : NULL, CELL_NUMBER, UNIT_BYTES},
+        {"syscall_write_bytes", has_room && by != PROCS_BY_PID ? "WRITTEN" : NULL, CELL_NUMBER,
+         UNIT_BYTES},
         {"voluntary_switches", by == PROCS_BY_THREAD ? "WAKEUPS" : NULL},
         {"runqueue_wait_s", by == PROCS_BY_THREAD ? "NO CORE" : NULL, CELL_NUMBER, UNIT_SECONDS},
         {"user_s"},

@@ -3,7 +3,7 @@
 
 #include "analyze/model/run.h"
 
-enum procs_grouping { PROCS_BY_ROLE, PROCS_BY_PID, PROCS_BY_THREAD };
+enum procs_grouping { PROCS_BY_ROLE, PROCS_BY_PID, PROCS_BY_THREAD, PROCS_BY_COMMAND };
 
 /* Adds it as the answer's main table. */
 MUST_CHECK struct error *procs_add(struct run *run, enum procs_grouping by, const char *heading,

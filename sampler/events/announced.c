@@ -2,42 +2,141 @@
 
 #include "sampler/processes/program.h"
 
-/* How far the agent's idea of where the stack starts may be from the kernel's. */
-enum { SLACK_BYTES = 128 };
+enum { UNANNOUNCED_ANCESTOR_LIMIT = 8 };
 
-static uint64_t distance(uint64_t a, uint64_t b)
+/* A parent with no agent, such as a container's first process, may not have been found yet. */
+static void notice_ancestors(struct tree *tree, pid_t pid)
 {
-    return a > b ? a - b : b - a;
+    pid_t chain[UNANNOUNCED_ANCESTOR_LIMIT + 1] = {pid};
+    size_t count = 0;
+    for (; chain[count] != tree->adopter && !tree_find(tree, chain[count]); count++) {
+        struct process_stat stat;
+        if (count == UNANNOUNCED_ANCESTOR_LIMIT || chain[count] <= 1 ||
+            read_stat(tree->fs, whole_process(chain[count]), NULL, &stat) != 0)
+            return;
+        chain[count + 1] = stat.parent;
+    }
+    while (count-- > 0)
+        tree_notice(tree, chain[count], chain[count + 1], &(text_array){0});
 }
 
-/* Whether the process has gone on to another program since the ring was read. */
-static bool runs_another(const struct process *process, const struct announcement *announcement)
+static struct life *account_for(struct lives *lives, const struct announcement *announcement)
 {
-    uint64_t shown = process->stat.stack_start;
-    return shown && distance(shown, announcement->stack_start) > SLACK_BYTES;
+    struct life *life = lives_find(lives, announcement->pid);
+    bool is_pid_reused = life && (life->exited || (announcement->forked && life->was_announced));
+    if (!life || is_pid_reused) {
+        if (!lives_find(lives, announcement->parent_pid))
+            notice_ancestors(lives->tree, announcement->parent_pid);
+        life = lives_add(lives, announcement->pid, announcement->parent_pid);
+    }
+    lives_set_inner_pid(lives, life, announcement->parent_pid, announcement->inner_pid);
+    return life;
 }
 
-long announced_row(struct tree *tree, const struct announcement *announcement,
-                   struct process **live)
+/* A fork sends none, and has its parent's. */
+static void take_words(const struct lives *lives, struct life *life,
+                       const struct announcement *announcement)
 {
-    struct process *process = NULL;
-    if (!announcement->superseded)
-        process =
-            tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
-    bool replaced = announcement->superseded || (process && runs_another(process, announcement));
-    *live = replaced ? NULL : process;
-    if (*live)
-        return process->program.row;
-    /* It ended or called exec before we read it. Charge a plain fork's samples to its parent; give
-     * a new program its own row. */
+    const struct life *parent =
+        announcement->parent ? lives_find(lives, announcement->parent->pid) : NULL;
+    text_array copy = {0};
+    array_each (word, parent ? &parent->words : announcement->words)
+        *array_push(&copy) = text_copy(*word);
+    text_array_free(&life->words);
+    life->words = copy;
+}
+
+static void take_program(struct life *life, const struct announcement *announcement)
+{
+    life->was_announced = true;
+    life->executes = false;
+    life->token = announcement->token;
+    life->stack_start = announcement->stack_start;
+    life->forked = announcement->forked;
+    life->begun_s = announcement->time_s;
+    life->peak_bytes = NAN;
+}
+
+static long pass_by(struct lives *lives, struct life *life, const struct announcement *announcement)
+{
+    if (life->was_announced)
+        lives_end_program(lives, life, FATE_EXECUTED);
+    take_words(lives, life, announcement);
+    take_program(life, announcement);
+    if (!life->forked)
+        lives_write_row(lives, life);
+    return life_row(life);
+}
+
+/* The tree has read a later program already, and given that one the CPU time. */
+static long write_overtaken(struct tree *tree, const struct life *life,
+                            const struct announcement *announcement)
+{
     if (announcement->forked)
         return announcement->parent ? announcement->parent->row : NO_ROW;
-    const struct process *parent = tree_find(tree, announcement->parent_pid);
-    struct identity identity = {announcement->pid,
-                                parent ? parent->program.row : NO_ROW,
-                                NO_ROW,
-                                fmax(0, announcement->time_s - tree->launch_s),
-                                false,
-                                "unknown"};
-    return program_write_passer_by(tree, &identity, announcement->words, replaced);
+    struct identity identity = {life->pid, life_row(life->parent), NO_ROW,
+                                fmax(0, announcement->time_s - tree->launch_s)};
+    long row = program_write_passer_by(tree, &identity, announcement->words);
+    double unknown[SERIES_COUNT];
+    metrics_set_unknown(unknown, SERIES_COUNT);
+    program_end_passer_by(tree, row, unknown, FATE_EXECUTED);
+    return row;
+}
+
+/* Whether the last row that the tree wrote for the process is for that program. */
+static bool has_row(const struct life *life, const struct announcement *announcement)
+{
+    return !life->token && life_may_run(life, announcement->forked, announcement->stack_start) &&
+           (life->stack_start || !announcement->superseded);
+}
+
+static bool is_overtaken(const struct life *life, const struct announcement *announcement)
+{
+    return announcement->forked ||
+           (!life->token && !life->forked && life->begun_s > announcement->time_s);
+}
+
+/* The tree gives no row to a process that it reads in the middle of an exec or an exit. */
+static bool name_if_unnamed(struct lives *lives, const struct announcement *announcement)
+{
+    struct process *process = tree_find(lives->tree, announcement->pid);
+    if (!process)
+        process = map_pointer(&lives->just_gone, (uint64_t)announcement->pid);
+    if (!process || !process->stat.state || announcement->forked)
+        return false;
+    program_announce(lives->tree, process, announcement->words,
+                     !announcement->superseded && !process->stat.forked);
+    return true;
+}
+
+long announced_row(struct lives *lives, const struct announcement *announcement,
+                   struct process **live)
+{
+    struct tree *tree = lives->tree;
+    struct life *life = account_for(lives, announcement);
+    /* Its program has ended, and the tree is not to take the new one for it. */
+    life->executes = life->was_announced;
+    if (!announcement->superseded)
+        tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
+    *live = NULL;
+    life = lives_find(lives, announcement->pid);
+    bool is_known = !life->process && name_if_unnamed(lives, announcement);
+    struct process *process = life->process;
+    if (!process)
+        return pass_by(lives, life, announcement);
+    is_known = is_known || has_row(life, announcement);
+    if (!is_known && is_overtaken(life, announcement))
+        return write_overtaken(tree, life, announcement);
+    take_words(lives, life, announcement);
+    const struct process_stat *stat = &process->stat;
+    if (!is_known) {
+        take_program(life, announcement);
+        program_announce(tree, process, announcement->words,
+                         stat->stack_start && life_may_run(life, stat->forked, stat->stack_start));
+    }
+    take_program(life, announcement);
+    if (!process->gone && !announcement->superseded &&
+        life_may_run(life, stat->forked, stat->stack_start))
+        *live = process;
+    return process->program.row;
 }

@@ -1,10 +1,9 @@
 /* Joins the programs that agents announce to the tree, including those too brief for it to see. */
 #pragma once
 
-#include "sampler/events/router.h"
-#include "sampler/processes/tree.h"
+#include "sampler/events/lives.h"
 
 /* Returns the program's row in the table of processes. `live` gets the process if it still runs
  * that program, and otherwise NULL. */
-long announced_row(struct tree *tree, const struct announcement *announcement,
+long announced_row(struct lives *lives, const struct announcement *announcement,
                    struct process **live);

@@ -87,6 +87,11 @@ static bool dispatch(struct router *router, const struct record *record, bool ma
         if (program)
             router->processes.stood_down(router->processes.context, record->pid, record->detail);
         break;
+    case RECORD_USAGE:
+    case RECORD_REAPED:
+        if (program && router->processes.reported)
+            router->processes.reported(router->processes.context, program, record);
+        break;
     case RECORD_MODULES:
         if (program && stacks->modules)
             stacks->modules(stacks->context, program, record);

@@ -39,6 +39,9 @@ struct process_listener {
     long (*announced)(void *context, const struct announcement *announcement);
     /* The agent in that process sends no more. The reason is as the job left it, unchecked. */
     void (*stood_down)(void *context, pid_t pid, enum stand_down_reason reason);
+    /* Takes RECORD_USAGE and RECORD_REAPED. May be NULL. */
+    void (*reported)(void *context, const struct agent_program *program,
+                     const struct record *record);
 };
 
 /* All zero without stacks. */

@@ -1,6 +1,7 @@
 #include "sampler/processes/program.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
@@ -49,20 +50,27 @@ static long write_identity(struct tree *tree, const struct identity *identity, t
     return recorder_add(tree->recorder, TABLE_PROCESSES, row);
 }
 
-long program_write_passer_by(struct tree *tree, struct identity *identity, text_array *words,
-                             bool replaced)
+long program_write_passer_by(struct tree *tree, struct identity *identity, const text_array *words)
 {
-    AUTO_FREE char *role = NULL,
-                   *name = text_copy(words->count ? text_basename(words->items[0]) : "unknown");
-    identity->name = name;
-    long number = write_identity(tree, identity, words, &role);
+    AUTO_TEXTS text_array copy = {0};
+    array_each (word, words)
+        *array_push(&copy) = text_copy(*word);
+    AUTO_FREE char *role = NULL;
+    identity->name = words->count ? text_basename(words->items[0]) : "unknown";
+    return write_identity(tree, identity, &copy, &role);
+}
+
+void program_end_passer_by(struct tree *tree, long number, const double values[SERIES_COUNT],
+                           enum fate fate)
+{
     union cell row[SAMPLE_COLUMNS];
     schema_blank_row(TABLE_PROCESS_SAMPLES, row);
+    for (int i = 0; i < SERIES_COUNT; i++)
+        row[i].number = values[i];
     row[SAMPLE_TIME].number = tree->now_s;
     row[SAMPLE_PROCESS].number = (double)number;
-    row[SAMPLE_FATE].number = replaced ? FATE_EXECUTED : FATE_ENDED;
+    row[SAMPLE_FATE].number = fate;
     recorder_add(tree->recorder, TABLE_PROCESS_SAMPLES, row);
-    return number;
 }
 
 void program_counters(const struct process *process, double values[SERIES_COUNT])
@@ -86,6 +94,8 @@ void program_write_sample(struct tree *tree, struct process *process, enum fate 
 void program_end(struct tree *tree, struct process *process, enum fate fate)
 {
     threads_flush(tree, process);
+    if (tree->witness.program_ends)
+        tree->witness.program_ends(tree->witness.context, process, fate);
     if (tree->observer.program_ended)
         tree->observer.program_ended(tree->observer.context, process);
     double spike_bytes = fate == FATE_ENDED ? known_or(process->values[METRIC_SPIKE], 0) : 0;
@@ -146,11 +156,35 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
         metrics_set_unknown(process->values, SERIES_COUNT);
     }
     free(program->role);
-    program->row = write_identity(tree, &identity, words, &program->role);
+    long known_row = tree->witness.program_begins
+                         ? tree->witness.program_begins(tree->witness.context, process, &identity)
+                         : NO_ROW;
+    if (known_row == NO_ROW) {
+        program->row = write_identity(tree, &identity, words, &program->role);
+    } else {
+        redact_words(tree->secrets, words);
+        program->role = role_of(words, identity.name);
+        program->row = known_row;
+    }
     program->forked = stat->forked;
     program->layout = stat->layout;
     program->command_hash = command_hash;
     memcpy(program->name, stat->name, sizeof program->name);
+}
+
+void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read)
+{
+    struct process_stat last_read = process->stat;
+    if (!was_read) {
+        process->stat.forked = false;
+        process->stat.layout = process->stat.stack_start = 0;
+        snprintf(process->stat.name, sizeof process->stat.name, "%.15s",
+                 words->count ? text_basename(words->items[0]) : "");
+        memory_estimate_reset(&process->memory, false);
+    }
+    begin(tree, process, words, 0);
+    process->stat = last_read;
+    process->changed = tree->changed = true;
 }
 
 void program_ensure(struct tree *tree, struct process *process)

@@ -25,7 +25,11 @@ struct identity {
     const char *name;
 };
 
-/* Records a program that ended, or was `replaced` by exec, before it could be read. Returns its
- * row. */
-long program_write_passer_by(struct tree *tree, struct identity *identity, text_array *words,
-                             bool replaced);
+/* Records a program that was gone before it could be read, and returns its row. */
+long program_write_passer_by(struct tree *tree, struct identity *identity, const text_array *words);
+/* Writes such a program's only sample. */
+void program_end_passer_by(struct tree *tree, long number, const double values[SERIES_COUNT],
+                           enum fate fate);
+/* Starts a row for a program that the process is known to have gone on to, though no reading has
+ * shown the change. `was_read` says that the last reading was of that program. */
+void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read);

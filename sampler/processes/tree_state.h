@@ -17,11 +17,24 @@ struct tree_observer {
     void (*program_ended)(void *context, struct process *process);
 };
 
+struct identity;
+
+/* Someone who knows of programs that the tree has not read: the agents, with --stacks. */
+struct tree_witness {
+    void *context;
+    /* Before a program's row is written. May amend `identity` and the program's base. Returns the
+     * row that the program has already, or NO_ROW. */
+    long (*program_begins)(void *context, struct process *process, struct identity *identity);
+    /* Before its last sample is written. */
+    void (*program_ends)(void *context, struct process *process, enum fate fate);
+};
+
 struct tree {
     struct procfs *fs;
     struct recorder *recorder;
     const struct secrets *secrets;
     struct tree_observer observer;
+    struct tree_witness witness;
     pid_t root;
     /* The command line of one process, for when it has ended before it is read. */
     struct hint {

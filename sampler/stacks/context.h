@@ -1,6 +1,7 @@
 /* One run's stack sampling: what its parts, for running and for waiting threads, both work with. */
 #pragma once
 
+#include "sampler/events/lives.h"
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/naming_queue.h"
 #include "sampler/stacks/recent_load.h"
@@ -16,6 +17,7 @@ struct stacks {
     struct naming_queue naming_queue;
 
     struct router router;
+    struct lives lives;
     struct running running;
     struct recent_load load;
     double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */

@@ -6,6 +6,7 @@
 #include "proc/base/clock.h"
 #include "sampler/events/announced.h"
 #include "sampler/events/preload.h"
+#include "sampler/events/reported.h"
 #include "sampler/events/timer_check.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/rate.h"
@@ -28,7 +29,7 @@ static long on_announced(void *context, const struct announcement *announcement)
     struct stacks *stacks = context;
     struct process *process;
     stacks->stirred_s = stacks->tree->now_s;
-    long row = announced_row(stacks->tree, announcement, &process);
+    long row = announced_row(&stacks->lives, announcement, &process);
     if (process) {
         coverage_of(process)->has_agent = true;
         coverage_of(process)->reason = GAP_NONE;
@@ -42,6 +43,13 @@ static void on_stood_down(void *context, pid_t pid, enum stand_down_reason reaso
     struct process *process = tree_find(stacks->tree, pid);
     if (process)
         coverage_stand_down(stacks, process, reason);
+}
+
+static void on_reported(void *context, const struct agent_program *program,
+                        const struct record *record)
+{
+    struct stacks *stacks = context;
+    reported_take(&stacks->lives, program, record);
 }
 
 static void on_sampled(void *context, const struct running_sample *sample)
@@ -146,7 +154,9 @@ struct stacks *stacks_create(struct tree *tree, double hz)
     stacks->unwinder = interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning});
     stacks->naming_queue = (struct naming_queue){&stacks->rows, interface, stacks->unwinder};
     stacks->router.fs = tree->fs;
-    stacks->router.processes = (struct process_listener){stacks, on_announced, on_stood_down};
+    stacks->router.processes =
+        (struct process_listener){stacks, on_announced, on_stood_down, on_reported};
+    lives_init(&stacks->lives, tree);
     stacks->running =
         (struct running){&stacks->router, interface, stacks->unwinder, stacks, on_sampled};
     running_listen(&stacks->running);
@@ -190,7 +200,13 @@ void stacks_drain(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     router_drain(&stacks->router, false);
+    lives_sweep(&stacks->lives, false);
     naming_queue_release(&stacks->naming_queue);
+}
+
+void stacks_after_scan(struct stacks *stacks)
+{
+    lives_settle(&stacks->lives, &stacks->router);
 }
 
 double stacks_step(struct stacks *stacks, double now_s)
@@ -233,6 +249,7 @@ void stacks_finish(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     router_drain(&stacks->router, true);
+    lives_sweep(&stacks->lives, true);
     record_counts(stacks);
     warn_if_dropped(stacks);
 }

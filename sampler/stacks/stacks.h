@@ -13,6 +13,8 @@ char *const *stacks_environment(struct stacks *stacks, char *const *environment,
                                 const char *command, double cores);
 /* Takes what the agents have sent. Call it before any process is scanned or reaped. */
 void stacks_drain(struct stacks *stacks, double now_s);
+/* Between a scan and its rows: takes what the processes that it found gone said last. */
+void stacks_after_scan(struct stacks *stacks);
 /* One round of sampling. Returns when the next is due. */
 double stacks_step(struct stacks *stacks, double now_s);
 /* Call it after each scan. Returns io_wait_s so far. */

@@ -101,6 +101,7 @@ static void after_fork(void)
     agent.loader_lock_unsafe |= agent.has_threads;
     agent.has_threads = agent.sampled = false;
     agent.unloading = 0;
+    agent.is_fork = true;
     if (agent.ring->closed || !attach_fork()) {
         agent.active = false;
         agent.ring = NULL;
@@ -157,4 +158,5 @@ __attribute__((destructor)) static void on_unload(void)
 {
     if (agent.active && agent.sampled)
         modules_publish();
+    usage_report(true);
 }

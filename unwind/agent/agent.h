@@ -43,6 +43,7 @@ struct agent {
     uint64_t token;
     pid_t pid;
     struct outer_ids outer;
+    bool is_fork;
     bool has_own_pids;  /* it is in another pid namespace than the sampler */
     atomic_bool active; /* we hold the signal, and timers may run */
     _Atomic uint32_t generation, unloading;
@@ -117,6 +118,11 @@ void agent_publish(struct record *record);
 /* attach.c. Each sets the pids in `agent`, or fails if the sampler is out of reach. */
 bool attach_program(void);
 bool attach_fork(void);
+
+/* usage.c */
+void usage_prepare(void);
+/* For a program that `exits`, or else is about to call exec. */
+void usage_report(bool exits);
 
 /* threads.c */
 bool threads_prepare(void);

@@ -33,6 +33,8 @@ static int call_real(const struct start *start, char *const *environment)
     bool exposed = !agent.sandboxed && masks_expose();
     if (agent.active)
         agent.ring->unloads[agent.outer.pid % RING_BUCKETS]++;
+    if (start->call != SPAWN && start->call != SPAWNP)
+        usage_report(false);
     int result;
     if (start->call == SPAWN || start->call == SPAWNP)
         result = start->spawn(start->pid, start->name, start->actions, start->attributes,

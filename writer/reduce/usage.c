@@ -12,18 +12,21 @@ struct member {
     size_t group;
     bool forked;
     double counters[COUNTER_COUNT], unseen_cpu_s, memory_bytes;
+    double high_water_bytes, shared_bytes;
 };
 
 static void add_process(struct usage *usage, const union cell *row)
 {
     size_t role = names_intern(&usage->roles, row[PROCESS_ROLE].text);
     size_t index = usage->grouping == USAGE_BY_ROLE ? role : usage->groups.count;
+    if (usage->grouping == USAGE_BY_COMMAND)
+        index = names_intern(&usage->commands, row[PROCESS_COMMAND].text);
     if (index == usage->groups.count) {
         struct usage_group *group = array_push(&usage->groups);
         *group = (struct usage_group){
             .role = usage->roles.texts.items[role],
             .command =
-                usage->grouping == USAGE_BY_PROCESS ? text_copy(row[PROCESS_COMMAND].text) : NULL,
+                usage->grouping != USAGE_BY_ROLE ? text_copy(row[PROCESS_COMMAND].text) : NULL,
             .pid = cell_integer(row[PROCESS_PID]),
             .row = usage->rows,
             .start_s = row[PROCESS_START].number,
@@ -66,6 +69,16 @@ static double advance(double *last, double value)
     return change;
 }
 
+/* A mark that rises in a program's last row was reported as it ended, and no sample has it. It
+ * counts shared pages whole, and a fork's has its parent's. */
+static void note_last_peak(struct usage_group *group, const struct member *member,
+                           const union cell *row)
+{
+    double bytes = row[METRIC_HIGH_WATER].number;
+    if (!member->forked && bytes > member->high_water_bytes)
+        group->peak_memory_bytes = fmax(group->peak_memory_bytes, bytes - member->shared_bytes);
+}
+
 static void add_sample(struct usage *usage, const union cell *row)
 {
     uint64_t key = (uint64_t)row_number(row[SAMPLE_PROCESS], usage->rows);
@@ -95,11 +108,16 @@ static void add_sample(struct usage *usage, const union cell *row)
     group->spike_bytes = fmax(group->spike_bytes, weight * spike_bytes);
     group->memory_bytes +=
         known_or(advance(&member->memory_bytes, row[METRIC_MEMORY].number - spike_bytes), 0);
-    if (row[SAMPLE_FATE].number == FATE_ALIVE)
+    if (row[SAMPLE_FATE].number == FATE_ALIVE) {
+        advance(&member->high_water_bytes, row[METRIC_HIGH_WATER].number);
+        member->shared_bytes = fmax(0, row[METRIC_RSS].number - member->memory_bytes);
         return;
+    }
+    if (counts)
+        note_last_peak(group, member, row);
     /* The moment between fork and exec does not make another process of the parent's kind. */
     if (member->forked && row[SAMPLE_FATE].number == FATE_EXECUTED &&
-        usage->grouping == USAGE_BY_ROLE)
+        usage->grouping != USAGE_BY_PROCESS)
         group->count--;
     if (row[SAMPLE_FATE].number == FATE_EXECUTED)
         usage->processes--;
@@ -145,6 +163,7 @@ void usage_deinit(struct usage *usage)
     array_each (group, &usage->groups)
         free(group->command);
     names_deinit(&usage->roles);
+    names_deinit(&usage->commands);
     array_free(&usage->groups);
     array_free(&usage->touched);
 }

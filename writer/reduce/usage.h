@@ -5,11 +5,11 @@
 #include "proc/base/map.h"
 #include "writer/schema.h"
 
-enum usage_grouping { USAGE_BY_ROLE, USAGE_BY_PROCESS };
+enum usage_grouping { USAGE_BY_ROLE, USAGE_BY_PROCESS, USAGE_BY_COMMAND };
 
 struct usage_group {
     const char *role;
-    char *command; /* by process only */
+    char *command; /* NULL by role */
     int pid;       /* of its first process */
     size_t row;    /* of the same, in the table of processes */
     double count, start_s, end_s;
@@ -28,7 +28,7 @@ struct usage {
     ARRAY(struct usage_group) groups;
     size_t processes; /* distinct ones, whatever programs they ran */
 
-    struct names roles;
+    struct names roles, commands;
     struct map members; /* by row in the table of processes */
     size_t rows;
     double time_s;
