@@ -37,5 +37,4 @@ void thread_ids_deinit(struct thread_ids *ids)
 {
     map_deinit(&ids->outer);
     map_deinit(&ids->read);
-    *ids = (struct thread_ids){0};
 }

@@ -3,8 +3,9 @@ import json
 
 import pytest
 
-from harness import MIB, SOURCES, by
+from harness import MIB, WORKLOADS, by
 
+BRIEF = WORKLOADS / "brief"
 SCRIPT = """
 seq 1 6000 > numbers.txt
 for i in $(seq 1 60); do
@@ -13,11 +14,6 @@ for i in $(seq 1 60); do
   (: in a subshell)
 done
 """
-
-
-@pytest.fixture(scope="module")
-def brief(shared_lab):
-    return shared_lab.compile(SOURCES / "brief.c")
 
 
 def unseen_s(rows):
@@ -35,14 +31,14 @@ def test_a_script_has_each_process_once(lab, interval):
     assert unseen_s(rows) < 0.05 * run.metrics["cpu_s"]
 
 
-def test_spawned_processes_are_counted_once(lab, brief):
-    assert lab.record("--stacks", brief, "spawn", 600).metrics["processes"] == 601
+def test_spawned_processes_are_counted_once(lab):
+    assert lab.record("--stacks", BRIEF, "spawn", 600).metrics["processes"] == 601
 
 
 @pytest.mark.parametrize("ending", ["exit", "_exit", "quick_exit", "signal"])
-def test_cpu_time_is_the_kernels_however_they_end(lab, brief, ending):
+def test_cpu_time_is_the_kernels_however_they_end(lab, ending):
     """The parent prints what wait4 says of its children."""
-    run = lab.record("--stacks", "--interval", "10s", brief, "run", 30, ending)
+    run = lab.record("--stacks", "--interval", "10s", BRIEF, "run", 30, ending)
     rows = lab.rows("procs")
     child = by("role", rows)["child"]
     assert child["count"] == 30
@@ -50,8 +46,8 @@ def test_cpu_time_is_the_kernels_however_they_end(lab, brief, ending):
     assert sum(row["cpu_s"] for row in rows) == pytest.approx(run.metrics["cpu_s"], rel=0.02)
 
 
-def test_a_program_keeps_what_it_used_before_an_exec(lab, brief):
-    lab.record("--stacks", "--interval", "10s", brief, "run", 10, "exec")
+def test_a_program_keeps_what_it_used_before_an_exec(lab):
+    lab.record("--stacks", "--interval", "10s", BRIEF, "run", 10, "exec")
     roles = by("role", lab.rows("procs"))
     assert roles["child"]["count"] == roles["true"]["count"] == 10
     assert roles["child"]["cpu_s"] > 0.045 and roles["child"]["cpu_s"] > roles["true"]["cpu_s"]
