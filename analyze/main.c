@@ -24,7 +24,7 @@ static const struct command commands[] = {
      0, 1, ask_memory},
     {"idle", "[RUN]", "Phases, and what the job costs while it has no work",
      TABLE WINDOW "idle-below", 0, 1, ask_idle},
-    {"procs", "[RUN] [--by role|pid|thread]", "Who used what", TABLE WINDOW "role by", 0, 1,
+    {"procs", "[RUN] [--by role|pid|thread|command]", "Who used what", TABLE WINDOW "role by", 0, 1,
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
      TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},

@@ -71,7 +71,7 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
         .threads = (long)field[STAT_THREADS],
         .start_ticks = field[STAT_START],
         .layout = shows_layout ? hash_bytes(&field[STAT_CODE_START], 3 * sizeof *field) : 0,
-        .stack_start = field[STAT_STACK_START],
+        .stack_start = shows_layout ? field[STAT_STACK_START] : 0,
         .user_s = (double)field[STAT_USER] / ticks_per_s,
         .system_s = (double)field[STAT_SYSTEM] / ticks_per_s,
         .minor_faults = (double)field[STAT_MINOR],

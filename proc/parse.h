@@ -17,7 +17,7 @@ struct process_stat {
     uint64_t start_ticks;
     /* Stands for where the program lies in memory, so it changes at exec. 0 when hidden. */
     uint64_t layout;
-    uint64_t stack_start; /* also 0 when hidden */
+    uint64_t stack_start; /* also 0 when hidden, and in the middle of an exec */
     double user_s, system_s, minor_faults, major_faults;
     /* Of the children that it has waited for, and of theirs. */
     double children_user_s, children_system_s, children_minor_faults, children_major_faults;

@@ -38,7 +38,7 @@ def test_spawned_processes_are_counted_once(lab):
 @pytest.mark.parametrize("ending", ["exit", "_exit", "quick_exit", "signal"])
 def test_cpu_time_is_the_kernels_however_they_end(lab, ending):
     """The parent prints what wait4 says of its children."""
-    run = lab.record("--stacks", "--interval", "10s", BRIEF, "run", 30, ending)
+    run = lab.record("--stacks", "--interval", "10s", BRIEF, "run", 30, f"--{ending}")
     rows = lab.rows("procs")
     child = by("role", rows)["child"]
     assert child["count"] == 30
@@ -47,7 +47,7 @@ def test_cpu_time_is_the_kernels_however_they_end(lab, ending):
 
 
 def test_a_program_keeps_what_it_used_before_an_exec(lab):
-    lab.record("--stacks", "--interval", "10s", BRIEF, "run", 10, "exec")
+    lab.record("--stacks", "--interval", "10s", BRIEF, "run", 10, "--exec")
     roles = by("role", lab.rows("procs"))
     assert roles["child"]["count"] == roles["true"]["count"] == 10
     assert roles["child"]["cpu_s"] > 0.045 and roles["child"]["cpu_s"] > roles["true"]["cpu_s"]

@@ -1,7 +1,7 @@
 /* brief: processes that end before a sample can see them.
  *
  *   spawn N       starts /bin/true N times
- *   run N ENDING  starts N children, which each touch 8 MiB, use 5 ms and end that way; and prints
+ *   run N --END   starts N children, which each touch 8 MiB, use 5 ms and end that way; and prints
  *                 their CPU time as the kernel gives it */
 #include <signal.h>
 #include <spawn.h>
@@ -23,13 +23,13 @@ static int be_child(const char *ending)
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     while (clock() - start < CLOCKS_PER_SEC / 200) {
     }
-    if (strcmp(ending, "_exit") == 0)
+    if (strcmp(ending, "--_exit") == 0)
         _exit(0);
-    if (strcmp(ending, "quick_exit") == 0)
+    if (strcmp(ending, "--quick_exit") == 0)
         quick_exit(0);
-    if (strcmp(ending, "signal") == 0)
+    if (strcmp(ending, "--signal") == 0)
         raise(SIGKILL);
-    if (strcmp(ending, "exec") == 0)
+    if (strcmp(ending, "--exec") == 0)
         execl("/bin/true", "true", NULL);
     return memory == MAP_FAILED;
 }
