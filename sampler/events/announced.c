@@ -97,7 +97,8 @@ static bool is_overtaken(const struct life *life, const struct announcement *ann
 }
 
 /* The tree gives no row to a process that it reads in the middle of an exec or an exit. */
-static bool name_if_unnamed(struct lives *lives, const struct announcement *announcement)
+static bool name_if_unnamed(struct lives *lives, const struct life *life,
+                            const struct announcement *announcement)
 {
     struct process *process = tree_find(lives->tree, announcement->pid);
     if (!process)
@@ -105,7 +106,7 @@ static bool name_if_unnamed(struct lives *lives, const struct announcement *anno
     if (!process || !process->stat.state || announcement->forked)
         return false;
     program_announce(lives->tree, process, announcement->words,
-                     !announcement->superseded && !process->stat.forked);
+                     !announcement->superseded && !process->stat.forked, life->used);
     return true;
 }
 
@@ -120,7 +121,7 @@ long announced_row(struct lives *lives, const struct announcement *announcement,
         tree_notice(tree, announcement->pid, announcement->parent_pid, announcement->words);
     *live = NULL;
     life = lives_find(lives, announcement->pid);
-    bool is_known = !life->process && name_if_unnamed(lives, announcement);
+    bool is_known = !life->process && name_if_unnamed(lives, life, announcement);
     struct process *process = life->process;
     if (!process)
         return pass_by(lives, life, announcement);
@@ -129,14 +130,15 @@ long announced_row(struct lives *lives, const struct announcement *announcement,
         return write_overtaken(tree, life, announcement);
     take_words(lives, life, announcement);
     const struct process_stat *stat = &process->stat;
+    bool is_last = !announcement->superseded;
     if (!is_known) {
         take_program(life, announcement);
         program_announce(tree, process, announcement->words,
-                         stat->stack_start && life_may_run(life, stat->forked, stat->stack_start));
+                         is_last && life_may_run(life, stat->forked, stat->stack_start),
+                         life->used);
     }
     take_program(life, announcement);
-    if (!process->gone && !announcement->superseded &&
-        life_may_run(life, stat->forked, stat->stack_start))
+    if (!process->gone && is_last && life_may_run(life, stat->forked, stat->stack_start))
         *live = process;
     return process->program.row;
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -31,6 +32,10 @@ static int bind_socket(const char *name, bool is_abstract)
 
 void door_open(struct door *door, const struct procfs *fs, struct ring_reader *reader)
 {
+    static const long calls[] = {SYS_socket,     SYS_socketpair, SYS_bind,
+                                 SYS_setsockopt, SYS_sendmsg,    SYS_recvmsg};
+    if (!procfs_filter_spares(calls, COUNT_OF(calls)))
+        return;
     AUTO_FREE char *directory = NULL;
     AUTO_ERROR struct error *error = private_temporary(&directory);
     uint64_t number = ring_reader_secret();

@@ -32,7 +32,7 @@ struct thread {
 struct program {
     long row; /* in the table of processes */
     char *role, name[TASK_NAME_BYTES];
-    bool forked;
+    bool forked, awaited_words;
     uint64_t layout, command_hash;
     double base[COUNTER_COUNT], unseen_base_s; /* used before it began */
 };

@@ -172,9 +172,15 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
     memcpy(program->name, stat->name, sizeof program->name);
 }
 
-void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read)
+void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read,
+                      const double used_before[COUNTER_COUNT])
 {
     struct process_stat last_read = process->stat;
+    struct process_totals totals = process->totals;
+    /* What was read after a fork's exec is not the fork's. */
+    for (int i = 0; process->program.forked && !last_read.forked && i < COUNTER_COUNT; i++)
+        if (!isnan(totals.own[i]))
+            process->totals.own[i] = known_or(used_before[i], 0);
     if (!was_read) {
         process->stat.forked = false;
         process->stat.layout = process->stat.stack_start = 0;
@@ -184,6 +190,8 @@ void program_announce(struct tree *tree, struct process *process, text_array *wo
     }
     begin(tree, process, words, 0);
     process->stat = last_read;
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        process->totals.own[i] = fmax(process->totals.own[i], totals.own[i]);
     process->changed = tree->changed = true;
 }
 
@@ -193,6 +201,17 @@ void program_ensure(struct tree *tree, struct process *process)
     if (process->program.row == NO_ROW)
         begin(tree, process, &words, 0);
     text_array_free(&words);
+}
+
+/* A zombie shows no words, but its agent's are on their way. It waits for them for one scan. */
+static bool awaits_words(const struct tree *tree, struct process *process)
+{
+    struct program *program = &process->program;
+    bool may_wait = tree->witness.program_begins && process->pid != tree->root &&
+                    !process->stat.forked && (program->row == NO_ROW || program->forked) &&
+                    !program->awaited_words;
+    program->awaited_words = true;
+    return may_wait;
 }
 
 void program_follow(struct tree *tree, struct process *process)
@@ -215,7 +234,7 @@ void program_follow(struct tree *tree, struct process *process)
                    hash == program->command_hash;
     if (renamed)
         memcpy(program->name, stat->name, sizeof program->name);
-    else if (words.count || stat->state == 'Z' || stat->layout)
+    else if (words.count || stat->layout || (stat->state == 'Z' && !awaits_words(tree, process)))
         begin(tree, process, &words, hash);
     else
         process->stale = true;

@@ -32,4 +32,5 @@ void program_end_passer_by(struct tree *tree, long number, const double values[S
                            enum fate fate);
 /* Starts a row for a program that the process is known to have gone on to, though no reading has
  * shown the change. `was_read` says that the last reading was of that program. */
-void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read);
+void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read,
+                      const double used_before[COUNTER_COUNT]);

@@ -120,7 +120,6 @@ bool attach_program(void);
 bool attach_fork(void);
 
 /* usage.c */
-void usage_prepare(void);
 /* For a program that `exits`, or else is about to call exec. */
 void usage_report(bool exits);
 

@@ -1,7 +1,6 @@
 /* Tells the sampler what a program has used as it ends, since a brief one is gone before any
  * sample. No process sees its own exit, or its death by a signal, so its parent reports too, from
  * what the kernel says at reaping. All of this may run in a signal handler. */
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,17 +10,6 @@
 #include "unwind/agent/agent.h"
 
 enum { TEXT_BYTES = 4096 };
-
-static __typeof__(wait4) *real_wait4;
-static __typeof__(waitpid) *real_waitpid;
-static void (*real_exit)(int);
-
-void usage_prepare(void)
-{
-    real_waitpid = NEXT(waitpid);
-    real_exit = NEXT(_exit);
-    real_wait4 = NEXT(wait4);
-}
 
 /* The child of a vfork or a bare clone has our variables, but is another process. */
 static bool may_report(void)
@@ -40,7 +28,7 @@ static size_t read_file(const char *path, char *out, size_t room)
     return length > 0 ? (size_t)length : 0;
 }
 
-void usage_report(bool exits)
+static void send_usage(bool exits)
 {
     struct record *record =
         may_report() ? agent_claim(RECORD_USAGE, sizeof(struct usage_report) + TEXT_BYTES) : NULL;
@@ -60,12 +48,17 @@ void usage_report(bool exits)
     agent_publish(record);
 }
 
+void usage_report(bool exits)
+{
+    agent.busy++;
+    send_usage(exits);
+    agent.busy--;
+}
+
 static _Noreturn void leave(int status)
 {
-    if (!real_exit)
-        usage_prepare();
     usage_report(true);
-    real_exit(status);
+    NEXT(_exit)(status);
     __builtin_unreachable();
 }
 
@@ -98,16 +91,16 @@ static inline __attribute__((always_inline)) pid_t reap(pid_t pid, int *status, 
 {
     int own_status = 0;
     struct rusage own_usage = {0};
-    if (!real_wait4)
-        usage_prepare();
     status = status ? status : &own_status;
     usage = usage ? usage : &own_usage;
     /* Before glibc 2.31, a thread cannot be cancelled in wait4. */
     bool may_be_cancelled = agent.has_threads && !(options & WNOHANG);
     pid_t reaped = is_waitpid && (may_be_cancelled || !agent.active)
-                       ? real_waitpid(pid, status, options)
-                       : real_wait4(pid, status, options, usage);
+                       ? NEXT(waitpid)(pid, status, options)
+                       : NEXT(wait4)(pid, status, options, usage);
+    agent.busy++;
     report_reaped(reaped, status, usage);
+    agent.busy--;
     return reaped;
 }
 
