@@ -27,7 +27,7 @@ enum {
     STAT_IGNORED_SIGNALS = 33,
 };
 
-enum { FLAG_FORKED_WITHOUT_EXEC = 0x40, ARGUMENT_LIMIT = 256 };
+enum { FLAG_EXITING = 0x4, FLAG_FORKED_WITHOUT_EXEC = 0x40, ARGUMENT_LIMIT = 256 };
 
 static void copy_name(char *name, const char *text, size_t length)
 {
@@ -67,6 +67,7 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
         .state = close[2],
         .parent = (pid_t)field[STAT_PARENT],
         .forked = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .exiting = field[STAT_FLAGS] & FLAG_EXITING,
         .ignores_sigchld = field[STAT_IGNORED_SIGNALS] & (1U << (SIGCHLD - 1)),
         .threads = (long)field[STAT_THREADS],
         .start_ticks = field[STAT_START],

@@ -12,7 +12,7 @@ struct process_stat {
     char state;
     pid_t parent;
     bool forked; /* has not called exec since it was made */
-    bool ignores_sigchld;
+    bool exiting, ignores_sigchld;
     long threads;
     uint64_t start_ticks;
     /* Stands for where the program lies in memory, so it changes at exec. 0 when hidden. */

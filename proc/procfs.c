@@ -167,11 +167,10 @@ int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
     return descriptor;
 }
 
-int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out)
+/* Appends the names in a folder that are numbers above 0. */
+static int list_numbers(struct procfs *fs, const char *folder, pid_array *out)
 {
-    struct path path;
-    int descriptor = openat(fs->root, pid ? locate(&path, whole_process(pid), "task") : ".",
-                            O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = openat(fs->root, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
         return errno;
     DIR *directory = fdopendir(descriptor);
@@ -186,6 +185,18 @@ int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out)
     return 0;
 }
 
+int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out)
+{
+    struct path path;
+    return list_numbers(fs, pid ? locate(&path, whole_process(pid), "task") : ".", out);
+}
+
+int procfs_list_descriptors(struct procfs *fs, pid_t pid, pid_array *out)
+{
+    struct path path;
+    return list_numbers(fs, locate(&path, whole_process(pid), "fd"), out);
+}
+
 int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_file *kept,
                          pid_array *out)
 {
@@ -198,12 +209,27 @@ int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_f
     return 0;
 }
 
-double procfs_cpu_clock(pid_t pid)
+enum process_clock { TICKS_IN_ALL, TICKS_IN_USER_CODE, SCHEDULER_CLOCK };
+
+static double read_process_clock(pid_t pid, enum process_clock which)
 {
     /* The kernel's encoding of a process's clock. clock_getcpuclockid gives the same number, at
      * the price of a second system call. */
-    enum { PID_SHIFT = 3, SCHEDULER_CLOCK = 2 };
-    return clock_seconds((clockid_t)((~(unsigned)pid << PID_SHIFT) | SCHEDULER_CLOCK));
+    enum { PID_SHIFT = 3 };
+    return clock_seconds((clockid_t)((~(unsigned)pid << PID_SHIFT) | which));
+}
+
+double procfs_cpu_clock(pid_t pid)
+{
+    return read_process_clock(pid, SCHEDULER_CLOCK);
+}
+
+double procfs_user_share(pid_t pid)
+{
+    double user_s = read_process_clock(pid, TICKS_IN_USER_CODE);
+    double all_s = read_process_clock(pid, TICKS_IN_ALL);
+    /* As getrusage has it for a process that no tick has found running. */
+    return all_s == 0 ? 1 : user_s / all_s;
 }
 
 /* A child with no exit signal tries them first. */
@@ -258,6 +284,11 @@ ssize_t procfs_read_memory(struct procfs *fs, pid_t pid, uint64_t address, void 
 bool procfs_may_read_memory(struct procfs *fs)
 {
     return spares_caller(&fs->process_vm_readv_trial, SYS_process_vm_readv);
+}
+
+bool procfs_may_make_socket(struct procfs *fs)
+{
+    return spares_caller(&fs->socket_trial, SYS_socket);
 }
 
 ssize_t procfs_read_pieces(struct procfs *fs, pid_t pid, const struct iovec *local,

@@ -19,7 +19,7 @@ enum call_trial { CALL_UNTRIED, CALL_SPARES, CALL_KILLS };
 struct procfs {
     int root;
     bool stand_in;
-    enum call_trial kcmp_trial, process_vm_readv_trial;
+    enum call_trial kcmp_trial, process_vm_readv_trial, socket_trial;
     size_t kept, keep_limit; /* descriptors held open between reads */
     double page_bytes, ticks_per_s;
     struct buffer text; /* what the last read gave */
@@ -64,12 +64,16 @@ mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name);
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name);
 /* Appends a process's threads, or for pid 0 the machine's processes. */
 int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out);
+/* Appends the numbers of a process's open descriptors, but for 0. */
+int procfs_list_descriptors(struct procfs *fs, pid_t pid, pid_array *out);
 /* Appends the children that one thread has made or adopted. */
 int procfs_list_children(struct procfs *fs, struct task_id thread, struct kept_file *kept,
                          pid_array *out);
 
 /* The CPU time of a process, to the nanosecond and without privilege. NAN once it is reaped. */
 double procfs_cpu_clock(pid_t pid);
+/* The part of that time, 0 to 1, which the kernel counts as the program's own code. */
+double procfs_user_share(pid_t pid);
 /* 1 if two processes use one address space, 0 if not, -1 if the kernel will not say. */
 int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b);
 /* Copies from another process without stopping it. Returns the bytes copied, or -errno. */
@@ -84,6 +88,9 @@ bool procfs_may_read_memory(struct procfs *fs);
 bool procfs_filter_spares(const long *numbers, size_t count);
 /* A process's seccomp filters; 0 if unknown. */
 long procfs_count_filters(struct procfs *fs, pid_t pid);
+
+/* The same, for making a socket. */
+bool procfs_may_make_socket(struct procfs *fs);
 
 /* The allocated path by which another process can open one of our descriptors. */
 char *procfs_descriptor_path(int descriptor);

@@ -6,8 +6,10 @@
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "sampler/processes/reap.h"
+#include "sampler/processes/survivors.h"
 
-enum { NAMED_SURVIVORS = 3 };
+#define BRIEF_THREADS_S 0.25
+#define BRIEF_THREADS_SHARE 0.5
 
 static void add_row_from_rusage(struct monitor *monitor)
 {
@@ -36,23 +38,15 @@ static void add_row_from_rusage(struct monitor *monitor)
         monitor->running ? "was stuck" : "was not possible", human_seconds(sampled_s).text);
 }
 
-static void warn_of_survivors(const struct tree *tree)
+/* The kernel keeps no sum of run-queue time, so what a thread waited goes with it. */
+static void warn_of_brief_threads(const struct tree *tree)
 {
-    size_t count = tree_living(tree), named = 0;
-    AUTO_BUFFER struct buffer names = {0};
-    array_each (item, &tree->processes) {
-        const struct process *process = *item;
-        if (!process_is_zombie(process) && named++ < NAMED_SURVIVORS)
-            buffer_format(&names, "%s%s (pid %d)", names.length ? ", " : "",
-                          process->program.role ? process->program.role : process->stat.name,
-                          process->pid);
-    }
-    if (count)
-        recorder_warn(tree->recorder, "survivors",
-                      "%zu process%s still running, and no longer measured: %s%s. Use --follow to "
-                      "wait for %s",
-                      count, count == 1 ? " is" : "es are", names.data,
-                      count > NAMED_SURVIVORS ? ", ..." : "", count == 1 ? "it" : "them");
+    double cpu_s = tree->recorder->summarizer.last[METRIC_CPU].number;
+    if (tree->unfollowed_cpu_s > fmax(BRIEF_THREADS_S, BRIEF_THREADS_SHARE * cpu_s))
+        recorder_warn(tree->recorder, "runqueue-lower-bound",
+                      "threads too brief to be sampled used %s of the CPU time, and the kernel "
+                      "forgets how long they waited for a core; runqueue_wait_s is a lower bound",
+                      human_share(fmin(tree->unfollowed_cpu_s / cpu_s, 1)).text);
 }
 
 void last_rows_write(struct monitor *monitor)
@@ -63,7 +57,9 @@ void last_rows_write(struct monitor *monitor)
     if (!monitor->finished)
         add_row_from_rusage(monitor);
     else if (job->ended && !monitor->options->follow)
-        warn_of_survivors(&monitor->tree);
+        survivors_warn(&monitor->tree);
+    if (monitor->finished)
+        warn_of_brief_threads(&monitor->tree);
     bool has_status = job->pid && job->ended;
     if (has_status && WIFEXITED(job->status))
         recorder_fact(recorder, FACT_EXIT_STATUS, WEXITSTATUS(job->status));

@@ -10,6 +10,7 @@
 #include "sampler/launch/attach.h"
 #include "sampler/launch/fault_handler.h"
 #include "sampler/processes/reap.h"
+#include "sampler/processes/survivors.h"
 #include "sampler/processes/tick_rows.h"
 
 /* A tick this late, while the job ran, is a gap worth a warning. */
@@ -72,6 +73,7 @@ static void tick(struct monitor *monitor, double now_s)
     if (monitor->stacks)
         row[TREE_IO_WAIT].number = stacks_tick(monitor->stacks);
     tick_rows_write(&monitor->tree, row);
+    socket_watch_tick(&monitor->sockets, &monitor->tree, row);
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
@@ -161,8 +163,11 @@ static void finish(struct monitor *monitor)
     tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, true);
     schedule_finish(&monitor->sources, end_s);
     tick_rows_close(&monitor->tree);
+    socket_watch_deinit(&monitor->sockets);
     if (monitor->stacks)
         stacks_close(monitor->stacks);
+    if (job->ended && !monitor->options->follow)
+        survivors_await(&monitor->tree);
 }
 
 static void *run(void *argument)
@@ -233,6 +238,7 @@ void monitor_init(struct monitor *monitor, const struct options *options, struct
 {
     *monitor = (struct monitor){.options = options, .job = job, .fs = fs, .recorder = recorder};
     pss_scanner_init(&monitor->scanner);
+    socket_watch_init(&monitor->sockets);
     wakeup_init(&monitor->wakeup);
 }
 

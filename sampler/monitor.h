@@ -7,6 +7,7 @@
 #include "sampler/launch/job.h"
 #include "sampler/memory/pss_scan.h"
 #include "sampler/options.h"
+#include "sampler/processes/socket_watch.h"
 #include "sampler/sources/schedule.h"
 #include "sampler/stacks/stacks.h"
 
@@ -17,6 +18,7 @@ struct monitor {
     struct recorder *recorder;
     struct stacks *stacks; /* NULL without --stacks */
     struct tree tree;
+    struct socket_watch sockets;
     struct pss_scanner scanner;
     union cell row[TREE_COLUMNS]; /* the tree's last */
     struct tree_facts facts;

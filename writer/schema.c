@@ -17,6 +17,10 @@ static const struct column tree[] = {
     {"pss_age_s", COLUMN_MEASURE, UNIT_SECONDS, "How long PSS and USS have been carried forward"},
     {"io_wait_s", COLUMN_MEASURE, UNIT_SECONDS,
      "Time so far in which the job did nothing but wait for files"},
+    {"tcp_bytes_per_s", COLUMN_MEASURE, UNIT_BYTES_PER_S,
+     "Sent and received over TCP, measured only while the job uses little CPU"},
+    {"uncounted_streams", COLUMN_MEASURE, UNIT_COUNT,
+     "Unix sockets that may be in use, whose bytes the kernel does not count"},
 };
 
 static const struct column node[] = {

@@ -39,7 +39,15 @@ typedef unsigned table_set;
 #define ALL_TABLES (~(table_set)0)
 
 /* The two tables of samples begin with every sampled metric, indexed by `enum metric`. */
-enum { TREE_TIME = SERIES_COUNT, TREE_PROCESSES, TREE_PSS_AGE, TREE_IO_WAIT, TREE_COLUMNS };
+enum {
+    TREE_TIME = SERIES_COUNT,
+    TREE_PROCESSES,
+    TREE_PSS_AGE,
+    TREE_IO_WAIT,
+    TREE_TCP_RATE,
+    TREE_UNCOUNTED_STREAMS,
+    TREE_COLUMNS
+};
 enum { SAMPLE_TIME = SERIES_COUNT, SAMPLE_PROCESS, SAMPLE_UNSEEN_CPU, SAMPLE_FATE, SAMPLE_COLUMNS };
 enum { NODE_TIME, NODE_AVAILABLE, NODE_BUSY, NODE_IO_WAIT, NODE_STOLEN, NODE_LOAD, NODE_COLUMNS };
 enum {

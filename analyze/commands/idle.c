@@ -86,7 +86,7 @@ struct error *ask_idle(const struct request *request, struct answer *answer)
         if (window_share(&run.window, phase->start_s, phase->end_s) > 0)
             add_phase(json_add_object(table->rows), phase);
     answer_paragraph(answer,
-                     "Idle means a second or more under %s of one core, with next to no file I/O.",
+                     "Idle means a second or more under %s of one core, with next to no I/O.",
                      human_share(phases.idle_below).text);
     return NULL;
 }

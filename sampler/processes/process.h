@@ -28,12 +28,23 @@ struct thread {
     struct kept_file status_file, children_file, io_file;
 };
 
+/* See title.h. Each new role that a title gives starts a row, though the program goes on. */
+struct title {
+    uint64_t hash; /* of the command line's first word */
+    bool is_own;   /* the process wrote that word, or the parent that it is a fork of did */
+    int changes;
+    long first_row;
+    double began_s, due_s;
+    double earlier_cpu_s; /* used in the program's earlier rows */
+};
+
 /* The program that a process runs now; exec starts another. */
 struct program {
     long row; /* in the table of processes */
     char *role, name[TASK_NAME_BYTES];
     bool forked, awaited_words;
     uint64_t layout, command_hash;
+    struct title title;
     double base[COUNTER_COUNT], unseen_base_s; /* used before it began */
 };
 
@@ -54,6 +65,9 @@ struct process {
     struct kept_file stat_file, status_file, io_file;
     ARRAY(struct thread) threads;
     double thread_totals[COUNTER_COUNT];
+    double unfollowed_cpu_s; /* of its threads, after each was last read */
+    double socket_wakeups;   /* its wakeups when its sockets were last listed */
+    bool leaving;            /* it outlived the command, but only by a moment */
     double io[SERIES_COUNT]; /* the metrics of SOURCE_IO, as last read */
     struct process_totals totals;
     struct memory_estimate memory;

@@ -151,10 +151,17 @@ bool process_read(struct tree *tree, struct process *process, double clock_s)
 
     if (!process->stat.state || program_replaced(process, &stat))
         memory_estimate_reset(&process->memory, stat.forked);
+    bool may_have_new_leader =
+        program_replaced(process, &stat) || program_is_leaving(process, &stat);
+    /* The kernel makes the first process of a PID namespace ignore it as it ends. */
+    if (stat.exiting)
+        stat.ignores_sigchld = process->stat.ignores_sigchld;
     process->stat = stat;
     process->hidden = false;
     follow_reparenting(tree, process);
     program_follow(tree, process);
+    if (may_have_new_leader)
+        threads_follow_exec(tree, process);
     /* Before `status`, so that an exec in between leaves a small process, not a large one. */
     process->borrows_memory = borrows_memory(tree, process);
     struct process_status status;

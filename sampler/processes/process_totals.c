@@ -1,6 +1,7 @@
 #include "sampler/processes/process_totals.h"
 
 #include <math.h>
+#include <string.h>
 
 void process_totals_init(struct process_totals *totals)
 {
@@ -35,6 +36,19 @@ void process_totals_settle(struct process_totals *totals)
 {
     for (int i = 0; i < COUNTER_COUNT; i++)
         totals->total[i] = fmax(totals->total[i], totals->inclusive[i]);
+}
+
+void process_totals_divide_rest(struct process_totals *totals, double user_share)
+{
+    double own[COUNTER_COUNT];
+    memcpy(own, totals->own, sizeof own);
+    double rest_s = own[METRIC_CPU] - own[METRIC_USER] - own[METRIC_SYSTEM];
+    if (!(rest_s > 0) || isnan(user_share))
+        return;
+    double user_rest_s = fmin(fmax(user_share * own[METRIC_CPU] - own[METRIC_USER], 0), rest_s);
+    own[METRIC_USER] += user_rest_s;
+    own[METRIC_SYSTEM] += rest_s - user_rest_s;
+    process_totals_read(totals, own, own);
 }
 
 double process_totals_unseen_cpu(const struct process_totals *totals)

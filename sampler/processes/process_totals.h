@@ -25,5 +25,8 @@ void process_totals_credit(struct process_totals *parent, const struct process_t
 /* Raises the totals to the kernel's. Every child that had vanished when those were read must have
  * been credited first. */
 void process_totals_settle(struct process_totals *totals);
+/* Divides the CPU time that is neither user nor system time yet, since /proc rounds those down. No
+ * reading may follow. */
+void process_totals_divide_rest(struct process_totals *totals, double user_share);
 /* CPU time of its children that no sample saw. */
 double process_totals_unseen_cpu(const struct process_totals *totals);

@@ -6,6 +6,7 @@
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 #include "sampler/processes/threads.h"
+#include "sampler/processes/title.h"
 #include "writer/parse/role.h"
 
 static bool differs(bool was_forked, uint64_t old_layout, const char *old_name,
@@ -24,6 +25,19 @@ bool program_replaced(const struct process *process, const struct process_stat *
     return differs(process->stat.forked, process->stat.layout, process->stat.name, stat);
 }
 
+bool program_is_leaving(const struct process *process, const struct process_stat *stat)
+{
+    return process->stat.layout && !stat->layout && !stat->exiting;
+}
+
+static char *role_for(const struct identity *identity, const text_array *words)
+{
+    char *role = identity->role ? text_copy(identity->role) : role_of(words, identity->name);
+    if (identity->forked)
+        role_make_fork(&role);
+    return role;
+}
+
 /* `words` loses its secrets. Gives the role, allocated. */
 static long write_identity(struct tree *tree, const struct identity *identity, text_array *words,
                            char **role)
@@ -36,7 +50,7 @@ static long write_identity(struct tree *tree, const struct identity *identity, t
         buffer_add_text(&command, command.length ? " " : "");
         escape_shell(&command, *word);
     }
-    *role = role_of(words, identity->name);
+    *role = role_for(identity, words);
     union cell row[PROCESS_COLUMNS] = {
         [PROCESS_PID] = {identity->pid},
         [PROCESS_PARENT] = {(double)identity->parent_row},
@@ -91,13 +105,8 @@ void program_write_sample(struct tree *tree, struct process *process, enum fate 
     recorder_add(tree->recorder, TABLE_PROCESS_SAMPLES, row);
 }
 
-void program_end(struct tree *tree, struct process *process, enum fate fate)
+static void close_row(struct tree *tree, struct process *process, enum fate fate)
 {
-    threads_flush(tree, process);
-    if (tree->witness.program_ends)
-        tree->witness.program_ends(tree->witness.context, process, fate);
-    if (tree->observer.program_ended)
-        tree->observer.program_ended(tree->observer.context, process);
     double spike_bytes = fate == FATE_ENDED ? known_or(process->values[METRIC_SPIKE], 0) : 0;
     program_counters(process, process->values);
     for (int i = COUNTER_COUNT; i < SERIES_COUNT; i++)
@@ -105,6 +114,66 @@ void program_end(struct tree *tree, struct process *process, enum fate fate)
             process->values[i] = 0;
     process->values[METRIC_MEMORY] = process->values[METRIC_SPIKE] = spike_bytes;
     program_write_sample(tree, process, fate);
+}
+
+void program_end(struct tree *tree, struct process *process, enum fate fate)
+{
+    threads_flush(tree, process);
+    if (tree->witness.program_ends)
+        tree->witness.program_ends(tree->witness.context, process, fate);
+    if (tree->observer.program_ended)
+        tree->observer.program_ended(tree->observer.context, process);
+    close_row(tree, process, fate);
+}
+
+/* What has been used so far stays with the row that was closed. */
+static void count_afresh(struct process *process)
+{
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        process->program.base[i] = known_or(process->totals.own[i], 0);
+    process->program.unseen_base_s += process->unseen_cpu_s;
+    process->unseen_cpu_s = 0;
+    metrics_set_unknown(process->values, SERIES_COUNT);
+}
+
+/* The allocated role that a title gives, or `otherwise`. `words` loses its secrets. */
+static char *titled_role(struct tree *tree, text_array *words, const char *otherwise)
+{
+    redact_words(tree->secrets, words);
+    char *role = title_role(tree, words->items[0], otherwise);
+    return role ? role : text_copy(otherwise);
+}
+
+static void follow_title(struct tree *tree, struct process *process, text_array *words)
+{
+    struct program *program = &process->program;
+    if (!title_changed(tree, process, words))
+        return;
+    AUTO_FREE char *role = titled_role(tree, words, program->role);
+    if (text_equal(role, program->role))
+        return;
+    struct identity identity = {
+        .pid = process->pid,
+        .parent_row = process->parent ? process->parent->program.row : NO_ROW,
+        .previous_row = program->row,
+        .start_s = tree->now_s,
+        .forked = process->stat.forked,
+        .name = process->stat.name,
+        .role = role,
+    };
+    threads_flush(tree, process);
+    close_row(tree, process, FATE_EXECUTED);
+    program->title.changes++;
+    program->title.earlier_cpu_s += known_or(process->values[METRIC_CPU], 0);
+    count_afresh(process);
+    free(program->role);
+    program->row = write_identity(tree, &identity, words, &program->role);
+}
+
+long program_current_row(const struct process *process, long row)
+{
+    const struct program *program = &process->program;
+    return program->title.changes && row >= program->title.first_row ? program->row : row;
 }
 
 /* A script's name comes after its interpreter's, and perhaps one option. */
@@ -149,12 +218,12 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
         guess_words(tree, process, words);
     if (program->row != NO_ROW) {
         program_end(tree, process, FATE_EXECUTED);
-        for (int i = 0; i < COUNTER_COUNT; i++)
-            program->base[i] = known_or(process->totals.own[i], 0);
-        program->unseen_base_s += process->unseen_cpu_s;
-        process->unseen_cpu_s = 0;
-        metrics_set_unknown(process->values, SERIES_COUNT);
+        count_afresh(process);
     }
+    title_begin(tree, process, words);
+    AUTO_FREE char *role =
+        program->title.is_own ? titled_role(tree, words, process->parent->program.role) : NULL;
+    identity.role = role;
     free(program->role);
     long known_row = tree->witness.program_begins
                          ? tree->witness.program_begins(tree->witness.context, process, &identity)
@@ -163,9 +232,10 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
         program->row = write_identity(tree, &identity, words, &program->role);
     } else {
         redact_words(tree->secrets, words);
-        program->role = role_of(words, identity.name);
+        program->role = role_for(&identity, words);
         program->row = known_row;
     }
+    program->title.first_row = program->row;
     program->forked = stat->forked;
     program->layout = stat->layout;
     program->command_hash = command_hash;
@@ -218,13 +288,16 @@ void program_follow(struct tree *tree, struct process *process)
 {
     struct program *program = &process->program;
     const struct process_stat *stat = &process->stat;
+    text_array words = {0};
     if (program->row != NO_ROW && !differs(program->forked, program->layout, program->name, stat)) {
+        if (stat->layout)
+            follow_title(tree, process, &words);
+        text_array_free(&words);
         program->layout = stat->layout ? stat->layout : program->layout;
         if (stat->layout)
             memcpy(program->name, stat->name, sizeof program->name);
         return;
     }
-    text_array words = {0};
     read_arguments(tree->fs, process_memory_task(process), &words);
     uint64_t hash = hash_bytes(tree->fs->text.data, tree->fs->text.length);
     /* A fork that has ended, and so shows no words, was still what its parent is. */

@@ -6,7 +6,10 @@
 
 /* Whether `stat` shows that the process has called exec since it was last read. */
 bool program_replaced(const struct process *process, const struct process_stat *stat);
-/* Starts a row for the process's program if it is new. In mid-exec it waits for the next scan. */
+/* Whether `stat` shows the moment in an exec between one program and the next. */
+bool program_is_leaving(const struct process *process, const struct process_stat *stat);
+/* Starts a row for the process's program if it is new, or has retitled itself. In mid-exec it waits
+ * for the next scan. */
 void program_follow(struct tree *tree, struct process *process);
 /* Starts a row from what little is known, if the process has none. */
 void program_ensure(struct tree *tree, struct process *process);
@@ -14,6 +17,8 @@ void program_ensure(struct tree *tree, struct process *process);
 void program_write_sample(struct tree *tree, struct process *process, enum fate fate);
 /* Closes the program's books, with a last row in which it holds nothing. */
 void program_end(struct tree *tree, struct process *process, enum fate fate);
+/* The row that has taken over from `row`, if the program has retitled itself; otherwise `row`. */
+long program_current_row(const struct process *process, long row);
 /* Sets `values`' counters to what this program has used. */
 void program_counters(const struct process *process, double values[SERIES_COUNT]);
 
@@ -23,6 +28,7 @@ struct identity {
     double start_s;
     bool forked;
     const char *name;
+    const char *role; /* NULL if the words give it */
 };
 
 /* Records a program that was gone before it could be read, and returns its row. */

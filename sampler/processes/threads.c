@@ -271,6 +271,60 @@ static void ask_heir(struct tree *tree, struct process *process)
         list_children(tree, process, &process->threads.items[heir]);
 }
 
+/* Counters never fall, so the first thread can only be one that had no more than it has. */
+static bool may_have_become(const struct thread *thread, const double now[COUNTER_COUNT])
+{
+    for (int i = 0; i < COUNTER_COUNT; i++)
+        if (thread->counters[i] > now[i])
+            return false;
+    return true;
+}
+
+/* Sets `taken` to the most that has been counted for any thread that may now be the first. */
+static void find_taken(const struct process *process, const double now[COUNTER_COUNT],
+                       double taken[COUNTER_COUNT])
+{
+    metrics_set_unknown(taken, COUNTER_COUNT);
+    array_each (thread, &process->threads)
+        if (may_have_become(thread, now))
+            for (int i = 0; i < COUNTER_COUNT; i++)
+                taken[i] = fmax(taken[i], thread->counters[i]);
+}
+
+void threads_follow_exec(struct tree *tree, struct process *process)
+{
+    struct thread *first = process->threads.items;
+    struct task_id task = {process->pid, process->pid};
+    struct process_status status;
+    struct schedstat schedstat = {NAN, NAN, 0};
+    if (!process->threads.count || first->tid != process->pid ||
+        read_status(tree->fs, task, NULL, &status))
+        return;
+    read_schedstat(tree->fs, task, NULL, &schedstat);
+    status.values[METRIC_CPU] = schedstat.run_s;
+    status.values[METRIC_RUNQUEUE_WAIT] = schedstat.runqueue_wait_s;
+    if (process->threads.count == 1 && may_have_become(first, status.values))
+        return;
+    double taken[COUNTER_COUNT];
+    find_taken(process, status.values, taken);
+    write_row(tree, process, first);
+    for (int i = 0; i < COUNTER_COUNT; i++) {
+        first->counters[i] = taken[i];
+        first->written[i] = known_or(taken[i], 0);
+    }
+    first->clock.remainder_s = first->detailed_run_s = NAN;
+}
+
+/* What the process's clock has counted and no thread's went to threads that ended unread. */
+static void note_unfollowed_cpu(struct tree *tree, struct process *process)
+{
+    if (process->behind || process->stat.exiting)
+        return;
+    double unfollowed_s = process->clock_s - process->thread_totals[METRIC_CPU];
+    tree->unfollowed_cpu_s += known_or(unfollowed_s - process->unfollowed_cpu_s, 0);
+    process->unfollowed_cpu_s = unfollowed_s;
+}
+
 void threads_read(struct tree *tree, struct process *process, const struct process_status *status,
                   bool with_io, bool full)
 {
@@ -286,4 +340,5 @@ void threads_read(struct tree *tree, struct process *process, const struct proce
     }
     if (lost)
         ask_heir(tree, process);
+    note_unfollowed_cpu(tree, process);
 }

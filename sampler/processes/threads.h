@@ -10,6 +10,9 @@ void threads_plan_turns(struct tree *tree);
  * run they take turns, and the process is left `behind`. */
 void threads_read(struct tree *tree, struct process *process, const struct process_status *status,
                   bool with_io, bool full);
+/* Call it after an exec and before `threads_read`. A thread that calls exec becomes the first, and
+ * brings along counters that have been taken already. */
+void threads_follow_exec(struct tree *tree, struct process *process);
 /* Appends the children of every thread to `tree->found`. */
 void threads_list_children(struct tree *tree, struct process *process);
 /* Writes what each thread has used since its last row. */

@@ -5,6 +5,7 @@
 #include "proc/base/clock.h"
 #include "proc/node.h"
 #include "sampler/processes/process_read.h"
+#include "sampler/processes/reaper.h"
 #include "sampler/processes/threads.h"
 
 /* Swapping and adoption change a process that never runs, so each is read now and then anyway. */
@@ -211,9 +212,10 @@ struct process *tree_notice(struct tree *tree, pid_t pid, pid_t parent_pid, cons
 
 static void note_lost_cpu(struct tree *tree)
 {
-    recorder_warn(tree->recorder, "cpu-lower-bound",
-                  "a process ignores SIGCHLD, so the kernel discards what its children used; CPU "
-                  "and I/O totals are lower bounds");
+    recorder_warn(
+        tree->recorder, "cpu-lower-bound",
+        "the kernel discarded what some processes used, because their parent ignores "
+        "SIGCHLD or their PID namespace ended first; CPU and I/O totals are lower bounds");
 }
 
 static void note_unsampled(struct tree *tree, const struct process *process, enum metric counter)
@@ -234,11 +236,12 @@ static void settle_gone(struct tree *tree, struct process *process)
     }
     if (process->pid == tree->root && isnan(tree->root_cpu_s))
         tree->root_cpu_s = totals->total[METRIC_CPU];
-    if (process->parent && process->parent->stat.ignores_sigchld)
+    struct process *reaper = reaper_of(tree, process);
+    if (reaper && reaper->stat.ignores_sigchld)
         note_lost_cpu(tree);
-    process_totals_credit(process->parent ? &process->parent->totals : &tree->ended, totals);
-    if (process->parent)
-        process->parent->changed = true;
+    process_totals_credit(reaper ? &reaper->totals : &tree->ended, totals);
+    if (reaper)
+        reaper->changed = true;
 }
 
 /* Children first, so that each is credited to its parent before that is settled. */
@@ -250,6 +253,18 @@ static void settle_totals(struct tree *tree)
             process_totals_settle(&process->totals);
         if (process->gone)
             settle_gone(tree, process);
+    }
+}
+
+/* Only wait4 gives user and system time to better than a tick, and these will not be waited for. */
+static void divide_cpu_of_remaining(struct tree *tree)
+{
+    array_each (item, &tree->processes) {
+        struct process *process = *item;
+        if (process->gone)
+            continue;
+        process_totals_divide_rest(&process->totals, procfs_user_share(process->pid));
+        process->changed = tree->changed = true;
     }
 }
 
@@ -266,6 +281,8 @@ void tree_scan(struct tree *tree, double now_s)
     if (tree->lacks_children_files && now_s >= tree->next_census_s)
         take_census(tree);
     read_from(tree, known);
+    if (!tree->takes_turns && !tree->fs->stand_in)
+        divide_cpu_of_remaining(tree);
     if (tree->changed)
         settle_totals(tree);
     tree->scanned_s = now_s;
@@ -314,4 +331,5 @@ void tree_deinit(struct tree *tree)
     array_free(&tree->found);
     array_free(&tree->strangers);
     map_deinit(&tree->by_pid);
+    names_deinit(&tree->titles);
 }

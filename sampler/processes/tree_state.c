@@ -9,6 +9,7 @@ struct process *tree_adopt(struct tree *tree, pid_t pid, struct process *parent)
 {
     struct process *process = allocate(1, sizeof *process);
     *process = (struct process){.pid = pid, .parent = parent, .stale = true, .program.row = NO_ROW};
+    process->unfollowed_cpu_s = NAN;
     process_totals_init(&process->totals);
     metrics_set_unknown(process->thread_totals, COUNTER_COUNT);
     metrics_set_unknown(process->io, SERIES_COUNT);

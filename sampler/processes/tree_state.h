@@ -64,6 +64,8 @@ struct tree {
     double baseline[COUNTER_COUNT]; /* used before we attached */
     double churned_s;               /* when a process last came and went too fast to be seen well */
     double root_cpu_s;              /* what the command and those it waited for used */
+    double unfollowed_cpu_s;        /* of threads that ended before they could be read */
+    struct names titles;            /* the roles that processes have given themselves */
     double unsampled[COUNTER_COUNT]; /* known only from wait4, and so kept out of the series */
     double released_bytes;           /* shared memory whose other holders have gained by it */
     double largest_seen_bytes;       /* the highest mark of any process */

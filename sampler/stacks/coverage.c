@@ -57,7 +57,8 @@ static enum stack_gap reason_for(const struct stack_coverage *coverage, double c
 void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
 {
     struct stack_coverage *coverage = coverage_of(process);
-    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU];
+    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU] +
+                   process->program.title.earlier_cpu_s;
     double gap_s = cpu_s - coverage->covered_s;
     coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->running_hz);
     if (cpu_s > coverage->seen_cpu_s) {

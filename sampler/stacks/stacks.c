@@ -8,6 +8,7 @@
 #include "sampler/events/preload.h"
 #include "sampler/events/reported.h"
 #include "sampler/events/timer_check.h"
+#include "sampler/processes/program.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/rate.h"
 #include "sampler/stacks/waits.h"
@@ -56,7 +57,8 @@ static void on_sampled(void *context, const struct running_sample *sample)
 {
     struct stacks *stacks = context;
     struct process *process = tree_find(stacks->tree, sample->pid);
-    if (process && process->program.row == sample->process)
+    long process_row = process ? program_current_row(process, sample->process) : sample->process;
+    if (process && process->program.row == process_row)
         coverage_of(process)->covered_s += sample->cpu_s;
     else /* Too brief for its clock to be read. */
         stacks->load.new_cpu_s += sample->cpu_s;
@@ -65,7 +67,7 @@ static void on_sampled(void *context, const struct running_sample *sample)
         .start_s = time_s,
         .end_s = time_s,
         .seconds = sample->cpu_s,
-        .process = sample->process,
+        .process = process_row,
         .file = NO_ROW,
         .tid = sample->tid,
         .activity = ACTIVITY_CPU,

@@ -13,6 +13,7 @@ TEST(roles)
         {"python3 -m pytest tests", "python -m pytest"},
         {"python -c pass", "python -c"},
         {"/bin/bash /runs/job", "job"},
+        {"python -m joblib.externals.loky.backend.popen_loky_posix --pipe 7", "python loky"},
         {"-bash", "bash"},
         {"cat notes", "cat"},
         {"./model input.nml", "model"},
@@ -32,6 +33,25 @@ TEST(roles)
         AUTO_FREE char *role = role_of_command(&words, "none");
         assert_string_equal(role, cases[i][1]);
         text_array_free(&words);
+    }
+}
+
+TEST(titles)
+{
+    static const char *const cases[][2] = {
+        {"worker 17 of 200", "worker"},
+        {"worker-17", "worker"},
+        {"gunicorn: worker [app]", "gunicorn: worker"},
+        {"postgres: walwriter    ", "postgres: walwriter"},
+        {"ray::Trainer.step", "ray::Trainer.step"},
+        {"h5serve job 3fa9", "h5serve job"},
+        {"sync user=me", "sync"},
+        {"/opt/browser --type=renderer", "browser"},
+        {"17%", "none"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_FREE char *role = role_of_title(cases[i][0], "none");
+        assert_string_equal(role, cases[i][1]);
     }
 }
 
@@ -106,5 +126,5 @@ TEST(anonymising_copies_only_what_is_listed)
     anonymiser_deinit(&anonymiser);
 }
 
-RUN_TESTS(CASE(roles), CASE(secrets), CASE(secrets_among_arguments),
+RUN_TESTS(CASE(roles), CASE(titles), CASE(secrets), CASE(secrets_among_arguments),
           CASE(anonymising_copies_only_what_is_listed))

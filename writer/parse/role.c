@@ -2,12 +2,14 @@
 
 #include <ctype.h>
 
+#include "proc/base/buffer.h"
 #include "proc/base/text.h"
 
-enum { ROLE_LIMIT = 80, SUBCOMMAND_LIMIT = 24 };
+enum { ROLE_LIMIT = 80, SUBCOMMAND_LIMIT = 24, TITLE_WORDS = 3 };
 
 #define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define TITLE_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ_-.:"
 
 struct interpreter {
     const char *names;
@@ -55,20 +57,63 @@ static char *with_subcommand(const char *program, const text_array *words, size_
     return is_subcommand ? text_format("%s %s", program, word) : text_copy(program);
 }
 
+#define FORK_SERVER "python multiprocessing server"
+#define POOL_WORKER "python multiprocessing"
+
+/* What Python's pools start with -c or -m, by a module that the program names. */
+static const struct {
+    const char *module, *role;
+    bool ends_with_job;
+} python_helpers[] = {
+    {"multiprocessing.resource_tracker", "python multiprocessing tracker", true},
+    {"multiprocessing.semaphore_tracker", "python multiprocessing tracker", true},
+    {"multiprocessing.forkserver", FORK_SERVER, true},
+    {"multiprocessing.spawn", POOL_WORKER},
+    {"loky.backend.resource_tracker", "python loky tracker", true},
+    {"loky.backend.popen_loky_posix", "python loky"},
+};
+
+/* They are "from MODULE import main; ...", perhaps after "import sys; ", or just MODULE. */
+static const char *python_helper_role(const char *program)
+{
+    const char *prefixes[] = {"import sys; ", "from ", "joblib.externals."};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_after(program, prefixes[i]))
+            program += strlen(prefixes[i]);
+    for (size_t i = 0; i < COUNT_OF(python_helpers); i++)
+        if (text_after(program, python_helpers[i].module))
+            return python_helpers[i].role;
+    return NULL;
+}
+
+bool role_ends_with_job(const char *role)
+{
+    for (size_t i = 0; i < COUNT_OF(python_helpers); i++)
+        if (text_equal(role, python_helpers[i].role))
+            return python_helpers[i].ends_with_job;
+    return false;
+}
+
+void role_make_fork(char **role)
+{
+    if (text_equal(*role, FORK_SERVER))
+        text_replace(role, POOL_WORKER);
+}
+
 static char *inline_role(const char *name, const char *letter, const text_array *words, size_t next)
 {
     /* As in -mpytest, or else in the next word. */
     const char *program = letter + 1;
     if (!*program && next < words->count)
         program = words->items[next++];
+    const char *helper = python_helper_role(program);
+    if (helper)
+        return text_copy(helper);
     if (*letter == 'm') {
         AUTO_FREE char *module = text_format("%s -m %s", name, program);
         return text_equal(program, "pytest") ? text_copy(module)
                                              : with_subcommand(module, words, next);
     }
-    if (text_after(program, "from multiprocessing."))
-        return text_format("%s multiprocessing%s", name,
-                           strstr(program, "_tracker") ? " tracker" : "");
     return text_format("%s -%c", name, *letter);
 }
 
@@ -100,6 +145,41 @@ static char *interpreted_role(const struct interpreter *interpreter, const char 
     return text_copy(name);
 }
 
+/* How much of the start of a title's word names a kind of work. Digits tell of one instance or
+ * moment, unless a letter follows them in the first word, as in "h5serve" or "3dmodel". */
+static size_t steady_length(const char *word, bool is_first)
+{
+    size_t length = strspn(word, TITLE_CHARACTERS);
+    if (is_first && islower((unsigned char)word[length + strspn(word + length, DIGITS)]) &&
+        strspn(word + length, DIGITS) == 1)
+        length += 1 + strspn(word + length + 1, TITLE_CHARACTERS);
+    return length;
+}
+
+char *role_of_title(const char *title, const char *fallback)
+{
+    text_array words = {0};
+    text_split(title, ' ', &words);
+    struct buffer role = {0};
+    for (size_t i = 0; i < words.count && i < TITLE_WORDS; i++) {
+        const char *word = i ? words.items[i] : text_basename(words.items[i]);
+        size_t length = steady_length(word, i == 0);
+        bool is_whole = !word[length], is_numbered = !word[length + strspn(word + length, DIGITS)];
+        if (!length || (i && (*word == '-' || !is_numbered)))
+            break;
+        buffer_format(&role, "%s%.*s", i ? " " : "", (int)length, word);
+        if (!is_whole)
+            break;
+    }
+    text_array_free(&words);
+    size_t length = role.length < ROLE_LIMIT ? role.length : ROLE_LIMIT;
+    while (length && !isalnum((unsigned char)role.data[length - 1]))
+        length--;
+    char *text = length ? text_slice(role.data, length) : text_copy(fallback);
+    buffer_deinit(&role);
+    return text;
+}
+
 char *role_of(const text_array *words, const char *fallback)
 {
     if (!words->count || !*words->items[0])
@@ -108,8 +188,9 @@ char *role_of(const text_array *words, const char *fallback)
     const char *first = words->items[0];
     if (*first == '-')
         first++;
-    const char *program =
-        !strchr(first, ' ') || strchr("/.", *first) ? text_basename(first) : first;
+    if (strchr(first, ' ') && (!strchr("/.", *first) || strstr(first, " --")))
+        return role_of_title(first, fallback);
+    const char *program = text_basename(first);
     AUTO_FREE char *name = NULL;
     const struct interpreter *interpreter = find_interpreter(program, &name);
     char *role = interpreter ? interpreted_role(interpreter, name, words)

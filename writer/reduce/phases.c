@@ -10,6 +10,12 @@
 #define QUIET_RUNQUEUE_SHARE 0.5
 /* Some file systems make a thread wait without showing it as stalled. */
 #define QUIET_FILE_WAIT_SHARE 0.1
+/* A job that is idle for less of its run has paused, and need not have settled. */
+#define SETTLED_IDLE_SHARE 0.1
+/* Rates of CPU use within this factor may be the same work. */
+#define SAME_WORK_FACTOR 1.5
+/* If it may have streamed for more of its idle time, how long it was idle is unknown. */
+#define DOUBTFUL_SHARE 0.25
 
 const char *const phase_names[PHASE_KINDS] = {"startup", "busy", "idle"};
 
@@ -34,6 +40,7 @@ static bool quiet(const struct phases *phases, const struct phase_point *from,
            !(to->io_wait_s - from->io_wait_s > QUIET_FILE_WAIT_SHARE * length_s) &&
            !(to->runqueue_wait_s - from->runqueue_wait_s > QUIET_RUNQUEUE_SHARE * length_s) &&
            !(to->syscall_bytes - from->syscall_bytes > QUIET_SYSCALL_BYTES_PER_S * length_s) &&
+           !(to->tcp_bytes - from->tcp_bytes > QUIET_SYSCALL_BYTES_PER_S * length_s) &&
            !(to->storage_bytes - from->storage_bytes > QUIET_STORAGE_BYTES_PER_S * length_s);
 }
 
@@ -48,9 +55,12 @@ static void account(struct phases *phases, enum phase_kind kind, const struct ph
     const struct phase_point *from = &phases->accounted;
     if (until->time_s <= from->time_s)
         return;
-    *array_push(&phases->found) =
-        (struct phase){kind, from->time_s, until->time_s, until->cpu_s - from->cpu_s,
-                       until->wakeups - from->wakeups};
+    *array_push(&phases->found) = (struct phase){kind,
+                                                 from->time_s,
+                                                 until->time_s,
+                                                 until->cpu_s - from->cpu_s,
+                                                 until->wakeups - from->wakeups,
+                                                 until->doubtful_s - from->doubtful_s};
     phases->accounted = *until;
 }
 
@@ -127,6 +137,12 @@ void phases_add(void *context, enum table_id table, const union cell *row)
         .io_wait_s = row[TREE_IO_WAIT].number,
         .stalls = (previous ? previous->stalls : 0) + (row[METRIC_STALLED_THREADS].number != 0),
     };
+    if (previous) {
+        double step_s = point.time_s - previous->time_s;
+        point.tcp_bytes = previous->tcp_bytes + known_or(row[TREE_TCP_RATE].number, 0) * step_s;
+        point.doubtful_s =
+            previous->doubtful_s + (row[TREE_UNCOUNTED_STREAMS].number > 0 ? step_s : 0);
+    }
     *array_push(&phases->window) = point;
     while (phases->window.count > 2 && point.time_s - phases->window.items[1].time_s >= WINDOW_S)
         array_remove(&phases->window, 0);
@@ -135,28 +151,64 @@ void phases_add(void *context, enum table_id table, const union cell *row)
         take_quiet_window(phases);
 }
 
+/* All the phases of a kind as one, from 0 to their total length. */
+static struct phase sum_of(const struct phases *phases, enum phase_kind kind)
+{
+    struct phase sum = {kind};
+    array_each (phase, &phases->found) {
+        if (phase->kind != kind)
+            continue;
+        sum.end_s += phase->end_s - phase->start_s;
+        sum.cpu_s += phase->cpu_s;
+        sum.wakeups += phase->wakeups;
+        sum.doubtful_s += phase->doubtful_s;
+    }
+    return sum;
+}
+
+static bool is_same_work(const struct phase *a, const struct phase *b)
+{
+    double ratio = (a->cpu_s / a->end_s) / (b->cpu_s / b->end_s);
+    return ratio < SAME_WORK_FACTOR && ratio > 1 / SAME_WORK_FACTOR;
+}
+
+/* Whether the first idle stretch is only a dip in steady work: the job goes on as before and is
+ * hardly ever idle, or it hovers about the threshold. */
+static bool startup_is_steady_work(const struct phases *phases)
+{
+    struct phase startup = sum_of(phases, PHASE_STARTUP), busy = sum_of(phases, PHASE_BUSY),
+                 idle = sum_of(phases, PHASE_IDLE);
+    bool resumes = busy.end_s >= WINDOW_S && is_same_work(&startup, &busy);
+    bool hovers = startup.cpu_s > phases->idle_below * startup.end_s / SAME_WORK_FACTOR &&
+                  is_same_work(&startup, &idle);
+    return hovers || (resumes && idle.end_s < SETTLED_IDLE_SHARE * phases->accounted.time_s);
+}
+
 void phases_finish(struct phases *phases)
 {
     close_stretch(phases);
     if (phases->window.count)
         account(phases, PHASE_BUSY, array_last(&phases->window));
+    struct phase *first = phases->found.items;
+    if (phases->found.count && first->end_s >= WINDOW_S && startup_is_steady_work(phases))
+        first->kind = PHASE_BUSY;
 }
 
 struct idle_figures phases_idle_figures(const struct phases *phases)
 {
-    double idle_s = 0, cpu_s = 0, wakeups = 0, startup_s = NAN;
-    array_each (phase, &phases->found) {
-        if (phase->kind != PHASE_IDLE)
-            continue;
-        startup_s = known_or(startup_s, phase->start_s);
-        idle_s += phase->end_s - phase->start_s;
-        cpu_s += phase->cpu_s;
-        wakeups += phase->wakeups;
-    }
-    if (idle_s == 0)
-        return (struct idle_figures){NAN, phases->found.count ? 0 : NAN, NAN, NAN};
-    return (struct idle_figures){startup_s, idle_s / phases->accounted.time_s, 100 * cpu_s / idle_s,
-                                 wakeups / idle_s};
+    struct phase idle = sum_of(phases, PHASE_IDLE);
+    double share = phases->found.count ? idle.end_s / phases->accounted.time_s : NAN;
+    struct idle_figures figures = {NAN, share, NAN, NAN, share};
+    if (idle.end_s == 0)
+        return figures;
+    figures.cpu_percent = 100 * idle.cpu_s / idle.end_s;
+    figures.wakeups_per_s = idle.wakeups / idle.end_s;
+    const struct phase *first = phases->found.items;
+    if (idle.doubtful_s > DOUBTFUL_SHARE * idle.end_s)
+        figures.share = NAN;
+    else if (first->kind != PHASE_BUSY)
+        figures.startup_s = first->kind == PHASE_STARTUP ? first->end_s : first->start_s;
+    return figures;
 }
 
 struct idle_figures phases_idle_figures_so_far(const struct phases *phases)

@@ -41,7 +41,9 @@ static void describe_cpu(const json_t *summary, struct buffer *out)
     if (detached_s > 0.02 * cpu_s)
         buffer_format(out, " (%s of it in detached processes)", human_seconds(detached_s).text);
     if (queued_s > 0.1 && queued_s > 0.1 * wall_s)
-        buffer_format(out, "; %s waiting for a free core", human_seconds(queued_s).text);
+        buffer_format(out, "; %s%s waiting for a free core",
+                      summary_has_warning(summary, "runqueue-lower-bound") ? "at least " : "",
+                      human_seconds(queued_s).text);
 }
 
 void describe_memory(const json_t *summary, struct buffer *out)
@@ -87,8 +89,13 @@ void describe_idle(const json_t *summary, struct buffer *out)
 {
     double share = summary_metric(summary, METRIC_IDLE_SHARE),
            wakeups = summary_metric(summary, METRIC_IDLE_WAKEUPS);
-    if (!(share > 0)) {
+    if (!(share > 0) && isnan(summary_metric(summary, METRIC_IDLE_CPU))) {
         buffer_add_text(out, isnan(share) ? "unknown" : "never idle for as long as a second");
+        return;
+    }
+    if (isnan(share)) {
+        buffer_format(out, "unknown; its quiet stretches use %s of a core and %s wakeups/s",
+                      figure(summary, METRIC_IDLE_CPU).text, human_number(wakeups).text);
         return;
     }
     /* Those of threads and processes that no sample saw are known only as a total. */
