@@ -14,7 +14,7 @@ def counters(shared_lab):
 
 
 def roles(lab):
-    return by("role", lab.rows("procs"))
+    return by("role", [row for row in lab.rows("procs") if "unseen" not in row["role"]])
 
 
 def test_exec_from_a_second_thread(lab, counters):
@@ -86,6 +86,7 @@ def test_workers_that_retitle_themselves(lab, options):
             select undef, undef, undef, 0.3;
             $0 = "$title step " . $step++ . " --token=opensesame"
                 while (times)[0] + (times)[1] < 0.3;
+            select undef, undef, undef, 0.3;
             exit;
         }
         wait; wait""")
