@@ -1,7 +1,6 @@
 #include "sampler/processes/title.h"
 
 #include "proc/base/text.h"
-#include "sampler/processes/program.h"
 #include "writer/parse/role.h"
 
 enum { CHANGE_LIMIT = 4, ROLE_LIMIT = 64 };
@@ -39,7 +38,7 @@ bool title_changed(struct tree *tree, struct process *process, text_array *words
     /* The words may be those of an exec that has only just come. */
     struct process_stat stat;
     if (read_stat(tree->fs, whole_process(process->pid), &process->stat_file, &stat) ||
-        program_replaced(process, &stat))
+        stat.layout != process->stat.layout)
         return false;
     title->hash = hash_of(words);
     title->is_own = true;

@@ -21,19 +21,25 @@ struct interpreter {
 static const struct interpreter interpreters[] = {
     {"python pypy", "cm", "-W -X --check-hash-based-pycs", ""},
     {"sh bash dash zsh ksh csh tcsh", "cs", "-o +o -O --rcfile --init-file", ""},
-    {"perl ruby", "eE", "-I", ""},
+    {"perl ruby", "eE", "-I -r", ""},
     {"node nodejs", "ep", "-r --require", "--eval --print"},
     {"Rscript julia lua", "eE", "-t -p", "--eval --print"},
-    {"java", "", "-cp -classpath --module-path", ""},
+    {"java", "",
+     "-cp -classpath --class-path -p --module-path --add-modules --add-opens --add-exports "
+     "--add-reads --patch-module",
+     ""},
 };
 
 /* Their first operand is data, though it may look like a subcommand. */
 static const char without_subcommands[] =
-    "awk basename cat chmod cp cut date dirname echo egrep env expr find flock gawk grep gzip head "
-    "hostname id "
-    "kill ln ls mkdir mpiexec mpirun mv nice nohup printf ps readlink rm rsync scp sed seq setsid "
-    "sort srun ssh "
-    "stat sudo tail tar tee test time timeout touch tr wc which xargs yes";
+    "awk basename bwrap cat chmod chrt cp cut date dirname dumb-init echo egrep env expr find "
+    "flock gawk grep gzip head hostname id ionice kill ln ls mkdir mpiexec mpirun mv nice nohup "
+    "numactl printf ps readlink rm rsync scp sed seq setsid sort srun ssh ssh-agent stat strace "
+    "sudo tail tar taskset tee test time timeout tini touch tr unshare valgrind watch wc which "
+    "xargs yes";
+
+/* Those that git takes before its subcommand, each with a value. */
+static const char git_options[] = "-C -c --git-dir --work-tree --shallow-file";
 
 /* python3.11 and python3.13t are both "python". */
 static const struct interpreter *find_interpreter(const char *program, char **name)
@@ -49,6 +55,8 @@ static const struct interpreter *find_interpreter(const char *program, char **na
 
 static char *with_subcommand(const char *program, const text_array *words, size_t next)
 {
+    while (text_equal(program, "git") && next < words->count && *words->items[next] == '-')
+        next += text_in_list(words->items[next], git_options) ? 2 : 1;
     const char *word = next < words->count ? words->items[next] : "";
     size_t length = strlen(word);
     bool is_subcommand = length > 1 && length <= SUBCOMMAND_LIMIT &&
@@ -122,9 +130,11 @@ static char *interpreted_role(const struct interpreter *interpreter, const char 
 {
     for (size_t i = 1; i < words->count; i++) {
         const char *word = words->items[i];
-        const char *letter = *word == '-' && word[1] && !strchr("-WXM", word[1])
-                                 ? strpbrk(word, interpreter->inline_letters)
-                                 : NULL;
+        /* The rest of the word may be a value, as in -I/home/me or -Mstrict. */
+        bool holds_letters =
+            *word == '-' && word[1] && !strchr("-M", word[1]) &&
+            !text_in_list((char[]){'-', word[1], '\0'}, interpreter->valued_options);
+        const char *letter = holds_letters ? strpbrk(word, interpreter->inline_letters) : NULL;
         /* Letters may come together, as in -euo pipefail. */
         bool valued =
             text_in_list(word, interpreter->valued_options) ||
