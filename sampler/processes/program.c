@@ -232,6 +232,11 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
         program->row = write_identity(tree, &identity, words, &program->role);
     } else {
         redact_words(tree->secrets, words);
+        /* That row was written before any title, which the next read will then find new. */
+        if (program->title.is_own) {
+            identity.role = process->parent->program.role;
+            program->title.hash = process->parent->program.title.hash;
+        }
         program->role = role_for(&identity, words);
         program->row = known_row;
     }

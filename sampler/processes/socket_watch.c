@@ -16,6 +16,8 @@
 #define STILL_AFTER_S 0.5
 /* With fewer, a socket's usual buffer could not carry a MiB a second. */
 #define STREAMING_WAKEUPS_PER_S 5.0
+/* A process that has only started and gone to sleep has had no more. */
+enum { STARTING_WAKEUPS = 3 };
 
 struct look {
     held_socket_array held;
@@ -49,9 +51,10 @@ static void list_sockets(const struct socket_watch *watch, struct tree *tree, st
 {
     array_each (item, &tree->processes) {
         struct process *process = *item;
-        if (process->read_at_s <= watch->looked_s || !process_is_living(process))
-            continue;
         double wakeups = process->totals.own[METRIC_VOLUNTARY_SWITCHES];
+        if (process->read_at_s <= watch->looked_s || !process_is_living(process) ||
+            wakeups <= STARTING_WAKEUPS)
+            continue;
         double new_wakeups = wakeups - process->socket_wakeups;
         process->socket_wakeups = known_or(wakeups, 0);
         if (new_wakeups >= STREAMING_WAKEUPS_PER_S * (tree->now_s - watch->looked_s))
