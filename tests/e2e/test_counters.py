@@ -118,7 +118,9 @@ if __name__ == "__main__":
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_pool_of_python(lab, method):
     newest = pathlib.Path(os.environ.get("RUNPROF_PYTHONS", "/"), "3.14/bin/python3")
-    run = lab.record(newest if newest.exists() else PYTHON, lab.write("pool.py", POOL), method)
+    # The test's own folder can be too long a path for the fork server's socket.
+    run = lab.record(newest if newest.exists() else PYTHON, lab.write("pool.py", POOL), method,
+                     env={"TMPDIR": None})
     found = roles(lab)
     assert found["python multiprocessing"]["count"] == 2 and "python -c" not in found
     assert not run.warnings
