@@ -3,7 +3,6 @@
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
 
-/* The words that tell most come last. */
 enum worth { WORTH_OPTION, WORTH_VALUE, WORTH_OPERAND, WORTH_FILE };
 
 static void split_words(const char *command, text_array *words)
@@ -28,8 +27,10 @@ static enum worth worth_of(const char *word, const char *before)
 {
     if (*word == '-')
         return WORTH_OPTION;
-    if (text_in_list(before, "-o -I -L -MD -MMD -MF -MT -MQ -include -isystem -plugin -dumpbase "
-                             "-dumpbase-ext -dumpdir -dynamic-linker"))
+    if (text_in_list(
+            before,
+            "-o -I -L -D -x -imultiarch -MD -MMD -MF -MT -MQ -include -isystem -plugin -dumpbase "
+            "-dumpbase-ext -dumpdir -dynamic-linker"))
         return WORTH_VALUE;
     return strchr(text_basename(word), '.') ? WORTH_FILE : WORTH_OPERAND;
 }
@@ -63,6 +64,23 @@ static bool fits(const text_array *words, const bool *kept, size_t width)
     return strlen(line) <= width;
 }
 
+/* Keeps the first words of that worth, as far as they fit. Returns whether any did. */
+static bool keep_words(text_array *words, bool *kept, enum worth worth, size_t width)
+{
+    bool any = false;
+    for (size_t i = 1; i < words->count; i++) {
+        if (worth_of(words->items[i], words->items[i - 1]) != worth)
+            continue;
+        shorten_path(&words->items[i], width * 2 / 3);
+        kept[i] = true;
+        kept[i] = fits(words, kept, width);
+        if (!kept[i])
+            break;
+        any = true;
+    }
+    return any;
+}
+
 char *command_in_brief(const char *command, size_t width)
 {
     if (strlen(command) <= width)
@@ -71,19 +89,12 @@ char *command_in_brief(const char *command, size_t width)
     split_words(command, &words);
     AUTO_FREE bool *kept = allocate(words.count, sizeof *kept);
     kept[0] = true;
-    for (int worth = WORTH_FILE; worth >= WORTH_OPERAND; worth--) {
-        for (size_t i = 1; i < words.count; i++) {
-            if ((int)worth_of(words.items[i], words.items[i - 1]) != worth || kept[i])
-                continue;
-            shorten_path(&words.items[i], width / 2);
-            kept[i] = true;
-            kept[i] = fits(&words, kept, width);
-            if (!kept[i])
-                return join(&words, kept);
-        }
-        /* Beside a file, a bare word is most likely an option's value. */
-        if (memchr(kept + 1, true, words.count - 1))
-            break;
-    }
-    return join(&words, kept);
+    /* Beside a file, a bare word is most likely an option's value. */
+    if (keep_words(&words, kept, WORTH_FILE, width) ||
+        keep_words(&words, kept, WORTH_OPERAND, width))
+        return join(&words, kept);
+    size_t length = width - strlen("...");
+    while (length && ((unsigned char)command[length] & 0xc0) == 0x80) /* within a character */
+        length--;
+    return text_format("%.*s...", (int)length, command);
 }

@@ -78,12 +78,11 @@ bool timer_check_passes(struct procfs *fs)
 bool timer_check_filter_spares_agent(void)
 {
     /* Without those that the loader makes too. */
-    static const long calls[] = {SYS_getrusage,    SYS_timer_create,    SYS_timer_settime,
-                                 SYS_timer_delete, SYS_clock_gettime,   SYS_clock_getres,
-                                 SYS_sigaltstack,  SYS_rt_sigaction,    SYS_rt_sigprocmask,
-                                 SYS_kill,         SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo,
-                                 SYS_getpid,       SYS_getppid,         SYS_gettid,
-                                 SYS_getrusage,    SYS_getcwd,          SYS_readlinkat,
-                                 SYS_faccessat,    SYS_madvise,         SYS_sched_yield};
+    static const long calls[] = {
+        SYS_timer_create, SYS_timer_settime,   SYS_timer_delete,      SYS_clock_gettime,
+        SYS_clock_getres, SYS_sigaltstack,     SYS_rt_sigaction,      SYS_rt_sigprocmask,
+        SYS_kill,         SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_getpid,
+        SYS_getppid,      SYS_gettid,          SYS_getrusage,         SYS_getcwd,
+        SYS_readlinkat,   SYS_faccessat,       SYS_madvise,           SYS_sched_yield};
     return procfs_filter_spares(calls, sizeof calls / sizeof *calls);
 }

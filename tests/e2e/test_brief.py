@@ -56,6 +56,12 @@ def test_a_program_keeps_what_it_used_before_an_exec(lab):
     assert roles["true"]["peak_memory_bytes"] < 6 * MIB
 
 
+def test_a_long_command_with_no_file_keeps_its_start(lab):
+    lab.record("--stacks", "sh", "-c", ": " + "é" * 60)
+    row = by("role", lab.rows("procs", "--by", "command"))["sh -c"]
+    assert row["brief_command"] == "sh -c ': " + "é" * 18 + "..."
+
+
 def test_the_costliest_command_of_a_build_names_its_file(lab):
     lab.need("make"), lab.need("gcc")
     lab.write("small.c", "int small;\n")

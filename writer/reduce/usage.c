@@ -108,6 +108,9 @@ static void add_sample(struct usage *usage, const union cell *row)
     group->spike_bytes = fmax(group->spike_bytes, weight * spike_bytes);
     group->memory_bytes +=
         known_or(advance(&member->memory_bytes, row[METRIC_MEMORY].number - spike_bytes), 0);
+    /* What a command needs does not depend on what else shared its libraries. */
+    if (counts && usage->grouping == USAGE_BY_COMMAND && !member->forked)
+        group->peak_memory_bytes = fmax(group->peak_memory_bytes, row[METRIC_HIGH_WATER].number);
     if (row[SAMPLE_FATE].number == FATE_ALIVE) {
         advance(&member->high_water_bytes, row[METRIC_HIGH_WATER].number);
         member->shared_bytes = fmax(0, row[METRIC_RSS].number - member->memory_bytes);
