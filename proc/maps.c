@@ -2,38 +2,53 @@
 
 #include "proc/base/text.h"
 
-#define DELETED " (deleted)"
-
 static const char *skip_word(const char *text)
 {
     text += strcspn(text, " \n");
     return text + strspn(text, " ");
 }
 
+bool parse_maps_line(const char *text, const char *end, struct maps_line *out)
+{
+    const char *permissions = skip_word(text), *offset = skip_word(permissions);
+    const char *device = skip_word(offset), *inode = skip_word(device), *path = skip_word(inode);
+    if (inode >= end || offset - permissions < 4)
+        return false;
+    char *dash, *colon;
+    *out = (struct maps_line){.start = strtoull(text, &dash, 16),
+                              .file_offset = strtoull(offset, NULL, 16),
+                              .device = strtoull(device, &colon, 16) << 32,
+                              .inode = strtoull(inode, NULL, 10),
+                              .permissions = permissions,
+                              .path = path,
+                              .path_length = (size_t)(end - path)};
+    out->end = *dash == '-' ? strtoull(dash + 1, NULL, 16) : 0;
+    out->device |= *colon == ':' ? strtoull(colon + 1, NULL, 16) : 0;
+    return out->end > out->start;
+}
+
 void parse_maps(const char *text, code_mapping_array *out)
 {
     uint64_t file_inode = 0, file_start = 0;
-    for (const char *line = text, *end; *line; line = end + (*end != '\0')) {
-        end = strchrnul(line, '\n');
-        const char *permissions = skip_word(line), *offset = skip_word(permissions);
-        const char *inode = skip_word(skip_word(offset)), *path = skip_word(inode);
-        if (inode >= end || offset - permissions < 4)
+    for (const char *end; *text; text = end + (*end != '\0')) {
+        end = strchrnul(text, '\n');
+        struct maps_line line;
+        if (!parse_maps_line(text, end, &line))
             continue;
-        char *dash;
-        struct code_mapping mapping = {.start = strtoull(line, &dash, 16)};
-        mapping.end = *dash == '-' ? strtoull(dash + 1, NULL, 16) : 0;
-        mapping.file_offset = strtoull(offset, NULL, 16);
-        mapping.inode = strtoull(inode, NULL, 10);
+        struct code_mapping mapping = {.start = line.start,
+                                       .end = line.end,
+                                       .file_offset = line.file_offset,
+                                       .inode = line.inode};
         if (mapping.inode != file_inode || !mapping.inode) {
             file_inode = mapping.inode;
             file_start = mapping.start - mapping.file_offset;
         }
-        if (permissions[2] != 'x' || mapping.end <= mapping.start)
+        if (line.permissions[2] != 'x')
             continue;
         mapping.file_start = file_start;
-        mapping.path = text_slice(path, (size_t)(end - path));
-        if (text_ends_with(mapping.path, DELETED))
-            mapping.path[strlen(mapping.path) - strlen(DELETED)] = '\0';
+        mapping.path = text_slice(line.path, line.path_length);
+        if (text_ends_with(mapping.path, DELETED_SUFFIX))
+            mapping.path[strlen(mapping.path) - strlen(DELETED_SUFFIX)] = '\0';
         *array_push(out) = mapping;
     }
 }

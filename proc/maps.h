@@ -1,4 +1,4 @@
-/* The executable mappings of a process. */
+/* The mappings of a process, and the executable ones among them. */
 #pragma once
 
 #include "proc/procfs.h"
@@ -10,6 +10,17 @@ struct code_mapping {
 };
 typedef ARRAY(struct code_mapping) code_mapping_array;
 
+#define DELETED_SUFFIX " (deleted)"
+
+/* One line of `maps`. The texts point into it. */
+struct maps_line {
+    uint64_t start, end, file_offset, device, inode;
+    const char *permissions, *path;
+    size_t path_length;
+};
+
+/* False for any other line, such as a figure in `smaps`. */
+bool parse_maps_line(const char *text, const char *end, struct maps_line *out);
 void parse_maps(const char *text, code_mapping_array *out);
 int read_maps(struct procfs *fs, struct task_id task, code_mapping_array *out);
 void code_mappings_free(code_mapping_array *mappings);

@@ -9,6 +9,7 @@
 #include "proc/base/clock.h"
 #include "sampler/launch/attach.h"
 #include "sampler/launch/fault_handler.h"
+#include "sampler/memory/shared_objects.h"
 #include "sampler/processes/reap.h"
 #include "sampler/processes/survivors.h"
 #include "sampler/processes/tick_rows.h"
@@ -161,6 +162,8 @@ static void finish(struct monitor *monitor)
     tree_stop_taking_turns(&monitor->tree);
     tick(monitor, end_s);
     tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, true);
+    if (monitor->job->ended && !tree_living(&monitor->tree))
+        shared_objects_warn_of_leftovers(&monitor->tree);
     schedule_finish(&monitor->sources, end_s);
     tick_rows_close(&monitor->tree);
     socket_watch_deinit(&monitor->sockets);

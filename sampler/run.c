@@ -98,6 +98,7 @@ static struct error *prepare(const struct options *options)
     monitor_init(monitor, options, &run.job, &run.fs, &run.recorder);
     struct tree *tree = &monitor->tree;
     tree_init(tree, &run.fs, &run.recorder, &run.secrets);
+    tree->shared.has_peers = run.rank_info.rank > 0 || run.rank_info.ranks > 1;
     tree->adopter = options->pid ? 0 : getpid();
     /* A shell that execs us leaves us its children, and one that we attach to has us as a child. */
     tree->lacks_children_files = procfs_list_children(&run.fs, (struct task_id){getpid(), getpid()},

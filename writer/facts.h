@@ -13,11 +13,13 @@ enum fact {
     FACT_COMMAND_CPU,    /* of the command and those that it waited for */
     FACT_UNSEEN_WAKEUPS, /* known only from wait4, and so not in the tree's rows */
     FACT_UNSEEN_PREEMPTIONS,
-    FACT_LARGEST_REAPED, /* the highest ru_maxrss */
-    FACT_LARGEST_SEEN,   /* the highest mark that a sample saw */
-    FACT_LARGEST_SHARED, /* what that process shared */
-    FACT_UNRESOLVED,     /* the most that the tree may have held, unmeasured */
-    FACT_PSS_SOURCE,     /* an enum pss_source */
+    FACT_LARGEST_REAPED,   /* the highest ru_maxrss */
+    FACT_LARGEST_SEEN,     /* the highest mark that a sample saw */
+    FACT_LARGEST_SHARED,   /* what that process shared */
+    FACT_UNRESOLVED,       /* the most that the tree may have held, unmeasured */
+    FACT_LARGEST_REPEATED, /* what the largest mapped a second time, touched or not */
+    FACT_SHARED_CEILING,   /* the most that it may have held, with shared memory that none maps */
+    FACT_PSS_SOURCE,       /* an enum pss_source */
     FACT_LACKS_CHILDREN_FILES,
     FACT_PSS_SCANS,
     FACT_PSS_SCAN_TIME,

@@ -24,13 +24,32 @@ double memory_estimate_rss(const struct memory_estimate *memory)
     return known_or(memory->status.values[METRIC_RSS], 0);
 }
 
+double memory_estimate_mapped_rss(const struct memory_estimate *memory)
+{
+    return memory_estimate_rss(memory) - memory_estimate_anonymous_rss(&memory->status);
+}
+
+double memory_estimate_shmem(const struct memory_estimate *memory)
+{
+    return fmin(memory->shmem_bytes, memory->status.shmem_rss_bytes);
+}
+
+double memory_estimate_released(const struct memory_estimate *memory,
+                                const struct process_status *status)
+{
+    double dropped = memory_estimate_rss(memory) - (status ? status->values[METRIC_RSS] : 0);
+    double share =
+        memory->anonymous_bytes + memory->file_bytes + memory->shmem_bytes - memory->uss_bytes;
+    return fmax(0, fmin(dropped, known_or(share, 0)));
+}
+
 static void add_doubt(struct memory_estimate *memory, const struct process_status *status,
                       double faulted_bytes)
 {
     double anonymous = memory_estimate_anonymous_rss(status),
            before = memory_estimate_anonymous_rss(&memory->status);
     memory->doubt_bytes +=
-        fabs((status->values[METRIC_RSS] - anonymous) - (memory_estimate_rss(memory) - before));
+        fabs((status->values[METRIC_RSS] - anonymous) - memory_estimate_mapped_rss(memory));
     /* A copy on write leaves RSS as it was, and shows only as a fault. */
     if (memory->shares_pages)
         memory->doubt_bytes += fmax(0, faulted_bytes - (anonymous - before));
@@ -44,13 +63,30 @@ void memory_estimate_read(struct memory_estimate *memory, const struct process_s
         add_doubt(memory, status, known_or(faults - memory->faults, 0) * page_bytes);
     memory->status = status ? *status : empty;
     memory->faults = faults;
-    memory->known = true;
+    memory->known = memory->unlisted = true;
     if (status && isnan(memory->anonymous_rss_bytes)) {
         memory->anonymous_rss_bytes = memory_estimate_anonymous_rss(status);
         memory->doubt_bytes += memory->anonymous_rss_bytes;
+        memory->inherited_bytes = fmax(0, memory->anonymous_rss_bytes - faults * page_bytes);
         memory->previous_rss_bytes = memory->previous_high_water_bytes =
             status->values[METRIC_HIGH_WATER];
     }
+}
+
+/* A scan comes after `status`. What was let go of in between, as at exec, must not pass for growth.
+ */
+static void drop_to_scan(struct memory_estimate *memory)
+{
+    struct process_status *status = &memory->status;
+    double dropped = status->anonymous_rss_bytes - memory->anonymous_rss_bytes;
+    if (dropped > 0) {
+        status->anonymous_rss_bytes -= dropped;
+        status->values[METRIC_RSS] -= dropped;
+    }
+    /* Nor for a spike, when the mark proves to have crept up before the drop. */
+    if (dropped > SMALLEST_SPIKE_BYTES)
+        memory->previous_high_water_bytes =
+            status->values[METRIC_HIGH_WATER] + SMALLEST_SPIKE_BYTES;
 }
 
 void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup *rollup,
@@ -62,6 +98,7 @@ void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup
     memory->basis = isnan(values[METRIC_ANONYMOUS]) ? BASIS_UNSPLIT : BASIS_SCANNED;
     memory->anonymous_rss_bytes =
         known_or(rollup->anonymous_rss_bytes, memory_estimate_anonymous_rss(&memory->status));
+    drop_to_scan(memory);
     double anonymous = known_or(values[METRIC_ANONYMOUS], fmin(pss, memory->anonymous_rss_bytes));
     double shmem = known_or(values[METRIC_SHMEM],
                             fmin(pss - anonymous, known_or(memory->status.shmem_rss_bytes, 0)));
@@ -69,8 +106,11 @@ void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup
     memory->shmem_bytes = trust * shmem;
     memory->file_bytes = trust * fmax(0, pss - anonymous - shmem);
     memory->uss_bytes = trust * values[METRIC_USS];
-    memory->shared_bytes = known_or(rollup->rss_bytes - pss, 0);
+    memory->most_shared_bytes =
+        fmax(memory->most_shared_bytes,
+             rollup->rss_bytes - memory->anonymous_rss_bytes - (pss - anonymous));
     memory->doubt_bytes = (1 - trust) * pss;
+    memory->inherited_bytes = 0;
 }
 
 static double growth(const struct memory_estimate *memory)
@@ -85,7 +125,7 @@ static void split(const struct memory_estimate *memory, double values[SERIES_COU
     values[METRIC_ANONYMOUS] = fmin(fmax(0, memory->anonymous_bytes + growth(memory)),
                                     memory_estimate_anonymous_rss(status));
     values[METRIC_FILE] = fmin(memory->file_bytes, status->values[METRIC_FILE_RSS]);
-    values[METRIC_SHMEM] = fmin(memory->shmem_bytes, status->shmem_rss_bytes);
+    values[METRIC_SHMEM] = memory_estimate_shmem(memory);
     values[METRIC_PSS] = values[METRIC_ANONYMOUS] + values[METRIC_FILE] + values[METRIC_SHMEM];
 }
 
@@ -115,6 +155,7 @@ double memory_estimate_spike(const struct memory_estimate *memory)
     /* Measured from both sides, since pages that it shared may have come or gone meanwhile. */
     double spike = fmin(mark - memory_estimate_rss(memory),
                         memory->previous_bytes + mark - memory->previous_rss_bytes - now);
+    spike -= memory->repeated_bytes;
     return spike > SMALLEST_SPIKE_BYTES ? spike : 0;
 }
 

@@ -16,11 +16,18 @@ struct memory_estimate {
     struct process_status status;
     bool known;        /* `status` could be read */
     bool shares_pages; /* it is a fork, or has made one */
+    bool unlisted;     /* it has run since its shared memory was looked for */
     double faults, doubt_bytes;
+    double
+        inherited_bytes; /* the part of the doubt that a fork can only have had from its parent */
+    /* Of files and shared memory: what it maps a second time, its RSS when that was last checked,
+     * and the most by which a scan showed its RSS to exceed its share. */
+    double repeated_bytes, checked_mapped_bytes, most_shared_bytes;
     enum basis basis;
     /* At the last scan. */
     double scanned[SERIES_COUNT]; /* the metrics of SOURCE_ROLLUP */
-    double anonymous_rss_bytes, anonymous_bytes, file_bytes, shmem_bytes, uss_bytes, shared_bytes;
+    double anonymous_rss_bytes, anonymous_bytes, file_bytes, shmem_bytes, uss_bytes;
+    double unmeasured_shmem_bytes; /* see shared_objects.h */
     /* At the last tick. */
     double previous_bytes, previous_rss_bytes, previous_high_water_bytes;
 };
@@ -36,6 +43,12 @@ void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup
 
 double memory_estimate_rss(const struct memory_estimate *memory);
 double memory_estimate_anonymous_rss(const struct process_status *status);
+/* The RSS of its files and shared memory. */
+double memory_estimate_mapped_rss(const struct memory_estimate *memory);
+double memory_estimate_shmem(const struct memory_estimate *memory);
+/* What the others that share its pages have gained, if it has gone on to `status`, or to NULL. */
+double memory_estimate_released(const struct memory_estimate *memory,
+                                const struct process_status *status);
 double memory_estimate_bytes(const struct memory_estimate *memory);
 /* How much the estimate may be too low. */
 double memory_estimate_doubt(const struct memory_estimate *memory);

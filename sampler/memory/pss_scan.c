@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
+#include "sampler/memory/shared_objects.h"
 #include "sampler/processes/process_read.h"
 
 #define BUDGET_SHARE 0.003
@@ -20,6 +21,12 @@
 /* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
 #define LASTING_SHARE 0.015
 #define LASTING_S 0.3
+/* A tick that takes longer than these allow was held up. */
+#define HELD_UP_S 0.002
+#define READ_S_PER_PROCESS 100e-6
+/* Mappings are listed again once their RSS has grown by this factor, and this much. */
+#define REPEAT_CHECK_GROWTH 1.1
+#define REPEAT_CHECK_BYTES (24 * MIB)
 
 void pss_scanner_init(struct pss_scanner *scanner)
 {
@@ -28,6 +35,7 @@ void pss_scanner_init(struct pss_scanner *scanner)
 
 struct outlook {
     double held_bytes, doubt_bytes, nominal_cost_s;
+    double inherited_bytes; /* doubt about whose pages are, which leaves the total as it is */
 };
 
 static bool holds_memory(const struct process *process)
@@ -44,6 +52,8 @@ static struct outlook survey(const struct tree *tree)
             continue;
         outlook.held_bytes += memory_estimate_bytes(memory);
         outlook.doubt_bytes += memory_estimate_doubt(memory);
+        if ((*item)->parent)
+            outlook.inherited_bytes += fmin(memory->inherited_bytes, memory_estimate_doubt(memory));
         outlook.nominal_cost_s +=
             SECONDS_PER_PROCESS + SECONDS_PER_BYTE * memory_estimate_rss(memory);
     }
@@ -106,7 +116,10 @@ static int read_one(struct pss_scanner *scanner, struct tree *tree, const struct
 static double overshoot_risk(struct tree *tree, struct process *process,
                              const struct rollup *rollup)
 {
-    if (read_cpu_seconds(tree->fs, process->pid) == process->clock_s)
+    double shared = known_or(rollup->values[METRIC_PSS] - rollup->values[METRIC_USS],
+                             process->memory.status.values[METRIC_RSS]);
+    /* The clock of a running process lags by a few milliseconds, which is enough to unmap much. */
+    if (shared < MIB && read_cpu_seconds(tree->fs, process->pid) == process->clock_s)
         return 0;
     const struct process_status *before = &process->memory.status;
     struct process_status after;
@@ -117,13 +130,15 @@ static double overshoot_risk(struct tree *tree, struct process *process,
     double mapped =
         (rss - anonymous) - (before->values[METRIC_RSS] - memory_estimate_anonymous_rss(before));
     double dropped = fmax(before->values[METRIC_RSS], rollup->rss_bytes) - rss;
-    double shared = known_or(rollup->values[METRIC_PSS] - rollup->values[METRIC_USS],
-                             before->values[METRIC_RSS]);
     return fmax(0, mapped) + fmax(0, fmin(dropped, shared));
 }
 
-static void take_rollup(struct process *process, const struct rollup *rollup, double trust)
+static void take_rollup(struct tree *tree, struct process *process, const struct rollup *rollup,
+                        double trust)
 {
+    bool is_mixed = tree->shared.mixed && process->memory.status.shmem_rss_bytes >= MIB;
+    process->memory.unmeasured_shmem_bytes =
+        is_mixed ? shared_objects_unmeasured_pss(tree, process_memory_task(process)) : 0;
     memory_estimate_scanned(&process->memory, rollup, trust);
     /* For any counter that the metric table takes from this file. */
     process_totals_read(&process->totals, rollup->values, rollup->values);
@@ -144,6 +159,9 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
             process_warn_unreadable(tree, process, "pss-unreadable", "shared and mapped memory");
         if (code == EACCES || code == EPERM || code == ENOSYS)
             process->memory.basis = BASIS_REFUSED;
+        /* It has just ended, and the others' readings have its share. */
+        if ((code == ESRCH || code == ENOENT) && scanner->file)
+            process_confirm_memory(tree, process);
         total += known_or(rollups[i].values[METRIC_PSS], 0);
         read += !code;
         process->changed = tree->changed = true;
@@ -159,13 +177,33 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
     double trust = sound ? 1 : 1 - risk / total;
     for (size_t i = 0; i < count; i++)
         if (!isnan(rollups[i].values[METRIC_PSS]))
-            take_rollup(tree->processes.items[i], &rollups[i], trust);
+            take_rollup(tree, tree->processes.items[i], &rollups[i], trust);
     tree->released_bytes = 0;
     scanner->scanned_at_s = tree->now_s;
     scanner->scans++;
 }
 
-void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree)
+/* RSS and its high-water mark count a page again for each mapping of it. */
+static void look_for_repeated_mappings(struct pss_scanner *scanner, struct tree *tree)
+{
+    array_each (item, &tree->processes) {
+        struct memory_estimate *memory = &(*item)->memory;
+        if (!(*item)->changed || !holds_memory(*item) ||
+            memory_estimate_mapped_rss(memory) <
+                REPEAT_CHECK_GROWTH * memory->checked_mapped_bytes + REPEAT_CHECK_BYTES ||
+            memory->status.values[METRIC_HIGH_WATER] < tree->largest_seen_bytes / 2 ||
+            scanner->spent_s > BUDGET_SHARE * tree->now_s + ALLOWANCE_S)
+            continue;
+        double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+        AUTO_HOLDINGS holding_array mappings = {0};
+        read_mapped_holdings(tree->fs, process_memory_task(*item), "maps", &mappings);
+        memory->repeated_bytes = fmax(memory->repeated_bytes, holdings_repeated_bytes(&mappings));
+        memory->checked_mapped_bytes = memory_estimate_mapped_rss(memory);
+        scanner->spent_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_s;
+    }
+}
+
+static void scan_if_due(struct pss_scanner *scanner, struct tree *tree)
 {
     if (!tree->changed && !scanner->wanted &&
         tree->now_s - scanner->scanned_at_s < ROUTINE_PERIOD_S)
@@ -186,7 +224,31 @@ void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree)
     }
     if (outlook.doubt_bytes - scanner->last_doubt_bytes <= 0)
         scanner->unresolved_bytes =
-            fmax(scanner->unresolved_bytes, outlook.held_bytes + outlook.doubt_bytes);
+            fmax(scanner->unresolved_bytes,
+                 outlook.held_bytes + outlook.doubt_bytes - outlook.inherited_bytes);
     scanner->last_doubt_bytes = outlook.doubt_bytes;
     scanner->peak_bytes = fmax(scanner->peak_bytes, outlook.held_bytes);
+}
+
+/* If we were pushed aside in the middle of a tick, one process may have freed memory after it was
+ * read, and another have taken as much before. Only what is still held was held together. */
+static void confirm_if_held_up(struct tree *tree)
+{
+    double usual_s = HELD_UP_S + READ_S_PER_PROCESS * (double)tree->processes.count;
+    if (tree->fs->stand_in || clock_now() - tree->launch_s - tree->now_s < usual_s)
+        return;
+    array_each (item, &tree->processes)
+        if (holds_memory(*item) && read_cpu_seconds(tree->fs, (*item)->pid) != (*item)->clock_s)
+            process_confirm_memory(tree, *item);
+    shared_objects_confirm(tree);
+}
+
+void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree)
+{
+    shared_objects_follow(tree);
+    if (tree->changed)
+        look_for_repeated_mappings(scanner, tree);
+    scan_if_due(scanner, tree);
+    if (tree->changed)
+        confirm_if_held_up(tree);
 }

@@ -18,5 +18,6 @@ struct spikes {
 /* `values` are the process's gauges. Call it before `memory_estimate_end_tick`. */
 void spikes_add(struct spikes *spikes, const struct memory_estimate *memory,
                 const double values[SERIES_COUNT]);
-/* Sets METRIC_MEMORY and METRIC_SPIKE in the sums of the tree's gauges. */
-void spikes_place(const struct spikes *spikes, double sums[SERIES_COUNT]);
+/* Sets METRIC_MEMORY and METRIC_SPIKE in the sums of the tree's gauges, and adds the shared memory
+ * that no process maps. */
+void spikes_place(const struct spikes *spikes, double unmapped_bytes, double sums[SERIES_COUNT]);

@@ -50,6 +50,20 @@ static void read_through_live_thread(struct tree *tree, struct process *process,
     }
 }
 
+static void note_release(struct tree *tree, const struct memory_estimate *memory,
+                         const struct process_status *status)
+{
+    tree->released_bytes += memory_estimate_released(memory, status);
+    tree->shared.dropped_bytes +=
+        fmax(0, memory->status.shmem_rss_bytes - (status ? status->shmem_rss_bytes : 0));
+}
+
+void process_release_memory(struct tree *tree, struct process *process)
+{
+    note_release(tree, &process->memory, NULL);
+    memory_estimate_read(&process->memory, NULL, NAN, 0);
+}
+
 static void take_memory(struct tree *tree, struct process *process, struct process_status *status)
 {
     struct memory_estimate *memory = &process->memory;
@@ -59,8 +73,20 @@ static void take_memory(struct tree *tree, struct process *process, struct proce
     bool holds_memory = !process->borrows_memory && !isnan(status->values[METRIC_RSS]);
     if (holds_memory && process->stat.forked && process->parent)
         process->parent->memory.shares_pages = true;
+    note_release(tree, memory, holds_memory ? status : NULL);
     memory_estimate_read(memory, holds_memory ? status : NULL, process->stat.minor_faults,
                          tree->fs->page_bytes);
+}
+
+void process_confirm_memory(struct tree *tree, struct process *process)
+{
+    struct process_status status;
+    read_status(tree->fs, process_memory_task(process),
+                process->memory_tid ? NULL : &process->status_file, &status);
+    if (status.values[METRIC_RSS] > memory_estimate_rss(&process->memory) - MIB)
+        return;
+    take_memory(tree, process, &status);
+    process->changed = process->stale = true;
 }
 
 static void take_counters(struct process *process)
@@ -149,8 +175,10 @@ bool process_read(struct tree *tree, struct process *process, double clock_s)
     if (code)
         return read_hidden(tree, process);
 
-    if (!process->stat.state || program_replaced(process, &stat))
+    if (!process->stat.state || program_replaced(process, &stat)) {
+        note_release(tree, &process->memory, NULL);
         memory_estimate_reset(&process->memory, stat.forked);
+    }
     bool may_have_new_leader =
         program_replaced(process, &stat) || program_is_leaving(process, &stat);
     /* The kernel makes the first process of a PID namespace ignore it as it ends. */

@@ -2,7 +2,9 @@
 
 #include <math.h>
 
+#include "sampler/memory/shared_objects.h"
 #include "sampler/memory/spikes.h"
+#include "sampler/processes/process_read.h"
 #include "sampler/processes/program.h"
 #include "sampler/processes/threads.h"
 
@@ -40,21 +42,25 @@ static bool same_values(const double a[SERIES_COUNT], const double b[SERIES_COUN
 
 static void note_largest(struct tree *tree, const struct process *process)
 {
-    if (!process->gone && process->values[METRIC_HIGH_WATER] >= tree->largest_seen_bytes) {
-        tree->largest_seen_bytes = process->values[METRIC_HIGH_WATER];
-        tree->largest_shared_bytes = process->memory.shared_bytes;
-    }
+    const struct memory_estimate *memory = &process->memory;
+    double mark = process->values[METRIC_HIGH_WATER];
+    if (process->gone || !(mark >= tree->largest_seen_bytes))
+        return;
+    /* What it shared outlasts its memory, as the mark does. */
+    if (mark > tree->largest_seen_bytes + MIB)
+        tree->largest_shared_bytes = tree->largest_repeated_bytes = 0;
+    tree->largest_seen_bytes = mark;
+    tree->largest_shared_bytes = fmax(tree->largest_shared_bytes, memory->most_shared_bytes);
+    tree->largest_repeated_bytes = fmax(tree->largest_repeated_bytes, memory->repeated_bytes);
 }
 
 static void update_process(struct tree *tree, struct process *process)
 {
     double values[SERIES_COUNT];
     if (process->gone && !process->reaped && process->memory.known)
-        memory_estimate_read(&process->memory, NULL, NAN, 0);
+        process_release_memory(tree, process);
     program_counters(process, values);
     take_gauges(process, values);
-    if (values[METRIC_RSS] == 0)
-        tree->released_bytes += fmax(0, process->values[METRIC_PSS] - process->values[METRIC_USS]);
     double unseen_cpu_s = fmax(process->unseen_cpu_s, process_totals_unseen_cpu(&process->totals) -
                                                           process->program.unseen_base_s);
     bool has_unseen_children = unseen_cpu_s != process->unseen_cpu_s;
@@ -118,7 +124,7 @@ void tick_rows_write(struct tree *tree, union cell row[TREE_COLUMNS])
         tree->changed |= process->changed || process->gone;
         any_gone |= process->gone;
     }
-    spikes_place(&sums.spikes, sums.values);
+    spikes_place(&sums.spikes, shared_objects_unmapped_bytes(tree, sums.values), sums.values);
     for (int i = 0; i < COUNTER_COUNT; i++)
         sums.values[i] -= tree->baseline[i];
     /* A parent waits for its vfork child in the same state as for a disk, and is not stalled. */

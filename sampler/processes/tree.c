@@ -330,6 +330,7 @@ void tree_deinit(struct tree *tree)
     array_free(&tree->processes);
     array_free(&tree->found);
     array_free(&tree->strangers);
+    shared_objects_deinit(&tree->shared);
     map_deinit(&tree->by_pid);
     names_deinit(&tree->titles);
 }

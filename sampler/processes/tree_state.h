@@ -4,6 +4,7 @@
 #pragma once
 
 #include "sampler/info/redact.h"
+#include "sampler/memory/shared_list.h"
 #include "sampler/processes/idle_watch.h"
 #include "sampler/processes/new_pids.h"
 #include "sampler/processes/process.h"
@@ -70,7 +71,9 @@ struct tree {
     double released_bytes;           /* shared memory whose other holders have gained by it */
     double largest_seen_bytes;       /* the highest mark of any process */
     double largest_shared_bytes;     /* what that process shared */
+    double largest_repeated_bytes;   /* what it mapped a second time, touched or not */
     double largest_reaped_bytes;
+    struct shared_objects shared;
 };
 
 /* The live process with that pid, or NULL. */

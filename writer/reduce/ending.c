@@ -73,9 +73,22 @@ static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
 {
     double reaped = facts[FACT_LARGEST_REAPED];
     double at_most = summary_metric(summary, METRIC_PEAK_MEMORY) + reaped;
-    raise_peak(summary, reaped, known_or(facts[FACT_LARGEST_SHARED], 0));
+    raise_peak(summary, reaped,
+               known_or(fmax(facts[FACT_LARGEST_SHARED], facts[FACT_LARGEST_REPEATED]), 0));
     double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
-    if (facts[FACT_UNRESOLVED] > 1.2 * peak + 64 * MIB)
+    double tolerated = 1.02 * peak + MIB;
+    double if_not_repeated = reaped - facts[FACT_LARGEST_SHARED];
+    if (facts[FACT_SHARED_CEILING] > tolerated)
+        summary_warn(summary, "memory-lower-bound",
+                     "the job kept shared memory that processes may have filled and then left, "
+                     "which the kernel does not show; the peak may have been up to %s",
+                     human_bytes(facts[FACT_SHARED_CEILING]).text);
+    else if (facts[FACT_LARGEST_REPEATED] > 0 && if_not_repeated > tolerated)
+        summary_warn(summary, "memory-lower-bound",
+                     "a process mapped a file twice, and ended before its pages could be told "
+                     "apart; the peak may have been up to %s",
+                     human_bytes(if_not_repeated).text);
+    else if (facts[FACT_UNRESOLVED] > 1.2 * peak + 64 * MIB)
         summary_warn(summary, "memory-lower-bound",
                      "shared memory changed faster than it could be measured without slowing the "
                      "job; the peak may have been up to %s",

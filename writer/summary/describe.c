@@ -58,9 +58,14 @@ void describe_memory(const json_t *summary, struct buffer *out)
         buffer_format(out, " at %s", human_seconds(time_s).text);
     if (json_is_true(json_object_get(json_object_get(summary, "peak"), "inferred")))
         buffer_add_text(out, ", inferred between samples");
+    /* The peak has only the job's share of libraries that other programs use too. */
+    bool is_below_largest =
+        summary_metric(summary, METRIC_LARGEST_PROCESS) > peak &&
+        !text_equal(human_bytes(peak).text, figure(summary, METRIC_LARGEST_PROCESS).text);
     if (summary_metric(summary, METRIC_PROCESSES) > 1)
-        buffer_format(out, " (largest process %s, summed RSS %s)",
+        buffer_format(out, " (largest process %s%s, summed RSS %s)",
                       figure(summary, METRIC_LARGEST_PROCESS).text,
+                      is_below_largest ? " with shared libraries and files in full" : "",
                       figure(summary, METRIC_PEAK_RSS_SUM).text);
 }
 
