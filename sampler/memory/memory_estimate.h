@@ -20,9 +20,9 @@ struct memory_estimate {
     double faults, doubt_bytes;
     double
         inherited_bytes; /* the part of the doubt that a fork can only have had from its parent */
-    /* Of files and shared memory: what it maps a second time, its RSS when that was last checked,
+    /* Of files and shared memory: what it maps a second time, its sizes when that was last checked,
      * and the most by which a scan showed its RSS to exceed its share. */
-    double repeated_bytes, checked_mapped_bytes, most_shared_bytes;
+    double repeated_bytes, checked_mapped_bytes, checked_virtual_bytes, most_shared_bytes;
     enum basis basis;
     /* At the last scan. */
     double scanned[SERIES_COUNT]; /* the metrics of SOURCE_ROLLUP */

@@ -26,7 +26,7 @@
 #define READ_S_PER_PROCESS 100e-6
 /* Mappings are listed again once their RSS has grown by this factor, and this much. */
 #define REPEAT_CHECK_GROWTH 1.1
-#define REPEAT_CHECK_BYTES (24 * MIB)
+#define REPEAT_CHECK_BYTES (4 * MIB)
 
 void pss_scanner_init(struct pss_scanner *scanner)
 {
@@ -183,21 +183,28 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
     scanner->scans++;
 }
 
+static bool may_have_new_repeats(const struct tree *tree, const struct memory_estimate *memory)
+{
+    return memory->status.virtual_bytes != memory->checked_virtual_bytes &&
+           memory->status.values[METRIC_HIGH_WATER] > tree->largest_seen_bytes / 4 &&
+           memory_estimate_mapped_rss(memory) > REPEAT_CHECK_GROWTH * memory->checked_mapped_bytes + REPEAT_CHECK_BYTES;
+}
+
 /* RSS and its high-water mark count a page again for each mapping of it. */
 static void look_for_repeated_mappings(struct pss_scanner *scanner, struct tree *tree)
 {
     array_each (item, &tree->processes) {
         struct memory_estimate *memory = &(*item)->memory;
-        if (!(*item)->changed || !holds_memory(*item) ||
-            memory_estimate_mapped_rss(memory) <
-                REPEAT_CHECK_GROWTH * memory->checked_mapped_bytes + REPEAT_CHECK_BYTES ||
-            memory->status.values[METRIC_HIGH_WATER] < tree->largest_seen_bytes / 2 ||
-            scanner->spent_s > BUDGET_SHARE * tree->now_s + ALLOWANCE_S)
+        /* Half of the allowance is kept for scans. */
+        if (scanner->spent_s > BUDGET_SHARE * tree->now_s + ALLOWANCE_S / 2)
+            return;
+        if (!(*item)->changed || !holds_memory(*item) || !may_have_new_repeats(tree, memory))
             continue;
         double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
         AUTO_HOLDINGS holding_array mappings = {0};
         read_mapped_holdings(tree->fs, process_memory_task(*item), "maps", &mappings);
         memory->repeated_bytes = fmax(memory->repeated_bytes, holdings_repeated_bytes(&mappings));
+        memory->checked_virtual_bytes = memory->status.virtual_bytes;
         memory->checked_mapped_bytes = memory_estimate_mapped_rss(memory);
         scanner->spent_s += clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_s;
     }

@@ -76,7 +76,7 @@ static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
     raise_peak(summary, reaped,
                known_or(fmax(facts[FACT_LARGEST_SHARED], facts[FACT_LARGEST_REPEATED]), 0));
     double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
-    double tolerated = 1.02 * peak + MIB;
+    double tolerated = fmax(1.025 * peak, peak + MIB);
     double if_not_repeated = reaped - facts[FACT_LARGEST_SHARED];
     if (facts[FACT_SHARED_CEILING] > tolerated)
         summary_warn(summary, "memory-lower-bound",
