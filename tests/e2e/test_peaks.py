@@ -102,7 +102,7 @@ def test_peak_below_the_largest_process_is_explained(lab):
 def test_memory_left_in_dev_shm(lab, shm_path):
     run = lab.record("sh", "-c", f"exec > {shm_path}; head -c 30M /dev/zero; sleep 0.5")
     assert run.warnings == {"shared-memory-left"}
-    assert f"left30.0MiBin{shm_path}," in "".join(run.stderr.split())
+    assert f"left30MiBin{shm_path}," in "".join(run.stderr.split())
     assert peak_mib(run) < 10
 
 
