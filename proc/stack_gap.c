@@ -31,6 +31,7 @@ const char *stack_gap_phrase(enum stack_gap gap)
         [GAP_AGENT_NOT_IN_CONTAINER] = "runprof's files are not in the container",
         [GAP_CONTAINER_SEALED] = "runprof cannot be reached from the container",
         [GAP_CONTAINER_ENVIRONMENT] = "LD_PRELOAD or RUNPROF_RING did not pass into the container",
+        [GAP_UNWINDER_FAULT] = "runprof's reader of stacks met a fault",
     };
     return phrases[gap];
 }

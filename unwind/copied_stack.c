@@ -25,11 +25,11 @@ void copied_program_end(struct unwinder *unwinder, uint64_t program)
 }
 
 bool copied_add_modules(struct unwinder *unwinder, uint64_t program, const void *list,
-                        size_t length, bool permanent)
+                        size_t length, bool permanent, double listed_s)
 {
     struct address_space *space = space_of(unwinder, program);
     unsigned changes = space->changes;
-    address_space_add_modules(space, cursor_over(list, length), permanent);
+    address_space_add_modules(space, cursor_over(list, length), permanent, listed_s);
     return space->changes != changes;
 }
 

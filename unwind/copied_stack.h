@@ -7,7 +7,7 @@
 void copied_program_start(struct unwinder *unwinder, uint64_t program, pid_t pid, uint64_t parent);
 void copied_program_end(struct unwinder *unwinder, uint64_t program);
 bool copied_add_modules(struct unwinder *unwinder, uint64_t program, const void *list,
-                        size_t length, bool permanent);
+                        size_t length, bool permanent, double listed_s);
 bool copied_add_mapped_now(struct unwinder *unwinder, uint64_t program);
 void copied_forget_unloadable(struct unwinder *unwinder, uint64_t program);
 struct python copied_find_python(struct unwinder *unwinder, uint64_t program);

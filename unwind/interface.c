@@ -1,7 +1,31 @@
-/* The library's one export. */
+/* The library's one export. Whatever reads a module or the job's memory goes through recovery.h. */
 #include "unwind/copied_stack.h"
+#include "unwind/eviction.h"
 #include "unwind/outside/thread_snapshot.h"
+#include "unwind/recovery.h"
 #include "unwind/weave.h"
+
+/* The arguments and the result of any guarded function. */
+struct request {
+    struct unwinder *unwinder;
+    uint64_t program;
+    const struct stack_copy *copy;
+    enum unmapped_policy policy;
+    struct watched *watched;
+    struct watched_thread *thread;
+    const struct schedstat *before;
+
+    bool succeeded;
+    struct python *python;
+    struct named_stack *stack;
+    struct thread_snapshot *snapshot;
+    enum snapshot_result result;
+};
+
+static bool serve(void (*work)(void *), struct request *request)
+{
+    return !request->unwinder->has_stopped && recovery_try(request->unwinder, work, request);
+}
 
 static struct unwinder *create(struct procfs *fs, const struct unwind_listener *listener)
 {
@@ -9,12 +33,111 @@ static struct unwinder *create(struct procfs *fs, const struct unwind_listener *
     unwinder->listener = *listener;
     unwinder->module_cache.fs = fs;
     unwinder->namer.pool = &unwinder->pool;
+    unwinder->namer.module_cache = &unwinder->module_cache;
+    recovery_init(unwinder);
     return unwinder;
 }
 
 static void follow_unloads(struct unwinder *unwinder, const _Atomic uint32_t *counts)
 {
     unwinder->unloads = counts;
+}
+
+static void serve_find_python(void *argument)
+{
+    struct request *request = argument;
+    *request->python = copied_find_python(request->unwinder, request->program);
+}
+
+static struct python find_python(struct unwinder *unwinder, uint64_t program)
+{
+    struct python python = {0};
+    serve(serve_find_python, &(struct request){unwinder, program, .python = &python});
+    return python;
+}
+
+static void serve_name_copy(void *argument)
+{
+    struct request *request = argument;
+    request->succeeded = copied_name(request->unwinder, request->program, request->copy,
+                                     request->policy, request->stack);
+}
+
+static bool name_copy(struct unwinder *unwinder, uint64_t program, const struct stack_copy *copy,
+                      enum unmapped_policy policy, struct named_stack *out)
+{
+    struct request request = {unwinder, program, copy, policy, .stack = out};
+    struct unwind_counts before = unwinder->counts;
+    unwinder->module_cache.call++;
+    if (serve(serve_name_copy, &request))
+        return request.succeeded;
+    unwinder->counts = before;
+    *out = recovery_lost_stack(unwinder);
+    return true;
+}
+
+static void serve_blocked(void *argument)
+{
+    struct request *request = argument;
+    request->result = snapshot_blocked(request->unwinder, request->watched, request->thread,
+                                       request->before, request->snapshot);
+}
+
+/* The reason for a wait needs no module, so it is read even when stacks have stopped. */
+static enum snapshot_result blocked(struct unwinder *unwinder, struct watched *watched,
+                                    struct watched_thread *thread, const struct schedstat *before,
+                                    struct thread_snapshot *out)
+{
+    struct request request = {unwinder, .watched = watched, .thread = thread, .before = before,
+                              .snapshot = out};
+    *out = (struct thread_snapshot){ACTIVITY_OTHER, ""};
+    unwinder->module_cache.call++;
+    if (!recovery_try(unwinder, serve_blocked, &request))
+        request.result = SNAPSHOT_BLOCKED;
+    if (request.result == SNAPSHOT_BLOCKED && !out->stack.count)
+        out->stack = recovery_lost_stack(unwinder);
+    return request.result;
+}
+
+static void serve_running(void *argument)
+{
+    struct request *request = argument;
+    request->succeeded =
+        snapshot_running(request->unwinder, request->watched, request->thread, request->snapshot);
+}
+
+static bool running(struct unwinder *unwinder, struct watched *watched,
+                    struct watched_thread *thread, struct thread_snapshot *out)
+{
+    struct request request = {unwinder, .watched = watched, .thread = thread, .snapshot = out};
+    unwinder->module_cache.call++;
+    return serve(serve_running, &request) && request.succeeded;
+}
+
+static void serve_rename(void *argument)
+{
+    struct request *request = argument;
+    *request->stack = weave_again(request->unwinder, *request->stack);
+}
+
+/* Many samples may wait on one stack, so it is tried until it is named or stacks stop. */
+static struct named_stack name_again(struct unwinder *unwinder, struct named_stack stack)
+{
+    while (!unwinder->has_stopped)
+        if (serve(serve_rename, &(struct request){unwinder, .stack = &stack}))
+            return stack;
+    return recovery_lost_stack(unwinder);
+}
+
+static void serve_tidy(void *argument)
+{
+    eviction_run(((struct request *)argument)->unwinder, false);
+}
+
+static void tidy(struct unwinder *unwinder)
+{
+    if (eviction_is_due(unwinder))
+        serve(serve_tidy, &(struct request){unwinder});
 }
 
 static struct unwind_counts counts(const struct unwinder *unwinder)
@@ -30,12 +153,13 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .add_modules = copied_add_modules,
     .add_mapped_now = copied_add_mapped_now,
     .forget_unloadable = copied_forget_unloadable,
-    .find_python = copied_find_python,
-    .name_copy = copied_name,
+    .find_python = find_python,
+    .name_copy = name_copy,
     .snapshot_start = snapshot_start,
     .snapshot_stop = snapshot_stop,
-    .snapshot_blocked = snapshot_blocked,
-    .snapshot_running = snapshot_running,
-    .rename = weave_again,
+    .snapshot_blocked = blocked,
+    .snapshot_running = running,
+    .rename = name_again,
+    .tidy = tidy,
     .counts = counts,
 };

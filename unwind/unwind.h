@@ -1,7 +1,7 @@
 /* The unwinder, as the sampler sees it: it turns a copied stack, or a thread, into named frames. It
  * is a library that is loaded only for --stacks, since libdw and libunwind cost time and memory at
  * every start. It knows nothing of the ring's reader, the tree or the recorder, and what goes in
- * and out is plain data. */
+ * and out is plain data. Its functions return even if it crashes or hangs inside. */
 #pragma once
 
 #include "proc/activity.h"
@@ -20,6 +20,7 @@ struct named_stack {
     unsigned flags; /* of enum stack_flag */
     /* Some frames are stand-ins whose names are still loading. Only `rename` may read those. */
     bool provisional;
+    bool is_lost; /* to a fault of the unwinder; its one frame says so */
 };
 
 /* What an agent copied of a running thread. None of it is trusted. */
@@ -81,9 +82,9 @@ struct unwinder_interface {
     void (*program_start)(struct unwinder *unwinder, uint64_t program, pid_t pid, uint64_t parent);
     void (*program_end)(struct unwinder *unwinder, uint64_t program);
     /* These two return whether anything was new. `list` is of struct loaded_module; no dlclose
-     * removes `permanent` ones. The second takes what /proc shows. */
+     * removes `permanent` ones; `listed_s` is on clock_now. The second takes what /proc shows. */
     bool (*add_modules)(struct unwinder *unwinder, uint64_t program, const void *list,
-                        size_t length, bool permanent);
+                        size_t length, bool permanent, double listed_s);
     bool (*add_mapped_now)(struct unwinder *unwinder, uint64_t program);
     void (*forget_unloadable)(struct unwinder *unwinder, uint64_t program);
     struct python (*find_python)(struct unwinder *unwinder, uint64_t program);
@@ -107,5 +108,7 @@ struct unwinder_interface {
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */
     struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);
+    /* Closes modules that are no longer needed. Call it often. */
+    void (*tidy)(struct unwinder *unwinder);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);
 };

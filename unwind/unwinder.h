@@ -21,6 +21,16 @@ struct unwinder {
     struct map programs;             /* by the caller's numbers, to address spaces */
     const _Atomic uint32_t *unloads; /* NULL if the job has no agents */
 
+    /* For eviction.c. */
+    double evicted_s;
+    size_t modules_kept;
+
+    /* For recovery.c. */
+    unsigned damage;
+    bool has_stopped; /* no module is read any more */
+    const struct frame *lost_frame;
+    void *reserve; /* given back when memory runs out, so that the rest of runprof can go on */
+
     /* Scratch. */
     struct walk walk;
     frame_list frames;

@@ -35,7 +35,8 @@ static bool parse_python(struct unwinder *unwinder, struct cursor in)
     return !in.failed;
 }
 
-static bool is_evaluator(const struct interpreter *interpreter, const struct native_frame *native)
+static bool is_evaluator(struct unwinder *unwinder, const struct interpreter *interpreter,
+                         const struct native_frame *native)
 {
     struct module *module = native->mapping->module;
     if (!module || module != interpreter->module)
@@ -44,7 +45,7 @@ static bool is_evaluator(const struct interpreter *interpreter, const struct nat
     if (address >= interpreter->evaluator_start && address < interpreter->evaluator_end)
         return true;
     /* The compiler moves rare paths into a function of their own. */
-    const char *symbol = naming_symbol(module, address);
+    const char *symbol = naming_symbol(&unwinder->namer, module, address);
     return symbol && text_after(symbol, "_PyEval_EvalFrameDefault");
 }
 
@@ -56,7 +57,7 @@ static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpr
     const struct walk *walk = &unwinder->walk;
     size_t calls = 0, frames = unwinder->python_frames.count, next = 0;
     array_each (native, &walk->frames)
-        if (is_evaluator(interpreter, native))
+        if (is_evaluator(unwinder, interpreter, native))
             calls++;
     bool comparable = whole && walk->end == WALK_ROOT;
     if (comparable && calls != frames && calls != frames + 1) {
@@ -67,7 +68,7 @@ static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpr
     }
     size_t idle = comparable ? calls - frames : 0;
     array_each (native, &walk->frames) {
-        if (!is_evaluator(interpreter, native))
+        if (!is_evaluator(unwinder, interpreter, native))
             continue;
         if (idle)
             idle--;
@@ -108,8 +109,7 @@ static bool is_spinning(const struct walk *walk)
 }
 
 /* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
-static size_t before_unread_python(const struct unwinder *unwinder,
-                                   const struct interpreter *interpreter)
+static size_t before_unread_python(struct unwinder *unwinder, const struct interpreter *interpreter)
 {
     uint64_t last_anchor = 0;
     array_each (python, &unwinder->python_frames)
@@ -117,7 +117,7 @@ static size_t before_unread_python(const struct unwinder *unwinder,
     size_t count = 0;
     for (const struct native_frame *native = unwinder->walk.frames.items;
          count < unwinder->walk.frames.count; native++, count++)
-        if (native->stack_pointer > last_anchor && is_evaluator(interpreter, native))
+        if (native->stack_pointer > last_anchor && is_evaluator(unwinder, interpreter, native))
             break;
     return count;
 }
@@ -137,7 +137,7 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
         const struct native_frame *native = &walk->frames.items[i];
         if (i + 1 < walk->frames.count)
             placed = place_python(unwinder, placed, native->stack_pointer, native[1].stack_pointer);
-        lacks_python |= readable && !count && is_evaluator(interpreter, native);
+        lacks_python |= readable && !count && is_evaluator(unwinder, interpreter, native);
         bool is_interpreter = readable && interpreter->is_whole_module &&
                               native->mapping->module == interpreter->module;
         naming_append(&unwinder->namer, native, is_interpreter, &unwinder->frames);
@@ -172,10 +172,19 @@ static void warn_of_missing_names(struct unwinder *unwinder)
     if (unwinder->namer.failed) {
         AUTO_FREE char *message = text_format(
             "reading the debug information of %s met a fault, so some of its frames lack names or "
-            "lines; the file may be damaged, or may have been overwritten during the run",
+            "lines; the file may be damaged, or memory may be short",
             unwinder->namer.failed);
         unwinder_warn(unwinder, "names-failed", unwinder->namer.failed, message);
         unwinder->namer.failed = NULL;
+    }
+    AUTO_FREE char *changed = unwinder->module_cache.changed;
+    unwinder->module_cache.changed = NULL;
+    if (changed) {
+        AUTO_FREE char *message = text_format(
+            "%s was overwritten in place during the run, so some of its frames lack names and "
+            "callers; to keep them, remove the old file before copying, or use mv or install",
+            changed);
+        unwinder_warn(unwinder, "module-changed", changed, message);
     }
 }
 

@@ -30,8 +30,9 @@ void *map_pointer(const struct map *map, uint64_t key)
 static void grow(struct map *map)
 {
     struct map old = *map;
-    map->capacity = old.capacity ? 2 * old.capacity : 16;
-    map->slots = allocate(map->capacity, sizeof *map->slots);
+    size_t capacity = old.capacity ? 2 * old.capacity : 16;
+    map->slots = allocate(capacity, sizeof *map->slots);
+    map->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].value.number)
             *probe(map, old.slots[i].key) = old.slots[i];

@@ -1,13 +1,16 @@
 #include "sampler/launch/fault_handler.h"
 
 #include <errno.h>
+#include <link.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
+#include "proc/base/guard.h"
 #include "proc/base/side_thread.h"
+#include "unwind/arch/arch.h"
 
 enum { SIGNAL_STACK_BYTES = 64 << 10, UNCACHED_BYTES = 4096, SUSPECT_POLLS = 200 };
 #define SUSPECT_POLL_S 0.01
@@ -16,8 +19,10 @@ static struct job *guarded_job;
 static struct recorder *guarded_recorder;
 static pthread_t main_thread;
 static atomic_bool tripped;
-/* Side threads that have met a fault, and have not shown yet that they hold no lock. */
+/* Threads that have met a fault, and have not shown yet that they hold no lock. */
 static atomic_int suspects;
+/* The code of the library that has malloc. */
+static uint64_t allocator_start, allocator_end;
 
 static _Noreturn void see_job_out(void)
 {
@@ -40,27 +45,31 @@ static void trip(const char *message)
         file_write_all(STDERR_FILENO, message, strlen(message));
 }
 
-/* The others can go on only if it holds neither malloc's lock nor the recorder's. If it holds one,
- * it hangs here and stays a suspect. */
-static _Noreturn void stop_side_thread(struct side_thread *thread)
+/* The others can go on only if this thread holds neither malloc's lock nor the recorder's. If it
+ * holds one, it hangs here and stays a suspect. */
+static void prove_harmless(void)
 {
     suspects++;
     job_wake_main_thread();
     void *volatile block = malloc(UNCACHED_BYTES);
     free(block);
-    if (!recorder_is_held(guarded_recorder)) {
-        thread->failed = true;
-        suspects--;
-    }
-    park();
+    if (recorder_is_held(guarded_recorder))
+        park();
+    suspects--;
 }
 
-static _Noreturn void give_up(const char *message)
+static _Thread_local volatile bool is_proving;
+
+static _Noreturn void give_up(enum guard_outcome cause, const char *message)
 {
-    static _Thread_local bool has_faulted;
-    if (side_thread_self() && !has_faulted) {
-        has_faulted = true;
-        stop_side_thread(side_thread_self());
+    if (!is_proving && (guard_is_active() || side_thread_self())) {
+        is_proving = true;
+        prove_harmless();
+        is_proving = false;
+        if (guard_is_active())
+            guard_leave(cause);
+        side_thread_self()->failed = true;
+        park();
     }
     trip(message);
     if (pthread_equal(pthread_self(), main_thread))
@@ -72,21 +81,63 @@ static _Noreturn void give_up(const char *message)
     "; the job is not affected, and `runprof-analyze recover` keeps what was recorded\n"
 #define FAULT_MESSAGE "runprof: warning: measuring stopped on an internal fault" CONSEQUENCE
 
+static void on_timer(const siginfo_t *info, const ucontext_t *context)
+{
+    int saved = errno;
+    uint64_t at = arch_instruction(context);
+    bool may_hold_lock = at >= allocator_start && at < allocator_end;
+    if (!is_proving && guard_is_overdue(info, may_hold_lock))
+        give_up(GUARD_STUCK, FAULT_MESSAGE);
+    errno = saved;
+}
+
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
-    (void)context;
+    if (signal == GUARD_SIGNAL && info->si_code == SI_TIMER) {
+        on_timer(info, context);
+        return;
+    }
     /* Sent by someone, and so meant for the job. */
     if (info->si_code <= 0 && info->si_pid != getpid()) {
         if (!guarded_job->ended && guarded_job->pid)
             kill(guarded_job->pid, signal);
         return;
     }
-    give_up(FAULT_MESSAGE);
+    give_up(GUARD_CRASHED, FAULT_MESSAGE);
 }
 
 static void on_no_memory(void)
 {
-    give_up("runprof: warning: measuring stopped for lack of memory" CONSEQUENCE);
+    give_up(GUARD_NO_MEMORY, "runprof: warning: measuring stopped for lack of memory" CONSEQUENCE);
+}
+
+/* libunwind blocks every signal while it reads a function's rules, so that a fault there would kill
+ * us and a hang could not be ended. It needs that only when called from signal handlers. This takes
+ * the place of the C library's function, for the whole program. */
+int sigprocmask(int how, const sigset_t *set, sigset_t *before)
+{
+    int code = 0;
+    if (!guard_is_active() || (before && !set))
+        code = pthread_sigmask(how, set, before);
+    else if (before)
+        sigemptyset(before);
+    if (code)
+        errno = code;
+    return code ? -1 : 0;
+}
+
+static int find_allocator(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    for (int i = 0; i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        uint64_t start = library->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (uintptr_t)malloc - start < segment->p_memsz) {
+            allocator_start = start;
+            allocator_end = start + segment->p_memsz;
+        }
+    }
+    return allocator_end != 0;
 }
 
 void fault_handler_install(struct job *job, struct recorder *recorder)
@@ -98,8 +149,16 @@ void fault_handler_install(struct job *job, struct recorder *recorder)
     allocate_on_failure(on_no_memory);
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | SA_NODEFER};
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
         sigaction(faults[i], &action, NULL);
+        sigaddset(&set, faults[i]);
+    }
+    /* Our caller may have blocked them, and a fault that is blocked kills. */
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    dl_iterate_phdr(find_allocator, NULL);
+    guard_enable();
 }
 
 void fault_handler_cover_thread(void)

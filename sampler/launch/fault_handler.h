@@ -1,7 +1,7 @@
 /* After launch no failure of runprof may change the job or its status. So a crash or a lack of
- * memory ends the measuring, never the waiting. On a side thread it stops only that thread's work;
- * on the sampling thread it parks that thread; and on the main thread it waits for the job and
- * exits as the job did. */
+ * memory ends the measuring, never the waiting. In a guarded call it ends only that call; on a side
+ * thread it stops only that thread's work; on the sampling thread it parks that thread; and on the
+ * main thread it waits for the job and exits as the job did. */
 #pragma once
 
 #include "sampler/launch/job.h"

@@ -76,7 +76,8 @@ static bool add_modules(const struct running *running, const struct agent_progra
                         const struct record *list, bool permanent)
 {
     return running->interface->add_modules(running->unwinder, program->token, list + 1,
-                                           list->length - sizeof *list, permanent);
+                                           list->length - sizeof *list, permanent,
+                                           record_time_s(list));
 }
 
 static void on_modules(void *context, struct agent_program *program, const struct record *record)

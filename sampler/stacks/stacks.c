@@ -73,10 +73,11 @@ static void on_sampled(void *context, const struct running_sample *sample)
         .activity = ACTIVITY_CPU,
         .flags = sample->stack.flags,
     };
-    if (sample->stack.count) {
+    if (sample->stack.count && !sample->stack.is_lost) {
         row.stack = naming_queue_stack(&stacks->naming_queue, sample->stack);
     } else {
-        row.stack = stack_rows_gap(&stacks->rows, GAP_PYTHON_CHANGING, NULL);
+        enum stack_gap gap = sample->stack.is_lost ? GAP_UNWINDER_FAULT : GAP_PYTHON_CHANGING;
+        row.stack = stack_rows_gap(&stacks->rows, gap, NULL);
         row.activity = ACTIVITY_UNCOVERED;
     }
     naming_queue_write(&stacks->naming_queue, &row);
@@ -217,6 +218,7 @@ double stacks_step(struct stacks *stacks, double now_s)
     if (now_s - stacks->stepped_s >= 0.5 / stacks->hz)
         waits_step(stacks, now_s);
     stacks_drain(stacks, now_s);
+    stacks->interface->tidy(stacks->unwinder);
     bool is_calm = now_s - stacks->stirred_s > CALM_AFTER_S;
     stacks->period_s = is_calm ? fmax(1 / stacks->hz, CALM_PERIOD_S) : 1 / stacks->hz;
     /* Uneven steps, so that no loop of the job's keeps time with them. */

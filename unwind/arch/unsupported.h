@@ -3,13 +3,21 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <stdint.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define ARCH_ELF_MACHINE EM_NONE
 #define ARCH_LOADER_NAME "/ld-linux"
 
 enum { REGISTER_COUNT = 1 };
+
+static inline uint64_t arch_instruction(const ucontext_t *context)
+{
+    (void)context;
+    return 0;
+}
 
 static inline long raw_call(long number, long a, long b, long c, long d, long e, long f)
 {

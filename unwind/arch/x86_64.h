@@ -46,6 +46,11 @@ static inline long raw_call(long number, long a, long b, long c, long d, long e,
 }
 
 /* The registers of the code that a signal interrupted. */
+static inline uint64_t arch_instruction(const ucontext_t *context)
+{
+    return (uint64_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
 static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[REGISTER_COUNT])
 {
     static const int order[REGISTER_COUNT] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,

@@ -18,6 +18,7 @@ struct debug_tables {
     symbol_table symbols;
     struct scopes scopes;
     atomic_bool has_symbols, has_scopes;
+    atomic_bool is_over; /* the load has ended, well or not, and its thread has let go */
     struct side_thread thread;
     struct wakeup loaded;
     double wanted_s, started_s; /* on clock_now, or 0 */
@@ -25,19 +26,23 @@ struct debug_tables {
 
 /* Zeroed, it is ready for use. */
 struct loader {
-    ARRAY(struct debug_tables *) queue;
-    size_t started;
+    ARRAY(struct debug_tables *) waiting;
+    struct debug_tables *current; /* the last to have started, or NULL */
 };
 
 enum load_state {
     LOAD_DONE,
     LOAD_PENDING,
     LOAD_OVERDUE, /* it was first asked for over LONGEST_LOAD_S ago, and goes on */
-    LOAD_FAILED,  /* its thread met a fault; the symbols may have come before that */
+    LOAD_FAILED,  /* it met a fault; the symbols may have come before that */
 };
 
 /* Asks for the tables, and starts whatever load has its turn. It waits a few milliseconds at most.
  */
 enum load_state loader_poll(struct loader *loader, struct debug_tables *tables);
+/* Starts whatever load has its turn. */
+void loader_advance(struct loader *loader);
+/* Frees the tables, and takes them out of the queue. A load that has started must be over. */
+void loader_discard(struct loader *loader, struct debug_tables *tables);
 /* Loads the symbols on this thread, unless another has begun to. Returns whether they are there. */
 bool loader_symbols_now(struct debug_tables *tables);

@@ -34,10 +34,30 @@ static struct code_range *range_at(const code_ranges *ranges, uint64_t address)
                          : NULL;
 }
 
+__attribute__((noreturn)) static void on_no_memory(void)
+{
+    allocate_fail();
+}
+
+void scopes_deinit(struct scopes *scopes)
+{
+    for (size_t i = 0; i < scopes->functions.capacity; i++) {
+        code_ranges *ranges = scopes->functions.slots[i].value.pointer;
+        if (ranges)
+            array_free(ranges);
+    }
+    map_free_values(&scopes->functions);
+    array_free(&scopes->units);
+}
+
 /* libdw would use .debug_aranges, which clang does not write. */
 void scopes_load(struct scopes *scopes, Dwfl_Module *module)
 {
     Dwarf *dwarf = dwfl_module_getdwarf(module, &scopes->bias);
+    /* Left to itself, libdw exits when memory runs out. */
+    Dwarf *const files[] = {dwarf, dwarf ? dwarf_getalt(dwarf) : NULL};
+    for (size_t i = 0; i < COUNT_OF(files) && files[i]; i++)
+        dwarf_new_oom_handler(files[i], on_no_memory);
     Dwarf_Die entry;
     for (Dwarf_CU *unit = NULL;
          dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &entry, NULL) == 0;)

@@ -2,6 +2,7 @@
 
 #include <libunwind.h>
 
+#include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "proc/maps.h"
 
@@ -16,7 +17,9 @@ const struct mapping *address_space_find(struct address_space *space, uint64_t a
     size_t index = position_of(space, address);
     if (index == space->mappings.count || space->mappings.items[index].start > address)
         return NULL;
-    module_cache_resolve(space->module_cache, space->pid, &space->mappings.items[index]);
+    space->module_cache->work.space = space;
+    if (module_cache_resolve(space->module_cache, space->pid, &space->mappings.items[index]))
+        space->interpreter_is_stale = true;
     return &space->mappings.items[index];
 }
 
@@ -32,6 +35,8 @@ static void add(struct address_space *space, struct mapping mapping, const char 
     struct mapping *slot = &space->mappings.items[index];
     memmove(slot + 1, slot, (space->mappings.count - 1 - index) * sizeof *slot);
     *slot = mapping;
+    if (mapping.module)
+        mapping.module->use.mappings++;
     space->changes++;
 }
 
@@ -44,6 +49,10 @@ static void forget(struct address_space *space, bool (*keep)(const struct mappin
             space->mappings.items[kept++] = *mapping;
         } else {
             space->rules_stale |= mapping->resolved;
+            if (mapping->module) {
+                mapping->module->use.mappings--;
+                space->interpreter_is_stale = true;
+            }
             free(mapping->path);
         }
     }
@@ -61,7 +70,8 @@ void address_space_forget_unloadable(struct address_space *space)
     forget(space, is_permanent, NULL);
 }
 
-void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent)
+void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent,
+                               double listed_s)
 {
     for (struct loaded_module loaded; cursor_read(&list, &loaded, sizeof loaded);) {
         const char *path = cursor_text(&list);
@@ -73,7 +83,8 @@ void address_space_add_modules(struct address_space *space, struct cursor list, 
                                   .from_agent = true,
                                   .bias = loaded.bias,
                                   .build_id_length = loaded.build_id_length,
-                                  .permanent = permanent};
+                                  .permanent = permanent,
+                                  .known_s = listed_s};
         memcpy(mapping.build_id, loaded.build_id, loaded.build_id_length);
         add(space, mapping, path);
     }
@@ -106,7 +117,8 @@ bool address_space_read_maps(struct address_space *space, pid_t tid, bool replac
                              .end = shown->end,
                              .file_start = shown->file_start,
                              .file_offset = shown->file_offset,
-                             .inode = shown->inode},
+                             .inode = shown->inode,
+                             .known_s = clock_now()},
             shown->path);
     code_mappings_free(&all);
     return found;
@@ -118,11 +130,19 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
         add(to, *mapping, mapping->path);
 }
 
+void address_space_distrust(struct address_space *space)
+{
+    /* Its lock may be held, so flushing it would not do. */
+    if (space->rules)
+        unw_destroy_addr_space(space->rules);
+    space->rules = NULL;
+    space->interpreter_is_stale = true;
+}
+
 void address_space_deinit(struct address_space *space)
 {
     forget(space, NULL, NULL);
     array_free(&space->mappings);
-    if (space->rules)
-        unw_destroy_addr_space(space->rules);
+    address_space_distrust(space);
     free(space->interpreter);
 }

@@ -13,6 +13,7 @@ struct address_space {
     unsigned changes;                /* rises whenever a mapping is added */
     struct interpreter *interpreter; /* what python/detect.c found at `interpreter_changes` */
     unsigned interpreter_changes;
+    bool interpreter_is_stale; /* a module that it may point to is gone */
 };
 
 /* A frame, by its place in an address space. */
@@ -24,10 +25,13 @@ struct native_frame {
 };
 
 void address_space_deinit(struct address_space *space);
+/* Drops what has been worked out, after a fault. */
+void address_space_distrust(struct address_space *space);
 /* For the child of a fork. */
 void address_space_copy(struct address_space *to, const struct address_space *from);
 /* Adds the modules of a RECORD_MODULES. */
-void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent);
+void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent,
+                               double listed_s);
 /* Adds what /proc shows now through `tid`; with `replace`, forgets whatever it no longer shows. */
 bool address_space_read_maps(struct address_space *space, pid_t tid, bool replace);
 /* Forgets what a dlclose may have removed. */

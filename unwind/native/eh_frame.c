@@ -71,5 +71,5 @@ struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Da
     }
     array_sort(&table, by_start);
     map_deinit(&usual);
-    return (struct unwind_table){table.items, table.count, address};
+    return (struct unwind_table){table.items, table.count, address, true};
 }

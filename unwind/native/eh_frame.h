@@ -14,6 +14,7 @@ struct unwind_table {
     const struct unwind_entry *entries;
     size_t count;
     uint64_t base; /* what the entries are relative to */
+    bool is_owned; /* the entries were allocated */
 };
 
 /* Uses the linker's table, if it has the usual encoding. It lies at `address`, and within the

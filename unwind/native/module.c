@@ -99,33 +99,109 @@ static void read_layout(struct module *module, Elf *elf)
             eh_frame_build_table(module->image, elf_getdata(section, NULL), section_header.sh_addr);
 }
 
-struct module *module_open(int descriptor, const char *path)
+static bool watch_file(struct module *module, int descriptor)
 {
-    /* libdw finds debug files by build id and debuglink, and asks a debuginfod server only if the
-     * user has set DEBUGINFOD_URLS. */
+    bool is_watched = module->file_count < MODULE_FILE_LIMIT &&
+                      mapped_file_init(&module->files[module->file_count], descriptor);
+    if (is_watched)
+        module->file_count++;
+    return is_watched;
+}
+
+/* libdw finds debug files by build id and debuglink, and asks a debuginfod server only if the user
+ * has set DEBUGINFOD_URLS. */
+static int find_debug_file(Dwfl_Module *source, void **module, const char *name, Dwarf_Addr base,
+                           const char *path, const char *link, GElf_Word checksum, char **found)
+{
+    int descriptor =
+        dwfl_standard_find_debuginfo(source, module, name, base, path, link, checksum, found);
+    if (descriptor >= 0)
+        watch_file(*module, descriptor);
+    return descriptor;
+}
+
+/* Takes over the descriptor. */
+static Elf *open_elf(struct module *module, int descriptor, const char *path)
+{
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
-                                             .find_debuginfo = dwfl_standard_find_debuginfo};
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *source =
-        session ? dwfl_report_elf(session, text_basename(path), path, descriptor, 0, true) : NULL;
-    if (!source)
+                                             .find_debuginfo = find_debug_file};
+    Dwfl *session = module->session =
+        watch_file(module, descriptor) ? dwfl_begin(&callbacks) : NULL;
+    Dwfl_Module *source = module->symbols_source =
+        session ? dwfl_report_elf(session, module->name, path, descriptor, 0, true) : NULL;
+    if (!source) {
         close(descriptor);
-    GElf_Addr bias = 0, note_address;
-    GElf_Ehdr header;
-    Elf *elf = source && dwfl_report_end(session, NULL, NULL) == 0
-                   ? dwfl_module_getelf(source, &bias)
-                   : NULL;
-    if (!elf || bias || !gelf_getehdr(elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
-        gelf_getclass(elf) != ELFCLASS64) {
-        dwfl_end(session);
         return NULL;
     }
+    void **own;
+    dwfl_module_info(source, &own, NULL, NULL, NULL, NULL, NULL, NULL);
+    *own = module;
+    GElf_Addr bias = 0;
+    GElf_Ehdr header;
+    Elf *elf = dwfl_report_end(session, NULL, NULL) == 0 ? dwfl_module_getelf(source, &bias) : NULL;
+    bool is_ours = elf && !bias && gelf_getehdr(elf, &header) &&
+                   header.e_machine == ARCH_ELF_MACHINE && gelf_getclass(elf) == ELFCLASS64;
+    return is_ours ? elf : NULL;
+}
+
+static void read_build_id(struct module *module)
+{
+    const unsigned char *bytes;
+    int length = dwfl_module_build_id(module->symbols_source, &bytes, &module->build_id_address);
+    if (length <= 0)
+        return;
+    module->build_id = memcpy(allocate((size_t)length, 1), bytes, (size_t)length);
+    module->build_id_length = (size_t)length;
+}
+
+struct module *module_open(int descriptor, const char *path)
+{
     struct module *module = allocate(1, sizeof *module);
-    *module = (struct module){.name = text_copy(text_basename(path)), .symbols_source = source};
-    module->image = (const unsigned char *)elf_rawfile(elf, &module->image_size);
-    int length = dwfl_module_build_id(source, &module->build_id, &note_address);
-    module->build_id_length = length > 0 ? (size_t)length : 0;
-    read_layout(module, elf);
-    find_exports(module, elf);
-    return module;
+    module->name = text_copy(text_basename(path));
+    Elf *elf = open_elf(module, descriptor, path);
+    if (elf) {
+        module->image = (const unsigned char *)elf_rawfile(elf, &module->image_size);
+        read_layout(module, elf);
+        read_build_id(module);
+        find_exports(module, elf);
+    }
+    if (elf && module_is_intact(module))
+        return module;
+    module_close(module, true);
+    module_free(module);
+    return NULL;
+}
+
+bool module_is_intact(struct module *module)
+{
+    for (size_t i = 0; i < module->file_count && !module->has_changed; i++)
+        module->has_changed = mapped_file_state(&module->files[i]) == FILE_CHANGED;
+    if (module->has_changed || !module->build_id_address)
+        return !module->has_changed;
+    /* A copy may keep its source's date, and a file server may not have told us yet. */
+    const unsigned char *note =
+        module_bytes(module, module->build_id_address, module->build_id_length);
+    module->has_changed = note && memcmp(note, module->build_id, module->build_id_length) != 0;
+    return !module->has_changed;
+}
+
+void module_close(struct module *module, bool trusts_libdw)
+{
+    module->is_closed = true;
+    while (module->file_count)
+        mapped_file_deinit(&module->files[--module->file_count]);
+    array_free(&module->segments);
+    if (module->unwind_table.is_owned)
+        free((void *)module->unwind_table.entries);
+    module->unwind_table = (struct unwind_table){0};
+    module->exports = module->export_names = NULL;
+    if (trusts_libdw)
+        dwfl_end(module->session);
+}
+
+void module_free(struct module *module)
+{
+    free(module->build_id);
+    free(module->name);
+    free(module);
 }

@@ -1,21 +1,44 @@
 /* One ELF program or library, shared by every process that maps it. Addresses here are the file's
- * own, before any load bias. Modules last as long as the sampler. */
+ * own, before any load bias. */
 #pragma once
 
 #include <elfutils/libdwfl.h>
+#include <stdatomic.h>
 
 #include "proc/base/map.h"
 #include "unwind/native/eh_frame.h"
+#include "unwind/native/mapped_file.h"
 
 struct segment {
     uint64_t address, offset, file_size, memory_size;
     bool executable;
 };
 
+/* Its own, a debug file, and the file that dwz shares among those. */
+enum { MODULE_FILE_LIMIT = 3 };
+
+/* The cache's account of a module. */
+struct module_use {
+    uint64_t file_key, build_id_key; /* under which it is found, or 0 */
+    unsigned mappings;               /* that point to it */
+    pid_t last_pid;
+    unsigned long last_call, last_round;
+    bool is_reused; /* by a second process */
+    unsigned walk_faults;
+};
+
 struct module {
     char *name;
+    struct module_use use;
+    /* Once either is set, nothing more may be read from its files. */
+    bool has_changed, is_closed;
+    struct mapped_file files[MODULE_FILE_LIMIT];
+    atomic_size_t file_count;
+    Dwfl *session;
     Dwfl_Module *symbols_source; /* for unwind/names alone, which uses it on another thread */
-    const unsigned char *image, *build_id;
+    const unsigned char *image;
+    unsigned char *build_id;
+    uint64_t build_id_address;
     size_t image_size, build_id_length;
     ARRAY(struct segment) segments;
     const Elf_Data *exports, *export_names; /* .dynsym and its strings, or NULL */
@@ -28,6 +51,12 @@ struct module {
 /* Takes over the descriptor. NULL if it is not an ELF file for this machine. `path` is where debug
  * files are looked for. */
 struct module *module_open(int descriptor, const char *path);
+/* Looks whether any of its files has been overwritten or truncated, and sets `has_changed`. */
+bool module_is_intact(struct module *module);
+/* Gives up its files and tables. With `trusts_libdw` false, what libdw holds is left to leak. */
+void module_close(struct module *module, bool trusts_libdw);
+/* Once it is closed. */
+void module_free(struct module *module);
 /* The file's bytes at an address, or NULL if there are not that many. */
 const unsigned char *module_bytes(const struct module *module, uint64_t address, size_t length);
 bool module_covers(const struct module *module, uint64_t address);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 
@@ -16,10 +17,44 @@ enum {
 
 static struct module *remember(struct module_cache *cache, struct module *module)
 {
-    if (module && module->build_id_length)
-        map_set_pointer(&cache->by_build_id, hash_bytes(module->build_id, module->build_id_length),
-                        module);
+    if (!module)
+        return NULL;
+    *array_push(&cache->modules) = module;
+    if (module->build_id_length) {
+        module->use.build_id_key = hash_bytes(module->build_id, module->build_id_length);
+        map_set_pointer(&cache->by_build_id, module->use.build_id_key, module);
+    }
     return module;
+}
+
+void module_cache_withdraw(struct module_cache *cache, struct module *module)
+{
+    if (map_pointer(&cache->by_file, module->use.file_key) == module)
+        map_remove(&cache->by_file, module->use.file_key);
+    if (map_pointer(&cache->by_build_id, module->use.build_id_key) == module)
+        map_remove(&cache->by_build_id, module->use.build_id_key);
+}
+
+void module_cache_note_changed(struct module_cache *cache, const struct module *module)
+{
+    char *name = text_copy(module->name);
+    free(cache->changed);
+    cache->changed = name;
+}
+
+static bool is_usable(const struct module_cache *cache, struct module *module)
+{
+    if (module->is_closed || module->has_changed)
+        return false;
+    bool is_checked = module == cache->vdso || module->use.last_call == cache->call;
+    module->use.last_call = cache->call;
+    return is_checked || module_is_intact(module);
+}
+
+static struct module *known_module(struct module_cache *cache, const struct map *map, uint64_t key)
+{
+    struct module *module = map_pointer(map, key);
+    return module && is_usable(cache, module) ? module : NULL;
 }
 
 static bool has_build_id(const struct module *module, const struct mapping *mapping)
@@ -29,30 +64,67 @@ static bool has_build_id(const struct module *module, const struct mapping *mapp
             memcmp(module->build_id, mapping->build_id, module->build_id_length) == 0);
 }
 
+static struct module *if_it_matches(struct module *module, const struct mapping *mapping)
+{
+    bool knows_build_id = mapping->from_agent || mapping->build_id_length;
+    return module && (!knows_build_id || has_build_id(module, mapping)) ? module : NULL;
+}
+
+/* With no build id, only its dates can tell whether a file is still what was loaded. A date in the
+ * future is a file server's clock, and tells nothing. */
+static bool may_be_loaded_file(const struct stat *status, const struct mapping *mapping)
+{
+    if (!mapping->from_agent && status->st_ino != mapping->inode)
+        return false;
+    if (mapping->build_id_length)
+        return true;
+    /* Without an inode to go by, another file may also have been moved to this name. */
+    struct timespec date = mapping->from_agent ? status->st_ctim : status->st_mtim;
+    double age_s = clock_seconds(CLOCK_REALTIME) - (double)date.tv_sec - (double)date.tv_nsec / 1e9;
+    return age_s < 0 || age_s >= clock_now() - mapping->known_s;
+}
+
+static struct module *open_file(struct module_cache *cache, int descriptor, const char *path,
+                                uint64_t key)
+{
+    if (map_number(&cache->refused, key)) {
+        close(descriptor);
+        return NULL;
+    }
+    /* The loader's name is often a link, and debug files lie beside its target. */
+    AUTO_FREE char *target = realpath(path, NULL);
+    cache->work.stage = WORK_OPENING;
+    cache->work.file_key = key;
+    struct module *module = remember(cache, module_open(descriptor, target ? target : path));
+    cache->work.stage = WORK_OTHER;
+    if (module) {
+        module->use.file_key = key;
+        module->use.is_reused = map_number(&cache->opened_before, key);
+        map_set_number(&cache->opened_before, key, 1);
+        map_set_pointer(&cache->by_file, key, module);
+    }
+    return module;
+}
+
 /* Takes over the descriptor, which may be -1. */
 static struct module *from_file(struct module_cache *cache, int descriptor,
                                 const struct mapping *mapping)
 {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0 ||
-        (!mapping->from_agent && status.st_ino != mapping->inode)) {
+        !may_be_loaded_file(&status, mapping)) {
         descriptor_close(&descriptor);
         return NULL;
     }
     const uint64_t identity[] = {status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                  (uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec};
     uint64_t key = hash_bytes(identity, sizeof identity);
-    struct module *module = map_pointer(&cache->by_file, key);
-    if (module) {
+    struct module *module = known_module(cache, &cache->by_file, key);
+    if (module)
         close(descriptor);
-    } else {
-        /* The loader's name is often a link, and debug files lie beside its target. */
-        AUTO_FREE char *target = realpath(mapping->path, NULL);
-        module = remember(cache, module_open(descriptor, target ? target : mapping->path));
-        if (module)
-            map_set_pointer(&cache->by_file, key, module);
-    }
-    return module && (!mapping->from_agent || has_build_id(module, mapping)) ? module : NULL;
+    else
+        module = open_file(cache, descriptor, mapping->path, key);
+    return if_it_matches(module, mapping);
 }
 
 static bool copy_range(struct module_cache *cache, pid_t pid, uint64_t address,
@@ -112,7 +184,7 @@ static struct module *from_memory(struct module_cache *cache, pid_t pid,
         return NULL;
     struct module *module = remember(cache, module_open(descriptor, mapping->path));
     descriptor = -1;
-    return module && (!mapping->from_agent || has_build_id(module, mapping)) ? module : NULL;
+    return if_it_matches(module, mapping);
 }
 
 /* The kernel gives every 64-bit process the same one. */
@@ -138,8 +210,8 @@ static struct module *find_module(struct module_cache *cache, pid_t pid,
         return own_vdso(cache);
     struct module *module =
         mapping->build_id_length
-            ? map_pointer(&cache->by_build_id,
-                          hash_bytes(mapping->build_id, mapping->build_id_length))
+            ? known_module(cache, &cache->by_build_id,
+                           hash_bytes(mapping->build_id, mapping->build_id_length))
             : NULL;
     if (module || *mapping->path != '/')
         return module;
@@ -152,23 +224,61 @@ static struct module *find_module(struct module_cache *cache, pid_t pid,
     return module ? module : from_memory(cache, pid, mapping);
 }
 
-void module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping)
+/* Returns whether the module has code where the mapping is. */
+static bool find_bias(const struct module *module, struct mapping *mapping)
 {
-    if (mapping->resolved)
-        return;
-    mapping->resolved = true;
-    struct module *module = find_module(cache, pid, mapping);
-    if (!module || mapping->from_agent) {
-        mapping->module = module;
-        return;
-    }
+    bool found = mapping->from_agent;
     array_each (segment, &module->segments) {
         uint64_t first_page = segment->offset - segment->offset % ARCH_PAGE_BYTES;
-        if (segment->executable && mapping->file_offset >= first_page &&
+        if (!mapping->from_agent && segment->executable && mapping->file_offset >= first_page &&
             mapping->file_offset < segment->offset + segment->file_size) {
             mapping->bias =
                 mapping->start - mapping->file_offset + segment->offset - segment->address;
-            mapping->module = module;
+            found = true;
         }
     }
+    return found;
+}
+
+static void attach_module(struct module_cache *cache, pid_t pid, struct mapping *mapping)
+{
+    mapping->resolved = true;
+    struct module *module = find_module(cache, pid, mapping);
+    if (module && find_bias(module, mapping)) {
+        mapping->module = module;
+        module->use.mappings++;
+    }
+}
+
+/* A process's memory changes with a file that is overwritten in place. Then only a build id can
+ * vouch for what is found in either. */
+static void replace_module(struct module_cache *cache, pid_t pid, struct mapping *mapping)
+{
+    struct module *old = mapping->module;
+    mapping->module = NULL;
+    old->use.mappings--;
+    if (old->build_id_length && old->build_id_length <= BUILD_ID_LIMIT_BYTES) {
+        memcpy(mapping->build_id, old->build_id, old->build_id_length);
+        mapping->build_id_length = old->build_id_length;
+    }
+    if (!old->has_changed || mapping->build_id_length)
+        attach_module(cache, pid, mapping);
+    if (old->has_changed && !mapping->module)
+        module_cache_note_changed(cache, old);
+}
+
+bool module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping)
+{
+    bool is_stale = mapping->module && !is_usable(cache, mapping->module);
+    if (is_stale)
+        replace_module(cache, pid, mapping);
+    else if (!mapping->resolved)
+        attach_module(cache, pid, mapping);
+    if (mapping->module) {
+        struct module_use *use = &mapping->module->use;
+        use->is_reused |= use->last_pid && use->last_pid != pid;
+        use->last_pid = pid;
+        use->last_round = cache->round;
+    }
+    return is_stale;
 }

@@ -16,15 +16,34 @@ struct mapping {
     unsigned char build_id[BUILD_ID_LIMIT_BYTES];
     size_t build_id_length;
     bool permanent; /* loaded with the program, so that no dlclose removes it */
+    double known_s; /* on clock_now: it was mapped by then */
     bool resolved;
     struct module *module; /* NULL if the file cannot be had */
 };
 
-struct module_cache {
-    struct procfs *fs;
-    struct map by_file, by_build_id;
-    struct module *vdso;
+/* What the unwinder is doing, so that a fault can be laid at the right door. */
+struct work_note {
+    enum { WORK_OTHER, WORK_OPENING, WORK_WALKING, WORK_NAMING } stage;
+    struct module *module;       /* while walking or naming */
+    uint64_t file_key;           /* while opening */
+    struct address_space *space; /* the last that was looked into */
 };
 
-/* Sets the mapping's module and bias, the first time that it is called. */
-void module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping);
+struct module_cache {
+    struct procfs *fs;
+    ARRAY(struct module *) modules; /* all but the vDSO, closed ones too */
+    struct map by_file, by_build_id;
+    struct map opened_before, refused; /* sets of file keys */
+    struct module *vdso;
+    unsigned long call;  /* a module's files are checked once in each */
+    unsigned long round; /* of eviction */
+    struct work_note work;
+    char *changed; /* the last module whose frames lost their names to an overwrite, or NULL */
+};
+
+/* Sets the mapping's module and bias, the first time that it is called and whenever that module has
+ * changed or been closed. Returns whether it has replaced a module. */
+bool module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping);
+/* No mapping will be given the module from now on. */
+void module_cache_withdraw(struct module_cache *cache, struct module *module);
+void module_cache_note_changed(struct module_cache *cache, const struct module *module);

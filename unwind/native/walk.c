@@ -112,6 +112,16 @@ static bool prepare_rules(struct address_space *space)
     return space->rules;
 }
 
+static int step_noted(const struct walker *walker, unw_cursor_t *cursor)
+{
+    struct work_note *work = &walker->space->module_cache->work;
+    work->module = walker->mapping->module;
+    work->stage = WORK_WALKING;
+    int step = unw_step(cursor);
+    work->stage = WORK_OTHER;
+    return step;
+}
+
 static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct walk *out)
 {
     for (bool interrupted = true; out->frames.count < DEPTH_LIMIT;) {
@@ -130,7 +140,7 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
             return WALK_FAILED;
         *array_push(&out->frames) = (struct native_frame){mapping, address, stack_pointer, false};
         walker->ran_out = walker->lacked_frame_pointer = false;
-        int step = unw_step(cursor);
+        int step = step_noted(walker, cursor);
         if (step == 0)
             return WALK_ROOT;
         if (step < 0)

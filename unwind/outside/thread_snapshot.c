@@ -146,6 +146,8 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
         return SNAPSHOT_RUNNING;
     *out = (struct thread_snapshot){.activity = call_classify(fs, task, &call, &unwinder->path)};
     out->path = buffer_text(&unwinder->path);
+    if (unwinder->has_stopped)
+        return SNAPSHOT_BLOCKED;
 
     ssize_t length = procfs_read_memory(fs, task.tid, call.stack_pointer, unwinder->stack,
                                         sizeof unwinder->stack);

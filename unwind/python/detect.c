@@ -109,11 +109,13 @@ static void relocate(struct address_space *space, const struct mapping *mapping,
 
 const struct interpreter *interpreter_of(struct address_space *space)
 {
-    if (space->interpreter && space->interpreter_changes == space->changes)
+    if (space->interpreter && space->interpreter_changes == space->changes &&
+        !space->interpreter_is_stale)
         return space->interpreter;
     if (!space->interpreter)
         space->interpreter = allocate(1, sizeof *space->interpreter);
     space->interpreter_changes = space->changes;
+    space->interpreter_is_stale = false;
     *space->interpreter = (struct interpreter){0};
     array_each (mapping, &space->mappings) {
         /* Opening every library would cost too much. The program is mapped lowest. */
