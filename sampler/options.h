@@ -29,6 +29,7 @@ struct options {
     const char *setup, *prepare;
     text_array parameters; /* as given */
     text_array settings;   /* this run's own KEY=VALUE, within a battery */
+    bool is_later_turn;    /* not the first run of its battery */
     bool hook_failed;      /* so the run is only recorded as failed */
 
     const char *journal_directory, *stack_ranks;

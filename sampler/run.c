@@ -109,7 +109,8 @@ static struct error *prepare(const struct options *options)
         TRY(listener_create(run.collector, monitor, &run.inheritance, &run.listener));
     }
     if (options->stacks_hz > 0 && has_stacks)
-        monitor->stacks = stacks_create(tree, options->stacks_hz);
+        monitor->stacks =
+            stacks_create(tree, options->stacks_hz, !output_takes_remarks(&run.output, options));
     recorder_flush(&run.recorder);
     return NULL;
 }
@@ -244,6 +245,8 @@ struct error *run_measured(const struct options *options, const struct inheritan
         return NULL;
     }
     if (!error && options->pid) {
+        if (run.monitor.stacks)
+            stacks_attach(run.monitor.stacks);
         signals_block();
         run.job =
             (struct job){.start_s = clock_now(), .ended = true, .lock = PTHREAD_MUTEX_INITIALIZER};

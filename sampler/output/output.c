@@ -37,6 +37,13 @@ struct error *output_empty_files(const struct options *options)
                : NULL;
 }
 
+bool output_takes_remarks(const struct output *output, const struct options *options)
+{
+    bool is_parsed =
+        (options->format && output->text == STDERR_FILENO) || output->json == STDERR_FILENO;
+    return !is_parsed && !options->quiet && !output->quiet && !options->is_later_turn;
+}
+
 static void describe_saved(const struct options *options, const struct recorder *recorder,
                            const struct style *style, struct buffer *out)
 {

@@ -15,5 +15,7 @@ MUST_CHECK struct error *output_open(struct output *output, const struct options
                                      const char *json_path, bool quiet, const json_t *summary);
 /* For a battery, whose runs each add to them. */
 MUST_CHECK struct error *output_empty_files(const struct options *options);
+/* Whether a line may go to standard error while the job runs. */
+bool output_takes_remarks(const struct output *output, const struct options *options);
 void output_write(const struct output *output, const struct options *options, const struct job *job,
                   const struct recorder *recorder);

@@ -126,6 +126,7 @@ static _Noreturn void become_run(const struct battery *battery, bool warming, bo
     if (battery->shared)
         *array_push(&options.tags) = text_format("turn=%.0f", battery->done + 1);
     options.hook_failed = hook_failed;
+    options.is_later_turn = battery->done > 0;
     options.append = true;
     options.no_record = warming;
     if (warming)

@@ -4,6 +4,7 @@
 #include "sampler/events/lives.h"
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/naming_queue.h"
+#include "sampler/stacks/notices.h"
 #include "sampler/stacks/recent_load.h"
 #include "sampler/stacks/running.h"
 #include "sampler/stacks/wait_budget.h"
@@ -15,6 +16,7 @@ struct stacks {
     struct unwinder *unwinder;
     struct stack_rows rows;
     struct naming_queue naming_queue;
+    struct notices notices;
 
     struct router router;
     struct lives lives;

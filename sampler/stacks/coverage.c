@@ -6,6 +6,9 @@
 
 /* Less than this may be the loader's work before the agent starts, or a sample on its way. */
 #define SMALLEST_GAP_S 0.03
+/* A program with no stacks is worth a warning once it has used this much. */
+#define NOTABLE_COMMAND_S 0.1
+#define NOTABLE_DESCENDANT_S 0.5
 
 struct stack_coverage *coverage_of(struct process *process)
 {
@@ -54,6 +57,29 @@ static enum stack_gap reason_for(const struct stack_coverage *coverage, double c
     return cpu_s - coverage->covered_s > error_s ? GAP_BRIEF_THREADS : GAP_NONE;
 }
 
+/* Of the command itself it is said at once, unless its agent may only be late. */
+static void tell_of_gap(struct stacks *stacks, const struct process *process, double gap_s)
+{
+    struct stack_coverage *coverage = process->coverage;
+    enum stack_gap reason = coverage->reason;
+    if (!reason || reason == GAP_AGENT_OFF || coverage->is_warned_of)
+        return;
+    bool is_command = process->pid == stacks->tree->root;
+    bool is_certain = reason != GAP_NOT_PRELOADED && reason != GAP_NON_DUMPABLE;
+    bool is_notable =
+        !coverage->read_from_outside &&
+        coverage->explained_s + gap_s >= (is_command ? NOTABLE_COMMAND_S : NOTABLE_DESCENDANT_S);
+    if (!is_notable && !(is_command && is_certain))
+        return;
+    const char *role = reason == GAP_ATTACHED ? "" : process->program.role;
+    AUTO_FREE char *message = notices_describe_gap(reason, role);
+    notices_say(&stacks->notices, "stacks-missing", message);
+    if (is_notable)
+        recorder_warn_about(stacks->tree->recorder, "stacks-missing", role ? role : "", "%s",
+                            message);
+    coverage->is_warned_of = is_notable;
+}
+
 void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
 {
     struct stack_coverage *coverage = coverage_of(process);
@@ -68,6 +94,7 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
     }
     if (!coverage->has_agent && !coverage->reason && !ended && gap_s > 0)
         coverage->reason = preload_obstacle(stacks->tree->fs, process->pid, stacks->agentless_gap);
+    tell_of_gap(stacks, process, gap_s);
     enum stack_gap reason = reason_for(coverage, cpu_s, ended);
     bool completes_account = ended && gap_s > 0 && coverage->covered_s > 0;
     bool is_worth_a_row = gap_s >= SMALLEST_GAP_S || completes_account;
@@ -85,6 +112,7 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
         .activity = ACTIVITY_UNCOVERED,
     };
     naming_queue_write(&stacks->naming_queue, &row);
+    coverage->explained_s += gap_s;
     coverage->covered_s = cpu_s;
     coverage->covered_until_s = now_s;
 }

@@ -10,6 +10,8 @@ struct stack_coverage {
     double covered_s, covered_until_s;
     double seen_cpu_s;       /* when it was last settled */
     double longest_period_s; /* at which it has been sampled */
+    double explained_s;      /* the part of `covered_s` that has a reason in place of a stack */
+    bool is_warned_of;
     struct watched *watched;
     bool read_from_outside, has_children;
 };

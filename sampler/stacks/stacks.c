@@ -85,8 +85,13 @@ static void on_sampled(void *context, const struct running_sample *sample)
 
 static void on_warning(void *context, const char *code, const char *subject, const char *message)
 {
-    const struct stacks *stacks = context;
+    struct stacks *stacks = context;
     recorder_warn_about(stacks->tree->recorder, code, subject, "%s", message);
+    bool costs_whole_run =
+        !*subject &&
+        text_in_list(code, "agent-off waits-unreadable memory-unreadable stacks-stopped");
+    if (costs_whole_run || text_equal(code, "python-unsupported"))
+        notices_say(&stacks->notices, code, message);
 }
 
 static void on_thread_ended(void *context, struct process *process, struct thread *thread)
@@ -134,15 +139,18 @@ static void warn_if_dropped(const struct stacks *stacks)
                       dropped);
 }
 
-struct stacks *stacks_create(struct tree *tree, double hz)
+struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
 {
     AUTO_FREE char *path = procfs_installed_path("lib/runprof/" UNWINDER_LIBRARY);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct unwinder_interface *interface = library ? dlsym(library, UNWINDER_SYMBOL) : NULL;
     if (!interface) {
-        recorder_warn(tree->recorder, "stacks-unavailable",
-                      "no stacks were sampled (they need x86-64 and the whole installation): %s",
-                      dlerror());
+        AUTO_FREE char *message = text_format("no stacks can be sampled (they need x86-64 and the "
+                                              "whole installation): %s; all else is "
+                                              "recorded",
+                                              dlerror());
+        recorder_warn(tree->recorder, "stacks-unavailable", "%s", message);
+        notices_say(&(struct notices){is_silent}, "stacks-unavailable", message);
         return NULL;
     }
     struct stacks *stacks = allocate(1, sizeof *stacks);
@@ -153,6 +161,7 @@ struct stacks *stacks_create(struct tree *tree, double hz)
                               .period_s = 1 / hz,
                               .interface = interface,
                               .agentless_gap = GAP_ATTACHED,
+                              .notices.is_silent = is_silent,
                               .rows.recorder = tree->recorder};
     stacks->unwinder = interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning});
     stacks->naming_queue = (struct naming_queue){&stacks->rows, interface, stacks->unwinder};
@@ -192,11 +201,19 @@ char *const *stacks_environment(struct stacks *stacks, char *const *environment,
         return environment;
     }
     AUTO_ERROR struct error *error = enable_agent(stacks, cores, &environment);
-    if (error)
-        recorder_warn(stacks->tree->recorder, "agent-off", "running stacks are off: %s",
-                      error->message);
+    if (error) {
+        AUTO_FREE char *message =
+            text_format("running stacks are off: %s; all else is recorded", error->message);
+        on_warning(stacks, "agent-off", "", message);
+    }
     stacks->agentless_gap = error ? GAP_AGENT_OFF : GAP_NOT_PRELOADED;
     return environment;
+}
+
+void stacks_attach(struct stacks *stacks)
+{
+    AUTO_FREE char *message = notices_describe_gap(GAP_ATTACHED, NULL);
+    notices_say(&stacks->notices, "stacks-missing", message);
 }
 
 void stacks_drain(struct stacks *stacks, double now_s)

@@ -6,11 +6,14 @@
 
 struct stacks;
 
-/* NULL, with a warning, if the unwinder cannot be loaded. */
-struct stacks *stacks_create(struct tree *tree, double hz);
+/* NULL, with a warning, if the unwinder cannot be loaded. Unless it `is_silent`, it says at once
+ * when stacks cannot be had. */
+struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent);
 /* The environment that the job is to have. */
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
                                 const char *command, double cores);
+/* Call it instead for --pid. */
+void stacks_attach(struct stacks *stacks);
 /* Takes what the agents have sent. Call it before any process is scanned or reaped. */
 void stacks_drain(struct stacks *stacks, double now_s);
 /* Between a scan and its rows: takes what the processes that it found gone said last. */

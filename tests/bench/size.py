@@ -6,9 +6,9 @@ import subprocess
 import time
 
 from browser import Browser
-from harness import ANALYZE, GENERATE, MIB, TIME
+from harness import ANALYZE, GENERATE, MIB, PYTHON, SOURCES, TIME
 
-PARTS = "week day daemon tenfold ranks history".split()
+PARTS = "week day daemon tenfold ranks history programs".split()
 Cost = collections.namedtuple("Cost", "wall_s mib")
 
 
@@ -107,3 +107,15 @@ def history(lab):
         ["list"], ["compare", "..2026-07-28", "2026-07-29.."], ["trend", "name=generated"])]
     yield ("`list`, `compare` and `trend` on 10,000 runs", "0.3 s each",
            ", ".join(f"{seconds:.2f}" for seconds in times) + " s", max(times) < 0.3)
+
+
+def programs(lab):
+    program = lab.compile(lab.write("test.cpp", """#include <ctime>
+#include <regex>
+int main() { while (clock() < 30000) std::regex_search("ababc12", std::regex("(a|b)*c[0-9]+")); }
+"""), "-O1", "-Wl,--build-id=sha1", compiler="g++")
+    for fate, words in ("delete", "deleted"), ("keep", "kept"):
+        run = lab.record("--stacks", PYTHON, SOURCES / "many_programs.py", program, 300, fate)
+        mib = run.truth["peak_mib"]
+        yield (f"300 distinct programs, {words} as they end: peak RSS with `--stacks`", "100 MiB",
+               f"{mib:.0f} MiB", mib < 100)

@@ -5,7 +5,7 @@ import pathlib
 
 import h5py
 
-from harness import PYTHON
+from harness import PYTHON, ROOT
 
 Frame = collections.namedtuple("Frame", "function module file line kind")
 Sample = collections.namedtuple("Sample", "frames seconds activity flags")
@@ -31,6 +31,12 @@ def samples(path):
             stacks.append((stacks[parent] if parent >= 0 else ()) + (frames[frame],))
         return [Sample(stacks[stack], *rest)
                 for stack, *rest in columns("stack_samples", "stack", *Sample._fields[1:])]
+
+
+def faulty(lab, place, fault):
+    """The environment in which tests/support/faulty_libraries.c makes the unwinder fail."""
+    library = lab.compile(ROOT / "tests/support/faulty_libraries.c", "-O0", "-shared", "-fPIC")
+    return {"LD_PRELOAD": library, "FAULT_IN": place, "FAULT": fault}
 
 
 def is_marked(sample):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import MIB, TRUTH, WORKLOADS, by
+from stacks import faulty
 
 LOOP = "for (volatile long n = 0; n % 999999 || clock() < end; n++);"
 PLUGIN = """#include <time.h>
@@ -138,27 +139,10 @@ end
     assert lab.rows("hot")[0]["function"] == "ocean::advect"
 
 
-FAULTY_LIBDW = """#include <dlfcn.h>
-#include <elfutils/libdwfl.h>
-#include <stdlib.h>
-#include <string.h>
-__attribute__((constructor)) static void spare_the_job(void) { unsetenv("LD_PRELOAD"); }
-Dwarf *dwfl_module_getdwarf(Dwfl_Module *module, Dwarf_Addr *bias) {
-    void *libdw = dlopen("libdw.so.1", RTLD_NOW | RTLD_NOLOAD);
-    __typeof__(dwfl_module_info) *info = dlsym(libdw, "dwfl_module_info");
-    __typeof__(dwfl_module_getdwarf) *real = dlsym(libdw, "dwfl_module_getdwarf");
-    if (strstr(info(module, 0, 0, 0, 0, 0, 0, 0), "broken"))
-        *(volatile char *)1 = 0;
-    return real(module, bias);
-}
-"""
-
-
 def test_a_fault_while_names_load_costs_only_those_names(lab):
-    faulty = lab.compile(lab.write("faulty.c", FAULTY_LIBDW), "-shared", "-fPIC")
     names = ["broken_a", "broken_b", "sound"]
     run = lab.record("--stacks", WORKLOADS / "hazards", "plugins",
-                     *(plugin(lab, name) for name in names), env={"LD_PRELOAD": faulty})
+                     *(plugin(lab, name) for name in names), env=faulty(lab, "load", "crash"))
     assert run.summary["complete"] and "names-failed" in run.warnings
     assert "of broken_a met a fault" in run.stderr and "of broken_b met a fault" in run.stderr
     seconds = totals(lab)

@@ -172,7 +172,8 @@ down(5000)
 def test_reading_memory_is_refused(lab, action):
     run = lab.record("--stacks", PYTHON, "-c", WORK + "work(0.3); time.sleep(0.3); print(1)",
                      prefix=forbidding(action, "process_vm_readv"))
-    assert run.stdout == "1\n" and run.stderr.count("process_vm_readv is refused") == 1
+    # At once, and in the summary.
+    assert run.stdout == "1\n" and run.stderr.count("process_vm_readv is refused") == 2
     kinds = {frame.kind for sample in samples(run.path) for frame in sample.frames}
     assert NATIVE in kinds and PYTHON_FRAME not in kinds
     assert lab.ask("hot", "--clock", "wait")["reasons"][0]["reason"] == "sleep"

@@ -139,5 +139,5 @@ def test_yama_is_named(lab):
     scope = lab.write("scope", "2\n")
     run = lab.record("--stacks", TRUTH, "split", 0.3, 0.3,
                      env=shim(denied="*/syscall", replace=f"*/ptrace_scope={scope}"))
-    assert run.stderr.count("ptrace_scope") == 1
+    assert run.stderr.count("ptrace_scope") == 2  # at once, and in the summary
     assert "split_a" in by("function", lab.rows("hot"))
