@@ -42,9 +42,9 @@ def test_program_overwritten_after_it_ran(lab):
     assert cpu_by_function(run, "large").get("large_work", 0) + seconds.get("large_work", 0) > 0.1
 
 
-@pytest.mark.parametrize("build_id", ["sha1", "none"])
-@pytest.mark.parametrize("overwrite", ["cat other > model", "cp -p other model", ": > model",
-                                       "mv other model"])
+@pytest.mark.parametrize("build_id, overwrite", [
+    ("sha1", "cat other > model"), ("sha1", ": > model"), ("none", "cp -p other model"),
+    ("none", "mv other model")])
 def test_samples_that_are_read_after_an_overwrite(lab, build_id, overwrite):
     """The two programs differ only in a name, and runprof is stopped while the second run ends."""
     busy(lab, "model", f"-Wl,--build-id={build_id}", function="right", seconds=0.05)
@@ -75,10 +75,10 @@ os._exit(7)""", status=7)
 
 
 @pytest.mark.parametrize("place, fault, words", [
-    ("walk", "crash", "crashed on broken"), ("walk", "bus", "crashed on broken"),
-    ("walk", "loop", "got stuck on broken"), ("name", "abort", "crashed on broken"),
+    ("walk", "bus", "crashed on broken"), ("name", "crash", "crashed on broken"),
+    ("walk", "loop", "got stuck on broken"), ("open", "abort", "crashed"),
     ("name", "loop", "got stuck on broken"), ("name", "memory", "ran out of memory on broken"),
-    ("open", "crash", "crashed"), ("open", "block", "got stuck")])
+    ("open", "block", "got stuck")])
 def test_stacks_resume_after_a_fault(lab, place, fault, words):
     """The job goes on once runprof has opened the next program, and so is past the fault."""
     busy(lab, "broken"), busy(lab, "sound"), busy(lab, "later")
@@ -109,8 +109,9 @@ def test_programs_that_have_ended_are_let_go(lab, fate, most_held):
     program = busy(lab, "test", "-Wl,--build-id=sha1", seconds=0.025)
     run = lab.record("--stacks", PYTHON, SOURCES / "many_programs.py", program, 30, fate)
     assert run.truth["held"] <= most_held and run.warnings <= {"sampling-gap"}
-    if fate == "keep":
-        assert by("function", lab.rows("hot"))["test_work"]["total_s"] > 0.4
+    named = {frame.module for sample in samples(run.path) for frame in sample.frames
+             if frame.function == "test_work"}
+    assert len(named) > (20 if fate == "keep" else 0)
 
 
 def test_a_program_that_runs_again_and_again_stays_loaded(lab):

@@ -12,7 +12,8 @@ import time
 
 program, count, fate = sys.argv[1], int(sys.argv[2]), sys.argv[3]
 image = pathlib.Path(program).read_bytes()
-at = image.index(b"\x14\0\0\0\3\0\0\0GNU\0") + 16
+note = b"\x14\0\0\0\3\0\0\0GNU\0"
+at = image.index(note) + len(note)
 parent = pathlib.Path(f"/proc/{os.getppid()}")
 
 
