@@ -65,7 +65,8 @@ static void tell_of_gap(struct stacks *stacks, const struct process *process, do
     if (!reason || reason == GAP_AGENT_OFF || coverage->is_warned_of)
         return;
     bool is_command = process->pid == stacks->tree->root;
-    bool is_certain = reason != GAP_NOT_PRELOADED && reason != GAP_NON_DUMPABLE;
+    bool is_certain = coverage->has_agent || reason == GAP_STATIC || reason == GAP_GO ||
+                      reason == GAP_FOREIGN || reason == GAP_SETUID;
     bool is_notable =
         !coverage->read_from_outside &&
         coverage->explained_s + gap_s >= (is_command ? NOTABLE_COMMAND_S : NOTABLE_DESCENDANT_S);
