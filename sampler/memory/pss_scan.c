@@ -17,6 +17,8 @@
 /* First guesses at the cost, which each scan corrects. */
 #define SECONDS_PER_BYTE (0.01 / GIB)
 #define SECONDS_PER_PROCESS 30e-6
+/* No program that has begun to run has so little. */
+#define EMPTY_BYTES (64 * KIB)
 #define NEGLIGIBLE 0.005
 /* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
 #define LASTING_SHARE 0.015
@@ -43,9 +45,10 @@ static bool holds_memory(const struct process *process)
     return !process->gone && process->memory.known && memory_estimate_rss(&process->memory) > 0;
 }
 
-static struct outlook survey(const struct tree *tree)
+static struct outlook survey(const struct pss_scanner *scanner, const struct tree *tree)
 {
-    struct outlook outlook = {.doubt_bytes = tree->released_bytes};
+    struct outlook outlook = {.doubt_bytes = tree->released_bytes + scanner->vanishing_bytes,
+                              .inherited_bytes = scanner->vanishing_bytes};
     array_each (item, &tree->processes) {
         const struct memory_estimate *memory = &(*item)->memory;
         if (!holds_memory(*item))
@@ -144,6 +147,20 @@ static void take_rollup(struct tree *tree, struct process *process, const struct
     process_totals_read(&process->totals, rollup->values, rollup->values);
 }
 
+/* While exit or exec frees an address space, /proc no longer shows it, but it still has its share
+ * of every page. The others' readings may be short by this much. */
+static double vanishing_share(const struct tree *tree)
+{
+    double bytes = 0;
+    array_each (item, &tree->processes) {
+        const struct process *process = *item;
+        if (process_is_living(process) && process->memory.known && !process->borrows_memory &&
+            memory_estimate_rss(&process->memory) < EMPTY_BYTES)
+            bytes += known_or(process->values[METRIC_HIGH_WATER], 0) / 2;
+    }
+    return bytes;
+}
+
 static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struct outlook *outlook)
 {
     size_t count = tree->processes.count, read = 0;
@@ -179,6 +196,7 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
         if (!isnan(rollups[i].values[METRIC_PSS]))
             take_rollup(tree, tree->processes.items[i], &rollups[i], trust);
     tree->released_bytes = 0;
+    scanner->vanishing_bytes = fmin(vanishing_share(tree), total);
     scanner->scanned_at_s = tree->now_s;
     scanner->scans++;
 }
@@ -187,7 +205,8 @@ static bool may_have_new_repeats(const struct tree *tree, const struct memory_es
 {
     return memory->status.virtual_bytes != memory->checked_virtual_bytes &&
            memory->status.values[METRIC_HIGH_WATER] > tree->largest_seen_bytes / 4 &&
-           memory_estimate_mapped_rss(memory) > REPEAT_CHECK_GROWTH * memory->checked_mapped_bytes + REPEAT_CHECK_BYTES;
+           memory_estimate_mapped_rss(memory) >
+               REPEAT_CHECK_GROWTH * memory->checked_mapped_bytes + REPEAT_CHECK_BYTES;
 }
 
 /* RSS and its high-water mark count a page again for each mapping of it. */
@@ -215,7 +234,7 @@ static void scan_if_due(struct pss_scanner *scanner, struct tree *tree)
     if (!tree->changed && !scanner->wanted &&
         tree->now_s - scanner->scanned_at_s < ROUTINE_PERIOD_S)
         return;
-    struct outlook outlook = survey(tree);
+    struct outlook outlook = survey(scanner, tree);
     if (outlook.nominal_cost_s > 0 && due(scanner, &outlook, tree->now_s)) {
         /* By our CPU clock: on a busy machine, being pushed aside must not use up the budget. */
         double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
@@ -226,7 +245,7 @@ static void scan_if_due(struct pss_scanner *scanner, struct tree *tree)
         /* A small scan is all overhead, and says little about a large one. */
         double evidence = fmin(1, outlook.nominal_cost_s / 0.002);
         scanner->calibration += evidence * (cost_s / outlook.nominal_cost_s - scanner->calibration);
-        outlook = survey(tree);
+        outlook = survey(scanner, tree);
         scanner->unresolved_bytes = 0;
     }
     if (outlook.doubt_bytes - scanner->last_doubt_bytes <= 0)

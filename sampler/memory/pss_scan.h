@@ -13,6 +13,7 @@ struct pss_scanner {
     double scanned_at_s, last_doubt_bytes, peak_bytes;
     double standing_doubt_bytes, standing_since_s; /* the doubt has stayed near that since then */
     double unresolved_bytes; /* the highest that the tree may have been, unmeasured */
+    double vanishing_bytes;  /* what the last scan may have left to processes on their way out */
     long scans;
     bool wanted; /* a scan is owed even if nothing more changes */
 };
