@@ -84,7 +84,8 @@ static bool due(struct pss_scanner *scanner, const struct outlook *outlook, doub
     /* While pages are still being copied or mapped, a scan is soon out of date. */
     bool settled = doubt - scanner->last_doubt_bytes <= NEGLIGIBLE * held;
     double weight = fmin(1, 5 * doubt / fmax(held, 1));
-    bool may_be_peak = held + doubt > scanner->peak_bytes;
+    /* A copy on write also raises the share of the process that keeps the original. */
+    bool may_be_peak = held + 2 * doubt > scanner->peak_bytes;
     if (!may_be_peak && !settled)
         return false;
     if (!may_be_peak || !settled)
@@ -253,7 +254,6 @@ static void scan_if_due(struct pss_scanner *scanner, struct tree *tree)
             fmax(scanner->unresolved_bytes,
                  outlook.held_bytes + outlook.doubt_bytes - outlook.inherited_bytes);
     scanner->last_doubt_bytes = outlook.doubt_bytes;
-    scanner->peak_bytes = fmax(scanner->peak_bytes, outlook.held_bytes);
 }
 
 /* If we were pushed aside in the middle of a tick, one process may have freed memory after it was
@@ -275,6 +275,8 @@ void pss_scan_if_due(struct pss_scanner *scanner, struct tree *tree)
     if (tree->changed)
         look_for_repeated_mappings(scanner, tree);
     scan_if_due(scanner, tree);
-    if (tree->changed)
-        confirm_if_held_up(tree);
+    if (!tree->changed)
+        return;
+    confirm_if_held_up(tree);
+    scanner->peak_bytes = fmax(scanner->peak_bytes, survey(scanner, tree).held_bytes);
 }
