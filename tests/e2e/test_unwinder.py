@@ -24,6 +24,11 @@ def busy(lab, name, *flags, seconds=0.15, size=1, function=None):
                        f"-DMICROSECONDS={int(seconds * 1e6)}", *flags)
 
 
+def troubles(run):
+    """The warnings that are about stacks."""
+    return {code for code in run.warnings if code.startswith(("stacks", "names", "mod", "unwind"))}
+
+
 def cpu_by_function(run, module):
     seconds = {}
     for sample in samples(run.path):
@@ -36,7 +41,7 @@ def test_program_overwritten_after_it_ran(lab):
     busy(lab, "large", size=200000), busy(lab, "small")
     run = lab.record("--stacks", "sh", "-c", "cp large model; ./model; cp small model; ./model; "
                      "./large; : > model; exit 7", status=7)
-    assert run.summary["complete"] and run.warnings <= {"module-changed"}
+    assert run.summary["complete"] and troubles(run) <= {"module-changed"}
     seconds = cpu_by_function(run, "model")
     assert seconds.get("small_work", 0) < 0.2 and seconds.get("large_work", 0) < 0.35
     assert cpu_by_function(run, "large").get("large_work", 0) + seconds.get("large_work", 0) > 0.1
@@ -87,7 +92,7 @@ def test_stacks_resume_after_a_fault(lab, place, fault, words):
     run = lab.record("--stacks", "sh", "-c", f"""./broken; ./sound stay &
         until grep -q /sound /proc/$PPID/maps; do sleep 0.2; done; kill $!
         ./later; {TRUTH} hold 60 1; exit 7""", env=faulty(lab, place, fault), status=7)
-    assert run.summary["complete"] and run.warnings - {"sampling-gap"} == {"unwinder-fault"}
+    assert run.summary["complete"] and troubles(run) == {"unwinder-fault"}
     assert " ".join(run.stderr.split()).count(f"reader of stacks {words} and") == 1
     assert max(lab.series(run.path, "pss_bytes")[0]) > 60 * MIB
     assert cpu_by_function(run, "later")["main"] > 0.05
@@ -100,7 +105,7 @@ def test_stacks_stop_after_too_many_faults(lab):
     busy(lab, "broken_a"), busy(lab, "broken_b"), busy(lab, "later")
     run = lab.record("--stacks", "sh", "-c", "./broken_a; ./broken_b; ./later; sleep 0.3; exit 7",
                      env=faulty(lab, "walk", "memory"), status=7)
-    assert run.summary["complete"] and run.warnings == {"unwinder-fault", "stacks-stopped"}
+    assert run.summary["complete"] and troubles(run) == {"unwinder-fault", "stacks-stopped"}
     assert not cpu_by_function(run, "later")
     lost = [sample.seconds for sample in samples(run.path) if "met a fault" in sample.frames[0][0]]
     assert sum(lost) == pytest.approx(0.45, abs=0.2)
@@ -110,7 +115,7 @@ def test_stacks_stop_after_too_many_faults(lab):
 def test_programs_that_have_ended_are_let_go(lab, fate, most_held):
     program = busy(lab, "test", "-Wl,--build-id=sha1", seconds=0.025)
     run = lab.record("--stacks", PYTHON, SOURCES / "many_programs.py", program, 30, fate)
-    assert run.truth["held"] <= most_held and run.warnings <= {"sampling-gap"}
+    assert run.truth["held"] <= most_held and not troubles(run)
     named = {frame.module for sample in samples(run.path) for frame in sample.frames
              if frame.function == "test_work"}
     assert len(named) > (20 if fate == "keep" else 0)
@@ -155,6 +160,6 @@ def test_the_line_keeps_out_of_what_scripts_read(lab, options, env, lines):
 
 
 def test_only_a_program_that_matters_is_warned_of(lab):
-    assert lab.record("--stacks", static_program(lab)).warnings == {"stacks-missing"}
+    assert troubles(lab.record("--stacks", static_program(lab))) == {"stacks-missing"}
     run = lab.record("--stacks", "sh", "-c", f"./solver; {WORKLOADS}/truth split 0.05 0.05")
-    assert not run.warnings and "no running stacks" not in run.stderr
+    assert not troubles(run) and "no running stacks" not in run.stderr

@@ -57,15 +57,18 @@ static void strike(const char *place)
     }
 }
 
-int _Ux86_64_dwarf_search_unwind_table(/* NOLINT(bugprone-reserved-identifier): libunwind's */
-                                       unw_addr_space_t space, unw_word_t address,
-                                       unw_dyn_info_t *table, unw_proc_info_t *info, int need_rules,
-                                       void *argument)
+#define SEARCH_TABLE "_Ux86_64_dwarf_search_unwind_table"
+int search_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                 unw_proc_info_t *info, int need_rules, void *argument) __asm__(SEARCH_TABLE);
+
+int search_table(unw_addr_space_t space, unw_word_t address, unw_dyn_info_t *table,
+                 unw_proc_info_t *info, int need_rules, void *argument)
 {
     if (table->u.rti.table_len > MARKED_ENTRIES && table->u.rti.table_len < MOST_MARKED_ENTRIES)
         strike("walk");
-    return REAL("libunwind-x86_64.so.8", _Ux86_64_dwarf_search_unwind_table)(
-        space, address, table, info, need_rules, argument);
+    __typeof__(search_table) *real =
+        dlsym(dlopen("libunwind-x86_64.so.8", RTLD_NOW | RTLD_NOLOAD), SEARCH_TABLE);
+    return real(space, address, table, info, need_rules, argument);
 }
 
 Dwarf_Line *dwarf_getsrc_die(Dwarf_Die *unit, Dwarf_Addr address)
