@@ -159,6 +159,9 @@ void masks_adopt(bool inherited_from_us);
 /* Makes the real mask what the job believes it to be. Hiding undoes that, given the result. */
 bool masks_expose(void);
 void masks_hide(bool exposed);
+/* For a mask, the real one or a saved one, that the job set behind our back. */
+void masks_reopen(void);
+void masks_reopen_saved(sigset_t *mask);
 long masks_system_call(int how, const uint64_t *bits, uint64_t *old_bits);
 
 /* limits.c */

@@ -2,8 +2,10 @@
  *
  * The kernel knows only our signal stack, and puts there the frame of an SA_ONSTACK handler, and of
  * any that comes together with one. A wrapper moves each such frame to the job's signal stack or to
- * the interrupted stack, and jumps to the handler. It leaves no frame of its own and makes no
- * system call, and our stack is then free for samples. */
+ * the interrupted stack, and jumps to the handler. It leaves no frame of its own, and our stack is
+ * then free for samples. */
+#include <errno.h>
+
 #include "unwind/agent/agent.h"
 
 static _Atomic sighandler_t moved[NSIG];
@@ -43,6 +45,7 @@ deliver_beneath(ucontext_t *context) /* NOLINT(misc-no-recursion): once for each
     struct arch_handler_call call = arch_handler_call(context);
     if (call.instruction != (uintptr_t)handlers_wrapper)
         return;
+    masks_reopen_saved(&context->uc_sigmask);
     struct delivery delivery = handlers_deliver(call.number, call.frame, call.context);
     arch_redirect_handler_call(context, delivery.shift, (uintptr_t)delivery.handler);
 }
@@ -53,6 +56,9 @@ struct delivery handlers_deliver(int number, uintptr_t frame,
     struct delivery delivery = {0, moved[number]};
     stack_t ours = this_thread.own_stack, jobs = this_thread.signal_stack;
     bool is_from_kernel = (uintptr_t)context == frame + sizeof(void *);
+    /* A wait such as sigsuspend lends the handler a mask that we have not seen. */
+    if (is_from_kernel && arch_call_result(context) == -EINTR)
+        masks_reopen();
     if (agent.handlers_stay_put || !is_from_kernel || !stack_holds(ours, frame))
         return delivery;
     uintptr_t interrupted = arch_handler_call(context).frame;

@@ -72,6 +72,18 @@ void masks_hide(bool exposed)
         set_blocked(SIG_UNBLOCK, OURS);
 }
 
+void masks_reopen(void)
+{
+    if (agent.active && this_thread.twin_stands_for_ours && (set_blocked(SIG_BLOCK, 0) & TWIN))
+        set_blocked(SIG_UNBLOCK, OURS);
+}
+
+void masks_reopen_saved(sigset_t *mask)
+{
+    if (agent.active && this_thread.twin_stands_for_ours && (bits_of(mask) & TWIN))
+        sigdelset(mask, SAMPLE_SIGNAL);
+}
+
 /* Whether the job, by this change, leaves one of the two blocked without the other. */
 static bool check_change(int how, uint64_t bits)
 {

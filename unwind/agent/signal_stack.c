@@ -55,10 +55,13 @@ long signal_stack_system_call(const stack_t *stack, stack_t *old)
         return -EPERM;
     if (stack && (stack->ss_flags & DISARMS_ITSELF))
         agent_stand_down(STOOD_DOWN_SIGNAL_STACK);
+    bool follows = agent.active;
     if (stack) {
-        long result = agent.active ? judge(*stack) : set_real(stack, NULL);
+        long result = follows ? judge(*stack) : set_real(stack, NULL);
         if (result < 0)
             return result;
+    }
+    if (stack && follows) {
         this_thread.signal_stack = stack->ss_flags & SS_DISABLE
                                        ? (stack_t){.ss_flags = SS_DISABLE}
                                        : (stack_t){stack->ss_sp, 0, stack->ss_size};

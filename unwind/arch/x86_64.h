@@ -60,6 +60,12 @@ static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[R
         out[i] = (uint64_t)context->uc_mcontext.gregs[order[i]];
 }
 
+/* What a system call returned, if the signal came at its end. */
+static inline long arch_call_result(const ucontext_t *context)
+{
+    return (long)context->uc_mcontext.gregs[REG_RAX];
+}
+
 /* As pthread_self, with no call. */
 static inline uintptr_t arch_thread_handle(void)
 {
