@@ -108,6 +108,21 @@ TEST(a_change_of_period_leaves_no_bias_however_soon_the_thread_ends)
     }
 }
 
+TEST(an_opening_sample_stands_for_one_tick_at_any_rate)
+{
+    enum { THREADS = 20000, TICK_US = 4000 };
+    uint64_t seed = 1;
+    for (uint32_t period_us = 1000; period_us < 100000; period_us *= 3) {
+        double mean_us = 0;
+        for (int i = 0; i < THREADS; i++) {
+            struct schedule schedule = {0};
+            schedule_open(&schedule, period_us, TICK_US, draw(&seed, 1U << 30));
+            mean_us += schedule_take(&schedule, 1000) * (double)schedule.period_us / THREADS;
+        }
+        assert_near(mean_us, TICK_US, 200);
+    }
+}
+
 TEST(a_late_signal_stands_for_all_its_periods_and_a_stale_one_for_none)
 {
     struct schedule schedule = {0};
