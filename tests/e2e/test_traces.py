@@ -54,10 +54,13 @@ def test_ldd_lists_only_the_programs_own_libraries(lab):
 
 
 def test_brief_threads_are_covered_without_bias(lab):
-    lab.record("--stacks", TRACES, "brief_threads", 600)
+    ticked = lab.record("--stacks", TRACES, "brief_threads", 600).truth
     rows = by("function", lab.rows("hot"))
     truth = {"first_third": 0.6, "the_rest": 1.2, "briefer": 0.6}
     seen = {name: rows[name]["total_s"] for name in truth}
+    assert seen == pytest.approx(ticked, rel=0.15)
+    if ticked != pytest.approx(truth, rel=0.1):
+        pytest.skip("this machine is so crowded that threads start in step with its ticks")
     assert sum(seen.values()) > 0.85 * sum(truth.values())
     # Four standard errors of counting ticks of 4 ms.
     assert seen == pytest.approx(truth, abs=0.2)

@@ -214,6 +214,7 @@ static void compute_under_alarms(void)
     for (int i = 1; i < 500000; i++)
         sum += 1.0 / i;
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    signal(SIGALRM, SIG_IGN); /* discards one that is waiting for another thread */
     CHECK(sigprocmask(SIG_SETMASK, &old, NULL) == 0);
     SAY("  %a\n", sum);
 }

@@ -110,12 +110,17 @@ static void gives_up_privileges(char **arguments)
     compute(NULL);
 }
 
-#define STAGE(name, seconds)                 \
-    static NOINLINE void *name(void *unused) \
-    {                                        \
-        burn(seconds);                       \
-        __asm__ volatile("# " #name);        \
-        return unused;                       \
+/* The thread's CPU time as the kernel's ticks have counted it. */
+#define TICKED_CLOCK ((clockid_t)-4)
+
+#define STAGE(name, seconds)                  \
+    static double name##_ticked_s;            \
+    static NOINLINE void *name(void *unused)  \
+    {                                         \
+        name##_ticked_s -= now(TICKED_CLOCK); \
+        burn(seconds);                        \
+        name##_ticked_s += now(TICKED_CLOCK); \
+        return unused;                        \
     }
 
 STAGE(first_third, 0.001)
@@ -136,6 +141,8 @@ static void brief_threads(char **arguments)
         CHECK(pthread_create(&thread, NULL, i % 2 ? briefer : three_milliseconds, NULL) == 0);
         pthread_join(thread, NULL);
     }
+    printf("{\"first_third\": %f, \"the_rest\": %f, \"briefer\": %f}\n", first_third_ticked_s,
+           the_rest_ticked_s, briefer_ticked_s);
 }
 
 int main(int argc, char **argv)

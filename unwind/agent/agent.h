@@ -169,6 +169,7 @@ bool limits_allow_stacks(size_t all_bytes);
 bool limits_allow_timer(void);
 /* Gives up what no longer fits. */
 void limits_follow(void);
+void limits_shrink_ring(uint64_t limit_bytes);
 int limits_after_change(int result); /* passes the result on */
 
 /* seccomp.c */

@@ -70,10 +70,10 @@ static void unmap_ring(enum stand_down_reason reason)
     munmap(ring, agent.mapped_bytes);
 }
 
-static void shrink_ring(void)
+void limits_shrink_ring(uint64_t limit_bytes)
 {
-    uint32_t words = agent.blocks.words, kept = ring_words_within(soft_limit(RLIMIT_AS), words);
-    if (kept == words)
+    uint32_t words = agent.blocks.words, kept = ring_words_within(limit_bytes, words);
+    if (!agent.ring || kept == words)
         return;
     agent.blocks.words = kept;
     size_t bytes = (size_t)(words - kept) * RING_WORD_BYTES;
@@ -88,7 +88,7 @@ void limits_follow(void)
     if (!agent.ring || agent.sandboxed || atomic_exchange(&following, true))
         return;
     if (raw_call(SYS_getpid, 0, 0, 0, 0, 0, 0) == agent.pid || !agent.active) {
-        shrink_ring();
+        limits_shrink_ring(soft_limit(RLIMIT_AS));
         if (memory_limit_bytes() < LEAST_MEMORY_BYTES)
             unmap_ring(STOOD_DOWN_LIMIT);
         else if (agent.active && !timers_fit(threads_count_timers(), 0))

@@ -39,6 +39,8 @@ void seccomp_before_call(long number, long first, long second, long third)
     /* A vfork child cannot stand down, and has no timer. */
     if (agent.active)
         return;
+    /* It is too late for this once the job sets a limit. */
+    limits_shrink_ring(0);
     sample_await_quiet();
     agent.sandboxed = true;
 }

@@ -66,7 +66,9 @@ static int set_any_action(int number, const struct sigaction *action, struct sig
     bool moves = handles && agent.moves_handlers;
     sighandler_t moved = handlers_moved(number);
     struct sigaction changed;
-    if (action && (opens || moves || was_open) && may_keep_notes()) {
+    /* Having stood down, we may not know our pid, and our stack may still be the kernel's. */
+    bool must_move = moves && !agent.active && (action->sa_flags & SA_ONSTACK);
+    if (must_move || (action && (opens || moves || was_open) && may_keep_notes())) {
         changed = *action;
         if (opens)
             sigdelset(&changed.sa_mask, SAMPLE_SIGNAL);
