@@ -37,6 +37,13 @@ static inline void schedule_set_period(struct schedule *schedule, uint32_t perio
     schedule->is_opening = false;
 }
 
+/* A thread that is often preempted may meet several ticks within its first tick's length. */
+static inline bool schedule_wants_opening(const struct schedule *schedule, uint32_t tick_us)
+{
+    return !schedule->period_us ||
+           (schedule->is_opening && schedule->cell_start_ns < (uint64_t)tick_us * 1000);
+}
+
 /* For a new thread, whose timer is to fire at its first tick. At a low rate, only some threads have
  * an opening sample, which stands for more, so that openings come at most four times as often. */
 static inline void schedule_open(struct schedule *schedule, uint32_t period_us, uint32_t tick_us,

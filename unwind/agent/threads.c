@@ -56,7 +56,7 @@ void threads_follow_period(void)
     uint32_t period_us = agent.ring->period_us;
     if (period_us < RING_SHORTEST_PERIOD_US || !schedule_is_stale(schedule, period_us))
         return;
-    if (!schedule->period_us) {
+    if (schedule_wants_opening(schedule, tick_us)) {
         schedule_open(schedule, period_us, tick_us, agent_clock_ns(CLOCK_BOOTTIME));
         /* Long enough not to have passed before the call returns, which would fire it at once. */
         struct itimerspec next_tick = {as_timespec((uint64_t)period_us * 1000), {0, 5000}};
