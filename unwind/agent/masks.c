@@ -74,8 +74,12 @@ void masks_hide(bool exposed)
 
 void masks_reopen(void)
 {
-    if (agent.active && this_thread.twin_stands_for_ours && (set_blocked(SIG_BLOCK, 0) & TWIN))
+    uint64_t real =
+        agent.active && this_thread.twin_stands_for_ours ? set_blocked(SIG_BLOCK, 0) : 0;
+    if (real & TWIN)
         set_blocked(SIG_UNBLOCK, OURS);
+    else if (real & OURS)
+        part_ways(false);
 }
 
 void masks_reopen_saved(sigset_t *mask)
