@@ -155,4 +155,5 @@ RUN_TESTS(CASE(a_large_node_gets_4_mib_a_core_and_pays_only_for_what_it_uses),
           CASE(records_are_routed_without_stacks),
           CASE(a_change_of_period_leaves_no_bias_however_soon_the_thread_ends),
           CASE(a_late_signal_stands_for_all_its_periods_and_a_stale_one_for_none),
+          CASE(an_opening_sample_stands_for_one_tick_at_any_rate),
           CASE(the_load_is_that_of_the_last_seconds))
