@@ -19,7 +19,7 @@ struct watch {
     unsigned ticks;     /* in that call */
 };
 
-static atomic_bool enabled;
+static atomic_bool enabled, forgoes_timers;
 static _Thread_local sigjmp_buf *volatile way_out;
 static _Thread_local volatile unsigned long calls;
 static _Thread_local volatile enum guard_outcome left_for;
@@ -66,9 +66,14 @@ static void stop_watch(struct watch *watch)
     watch->is_set = false;
 }
 
+void guard_forgo_timers(void)
+{
+    forgoes_timers = true;
+}
+
 void guard_watch_thread(double cpu_limit_s, double wall_limit_s)
 {
-    if (is_watched || !enabled)
+    if (is_watched || !enabled || forgoes_timers)
         return;
     is_watched = true;
     start_watch(&cpu_watch, CLOCK_THREAD_CPUTIME_ID, cpu_limit_s);

@@ -17,6 +17,8 @@ enum guard_outcome guard_call(void (*work)(void *), void *argument);
  * It does nothing a second time, or before `guard_enable`. */
 void guard_watch_thread(double cpu_limit_s, double wall_limit_s);
 void guard_unwatch_thread(void);
+/* No thread is watched from now on, as where a seccomp filter kills for making a timer. */
+void guard_forgo_timers(void);
 
 /* The rest is for the handler of faults, and safe there. */
 void guard_enable(void);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "proc/base/guard.h"
 #include "sampler/events/announced.h"
 #include "sampler/events/preload.h"
 #include "sampler/events/reported.h"
@@ -141,6 +142,8 @@ static void warn_if_dropped(const struct stacks *stacks)
 
 struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
 {
+    if (!timer_check_filter_spares_agent())
+        guard_forgo_timers();
     AUTO_FREE char *path = procfs_installed_path("lib/runprof/" UNWINDER_LIBRARY);
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct unwinder_interface *interface = library ? dlsym(library, UNWINDER_SYMBOL) : NULL;
