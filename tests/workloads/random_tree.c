@@ -13,6 +13,7 @@
 enum { ACTORS = 6, REGIONS = 10, CHUNKS = 4, STEPS = 28, PAGES = 512, BOARD_DESCRIPTOR = 100 };
 enum { WORK_MIB = 96 };
 #define PEAK_PAUSE_S 0.8
+#define SAMPLED_PAUSE_S 0.25
 #define ACTOR_MIB 0.1 /* a process's stack, data and share of the program */
 
 enum kind { PRIVATE, ANONYMOUS, MEMFD, SEGMENT, NAMED, FILE_TWICE };
@@ -150,6 +151,10 @@ static void add_step(struct step step)
     if (!plan_step(&step))
         return;
     step.pause_s = draw(3) ? draw(60) / 1e3 : 0;
+    /* Of a file that is mapped twice only between two samples, nothing is left but a doubled mark.
+     */
+    if (step.action <= FILL && board->regions[step.region].kind == FILE_TWICE)
+        step.pause_s = SAMPLED_PAUSE_S;
     step.mib = model_mib();
     if (step.mib > board->steps[board->peak_step].mib)
         board->peak_step = board->step_count;
