@@ -32,6 +32,7 @@ $(BUILD)/support/generate $(BUILD)/support/replay $(BUILD)/support/fuzzer:
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
 
 .SECONDARY:
+.PHONY: test-platforms check-platforms
 .PHONY: test-programs check show-demo run-linters bench run-bench fuzz
 test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(BUILD)/support/generate $(BUILD)/support/replay
 	@:
@@ -51,6 +52,14 @@ test:
 check:
 	@$(MAKE) -j$(JOBS) test-programs
 	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 3 $(TESTS)
+
+# Other kernels and machines, under emulation. PLATFORM_TESTS='-m "not long"' is the short set.
+test-platforms:
+	@$(WITH) "build test platforms" $(MAKE) check-platforms
+
+check-platforms:
+	@$(MAKE) -j$(JOBS) test-programs
+	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 2 tests/platforms $(PLATFORM_TESTS)
 
 # The page's linters and speedscope's schema. Building needs none of it.
 tests/web/node_modules: tests/web/package-lock.json

@@ -52,11 +52,13 @@ def wait_until(condition):
     return result
 
 
-def read_until(terminal, pattern):
+def read_until(terminal, pattern, patience_s=TIMEOUT_S / 2):
     seen = ""
     while not (match := re.search(pattern, seen)):
-        assert select.select([terminal], [], [], TIMEOUT_S / 2)[0], seen
-        seen += os.read(terminal, 4096).decode(errors="replace")
+        assert select.select([terminal], [], [], patience_s)[0], seen
+        more = os.read(terminal, 4096)
+        assert more, seen
+        seen += more.decode(errors="replace")
     return match
 
 
