@@ -15,6 +15,8 @@ static const struct flag flags[] = {
     {.help = "Measuring"},
     {"stacks", 's', FLAG_OPTIONAL, AT(stacks), "HZ",
      "sample call stacks, 100 times a second by default"},
+    {"running-stacks", 0, FLAG_TEXT, AT(running_stacks_word), "WHEN",
+     "sample running threads: auto (where safe), on or off"},
     {"interval", 'i', FLAG_DURATION, AT(interval_s), "TIME",
      "a fixed time between samples, such as 250ms"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
@@ -85,9 +87,25 @@ static void choose_format(struct options *options)
         options->format = gnu_default_format;
 }
 
+static struct error *parse_running_stacks(struct options *options)
+{
+    static const char *const words[] = {
+        [RUNNING_STACKS_AUTO] = "auto", [RUNNING_STACKS_ON] = "on", [RUNNING_STACKS_OFF] = "off"};
+    const char *word = options->running_stacks_word;
+    for (size_t i = 0; word && i < COUNT_OF(words); i++) {
+        if (text_equal(word, words[i])) {
+            options->running_stacks = (enum running_stacks)i;
+            return NULL;
+        }
+    }
+    return word ? error_format("--running-stacks: '%s' is not auto, on or off", word) : NULL;
+}
+
 static struct error *parse_rate(struct options *options)
 {
-    long hz = options->stacks || options->stack_ranks || options->pid ? DEFAULT_STACKS_HZ : 0;
+    bool wants_stacks =
+        options->stacks || options->running_stacks_word || options->stack_ranks || options->pid;
+    long hz = wants_stacks ? DEFAULT_STACKS_HZ : 0;
     /* -s=50 leaves its equals sign in the value. */
     const char *rate = options->stacks;
     if (rate && *rate)
@@ -104,6 +122,9 @@ static struct error *check(const struct options *options)
     if (options->pid &&
         (*options->command || options->detach || options->marks || options->metrics.count))
         return error_format("--pid takes no command, and none of --detach, --marks and --metric");
+    if (options->pid && options->running_stacks == RUNNING_STACKS_ON)
+        return error_format("--pid cannot sample running threads: they report only if runprof "
+                            "started them");
     if (options->battery &&
         (options->pid || options->detach || options->record || options->no_record))
         return error_format("a battery is kept in a store, and takes none of --pid, --detach, "
@@ -150,6 +171,7 @@ struct error *options_parse(int argc, char **argv, struct options *out)
         out->repeat >= 0 || out->warmup || out->parameters.count || out->setup || out->prepare;
     out->repeat = out->repeat < 0 ? 1 : out->repeat;
     out->follow |= out->detach || out->pid;
+    TRY(parse_running_stacks(out));
     TRY(parse_rate(out));
     return check(out);
 }

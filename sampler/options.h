@@ -6,6 +6,9 @@
 #include "proc/base/array.h"
 #include "proc/base/error.h"
 
+/* Whether the agent is used. ON uses it even where the self-test shows that it can harm the job. */
+enum running_stacks { RUNNING_STACKS_AUTO, RUNNING_STACKS_ON, RUNNING_STACKS_OFF };
+
 struct options {
     char **command; /* ends with NULL */
     char **argv;    /* runprof's own */
@@ -34,7 +37,8 @@ struct options {
 
     const char *journal_directory, *stack_ranks;
     bool all_ranks;
-    const char *stacks;
+    const char *stacks, *running_stacks_word;
+    enum running_stacks running_stacks;
     double stacks_hz; /* 0 without --stacks */
 };
 

@@ -119,8 +119,7 @@ static struct error *launch(const struct options *options)
 {
     struct stacks *stacks = run.monitor.stacks;
     char *const *environment =
-        stacks ? stacks_environment(stacks, environ, options->command[0], run.allocation.cores)
-               : environ;
+        stacks ? stacks_environment(stacks, environ, options, run.allocation.cores) : environ;
     signals_block();
     if (!options->detach)
         group_signal_probe_start(&run.probe, options->argv);

@@ -180,13 +180,14 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
     return stacks;
 }
 
-static struct error *enable_agent(struct stacks *stacks, double cores, char *const **environment)
+static struct error *enable_agent(struct stacks *stacks, bool is_forced, double cores,
+                                  char *const **environment)
 {
     struct procfs *fs = stacks->tree->fs;
     struct ring_reader *reader = &stacks->router.reader;
     if (!timer_check_filter_spares_agent())
         return error_format("a seccomp filter here forbids a system call that sampling needs");
-    if (!timer_check_passes(fs))
+    if (!is_forced && !timer_check_passes(fs))
         return error_format("on this kernel a CPU timer can interrupt a system call");
     TRY(ring_reader_init(reader, cores));
     door_open(&stacks->router.door, fs, reader);
@@ -197,13 +198,18 @@ static struct error *enable_agent(struct stacks *stacks, double cores, char *con
 }
 
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
-                                const char *command, double cores)
+                                const struct options *options, double cores)
 {
-    if (!preload_suits(command)) {
+    if (options->running_stacks == RUNNING_STACKS_OFF) {
+        stacks->agentless_gap = GAP_AGENT_OFF;
+        return environment;
+    }
+    if (!preload_suits(options->command[0])) {
         stacks->agentless_gap = GAP_FOREIGN_PARENT;
         return environment;
     }
-    AUTO_ERROR struct error *error = enable_agent(stacks, cores, &environment);
+    bool is_forced = options->running_stacks == RUNNING_STACKS_ON;
+    AUTO_ERROR struct error *error = enable_agent(stacks, is_forced, cores, &environment);
     if (error) {
         AUTO_FREE char *message =
             text_format("running stacks are off: %s; all else is recorded", error->message);

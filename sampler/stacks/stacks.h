@@ -2,6 +2,7 @@
  * accounts for the CPU time that no stack covers. */
 #pragma once
 
+#include "sampler/options.h"
 #include "sampler/processes/tree.h"
 
 struct stacks;
@@ -11,7 +12,7 @@ struct stacks;
 struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent);
 /* The environment that the job is to have. */
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
-                                const char *command, double cores);
+                                const struct options *options, double cores);
 /* Call it instead for --pid. */
 void stacks_attach(struct stacks *stacks);
 /* Takes what the agents have sent. Call it before any process is scanned or reaped. */
