@@ -54,7 +54,6 @@ static void take_program(struct life *life, const struct announcement *announcem
     life->stack_start = announcement->stack_start;
     life->forked = announcement->forked;
     life->begun_s = announcement->time_s;
-    life->peak_bytes = NAN;
 }
 
 static long pass_by(struct lives *lives, struct life *life, const struct announcement *announcement)
@@ -63,24 +62,23 @@ static long pass_by(struct lives *lives, struct life *life, const struct announc
         lives_end_program(lives, life, FATE_EXECUTED);
     take_words(lives, life, announcement);
     take_program(life, announcement);
+    life->peak_bytes = NAN;
     if (!life->forked)
         lives_write_row(lives, life);
     return life_row(life);
 }
 
-/* The tree has read a later program already, and given that one the CPU time. */
-static long write_overtaken(struct tree *tree, const struct life *life,
+/* The tree has read a later program already. This one's report is still on its way. */
+static long write_overtaken(struct tree *tree, struct life *life,
                             const struct announcement *announcement)
 {
     if (announcement->forked)
         return announcement->parent ? announcement->parent->row : NO_ROW;
     struct identity identity = {life->pid, life_row(life->parent), NO_ROW,
                                 fmax(0, announcement->time_s - tree->launch_s)};
-    long row = program_write_passer_by(tree, &identity, announcement->words);
-    double unknown[SERIES_COUNT];
-    metrics_set_unknown(unknown, SERIES_COUNT);
-    program_end_passer_by(tree, row, unknown, FATE_EXECUTED);
-    return row;
+    life->overtaken_token = announcement->token;
+    life->overtaken_row = program_write_passer_by(tree, &identity, announcement->words);
+    return life->overtaken_row;
 }
 
 /* Whether the last row that the tree wrote for the process is for that program. */
@@ -115,6 +113,7 @@ long announced_row(struct lives *lives, const struct announcement *announcement,
 {
     struct tree *tree = lives->tree;
     struct life *life = account_for(lives, announcement);
+    lives_end_overtaken(lives, life, NULL);
     /* Its program has ended, and the tree is not to take the new one for it. */
     life->executes = life->was_announced;
     if (!announcement->superseded)

@@ -75,6 +75,25 @@ void lives_end_program(struct lives *lives, struct life *life, enum fate fate)
     life->row = NO_ROW;
 }
 
+void lives_end_overtaken(struct lives *lives, struct life *life, const double used[SERIES_COUNT])
+{
+    if (!life->overtaken_token)
+        return;
+    double values[SERIES_COUNT];
+    metrics_set_unknown(values, SERIES_COUNT);
+    for (int i = 0; used && life->process && i < COUNTER_COUNT; i++) {
+        double *base = &life->process->program.base[i];
+        if (used[i] >= *base) {
+            values[i] = used[i] - *base;
+            *base = used[i];
+        }
+    }
+    if (used)
+        values[METRIC_HIGH_WATER] = used[METRIC_HIGH_WATER];
+    program_end_passer_by(lives->tree, life->overtaken_row, values, FATE_EXECUTED);
+    life->overtaken_token = 0;
+}
+
 /* That much of what its children used has rows of its own. */
 static void explain(struct process *process, double cpu_s)
 {
@@ -94,6 +113,7 @@ static struct life *nearest_ancestor(const struct life *life)
 
 static void close_account(struct lives *lives, struct life *life)
 {
+    lives_end_overtaken(lives, life, NULL);
     if (!life->process && life->was_announced) {
         lives_end_program(lives, life, FATE_ENDED);
         double cpu_s = life->base[METRIC_CPU] + life->explained_s;

@@ -28,6 +28,10 @@ struct life {
     double peak_bytes;
     text_array words;
 
+    /* An earlier program, announced when the tree had read its successor. */
+    uint64_t overtaken_token; /* or 0 */
+    long overtaken_row;
+
     /* Only of a passer-by. A fork gets its row at its end, and only if it is worth one. */
     long row, previous_row;
     double base[COUNTER_COUNT]; /* what earlier programs' rows have */
@@ -54,6 +58,9 @@ void lives_set_inner_pid(struct lives *lives, struct life *life, pid_t parent_pi
 void lives_write_row(struct lives *lives, struct life *life);
 /* Writes the sample of a passer-by's present program. */
 void lives_end_program(struct lives *lives, struct life *life, enum fate fate);
+/* Writes the sample of its overtaken program, if it has one, and takes that off the present one's.
+ * `used` is what the process had used by that exec, with the program's peak; or NULL. */
+void lives_end_overtaken(struct lives *lives, struct life *life, const double used[SERIES_COUNT]);
 /* Takes what a process has used in all. Unknown values change nothing. */
 void lives_take_usage(struct lives *lives, struct life *life, const double used[COUNTER_COUNT]);
 /* After a drain: closes the accounts of passers-by that have gone, or at the `last` of all. */

@@ -14,7 +14,7 @@ static bool is_possible(const struct tree *tree, const double used[COUNTER_COUNT
     return used[METRIC_CPU] <= (tree->now_s + 1) * MOST_CORES;
 }
 
-static void take_usage(struct lives *lives, struct life *life, struct cursor in)
+static void take_usage(struct lives *lives, struct life *life, uint64_t token, struct cursor in)
 {
     struct usage_report report;
     if (!cursor_read(&in, &report, sizeof report))
@@ -30,7 +30,13 @@ static void take_usage(struct lives *lives, struct life *life, struct cursor in)
         return;
     struct process_status status;
     parse_status(text, &status);
-    life->peak_bytes = status.values[METRIC_HIGH_WATER];
+    used[METRIC_HIGH_WATER] = status.values[METRIC_HIGH_WATER];
+    if (token == life->overtaken_token) {
+        lives_take_usage(lives, life, used);
+        lives_end_overtaken(lives, life, used);
+        return;
+    }
+    life->peak_bytes = used[METRIC_HIGH_WATER];
     life->exited = report.exits;
     life->executes = !report.exits;
     rusage_counters(&report.children, life->children);
@@ -75,6 +81,6 @@ void reported_take(struct lives *lives, const struct agent_program *program,
     struct life *life = lives_find(lives, program->pid);
     if (life && record->kind == RECORD_REAPED)
         take_reaped(lives, life, program->inner_pid != 0, record_payload(record));
-    else if (life && life->token == program->token)
-        take_usage(lives, life, record_payload(record));
+    else if (life && (program->token == life->token || program->token == life->overtaken_token))
+        take_usage(lives, life, program->token, record_payload(record));
 }

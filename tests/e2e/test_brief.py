@@ -54,6 +54,8 @@ def test_a_program_keeps_what_it_used_before_an_exec(lab):
     # Each child's peak is its own, and the next program does not inherit it.
     assert 8 * MIB < roles["child"]["peak_memory_bytes"] < 14 * MIB
     assert roles["true"]["peak_memory_bytes"] < 6 * MIB
+    children = lab.rows("procs", "--by", "pid", "--role", "child")
+    assert sum((row["peak_memory_bytes"] or 0) > 8 * MIB for row in children) >= 8
 
 
 def test_a_long_command_with_no_file_keeps_its_start(lab):
