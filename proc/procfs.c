@@ -4,20 +4,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/kcmp.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "proc/base/call_numbers.h"
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
+#include "proc/base/newer_calls.h"
 #include "proc/base/text.h"
 
 enum { READ_BYTES = 8192, TEXT_LIMIT_BYTES = 64 << 20 };
@@ -142,15 +142,27 @@ int procfs_read_link(struct procfs *fs, pid_t pid, const char *name)
     return 0;
 }
 
+/* Where statx is missing. stat would ask the file's server, and make NFS flush the job's writes. */
+static mode_t link_type_by_name(struct procfs *fs, pid_t pid, const char *name)
+{
+    if (procfs_read_link(fs, pid, name) != 0)
+        return (mode_t)-1;
+    const char *target = fs->text.data;
+    if (*target != '/')
+        return S_IFIFO;
+    return text_after(target, "/dev/") && !text_after(target, "/dev/shm/") ? S_IFCHR : S_IFREG;
+}
+
 mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name)
 {
     struct path path;
-    struct statx status;
+    struct file_status status;
     mark_blocking_call(fs);
-    int result = statx(fs->root, locate(&path, whole_process(pid), name), AT_STATX_DONT_SYNC,
-                       STATX_TYPE, &status);
+    bool is_known = file_status_cached(fs->root, locate(&path, whole_process(pid), name), &status);
     mark_blocking_call(fs);
-    return result == 0 ? status.stx_mode & S_IFMT : (mode_t)-1;
+    if (is_known)
+        return status.mode & S_IFMT;
+    return errno == ENOSYS || errno == EPERM ? link_type_by_name(fs, pid, name) : (mode_t)-1;
 }
 
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
@@ -267,10 +279,11 @@ static bool spares_caller(enum call_trial *trial, long number)
 
 int procfs_share_memory(struct procfs *fs, pid_t a, pid_t b)
 {
+    enum { COMPARE_MEMORY = 1 }; /* KCMP_VM, which old headers lack */
     if (fs->stand_in || !spares_caller(&fs->kcmp_trial, SYS_kcmp))
         return -1;
     mark_blocking_call(fs);
-    long order = syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0);
+    long order = syscall(SYS_kcmp, a, b, COMPARE_MEMORY, 0, 0);
     mark_blocking_call(fs);
     return order < 0 ? -1 : order == 0;
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
+#include "proc/base/newer_calls.h"
 #include "proc/base/text.h"
 #include "proc/base/units.h"
 #include "proc/maps.h"
@@ -137,16 +138,14 @@ double holdings_repeated_bytes(holding_array *mappings)
 
 bool read_shared_file(struct procfs *fs, const char *path, uint64_t inode, struct shared_state *out)
 {
-    struct statx file;
+    struct file_status file;
     /* A descriptor's number may by now be that of a file on a slow server. */
-    if (statx(fs->root, path, AT_STATX_DONT_SYNC,
-              STATX_INO | STATX_BLOCKS | STATX_BTIME | STATX_MTIME, &file) != 0 ||
-        file.stx_ino != inode)
+    if (!file_status_read(fs->root, path, &file) || file.inode != inode)
         return false;
-    struct statx_timestamp made = file.stx_mask & STATX_BTIME ? file.stx_btime : file.stx_mtime;
-    *out = (struct shared_state){.bytes = (double)file.stx_blocks * BLOCK_BYTES,
-                                 .age_s = clock_seconds(CLOCK_REALTIME_COARSE) -
-                                          (double)made.tv_sec - made.tv_nsec / 1e9};
+    *out =
+        (struct shared_state){.bytes = (double)file.blocks * BLOCK_BYTES,
+                              .age_s = clock_seconds(CLOCK_REALTIME_COARSE) -
+                                       (double)file.made.tv_sec - (double)file.made.tv_nsec / 1e9};
     return true;
 }
 

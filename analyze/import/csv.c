@@ -45,7 +45,8 @@ static char *read_cell(struct csv *csv)
         csv->at++;
     if (*csv->at == '"')
         read_quoted(csv, &cell);
-    size_t length = strcspn(csv->at, (char[]){csv->delimiter, '\n', '\0'});
+    const char ends[] = {csv->delimiter, '\n', '\0'};
+    size_t length = strcspn(csv->at, ends);
     buffer_append(&cell, csv->at, length);
     csv->at += length;
     return text_copy(trimmed(cell.data));

@@ -30,7 +30,7 @@ static void add_weights(struct weights *pool, const struct weights *one)
         if (file == (long)profile->files.count)
             *array_push(&profile->files) = pool->pooled_files.texts.items[file];
         *array_push(&pool->waits) =
-            (struct wait){wait->stack + stacks, file, wait->activity, wait->seconds};
+            (struct stack_wait){wait->stack + stacks, file, wait->activity, wait->seconds};
     }
     append_numbers(&pool->seconds, &one->seconds);
     append_numbers(&pool->cpu_by_stack, &one->cpu_by_stack);

@@ -13,7 +13,7 @@
 
 const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
 
-static void add_wait(struct weights *weights, struct wait wait)
+static void add_wait(struct weights *weights, struct stack_wait wait)
 {
     const long parts[] = {wait.stack, wait.file, wait.activity};
     uint64_t key = hash_bytes(parts, sizeof parts);
@@ -65,7 +65,7 @@ static void add_sample(void *context, const struct stack_sample *sample)
         weights->spinning_s.items[sample->stack] += seconds;
     if (is_wait(sample->activity)) {
         long file = sample->file < (long)weights->profile.files.count ? sample->file : NO_ROW;
-        add_wait(weights, (struct wait){sample->stack, file, sample->activity, seconds});
+        add_wait(weights, (struct stack_wait){sample->stack, file, sample->activity, seconds});
     }
     if (!is_on_clock(weights->clock, sample->activity))
         return;

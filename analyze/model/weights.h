@@ -8,7 +8,7 @@ enum clock { CLOCK_CPU, CLOCK_WAIT, CLOCK_WALL, CLOCK_KINDS };
 extern const char *const clock_names[CLOCK_KINDS];
 
 /* The time of one stack in one kind of wait. */
-struct wait {
+struct stack_wait {
     long stack, file;
     enum activity activity;
     double seconds;
@@ -18,7 +18,7 @@ struct weights {
     struct profile profile;
     number_array seconds; /* by stack; what no stack covers has stacks of one marker */
     double total_s;
-    ARRAY(struct wait) waits;
+    ARRAY(struct stack_wait) waits;
     double activity_s[ACTIVITY_COUNT]; /* on every clock, but without what was left out */
     double left_out_s;                 /* parked threads and waiting parents */
     double cpu_s;                      /* by the CPU clocks */

@@ -36,7 +36,7 @@ static void find_main_waits(const struct weights *weights, const struct ranking_
     array_each (wait, &weights->waits) {
         profile_path(&weights->profile, wait->stack, rules->with_interpreter, &path);
         uint64_t key = path.count ? frame_key(path.items[path_owner(&path, rules)], rules->key) : 0;
-        const struct wait *best = map_pointer(out, key);
+        const struct stack_wait *best = map_pointer(out, key);
         if (!best || wait->seconds > best->seconds)
             map_set_pointer(out, key, wait);
     }
@@ -110,7 +110,7 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
             break;
         json_t *row = json_add_object(table->rows);
         add_rank(row, &ranks.items[i], weights, rules->key);
-        const struct wait *wait =
+        const struct stack_wait *wait =
             map_pointer(&main_waits, frame_key(ranks.items[i].frame, rules->key));
         if (waits) {
             json_set_text(row, "reason", wait ? activity_name(wait->activity) : NULL);

@@ -39,8 +39,9 @@ NEVER_NULL void *array_grow(void *items, size_t count, size_t *capacity, size_t 
     ((array)->count--, memmove(&(array)->items[index], &(array)->items[(index) + 1], \
                                ((array)->count - (index)) * sizeof(__typeof__(*(array)->items))))
 
-#define array_each(item, array) \
-    for (__auto_type item = (array)->items; item && item < (array)->items + (array)->count; item++)
+#define array_each(item, array)                              \
+    for (__typeof__(*(array)->items) *item = (array)->items; \
+         item && item < (array)->items + (array)->count; item++)
 
 #define array_sort(array, compare)                                                             \
     ((array)->count                                                                            \

@@ -1,17 +1,16 @@
 #include "sampler/events/ring_reader.h"
 
 #include <inttypes.h>
-#include <linux/random.h>
 #include <math.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/map.h"
+#include "proc/base/newer_calls.h"
 #include "proc/base/text.h"
 #include "proc/procfs.h"
 
@@ -35,14 +34,14 @@ uint64_t ring_reader_secret(void)
 {
     double now = clock_now();
     uint64_t secret = hash_bytes(&now, sizeof now);
-    syscall(SYS_getrandom, &secret, sizeof secret, GRND_NONBLOCK);
+    random_bytes_try(&secret, sizeof secret);
     return secret;
 }
 
 struct error *ring_reader_init(struct ring_reader *reader, double cores)
 {
     uint32_t words = choose_words(cores);
-    AUTO_CLOSE int descriptor = memfd_create(RING_NAME, MFD_CLOEXEC);
+    AUTO_CLOSE int descriptor = memory_file_create(RING_NAME);
     if (descriptor < 0 || fchmod(descriptor, 0600) != 0 ||
         ftruncate(descriptor, (off_t)ring_bytes(words)) != 0)
         return error_errno("cannot create shared memory");

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
+#include "proc/base/call_numbers.h"
 #include "unwind/agent/schedule.h"
 #include "unwind/arch/arch.h"
 #include "unwind/python/reader.h"

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/resource.h>
-#include <threads.h>
 #include <time.h>
 
 #include "unwind/agent/agent.h"
@@ -262,15 +261,16 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return result;
 }
 
-EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
+/* C11's, which glibc declares only from 2.28 on. Success is 0. */
+INTERPOSE(int, thrd_create, (pthread_t * thread, int (*function)(void *), void *argument))
 {
     struct launch *launch = prepare_launch(NULL, argument);
     if (launch)
         launch->function.standard = function;
-    if (launch && NEXT(thrd_create)(thread, start_standard, launch) == thrd_success)
-        return thrd_success;
+    if (launch && NEXT_AS(interposed_thrd_create, thrd_create)(thread, start_standard, launch) == 0)
+        return 0;
     bool exposed = abandon_launch(launch);
-    int result = NEXT(thrd_create)(thread, function, argument);
+    int result = NEXT_AS(interposed_thrd_create, thrd_create)(thread, function, argument);
     masks_hide(exposed);
     return result;
 }

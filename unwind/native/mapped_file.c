@@ -1,30 +1,21 @@
 #include "unwind/native/mapped_file.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "proc/base/file.h"
+#include "proc/base/newer_calls.h"
 
 #define NS_PER_S 1000000000U
 
 /* It asks no file server, since it is called for every stack. */
 static bool read_stamp(int descriptor, struct file_stamp *stamp, bool *is_deleted)
 {
-    struct statx known;
-    struct stat status;
-    if (statx(descriptor, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-              STATX_SIZE | STATX_MTIME | STATX_NLINK, &known) == 0) {
-        *stamp = (struct file_stamp){known.stx_size, (uint64_t)known.stx_mtime.tv_sec * NS_PER_S +
-                                                         known.stx_mtime.tv_nsec};
-        *is_deleted = !known.stx_nlink;
-        return true;
-    }
-    if (fstat(descriptor, &status) != 0)
+    struct file_status status;
+    if (!file_status_read(descriptor, "", &status))
         return false;
-    *stamp =
-        (struct file_stamp){(uint64_t)status.st_size, (uint64_t)status.st_mtim.tv_sec * NS_PER_S +
-                                                          (uint64_t)status.st_mtim.tv_nsec};
-    *is_deleted = !status.st_nlink;
+    *stamp = (struct file_stamp){status.bytes, (uint64_t)status.modified.tv_sec * NS_PER_S +
+                                                   (uint64_t)status.modified.tv_nsec};
+    *is_deleted = !status.links;
     return true;
 }
 

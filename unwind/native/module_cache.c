@@ -7,6 +7,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
+#include "proc/base/newer_calls.h"
 #include "proc/base/text.h"
 
 enum {
@@ -152,7 +153,7 @@ static struct module *from_memory(struct module_cache *cache, pid_t pid,
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > SEGMENT_LIMIT)
         return NULL;
     ssize_t length = (ssize_t)(header.e_phnum * sizeof *segments);
-    AUTO_CLOSE int descriptor = memfd_create("runprof-module", MFD_CLOEXEC);
+    AUTO_CLOSE int descriptor = memory_file_create("runprof-module");
     if (descriptor < 0 || procfs_read_memory(cache->fs, pid, mapping->file_start + header.e_phoff,
                                              segments, (size_t)length) != length)
         return NULL;
@@ -193,7 +194,7 @@ static struct module *own_vdso(struct module_cache *cache)
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (cache->vdso || !header)
         return cache->vdso;
-    int descriptor = memfd_create("runprof-vdso", MFD_CLOEXEC);
+    int descriptor = memory_file_create("runprof-vdso");
     if (descriptor >= 0 &&
         file_write_all(descriptor, header,
                        header->e_shoff + (size_t)header->e_shnum * header->e_shentsize))

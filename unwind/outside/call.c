@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
+#include "proc/base/call_numbers.h"
 #include "proc/base/text.h"
 #include "proc/base/units.h"
 #include "proc/parse.h"
