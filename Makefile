@@ -8,6 +8,7 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
+HDF5_PACKAGE ?= hdf5
 # Debian's python3-* packages serve this interpreter, whichever comes first on PATH.
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
@@ -21,11 +22,11 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 
 package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 # The libraries' own headers are not ours to warn about.
-INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 hdf5 jansson zlib sqlite3 libpcre2-8 libutf8proc))
+INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 $(HDF5_PACKAGE) jansson zlib sqlite3 libpcre2-8 libutf8proc))
 
 # The shared HDF5 library costs 8 ms and 8 MiB at every start; the archive costs a tenth of that.
-HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L hdf5))))
-HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs hdf5))
+HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L $(HDF5_PACKAGE)))))
+HDF5_LIBRARIES := $(if $(HDF5_ARCHIVE),$(HDF5_ARCHIVE) -l:libsz.a -l:libaec.a,$(call package,--libs $(HDF5_PACKAGE)))
 # Likewise, Debian's shared libproc2 loads seven libraries that nothing here uses.
 PROC_ARCHIVE := $(wildcard $(call package,--variable=libdir libproc2)/libproc2.a)
 UTF8_ARCHIVE := $(wildcard $(call package,--variable=libdir libutf8proc)/libutf8proc.a)
@@ -43,7 +44,9 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 SHARED := $(call objects,$(call sources,proc writer))
 SAMPLER := $(call objects,$(call sources,sampler) unwind/program_kind.c)
 ANALYZE := $(call objects,$(call sources,analyze))
-ARCH_SOURCE := $(wildcard unwind/arch/$(shell uname -m).c)
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH_SOURCE := $(wildcard unwind/arch/$(MACHINE).c)
+AGENT_VERSIONS := $(wildcard unwind/arch/$(MACHINE).map)
 UNWIND := $(call objects,$(filter-out unwind/agent/% unwind/arch/% unwind/program_kind.c,$(call sources,unwind)) $(ARCH_SOURCE))
 AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
 	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c)
@@ -81,10 +84,10 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
 # that an old libc lacks. Before glibc 2.34, threads and dlsym were in libraries of their own.
-$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT) unwind/arch/versions.map
+$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT) $(AGENT_VERSIONS)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete -Wl,--version-script=unwind/arch/versions.map -o $@ $(AGENT) \
+	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete $(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(AGENT) \
 	    -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2
 
 $(BUILD)/agent/%.o: %.c

@@ -1,6 +1,6 @@
 # The targets that build and run tests. TESTS narrows pytest: make test TESTS='-k memory'.
 
-WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -Wall -Wextra -pthread
+WORKLOAD_FLAGS := -D_GNU_SOURCE -O2 -g -fomit-frame-pointer -Wall -Wextra $(if $(WERROR),-Werror) -pthread
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 UNITS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*.c))
 TESTABLE := $(filter-out %/main.o,$(SHARED) $(SAMPLER) $(ANALYZE))
@@ -32,7 +32,7 @@ $(BUILD)/support/generate $(BUILD)/support/replay $(BUILD)/support/fuzzer:
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
 
 .SECONDARY:
-.PHONY: test-platforms check-platforms
+.PHONY: test-platforms check-platforms arm64 guest-programs
 .PHONY: test-programs check show-demo run-linters bench run-bench fuzz
 test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(BUILD)/support/generate $(BUILD)/support/replay
 	@:
@@ -57,7 +57,17 @@ check:
 test-platforms:
 	@$(WITH) "build test platforms" $(MAKE) check-platforms
 
-check-platforms:
+guest-programs: programs $(WORKLOADS)
+	@:
+
+# Cross-builds into $(BUILD)/arm64.
+arm64:
+	@root=$$(tests/platforms/fetch.sh root arm64) && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$root/usr/lib/aarch64-linux-gnu/pkgconfig \
+	$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) BUILD=$(BUILD)/arm64 CC="aarch64-linux-gnu-gcc-12 --sysroot=$$root" \
+	    HDF5_PACKAGE=hdf5-serial SANITIZE= WERROR=1 guest-programs
+
+check-platforms: arm64
 	@$(MAKE) -j$(JOBS) test-programs
 	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 2 tests/platforms $(PLATFORM_TESTS)
 

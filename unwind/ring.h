@@ -158,7 +158,10 @@ enum stand_down_reason {
 static inline size_t ring_header_bytes(uint32_t words)
 {
     size_t bytes = sizeof(struct ring) + words * sizeof(struct word_state);
-    return (bytes + RING_BLOCK_BYTES - 1) / RING_BLOCK_BYTES * RING_BLOCK_BYTES;
+    /* Whole pages, so that a process can unmap some of the words. */
+    size_t unit = RING_BLOCK_BYTES > (int)ARCH_LARGEST_PAGE_BYTES ? RING_BLOCK_BYTES
+                                                                  : ARCH_LARGEST_PAGE_BYTES;
+    return (bytes + unit - 1) / unit * unit;
 }
 
 static inline size_t ring_bytes(uint32_t words)

@@ -148,10 +148,11 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     const struct unwinder_interface *interface = library ? dlsym(library, UNWINDER_SYMBOL) : NULL;
     if (!interface) {
-        AUTO_FREE char *message = text_format("no stacks can be sampled (they need x86-64 and the "
-                                              "whole installation): %s; all else is "
-                                              "recorded",
-                                              dlerror());
+        AUTO_FREE char *message =
+            text_format("no stacks can be sampled (they need x86-64 or aarch64, and the "
+                        "whole installation): %s; all else is "
+                        "recorded",
+                        dlerror());
         recorder_warn(tree->recorder, "stacks-unavailable", "%s", message);
         notices_say(&(struct notices){is_silent}, "stacks-unavailable", message);
         return NULL;

@@ -92,7 +92,7 @@ static void limited_address_space(char **arguments)
     char text[64] = "";
     CHECK(sizes && fgets(text, sizeof text, sizes) && (pages = strtol(text, NULL, 10)));
     fclose(sizes);
-    rlim_t bytes = (rlim_t)pages * 4096 + (240 << 20);
+    rlim_t bytes = (rlim_t)pages * (rlim_t)getpagesize() + (240 << 20);
     CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){bytes, bytes}) == 0);
     in_four_threads(compute);
     void *volatile block = malloc(150 << 20);
@@ -267,12 +267,18 @@ static void late_python(char **arguments)
     exit(((int (*)(int, char **))dlsym(library, "Py_BytesMain"))(3, arguments + 1));
 }
 
+#ifdef __aarch64__
+#define PAUSE "isb"
+#else
+#define PAUSE "pause"
+#endif
+
 static void spin_lock(char **arguments)
 {
     (void)arguments;
     while (now(CLOCK_THREAD_CPUTIME_ID) < 0.5)
         for (int i = 0; i < 10000; i++)
-            __builtin_ia32_pause();
+            __asm__ volatile(PAUSE);
 }
 
 /* waits COUNT: that many short waits with no retry, and work between them. */

@@ -96,11 +96,17 @@ static sigset_t some_mask(void)
     return set;
 }
 
+#ifdef __aarch64__
+#define STACK_POINTER sp
+#else
+#define STACK_POINTER gregs[REG_RSP]
+#endif
+
 static void on_signal(int number, siginfo_t *info, void *untyped)
 {
     const ucontext_t *context = untyped;
     const char *here = __builtin_frame_address(0);
-    uintptr_t below = (uintptr_t)context->uc_mcontext.gregs[REG_RSP] - (uintptr_t)here;
+    uintptr_t below = (uintptr_t)context->uc_mcontext.STACK_POINTER - (uintptr_t)here;
     SAY("handler %d %d area %d %s\n", number, info->si_code, area_of(here),
         area_of(here) < 0 && below > 32 << 10 ? "astray" : "");
     describe();

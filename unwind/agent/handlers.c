@@ -16,7 +16,7 @@ struct delivery {
     sighandler_t handler;
 };
 
-struct delivery handlers_deliver(int number, uintptr_t frame, ucontext_t *context);
+struct delivery handlers_deliver(int number, uintptr_t frame, uintptr_t evidence);
 ARCH_SIGNAL_WRAPPER(handlers_wrapper, handlers_deliver);
 
 sighandler_t handlers_moved(int number)
@@ -42,29 +42,29 @@ sighandler_t handlers_wrap(int number, const struct sigaction *action)
 static void
 deliver_beneath(ucontext_t *context) /* NOLINT(misc-no-recursion): once for each signal */
 {
-    struct arch_handler_call call = arch_handler_call(context);
-    if (call.instruction != (uintptr_t)handlers_wrapper)
+    if (arch_instruction(context) != (uintptr_t)handlers_wrapper)
         return;
     masks_reopen_saved(&context->uc_sigmask);
-    struct delivery delivery = handlers_deliver(call.number, call.frame, call.context);
+    struct delivery delivery = handlers_deliver(
+        arch_handler_signal(context), arch_stack_pointer(context), arch_handler_evidence(context));
     arch_redirect_handler_call(context, delivery.shift, (uintptr_t)delivery.handler);
 }
 
 struct delivery handlers_deliver(int number, uintptr_t frame,
-                                 ucontext_t *context) /* NOLINT(misc-no-recursion) */
+                                 uintptr_t evidence) /* NOLINT(misc-no-recursion) */
 {
     struct delivery delivery = {0, moved[number]};
     stack_t ours = this_thread.own_stack, jobs = this_thread.signal_stack;
-    bool is_from_kernel = (uintptr_t)context == frame + sizeof(void *);
+    ucontext_t *context = arch_signal_context(frame, evidence);
     /* A wait such as sigsuspend lends the handler a mask that we have not seen. */
-    if (is_from_kernel && arch_call_result(context) == -EINTR)
+    if (context && arch_call_result(context) == -EINTR)
         masks_reopen();
-    if (agent.handlers_stay_put || !is_from_kernel || !stack_holds(ours, frame))
+    if (agent.handlers_stay_put || !context || !stack_holds(ours, frame))
         return delivery;
-    uintptr_t interrupted = arch_handler_call(context).frame;
+    uintptr_t interrupted = arch_stack_pointer(context);
     uintptr_t end = stack_holds(ours, interrupted) ? interrupted : stack_top(ours);
     deliver_beneath(context);
-    interrupted = arch_handler_call(context).frame;
+    interrupted = arch_stack_pointer(context);
     if (stack_holds(ours, interrupted))
         return delivery;
     bool switches = wants_signal_stack[number] && jobs.ss_size && !stack_holds(jobs, interrupted);

@@ -35,9 +35,10 @@ static size_t copy_stack(void *to, uintptr_t from, size_t length, bool is_own)
         read_own(NULL, &(struct iovec){to, length}, &(struct iovec){(void *)from, length}, 1);
     if (count > 0 || count == -EFAULT)
         return count > 0 ? (size_t)count : 0;
-    uintptr_t end = from - from % ARCH_PAGE_BYTES, last = is_own ? from + length : from + 1;
+    uintptr_t end = from - from % ARCH_SMALLEST_PAGE_BYTES,
+              last = is_own ? from + length : from + 1;
     while (end < last && is_readable(end))
-        end += ARCH_PAGE_BYTES;
+        end += ARCH_SMALLEST_PAGE_BYTES;
     size_t readable = end > from ? end - from : 0;
     length = readable < length ? readable : length;
     memcpy(to, (const void *)from, length);
@@ -73,8 +74,8 @@ static bool sampler_is_gone(void)
  */
 static uintptr_t copy_start(uintptr_t stack_pointer)
 {
-    uintptr_t into_page = stack_pointer % ARCH_PAGE_BYTES;
-    return stack_pointer - (into_page < ARCH_RED_ZONE_BYTES ? into_page : ARCH_RED_ZONE_BYTES);
+    uintptr_t into_page = stack_pointer % ARCH_SMALLEST_PAGE_BYTES;
+    return stack_pointer - (into_page > ARCH_RED_ZONE_BYTES ? ARCH_RED_ZONE_BYTES : into_page);
 }
 
 static void send_sample(const ucontext_t *context, uint32_t periods)

@@ -6,7 +6,7 @@
 #include "unwind/agent/agent.h"
 
 enum {
-    GUARD_BYTES = ARCH_PAGE_BYTES,
+    GUARD_BYTES = ARCH_LARGEST_PAGE_BYTES,
     /* The kernel's frame alone can take 11 KB, and a handler of the job's stays here if it came
      * while another was being moved. */
     STACK_BYTES = 128 << 10,

@@ -1,6 +1,7 @@
 /* All that depends on the processor. An architecture is a header of constants and inline functions,
  * which the agent uses too, and a source file that reads machine code for the unwinder. Both are
- * named as `uname -m` prints it; x86_64.h says what each of the header's names means. */
+ * named as `uname -m` prints it, as is the agent's version script if it needs one. x86_64.h says
+ * what each of the header's names means. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,6 +10,8 @@
 
 #if defined(__x86_64__)
 #include "unwind/arch/x86_64.h"
+#elif defined(__aarch64__)
+#include "unwind/arch/aarch64.h"
 #else
 #include "unwind/arch/unsupported.h"
 #endif

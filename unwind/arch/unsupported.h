@@ -11,7 +11,7 @@
 #define ARCH_ELF_MACHINE EM_NONE
 #define ARCH_LOADER_NAME "/ld-linux"
 
-enum { REGISTER_COUNT = 1 };
+enum { REGISTER_COUNT = 1, ARCH_LARGEST_PAGE_BYTES = 64 << 10 };
 
 static inline uint64_t arch_instruction(const ucontext_t *context)
 {

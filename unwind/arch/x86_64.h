@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/syscall.h>
@@ -11,7 +12,7 @@
 #define ARCH_LOADER_NAME "/ld-linux-x86-64.so.2"
 /* The version of the symbols that glibc has had from the start. */
 #define ARCH_FIRST_GLIBC "GLIBC_2.2.5"
-/* Only where posix_spawn has a second version. Both are listed in versions.map. */
+/* Only where posix_spawn has a second version. Both are listed in x86_64.map. */
 #define ARCH_NEWER_SPAWN_GLIBC "GLIBC_2.15"
 
 enum {
@@ -19,9 +20,14 @@ enum {
     REGISTER_FRAME = 6,
     REGISTER_STACK = 7,
     REGISTER_INSTRUCTION = 16,
+    REGISTER_LINK = REGISTER_INSTRUCTION, /* that from which the rules take a return address */
     REGISTER_COUNT = 17,
 
-    ARCH_PAGE_BYTES = 4096,
+    /* Whether a call leaves its return address in a register, and not on the stack. */
+    ARCH_HAS_LINK_REGISTER = false,
+    /* The kernel's choice lies between these. */
+    ARCH_SMALLEST_PAGE_BYTES = 4096,
+    ARCH_LARGEST_PAGE_BYTES = 4096,
     ARCH_RED_ZONE_BYTES = 128,       /* below the stack pointer, and still the function's own */
     ARCH_RETURN_ADDRESS_OFFSET = 8,  /* from the frame pointer */
     ARCH_PTHREAD_TID_OFFSET = 0x2d0, /* in glibc's struct pthread */
@@ -66,12 +72,18 @@ static inline long arch_call_result(const ucontext_t *context)
     return (long)context->uc_mcontext.gregs[REG_RAX];
 }
 
-/* As pthread_self, with no call. */
+/* As pthread_self. */
 static inline uintptr_t arch_thread_handle(void)
 {
     uintptr_t handle;
     __asm__("mov %%fs:0, %0" : "=r"(handle));
     return handle;
+}
+
+/* Without the signature that pointer authentication puts in a return address. */
+static inline uint64_t arch_plain_address(uint64_t address)
+{
+    return address;
 }
 
 /* As memcpy and memset, in a form that the compiler cannot turn into calls of them. */
@@ -85,18 +97,27 @@ static inline void arch_fill_bytes(void *to, int byte, size_t length)
     __asm__ volatile("rep stosb" : "+D"(to), "+c"(length) : "a"(byte) : "memory");
 }
 
-/* What a context holds if it was interrupted at the first instruction of a signal handler. */
-struct arch_handler_call {
-    uintptr_t instruction, frame; /* the instruction pointer and the stack pointer */
-    int number;
-    ucontext_t *context;
-};
-
-static inline struct arch_handler_call arch_handler_call(const ucontext_t *context)
+/* The context in a handler's signal frame, or NULL if it was not the kernel that called it. `frame`
+ * is the handler's first stack pointer, and `evidence` its third argument. */
+static inline ucontext_t *arch_signal_context(uintptr_t frame, uintptr_t evidence)
 {
-    const greg_t *registers = context->uc_mcontext.gregs;
-    return (struct arch_handler_call){(uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP],
-                                      (int)registers[REG_RDI], (ucontext_t *)registers[REG_RDX]};
+    return evidence == frame + sizeof(void *) ? (ucontext_t *)evidence : NULL;
+}
+
+static inline uintptr_t arch_stack_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* What a context holds if it was interrupted at the first instruction of a signal handler. */
+static inline int arch_handler_signal(const ucontext_t *context)
+{
+    return (int)context->uc_mcontext.gregs[REG_RDI];
+}
+
+static inline uintptr_t arch_handler_evidence(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RDX];
 }
 
 /* Makes such a context start another handler, on a frame that has moved. */
@@ -117,7 +138,7 @@ static inline void arch_shift_signal_frame(ucontext_t *context, intptr_t shift)
         context->uc_mcontext.fpregs = (fpregset_t)((char *)context->uc_mcontext.fpregs + shift);
 }
 
-/* Defines a signal handler that calls `deliver(number, frame, context)`. That returns how far it
+/* Defines a signal handler that calls `deliver(number, frame, evidence)`. That returns how far it
  * has moved the frame, and a handler, which then starts as if the kernel had called it there. */
 // clang-format off
 #define ARCH_SIGNAL_WRAPPER(name, deliver)                                          \

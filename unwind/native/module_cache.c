@@ -230,7 +230,7 @@ static bool find_bias(const struct module *module, struct mapping *mapping)
 {
     bool found = mapping->from_agent;
     array_each (segment, &module->segments) {
-        uint64_t first_page = segment->offset - segment->offset % ARCH_PAGE_BYTES;
+        uint64_t first_page = segment->offset - segment->offset % (uint64_t)getpagesize();
         if (!mapping->from_agent && segment->executable && mapping->file_offset >= first_page &&
             mapping->file_offset < segment->offset + segment->file_size) {
             mapping->bias =
