@@ -83,12 +83,12 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 	@$(LINK) -shared -o $@ $^ $(UNWIND_LIBRARIES) -lm -pthread
 
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
-# that an old libc lacks. Before glibc 2.34, threads and dlsym were in libraries of their own.
+# that an old libc lacks. Before glibc 2.34, threads, timers and dlsym were in libraries of their own.
 $(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT) $(AGENT_VERSIONS)
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete $(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(AGENT) \
-	    -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2
+	    -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2 -l:librt.so.1
 
 $(BUILD)/agent/%.o: %.c
 	@mkdir -p $(@D)

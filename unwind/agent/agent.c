@@ -120,7 +120,6 @@ void agent_start(void)
         return;
     int saved = errno;
     next_find_all();
-    exec_prepare();
     errno = saved;
     agent.sandboxed = seccomp_has_untried_filter();
     if (agent.sandboxed)

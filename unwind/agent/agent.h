@@ -23,6 +23,11 @@
 #define INTERPOSE(result, name, parameters)                      \
     EXPORTED result interposed_##name parameters __asm__(#name); \
     result interposed_##name parameters
+/* Exports a function only to callers of one version, such as "name@GLIBC_2.3.3"; "@@" marks the
+ * default. The architecture's map must list the version. */
+#define EXPORT_VERSION(function, label, symbol)                                        \
+    EXPORTED __typeof__(function) versioned_##label __attribute__((alias(#function))); \
+    __asm__(".symver versioned_" #label "," symbol)
 #define THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
 
 /* The oldest versions, so that a job with an old libc, as in a container, can load us. */
@@ -93,18 +98,21 @@ static inline bool stack_holds(stack_t stack, uintptr_t stack_pointer)
 /* next.c. NEXT gives the function that we stand in front of. */
 struct next_function {
     const char *name;
+    const char *version, *other_version; /* where glibc has two that differ */
     void *_Atomic address;
 };
 void *next_find(struct next_function *function);
 void next_find_all(void);
-#define NEXT_FUNCTION(variable, name) \
-    struct next_function variable __attribute__((section("next_functions"), aligned(16))) = {#name}
-#define NEXT_AS(alike, name)                        \
-    ({                                              \
-        static NEXT_FUNCTION(function_, name);      \
-        (__typeof__(alike) *)next_find(&function_); \
+#define NEXT_FUNCTION(variable, name, ...) \
+    struct next_function variable          \
+        __attribute__((section("next_functions"), aligned(16))) = {#name, __VA_ARGS__}
+#define NEXT_AS(alike, name, ...)                           \
+    ({                                                      \
+        static NEXT_FUNCTION(function_, name, __VA_ARGS__); \
+        (__typeof__(alike) *)next_find(&function_);         \
     })
 #define NEXT(name) NEXT_AS(name, name)
+#define NEXT_OF_VERSION(name, version, other_version) NEXT_AS(name, name, version, other_version)
 
 /* agent.c */
 void agent_start(void);
@@ -192,6 +200,3 @@ bool sample_await_quiet(void);
 
 /* modules.c */
 void modules_publish(void);
-
-/* exec.c */
-void exec_prepare(void);

@@ -2,7 +2,6 @@
  * preload if it could not use it, or would only list it. All of this may run after vfork, so it
  * uses only the stack. */
 #include <alloca.h>
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -190,26 +189,11 @@ LIST_FORM(execle, EXECVE, true)
 #ifdef ARCH_NEWER_SPAWN_GLIBC
 
 /* glibc's first posix_spawn hands a file that is no program to sh, and its second refuses it. Each
- * caller must reach the one that it was linked to, but which one dlsym finds depends on the
- * release. dlvsym alone will not do: it passes over other interposers, such as a sanitizer's. */
-static void *next_of_version(void *_Atomic *cache, const char *name, const char *version,
-                             const char *other_version)
-{
-    if (!*cache) {
-        void *next = dlsym(RTLD_NEXT, name);
-        *cache = next == dlvsym(RTLD_NEXT, name, other_version) ? dlvsym(RTLD_NEXT, name, version)
-                                                                : next;
-    }
-    return *cache;
-}
-
-#define FIRST_OF(name) \
-    next_of_version(&first_##name, #name, ARCH_FIRST_GLIBC, ARCH_NEWER_SPAWN_GLIBC)
-#define NEWER_OF(name) \
-    next_of_version(&newer_##name, #name, ARCH_NEWER_SPAWN_GLIBC, ARCH_FIRST_GLIBC)
+ * caller must reach the one that it was linked to. */
+#define FIRST_OF(name) NEXT_OF_VERSION(name, ARCH_FIRST_GLIBC, ARCH_NEWER_SPAWN_GLIBC)
+#define NEWER_OF(name) NEXT_OF_VERSION(name, ARCH_NEWER_SPAWN_GLIBC, ARCH_FIRST_GLIBC)
 
 #define BOTH_VERSIONS(name, how)                                                 \
-    static void *_Atomic first_##name, *_Atomic newer_##name;                    \
     SPAWN_FORM(versioned_first_##name, how, FIRST_OF(name))                      \
     SPAWN_FORM(versioned_newer_##name, how, NEWER_OF(name))                      \
     __asm__(".symver versioned_first_" #name "," #name "@" ARCH_FIRST_GLIBC "\n" \
@@ -218,21 +202,9 @@ static void *next_of_version(void *_Atomic *cache, const char *name, const char 
 BOTH_VERSIONS(posix_spawn, SPAWN);
 BOTH_VERSIONS(posix_spawnp, SPAWNP);
 
-void exec_prepare(void)
-{
-    FIRST_OF(posix_spawn);
-    NEWER_OF(posix_spawn);
-    FIRST_OF(posix_spawnp);
-    NEWER_OF(posix_spawnp);
-}
-
 #else
 
 SPAWN_FORM(posix_spawn, SPAWN, NEXT(posix_spawn))
 SPAWN_FORM(posix_spawnp, SPAWNP, NEXT(posix_spawnp))
-
-void exec_prepare(void)
-{
-}
 
 #endif

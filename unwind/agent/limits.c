@@ -132,12 +132,26 @@ static bool make_way(bool was_refused, int errno_before)
     return true;
 }
 
-EXPORTED int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer)
+#ifdef ARCH_NEWER_TIMER_GLIBC
+#define NEXT_TIMER_CREATE NEXT_OF_VERSION(timer_create, ARCH_NEWER_TIMER_GLIBC, ARCH_FIRST_GLIBC)
+#else
+#define NEXT_TIMER_CREATE NEXT(timer_create)
+#endif
+
+static int create_timer(clockid_t clock, struct sigevent *event, timer_t *timer)
 {
-    __typeof__(timer_create) *real = NEXT(timer_create);
+    __typeof__(timer_create) *real = NEXT_TIMER_CREATE;
     int saved = errno, result = real(clock, event, timer);
     return make_way(result != 0 && errno == EAGAIN, saved) ? real(clock, event, timer) : result;
 }
+
+#ifdef ARCH_NEWER_TIMER_GLIBC
+/* The first version has another timer_t, so its callers go past us. */
+EXPORT_VERSION(create_timer, timer_in_librt, "timer_create@" ARCH_NEWER_TIMER_GLIBC);
+EXPORT_VERSION(create_timer, timer_in_libc, "timer_create@@GLIBC_2.34");
+#else
+EXPORTED __typeof__(timer_create) timer_create __attribute__((alias("create_timer")));
+#endif
 
 EXPORTED int sigqueue(pid_t pid, int number, const union sigval value)
 {

@@ -10,10 +10,20 @@ extern struct next_function first[] __asm__("__start_next_functions")
 extern struct next_function end[] __asm__("__stop_next_functions")
     __attribute__((visibility("hidden")));
 
+/* Of two versions, dlsym finds the first before glibc 2.36, and the default one since. dlvsym alone
+ * will not do: it passes over other interposers, such as a sanitizer's. */
+static void *look_up(const struct next_function *function)
+{
+    void *next = dlsym(RTLD_NEXT, function->name);
+    if (function->version && next == dlvsym(RTLD_NEXT, function->name, function->other_version))
+        return dlvsym(RTLD_NEXT, function->name, function->version);
+    return next;
+}
+
 void *next_find(struct next_function *function)
 {
     if (!function->address)
-        function->address = dlsym(RTLD_NEXT, function->name);
+        function->address = look_up(function);
     return function->address;
 }
 

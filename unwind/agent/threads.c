@@ -262,15 +262,19 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 }
 
 /* C11's, which glibc declares only from 2.28 on. Success is 0. */
-INTERPOSE(int, thrd_create, (pthread_t * thread, int (*function)(void *), void *argument))
+static int create_standard_thread(pthread_t *thread, int (*function)(void *), void *argument)
 {
     struct launch *launch = prepare_launch(NULL, argument);
     if (launch)
         launch->function.standard = function;
-    if (launch && NEXT_AS(interposed_thrd_create, thrd_create)(thread, start_standard, launch) == 0)
+    if (launch && NEXT_AS(create_standard_thread, thrd_create)(thread, start_standard, launch) == 0)
         return 0;
     bool exposed = abandon_launch(launch);
-    int result = NEXT_AS(interposed_thrd_create, thrd_create)(thread, function, argument);
+    int result = NEXT_AS(create_standard_thread, thrd_create)(thread, function, argument);
     masks_hide(exposed);
     return result;
 }
+
+/* With no default version: on an older glibc, the job may bring its own, or ask if there is one. */
+EXPORT_VERSION(create_standard_thread, thread_in_libpthread, "thrd_create@GLIBC_2.28");
+EXPORT_VERSION(create_standard_thread, thread_in_libc, "thrd_create@GLIBC_2.34");

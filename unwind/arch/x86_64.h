@@ -14,6 +14,8 @@
 #define ARCH_FIRST_GLIBC "GLIBC_2.2.5"
 /* Only where posix_spawn has a second version. Both are listed in x86_64.map. */
 #define ARCH_NEWER_SPAWN_GLIBC "GLIBC_2.15"
+/* Likewise for timer_create. */
+#define ARCH_NEWER_TIMER_GLIBC "GLIBC_2.3.3"
 
 enum {
     /* The general registers in DWARF's order, and then the instruction pointer. */
