@@ -29,4 +29,4 @@ deb:
 	@$(WITH) "build package" packaging/deb.sh $(VERSION) $(BUILD)
 
 tarball: dist
-	@$(WITH) "build package" packaging/tarball.sh $(VERSION) $(BUILD)
+	@packaging/tarball.sh $(VERSION) $(BUILD)
