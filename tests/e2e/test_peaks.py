@@ -8,7 +8,7 @@ import uuid
 import pytest
 from pytest import approx
 
-from harness import MIB, PYTHON, RUNPROF, TRUTH, WORKLOADS
+from harness import MIB, PYTHON, RUNPROF, SANITIZED, TRUTH, WORKLOADS
 
 PEAKS = WORKLOADS / "peaks"
 # What the interpreter itself holds, at most.
@@ -63,7 +63,8 @@ def test_anonymous_slices_are_given_a_bound(lab):
 @pytest.mark.parametrize("kind", ["memfd", "anonymous"])
 def test_shared_memory_that_is_never_filled_is_not_counted(lab, kind):
     run = lab.record(PEAKS, "slices", kind, 0)
-    assert peak_mib(run) < 5 and not run.warnings
+    # The command starts as a fork of runprof, which a sanitizer makes larger.
+    assert peak_mib(run) < (12 if SANITIZED else 5) and not run.warnings
 
 
 @pytest.mark.usefixtures("shm_path")
