@@ -30,7 +30,7 @@ TIMEOUT_S = 120
 # Root sees what others cannot; this takes that away.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
 SYSTEM_CALLS = {"flock": 73, "ptrace": 101, "perf_event_open": 298, "process_vm_readv": 310,
-                "kcmp": 312}
+                "kcmp": 312, "getrandom": 318, "memfd_create": 319, "statx": 332}
 
 
 def forbidding(action, *calls):
