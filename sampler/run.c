@@ -8,6 +8,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "sampler/info/context.h"
+#include "sampler/info/cores.h"
 #include "sampler/info/run_warnings.h"
 #include "sampler/last_rows.h"
 #include "sampler/launch/attach.h"
@@ -59,7 +60,11 @@ static struct error *open_recording(const struct options *options, json_t *descr
     struct destination destination = {options->no_record, file, options->store,
                                       options->journal_directory, quiet};
     TRY(recorder_open(&run.recorder, description, &destination));
-    return output_open(&run.output, options, json ? json : options->json, quiet, description);
+    AUTO_FREE char *text = options->output && !options->append
+                               ? rank_info_own_file(&run.rank_info, options->output)
+                               : NULL;
+    return output_open(&run.output, options, text ? text : options->output,
+                       json ? json : options->json, quiet, description);
 }
 
 static struct error *learn_command(const struct options *options)
@@ -89,6 +94,7 @@ static struct error *prepare(const struct options *options)
     run.kills_before = allocation_oom_kills(&run.allocation);
     run.description =
         context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation);
+    cores_describe(run.description, &run.fs, options->pid ? NULL : &run.rank_info);
     TRY(open_recording(options, run.description));
     if (no_proc)
         recorder_warn(&run.recorder, "no-proc", "%s", no_proc->message);
@@ -98,7 +104,7 @@ static struct error *prepare(const struct options *options)
     monitor_init(monitor, options, &run.job, &run.fs, &run.recorder);
     struct tree *tree = &monitor->tree;
     tree_init(tree, &run.fs, &run.recorder, &run.secrets);
-    tree->shared.has_peers = run.rank_info.rank > 0 || run.rank_info.ranks > 1;
+    tree->shared.has_peers = rank_info_has_peers(&run.rank_info);
     tree->adopter = options->pid ? 0 : getpid();
     /* A shell that execs us leaves us its children, and one that we attach to has us as a child. */
     tree->lacks_children_files = procfs_list_children(&run.fs, (struct task_id){getpid(), getpid()},

@@ -24,6 +24,7 @@ struct plan {
     double memory_bytes, usable_bytes, cores;
     struct buffer names;
     json_t *requests;
+    bool misses_work;
 };
 
 static const struct answer_column columns[] = {
@@ -93,6 +94,13 @@ static struct error *add_part(const struct request *request, const char *operand
     }
     AUTO_RUN struct run run;
     TRY(run_open(&run, text, request, answer));
+    if (summary_has_warning(run.summary, "launcher")) {
+        plan->misses_work = true;
+        answer_warn(answer, "launcher",
+                    "%s had work done elsewhere, which its recording leaves out. Record it again "
+                    "with runprof inside the launcher, as in: srun runprof COMMAND",
+                    json_text_at(run.summary, "name"));
+    }
     struct demand_part *part = array_push(&plan->mix);
     part->count = (double)count;
     TRY(demand_read(&run, &part->demand));
@@ -221,8 +229,12 @@ struct error *ask_capacity(const struct request *request, struct answer *answer)
     size_t parts = request->operands.count ? request->operands.count : 1;
     for (size_t i = 0; !error && i < parts; i++)
         error = add_part(request, request_operand(request, i, "last"), &plan, answer);
-    if (!error)
+    if (!error && plan.misses_work) {
+        json_array_clear(plan.requests);
+        answer_title(answer, "How many copies of %s fit is unknown", plan.names.data);
+    } else if (!error) {
         add_plan(&plan, answer);
+    }
     array_free(&plan.mix);
     buffer_deinit(&plan.names);
     return error;

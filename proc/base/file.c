@@ -86,6 +86,14 @@ struct error *file_make_directories(const char *path)
     return error_errno("cannot create %s", path);
 }
 
+bool file_is_stream(const char *path)
+{
+    struct stat status;
+    if (text_after(path, "/dev/std") || text_after(path, "/dev/fd/") || strstr(path, "/self/fd/"))
+        return true;
+    return stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+}
+
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;

@@ -22,6 +22,8 @@ MUST_CHECK struct error *file_write(const char *path, const struct buffer *bytes
 /* Like mkdir -p. New directories are private to the user. */
 MUST_CHECK struct error *file_make_directories(const char *path);
 bool file_exists(const char *path);
+/* Whether it names a device, a pipe or an open descriptor, which writers may well share. */
+bool file_is_stream(const char *path);
 /* The allocated directory part of a path. */
 NEVER_NULL char *file_directory(const char *path);
 

@@ -4,10 +4,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "proc/base/claim.h"
 #include "proc/base/clock.h"
+#include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/node.h"
-#include "sampler/info/cores.h"
 #include "sampler/info/git.h"
 #include "writer/journal/journal_liveness.h"
 #include "writer/parse/role.h"
@@ -81,7 +82,6 @@ json_t *context_describe(const struct options *options, const text_array *comman
                               json_stringn(*setting, strcspn(*setting, "=")));
     summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
     describe_machine(summary, fs, allocation);
-    cores_describe(summary, options->pid != 0);
     describe_place(summary, secrets, fs, (pid_t)options->pid);
     json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
     json_set_number(json_section(summary, "sampling"), "idle_below_percent",
@@ -95,12 +95,9 @@ struct error *context_expand(const char *pattern, const json_t *summary,
 {
     AUTO_BUFFER struct buffer path = {0};
     AUTO_FREE char *ranked = NULL;
-    if ((rank_info->ranks > 1 || rank_info->rank > 0) && !strstr(pattern, "%r") &&
-        !strstr(pattern, "%p")) {
-        const char *dot = strrchr(text_basename(pattern), '.');
-        int stem = (int)(dot ? (size_t)(dot - pattern) : strlen(pattern));
-        pattern = ranked = text_format("%.*s.%%r%s", stem, pattern, pattern + stem);
-    }
+    if (rank_info_has_peers(rank_info) && !strstr(pattern, "%r") && !strstr(pattern, "%p") &&
+        !file_is_stream(pattern))
+        pattern = ranked = claim_other_name(pattern, "%r");
     for (const char *c = pattern; *c; c++) {
         bool is_code = *c == '%';
         if (is_code)

@@ -1,16 +1,23 @@
 /* Where in a parallel job this run is, as its launcher's variables tell. */
 #pragma once
 
-#include "proc/procfs.h"
+#include "sampler/info/launchers.h"
 #include "writer/json.h"
 
 struct rank_info {
-    char *job, *step, *node; /* NULL where there is none */
-    long rank, ranks;        /* -1 and 0 where unknown */
+    const struct launcher *launcher; /* NULL unless this is a rank */
+    char *job, *step, *node;         /* NULL where there is none */
+    long rank, ranks;                /* -1 and 0 where unknown */
+    long ranks_on_node;              /* 0 where unknown */
 };
 
 void rank_info_find(struct procfs *fs, struct rank_info *out);
-/* Also adds Cylc's workflow and task. Tags that are there already stay. */
+bool rank_info_has_peers(const struct rank_info *rank_info);
+/* Among several ranks, the name gets the rank before its extension, unless a script has put it
+ * there already. Allocated. */
+NEVER_NULL char *rank_info_own_file(const struct rank_info *rank_info, const char *path);
+/* Also adds a job array's element, and Cylc's workflow and task. Tags that are there already stay.
+ */
 void rank_info_add_tags(const struct rank_info *rank_info, json_t *tags);
 
 /* Checks a list such as 0,8-11 or "all", and says whether the rank is in it. With no list, a large

@@ -5,3 +5,5 @@
 
 /* For a command such as srun or ssh, which has the work done by processes that are not its own. */
 void warn_if_launcher(struct recorder *recorder, const text_array *command);
+/* The same for any program of the tree, but only if it starts the ranks of a parallel job. */
+void warn_if_ranks_are_elsewhere(struct recorder *recorder, const text_array *command);

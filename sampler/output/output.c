@@ -3,26 +3,41 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "proc/base/claim.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "sampler/output/gnu_time.h"
 #include "writer/store.h"
 #include "writer/summary/describe.h"
 
-static struct error *open_file(const char *path, bool append, int *descriptor)
+static bool is_same_file(int descriptor, int other)
 {
-    *descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666);
-    return *descriptor < 0 ? error_errno("cannot write %s", path) : NULL;
+    struct stat a, b;
+    return fstat(descriptor, &a) == 0 && fstat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static struct error *open_file(const char *path, bool append, struct output_file *file)
+{
+    int descriptor =
+        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC), 0666);
+    if (descriptor < 0)
+        return error_errno("cannot write %s", path);
+    bool is_jobs_too = file_is_stream(path) || is_same_file(descriptor, STDOUT_FILENO) ||
+                       is_same_file(descriptor, STDERR_FILENO);
+    *file = (struct output_file){descriptor, text_copy(path), !append && !is_jobs_too};
+    return NULL;
 }
 
 struct error *output_open(struct output *output, const struct options *options,
-                          const char *json_path, bool quiet, const json_t *summary)
+                          const char *text_path, const char *json_path, bool quiet,
+                          const json_t *summary)
 {
-    *output = (struct output){STDERR_FILENO, options->json ? STDERR_FILENO : -1, quiet};
+    *output = (struct output){{STDERR_FILENO}, {options->json ? STDERR_FILENO : -1}, quiet};
     if (options->format)
         TRY(gnu_time_check(options->format, summary));
     if (options->output)
-        TRY(open_file(options->output, options->append, &output->text));
+        TRY(open_file(text_path, options->append, &output->text));
     if (options->json && !text_equal(options->json, "-"))
         TRY(open_file(json_path, options->battery, &output->json));
     return NULL;
@@ -39,8 +54,8 @@ struct error *output_empty_files(const struct options *options)
 
 bool output_takes_remarks(const struct output *output, const struct options *options)
 {
-    bool is_parsed =
-        (options->format && output->text == STDERR_FILENO) || output->json == STDERR_FILENO;
+    bool is_parsed = (options->format && output->text.descriptor == STDERR_FILENO) ||
+                     output->json.descriptor == STDERR_FILENO;
     return !is_parsed && !options->quiet && !output->quiet && !options->is_later_turn;
 }
 
@@ -107,11 +122,28 @@ static void describe_run(const struct options *options, const struct recorder *r
     }
 }
 
-static void put(int descriptor, const struct buffer *text, const char *path)
+static void put_beside(const char *path, const struct buffer *text, const char *id)
 {
-    bool written = file_write_all(descriptor, text->data, text->length);
-    if (descriptor != STDERR_FILENO && !(written && file_check_written(descriptor)))
-        error_report(error_errno("warning: cannot write %s", path));
+    AUTO_FREE char *other =
+        claim_other_name(path, short_text_format("%.*s", SHORT_ID_LENGTH, id).text);
+    struct error *error = file_write(other, text);
+    error_report(error
+                     ? error_wrap(error, "warning")
+                     : error_format("warning: another run wrote %s meanwhile; this one's is in %s",
+                                    path, other));
+}
+
+static void put(const struct output_file *file, const struct buffer *text, const json_t *summary)
+{
+    struct claim claim = {0};
+    if (file->is_emptied && text->length && !claim_take(&claim, file->path)) {
+        put_beside(file->path, text, json_text_at(summary, "id"));
+    } else {
+        bool written = file_write_all(file->descriptor, text->data, text->length);
+        if (file->path && !(written && file_check_written(file->descriptor)))
+            error_report(error_errno("warning: cannot write %s", file->path));
+    }
+    claim_release(&claim);
 }
 
 void output_write(const struct output *output, const struct options *options, const struct job *job,
@@ -122,17 +154,17 @@ void output_write(const struct output *output, const struct options *options, co
         report_saving(recorder->summary);
     if (options->format)
         gnu_time_format(&text, options->format, options->quiet, job, recorder->summary);
-    else if (output->json != STDERR_FILENO && !job->exec_failure && !options->battery &&
+    else if (output->json.descriptor != STDERR_FILENO && !job->exec_failure && !options->battery &&
              !output->quiet)
         describe_run(options, recorder, &text);
-    put(output->text, &text, options->output);
-    if (output->json < 0)
+    put(&output->text, &text, recorder->summary);
+    if (output->json.descriptor < 0)
         return;
     AUTO_JSON json_t *summary = json_copy(recorder->summary);
     json_set_text(summary, "recording", recorder->path);
     AUTO_FREE char *json =
-        json_to_text(summary, output->json != STDERR_FILENO && !options->battery);
+        json_to_text(summary, output->json.descriptor != STDERR_FILENO && !options->battery);
     buffer_truncate(&text, 0);
     buffer_format(&text, "%s\n", json);
-    put(output->json, &text, options->json);
+    put(&output->json, &text, summary);
 }

@@ -17,6 +17,7 @@ struct thread {
     pid_t tid;
     char state; /* 0 until it is first read */
     bool ended;
+    bool is_stalled;            /* on storage */
     bool keeps_files;           /* its other files may stay open between reads */
     struct thread_waits *waits; /* belongs to the observer */
     struct thread_clock clock;

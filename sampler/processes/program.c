@@ -5,6 +5,7 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "sampler/info/run_warnings.h"
 #include "sampler/processes/threads.h"
 #include "sampler/processes/title.h"
 #include "writer/parse/role.h"
@@ -51,6 +52,7 @@ static long write_identity(struct tree *tree, const struct identity *identity, t
         escape_shell(&command, *word);
     }
     *role = role_for(identity, words);
+    warn_if_ranks_are_elsewhere(tree->recorder, words);
     union cell row[PROCESS_COLUMNS] = {
         [PROCESS_PID] = {identity->pid},
         [PROCESS_PARENT] = {(double)identity->parent_row},

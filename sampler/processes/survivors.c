@@ -27,7 +27,7 @@ static bool look(struct tree *tree, bool *at_work)
         struct process_stat stat;
         process->leaving = read_stat(tree->fs, whole_process(process->pid), NULL, &stat) != 0 ||
                            (stat.exiting && stat.threads <= 1);
-        *at_work |= process->leaving || stat.state == 'R' || stat.state == 'D';
+        *at_work |= process->leaving || stat.state == 'R' || stat.state == 'D' || stat.state == 'I';
         any |= !process->leaving;
     }
     return any;

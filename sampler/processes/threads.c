@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <math.h>
 
+#include "proc/call.h"
 #include "sampler/processes/thread_clock.h"
 
 /* Threads past this are counted, and their CPU time too, but not followed one by one. */
@@ -127,6 +128,9 @@ static bool read_details(struct tree *tree, struct process *process, struct thre
     else if (read_status(tree->fs, task, if_kept(thread, &thread->status_file), &status))
         return false;
     memcpy(thread->name, status.name, sizeof thread->name);
+    /* One that has not run is in the wait that it was in. */
+    if (status.state != thread->state || thread->clock.schedstat.run_s != thread->detailed_run_s)
+        thread->is_stalled = call_is_stalled(tree->fs, task, status.state);
     thread->state = status.state;
     thread->detailed_run_s = thread->clock.schedstat.run_s;
     if (with_io)

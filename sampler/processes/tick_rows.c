@@ -15,7 +15,7 @@ static void count_threads(const struct process *process, double values[SERIES_CO
 {
     double stalled = 0;
     array_each (thread, &process->threads)
-        stalled += thread->state == 'D';
+        stalled += thread->is_stalled;
     /* A first thread that has ended is still counted by the kernel. */
     long living = process->stat.state == 'Z' ? process->stat.threads - 1 : process->stat.threads;
     values[METRIC_THREADS] = process->hidden ? NAN : (double)living;

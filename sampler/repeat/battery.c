@@ -17,6 +17,7 @@
 #include "sampler/launch/signals.h"
 #include "sampler/output/output.h"
 #include "sampler/repeat/combinations.h"
+#include "sampler/repeat/mpi_restart.h"
 #include "sampler/run.h"
 #include "writer/store.h"
 
@@ -158,6 +159,10 @@ static bool take_turn(struct battery *battery, bool warming)
 {
     show_progress(battery, warming);
     int status = run_once(battery, warming, false);
+    bool is_first_failure = status && !battery->status && !battery->stopped;
+    if (is_first_failure && battery->done == 1 && mpi_starts_once(&battery->rank_info))
+        error_report(error_wrap(mpi_restart_error(&battery->rank_info),
+                                "the second run failed, perhaps in MPI_Init"));
     if (warming)
         return true;
     note_status(battery, status);
@@ -206,13 +211,24 @@ static void name_battery(struct battery *battery)
     rank_info_find(&fs, &battery->rank_info);
     procfs_deinit(&fs);
     battery->id = store_new_id();
-    battery->shared = battery->rank_info.rank > 0 || battery->rank_info.ranks > 1;
+    battery->shared = rank_info_has_peers(&battery->rank_info);
     if (!battery->shared)
         return;
     AUTO_FREE char *launch = text_format("%s %s", battery->rank_info.job, battery->rank_info.step);
     uint64_t key[2] = {hash_bytes(launch, strlen(launch))};
     key[1] = (uint64_t)batteries_before(key[0], battery->rank_info.rank);
     battery->id = short_text_format("%016" PRIx64, hash_bytes(key, sizeof key));
+}
+
+static const struct options *with_own_files(const struct battery *battery)
+{
+    static struct options own;
+    own = *battery->options;
+    if (own.output && !own.append)
+        own.output = rank_info_own_file(&battery->rank_info, own.output);
+    if (own.json && !text_equal(own.json, "-"))
+        own.json = rank_info_own_file(&battery->rank_info, own.json);
+    return &own;
 }
 
 static void show_table(struct battery *battery)
@@ -234,10 +250,14 @@ struct error *battery_run(const struct options *options, const struct inheritanc
     static struct battery battery;
     battery = (struct battery){options, inheritance, .start_s = clock_now()};
     name_battery(&battery);
+    battery.options = options = with_own_files(&battery);
     TRY(combinations_parse(&options->parameters, &battery.combinations));
-    TRY(output_empty_files(options));
     battery.total =
         (double)battery.combinations.count * (double)(options->warmup + options->repeat);
+    if (battery.total > 1 && mpi_starts_once(&battery.rank_info) &&
+        mpi_is_used_by(options->command))
+        return mpi_restart_error(&battery.rank_info);
+    TRY(output_empty_files(options));
     signals_block();
     group_signal_probe_start(&battery.probe, options->argv);
     for (size_t index = 0; index < battery.combinations.count && !battery.stopped; index++) {

@@ -4,9 +4,9 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
+#include "proc/call.h"
 #include "proc/namespaces.h"
 #include "proc/parse.h"
-#include "unwind/outside/call.h"
 #include "unwind/weave.h"
 
 /* Without an agent, nothing announces that a library was unloaded. */

@@ -99,6 +99,7 @@ struct error *journal_file_create(struct journal_file *file, const struct destin
         return NULL;
     if (destination->file) {
         TRY(store_check_replaceable(destination->file));
+        claim_note(&file->claim, destination->file);
         /* Write through a link, rather than replace it. */
         AUTO_FREE char *target = realpath(destination->file, NULL);
         return start(file, target ? target : destination->file, destination->journal_directory,

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "proc/base/claim.h"
 #include "proc/base/error.h"
 #include "writer/json.h"
 
@@ -27,6 +28,7 @@ struct journal_file {
     char *path, *journal_path; /* NULL when nothing is saved */
     char *store;               /* NULL for a file that the user named */
     char *left_behind;         /* the first part of a journal that has taken refuge */
+    struct claim claim;        /* on a file that the user named */
     enum journal_place place;
     bool in_default_store;
 };

@@ -33,10 +33,29 @@ static struct error *publish_at(struct saving *saving, const char *path)
     return error;
 }
 
-static struct error *publish_as_asked(struct saving *saving, const struct journal_file *file)
+static struct error *publish_beside(struct saving *saving, const struct journal_file *file)
 {
+    AUTO_FREE char *path =
+        claim_other_name(file->path, short_text_format("%.*s", SHORT_ID_LENGTH, file->id).text);
+    TRY(store_check_replaceable(file->path));
+    TRY(publish_at(saving, path));
+    return error_format("another run wrote %s meanwhile", file->path);
+}
+
+static struct error *publish_named(struct saving *saving, struct journal_file *file)
+{
+    struct error *error = claim_take(&file->claim, file->path) ? publish_at(saving, file->path)
+                                                               : publish_beside(saving, file);
+    claim_release(&file->claim);
+    return error;
+}
+
+static struct error *publish_as_asked(struct saving *saving, struct journal_file *file)
+{
+    if (!file->store)
+        return publish_named(saving, file);
     struct error *error = publish_at(saving, file->path);
-    if (!error || error->code != ENOENT || !file->store)
+    if (!error || error->code != ENOENT)
         return error;
     free(error);
     TRY(file_make_directories(file->store));
@@ -73,7 +92,7 @@ void save_recording(struct saving *saving, struct journal_file *file)
     AUTO_ERROR struct error *error = publish_as_asked(saving, file);
     saving->is_as_asked = !error;
     bool is_homeless = file->place == JOURNAL_IN_REFUGE || journal_file_was_removed(file);
-    if (error && is_homeless)
+    if (!saving->path && is_homeless)
         free(publish_in_refuge(saving, file));
     if (!saving->path) {
         keep_journal(saving, file, error);

@@ -6,7 +6,7 @@
 struct allotment allotment_from(const json_t *summary, double task_cores, double node_cores)
 {
     if (!isnan(task_cores))
-        return (struct allotment){task_cores, task_cores, NAN};
+        return (struct allotment){task_cores, task_cores, node_cores};
     const json_t *allocation = json_object_get(summary, "allocation");
     const char *source = json_text_at(allocation, "cores_source");
     double cores = json_number_at(allocation, "cores");

@@ -13,6 +13,9 @@ struct blocked_call {
 /* Returns 0 or an errno value. */
 int call_read(struct procfs *fs, struct task_id task, struct kept_file *kept,
               struct blocked_call *out);
+/* Whether a thread in that state waits for storage. Lustre and FUSE wait in S, as any sleeper does,
+ * so that state costs a read or a few; none of them touches the process's memory. */
+bool call_is_stalled(struct procfs *fs, struct task_id task, char state);
 /* For file I/O, `path` gets the file, where that can be known. */
 enum activity call_classify(struct procfs *fs, struct task_id task, const struct blocked_call *call,
                             struct buffer *path);

@@ -1,4 +1,4 @@
-#include "unwind/outside/call.h"
+#include "proc/call.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -40,12 +40,15 @@ static const struct {
       N(getdents64), N(ftruncate),       N(fallocate), N(sync_file_range), N(sendfile),
       N(splice),     N(copy_file_range), N(ioctl),     N(fadvise64)}},
     {BY_DESCRIPTOR,
-     {N(fchmod), N(fchown), N(fstatfs), N(fgetxattr), N(fsetxattr), N(syncfs), N(readahead)}},
-    {BY_PATH, {N(truncate), N(statfs), N(chdir), N(getxattr), N(lgetxattr), N(execve)}},
+     {N(fchmod), N(fchown), N(fstatfs), N(fgetxattr), N(fsetxattr), N(syncfs), N(readahead),
+      N(fchdir), N(flistxattr), N(fremovexattr)}},
+    {BY_PATH,
+     {N(truncate), N(statfs), N(chdir), N(getxattr), N(lgetxattr), N(execve), N(setxattr),
+      N(lsetxattr), N(listxattr), N(llistxattr), N(removexattr), N(lremovexattr)}},
     {BY_PATH_AT,
      {N(openat), N(newfstatat), N(statx), N(faccessat), N(unlinkat), N(renameat), N(renameat2),
-      N(mkdirat), N(readlinkat), N(fchmodat), N(fchownat), N(linkat), N(utimensat), OPENAT2 + 1,
-      FACCESSAT2 + 1}},
+      N(mkdirat), N(readlinkat), N(fchmodat), N(fchownat), N(linkat), N(utimensat), N(mknodat),
+      N(execveat), OPENAT2 + 1, FACCESSAT2 + 1}},
     {POLL, {N(ppoll)}},
     {SELECT, {N(pselect6)}},
     {SIGNAL, {N(rt_sigsuspend), N(rt_sigtimedwait)}},
@@ -62,7 +65,7 @@ static const struct {
 #ifdef SYS_open /* Newer architectures have only the successors of these. */
     {BY_PATH,
      {N(open), N(creat), N(stat), N(lstat), N(access), N(unlink), N(rename), N(mkdir), N(rmdir),
-      N(readlink), N(chmod), N(chown), N(link)}},
+      N(readlink), N(chmod), N(chown), N(link), N(lchown), N(utime), N(utimes), N(mknod)}},
     {POLL, {N(poll)}},
     {SELECT, {N(select)}},
     {SIGNAL, {N(pause)}},
@@ -95,6 +98,87 @@ int call_read(struct procfs *fs, struct task_id task, struct kept_file *kept,
     out->stack_pointer = strtoull(next, &next, 16);
     out->instruction = strtoull(next, &next, 16);
     return out->stack_pointer ? 0 : ESRCH;
+}
+
+enum channel { CHANNEL_UNCLEAR, CHANNEL_FILE_SYSTEM, CHANNEL_ORDINARY };
+
+/* By the kernel function that the thread sleeps in. Many kernels name none, or only its caller. */
+static enum channel read_channel(struct procfs *fs, struct task_id task)
+{
+    /* Lustre's layers, NFS and its transport, and FUSE. */
+    static const char *const file_systems[] = {"ptlrpc_",
+                                               "ldlm_",
+                                               "cl_sync_io",
+                                               "osc_",
+                                               "mdc_",
+                                               "obd_",
+                                               "ll_",
+                                               "lov_",
+                                               "vvp_",
+                                               "nfs",
+                                               "rpc_wait",
+                                               "fuse_get_req",
+                                               "request_wait_answer"};
+    static const char *const ordinary[] = {
+        "futex",      "nanosleep", "poll", "select",     "do_wait",          "sigtimedwait",
+        "sigsuspend", "pause",     "pipe", "fifo",       "wait_for_partner", "unix_",
+        "sk_wait",    "accept",    "tty",  "read_events"};
+    if (procfs_read(fs, task, "wchan", NULL) != 0)
+        return CHANNEL_UNCLEAR;
+    for (size_t i = 0; i < COUNT_OF(file_systems); i++)
+        if (text_after(fs->text.data, file_systems[i]))
+            return CHANNEL_FILE_SYSTEM;
+    for (size_t i = 0; i < COUNT_OF(ordinary); i++)
+        if (strstr(fs->text.data, ordinary[i]))
+            return CHANNEL_ORDINARY;
+    return CHANNEL_UNCLEAR;
+}
+
+/* A 32-bit program's calls have other numbers. */
+static enum rule rule_of(const struct blocked_call *call)
+{
+    return call->stack_pointer > UINT32_MAX ? rule_for(call->number) : UNKNOWN;
+}
+
+static bool is_stored_file(struct procfs *fs, pid_t tid, int descriptor)
+{
+    struct short_text link = short_text_format("fd/%d", descriptor);
+    if (procfs_read_link(fs, tid, link.text) != 0)
+        return false;
+    const char *path = fs->text.data;
+    if (*path != '/' || text_after(path, "/proc/") || text_after(path, "/sys/"))
+        return false;
+    mode_t type = procfs_link_type(fs, tid, link.text);
+    return S_ISREG(type) || S_ISDIR(type);
+}
+
+bool call_is_stalled(struct procfs *fs, struct task_id task, char state)
+{
+    /* I is D without a share in the load average. */
+    if (state != 'S')
+        return state == 'D' || state == 'I';
+    enum channel channel = read_channel(fs, task);
+    if (channel != CHANNEL_UNCLEAR)
+        return channel == CHANNEL_FILE_SYSTEM;
+    struct blocked_call call;
+    if (call_read(fs, task, NULL, &call) != 0 || call.running)
+        return false;
+    if (call.number < 0)
+        return true;
+    enum rule rule = rule_of(&call);
+    if (rule == BY_DESCRIPTOR)
+        return is_stored_file(fs, task.tid, (int)call.arguments[0]);
+    /* A server's threads wait in io_getevents even when nothing has been asked for. */
+    return rule == BY_PATH || rule == BY_PATH_AT ||
+           (rule == FILES && call.number != SYS_io_getevents);
+}
+
+/* For calls such as mmap and fcntl, which as a rule wait for something else. */
+static enum activity file_or(enum activity usual, struct procfs *fs, struct task_id task,
+                             const struct blocked_call *call)
+{
+    bool is_file = call->number != SYS_futex && read_channel(fs, task) == CHANNEL_FILE_SYSTEM;
+    return is_file ? ACTIVITY_FILE : usual;
 }
 
 /* By the thread's id, which still serves when the first thread has ended. */
@@ -139,13 +223,10 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
     buffer_truncate(path, 0);
     /* Outside any call, a thread waits for a page or has been stopped. */
     if (call->number < 0) {
-        bool is_asleep = read_stat(fs, task, NULL, &stat) == 0 && strchr("DS", stat.state);
+        bool is_asleep = read_stat(fs, task, NULL, &stat) == 0 && strchr("DSI", stat.state);
         return is_asleep ? ACTIVITY_FAULT : ACTIVITY_OTHER;
     }
-    /* A 32-bit program's calls have other numbers. */
-    bool is_64_bit = call->stack_pointer > UINT32_MAX;
-    enum rule rule = is_64_bit ? rule_for(call->number) : UNKNOWN;
-    switch (rule) {
+    switch (rule_of(call)) {
     case BY_DESCRIPTOR:
         return by_descriptor(fs, task.tid, (int)arguments[0], path);
     case BY_PATH:
@@ -165,12 +246,12 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
     case STREAM:
         return ACTIVITY_PIPE;
     case LOCK:
-        return ACTIVITY_LOCK;
+        return file_or(ACTIVITY_LOCK, fs, task, call);
     case SLEEP:
         return ACTIVITY_SLEEP;
     case CHILD:
         return ACTIVITY_CHILD;
     default:
-        return ACTIVITY_OTHER;
+        return file_or(ACTIVITY_OTHER, fs, task, call);
     }
 }
