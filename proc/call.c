@@ -168,9 +168,11 @@ bool call_is_stalled(struct procfs *fs, struct task_id task, char state)
     enum rule rule = rule_of(&call);
     if (rule == BY_DESCRIPTOR)
         return is_stored_file(fs, task.tid, (int)call.arguments[0]);
+    /* A thread that had not yet left its core's queue showed no function. By now it has. */
+    if (rule == BY_PATH || rule == BY_PATH_AT)
+        return read_channel(fs, task) != CHANNEL_ORDINARY;
     /* A server's threads wait in io_getevents even when nothing has been asked for. */
-    return rule == BY_PATH || rule == BY_PATH_AT ||
-           (rule == FILES && call.number != SYS_io_getevents);
+    return rule == FILES && call.number != SYS_io_getevents;
 }
 
 /* For calls such as mmap and fcntl, which as a rule wait for something else. */

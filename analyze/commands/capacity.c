@@ -94,20 +94,17 @@ static struct error *add_part(const struct request *request, const char *operand
     }
     AUTO_RUN struct run run;
     TRY(run_open(&run, text, request, answer));
+    buffer_format(&plan->names, "%s%s%s", plan->names.length ? " + " : "",
+                  count > 1 ? short_text_format("%ld × ", count).text : "",
+                  json_text_at(run.summary, "name"));
     if (summary_has_warning(run.summary, "launcher")) {
         plan->misses_work = true;
-        answer_warn(answer, "launcher",
-                    "%s had work done elsewhere, which its recording leaves out. Record it again "
-                    "with runprof inside the launcher, as in: srun runprof COMMAND",
-                    json_text_at(run.summary, "name"));
+        return NULL;
     }
     struct demand_part *part = array_push(&plan->mix);
     part->count = (double)count;
     TRY(demand_read(&run, &part->demand));
     add_request(&run, &part->demand, json_add_object(plan->requests));
-    buffer_format(&plan->names, "%s%s%s", plan->names.length ? " + " : "",
-                  count > 1 ? short_text_format("%ld × ", count).text : "",
-                  json_text_at(run.summary, "name"));
     double queued_s = summary_metric(run.summary, METRIC_RUNQUEUE_WAIT),
            cpu_s = summary_metric(run.summary, METRIC_CPU);
     if (queued_s > 0.25 * cpu_s && queued_s > 0.1 * run.wall_s)
@@ -232,6 +229,7 @@ struct error *ask_capacity(const struct request *request, struct answer *answer)
     if (!error && plan.misses_work) {
         json_array_clear(plan.requests);
         answer_title(answer, "How many copies of %s fit is unknown", plan.names.data);
+        answer_paragraph(answer, "The recording leaves out the work that was done elsewhere. Record it again with runprof inside the launcher.");
     } else if (!error) {
         add_plan(&plan, answer);
     }

@@ -38,7 +38,7 @@ void warn_if_ranks_are_elsewhere(struct recorder *recorder, const text_array *co
 {
     const char *program = command->count ? text_basename(command->items[0]) : "";
     if (text_in_list(program, "srun aprun jsrun lrun ibrun blaunch pbsdsh"))
-        warn(recorder, program, "runprof COMMAND");
+        warn(recorder, program, "runprof COMMAND, or likewise inside an mpirun that calls it");
     if (text_equal(program, "flux") && has_word(command, "run submit"))
         warn(recorder, program, "run runprof COMMAND");
     if (!is_mpirun(program))

@@ -22,7 +22,7 @@ def test_a_slow_server_is_never_idleness(lab, options):
     for process, kind in zip(started, JOBS):
         printed = process.communicate(timeout=TIMEOUT_S)[1]
         assert process.returncode == 0 and "never idle" in printed, printed
-        time_s, stalled = lab.series(f"{kind}.h5", "tree/time_s", "tree/stalled_threads")
+        time_s, stalled = lab.series(f"{kind}.h5", "time", "stalled_threads")
         assert max(time_s[stalled > 0]) - min(time_s[stalled > 0]) > WAIT_S / 2
 
 
