@@ -229,7 +229,8 @@ struct error *ask_capacity(const struct request *request, struct answer *answer)
     if (!error && plan.misses_work) {
         json_array_clear(plan.requests);
         answer_title(answer, "How many copies of %s fit is unknown", plan.names.data);
-        answer_paragraph(answer, "The recording leaves out the work that was done elsewhere. Record it again with runprof inside the launcher.");
+        answer_paragraph(answer, "The recording leaves out the work that was done elsewhere. "
+                                 "Record it again with runprof inside the launcher.");
     } else if (!error) {
         add_plan(&plan, answer);
     }
