@@ -13,18 +13,23 @@ static void add_totals(struct account *account, const struct process *process)
     account->faults += known_or(process->totals.total[METRIC_MINOR_FAULTS], 0);
 }
 
+enum room { ROOM_UNKNOWN, ROOM_LACKING, ROOM_ENOUGH };
+
 /* Whether the kernel's account of what it has reaped holds that much more than ours does. */
-static bool has_room_for(struct tree *tree, const struct process *reaper, struct account needed)
+static enum room room_for(struct tree *tree, const struct process *reaper, struct account needed)
 {
-    struct process_stat stat;
-    if (read_stat(tree->fs, whole_process(reaper->pid), NULL, &stat) ||
-        stat.start_ticks != reaper->stat.start_ticks)
-        return false;
+    /* A zombie's figures are final, and it may have been reaped itself since they were read. */
+    struct process_stat stat = reaper->stat;
+    if (!process_is_zombie(reaper) &&
+        (read_stat(tree->fs, whole_process(reaper->pid), NULL, &stat) ||
+         stat.start_ticks != reaper->stat.start_ticks))
+        return ROOM_UNKNOWN;
     add_totals(&needed, reaper);
     const double *own = reaper->totals.own;
-    return needed.faults <= own[METRIC_MINOR_FAULTS] + stat.children_minor_faults &&
-           needed.cpu_s <=
-               own[METRIC_CPU] + stat.children_user_s + stat.children_system_s + ROUNDING_S;
+    bool fits = needed.faults <= own[METRIC_MINOR_FAULTS] + stat.children_minor_faults &&
+                needed.cpu_s <=
+                    own[METRIC_CPU] + stat.children_user_s + stat.children_system_s + ROUNDING_S;
+    return fits ? ROOM_ENOUGH : ROOM_LACKING;
 }
 
 struct process *reaper_of(struct tree *tree, const struct process *process)
@@ -38,10 +43,10 @@ struct process *reaper_of(struct tree *tree, const struct process *process)
     struct process *nearest = process->parent;
     for (; nearest && nearest->gone; nearest = nearest->parent)
         add_totals(&together, nearest);
-    if (!nearest || !nearest->parent || has_room_for(tree, nearest, together))
+    if (!nearest || !nearest->parent || room_for(tree, nearest, together) != ROOM_LACKING)
         return process->parent;
     for (struct process *above = nearest->parent; above; above = above->parent)
-        if (!above->gone && has_room_for(tree, above, alone))
+        if (!above->gone && room_for(tree, above, alone) == ROOM_ENOUGH)
             return above;
     return process->parent;
 }
