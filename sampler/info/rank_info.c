@@ -55,7 +55,7 @@ static bool holds_number(const char *text, long number)
 
 char *rank_info_own_file(const struct rank_info *rank_info, const char *path)
 {
-    if (!rank_info_has_peers(rank_info) || file_is_stream(path) ||
+    if (rank_info->rank <= 0 || file_is_stream(path) ||
         holds_number(text_basename(path), rank_info->rank))
         return text_copy(path);
     return claim_other_name(path, short_text_format("%ld", rank_info->rank).text);

@@ -13,8 +13,8 @@ struct rank_info {
 
 void rank_info_find(struct procfs *fs, struct rank_info *out);
 bool rank_info_has_peers(const struct rank_info *rank_info);
-/* Among several ranks, the name gets the rank before its extension, unless a script has put it
- * there already. Allocated. */
+/* Rank 0 keeps the name, under which scripts look for it. Any other adds its number before the
+ * extension, unless a script has put it there already. Allocated. */
 NEVER_NULL char *rank_info_own_file(const struct rank_info *rank_info, const char *path);
 /* Also adds a job array's element, and Cylc's workflow and task. Tags that are there already stay.
  */

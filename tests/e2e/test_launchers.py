@@ -35,6 +35,7 @@ def test_ranks_make_one_job_and_share_no_file(lab, kind):
                 env=RANKS[kind](rank))
     assert [row["rank"] for row in lab.rows("job", "job=7")] == [0, 1, 2, 3]
     assert [len(names(lab, pattern)) for pattern in ("run*.h5", "run*.json", "time*")] == [4, 4, 4]
+    assert (lab.folder / "time").read_text()
 
 
 @pytest.mark.parametrize("variables, tags", [
@@ -56,7 +57,7 @@ def test_names_that_ranks_keep(lab):
         for options in (["-o", f"own{rank}"], ["-a", "-o", "log"], ["-o", "/dev/null"],
                         ["--json", "/dev/null"], ["--repeat", 2, "--json", "turns.json"]):
             lab.run(RUNPROF, "-f", "%x", *options, "true", env=srun(rank, 2))
-    assert names(lab, "[olt]*") == ["log", "own0", "own1", "turns.0.json", "turns.1.json"]
+    assert names(lab, "[olt]*") == ["log", "own0", "own1", "turns.1.json", "turns.json"]
     assert (lab.folder / "log").read_text() == "0\n0\n"
 
 
