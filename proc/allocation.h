@@ -8,18 +8,11 @@ struct allocation {
     double cores, memory_bytes;
     const char *cores_source;  /* "machine", "affinity" or "cgroup" */
     const char *memory_source; /* "machine" or "cgroup" */
-    /* The process's own memory cgroup and the one that sets the limit. NULL where there is none. */
-    char *memory_directory, *limit_directory;
+    /* The cgroups with the tightest memory limit and CPU quota. NULL where there is none. */
+    char *limit_directory, *quota_directory;
+    char *kills_path; /* of the nearest count of kills for memory, or NULL */
 };
 
 /* Falls back on the whole machine for what cannot be read. */
 void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out);
 void allocation_deinit(struct allocation *allocation);
-
-/* The allocated path of the file that counts the CPU time of a process's cgroup, or NULL. */
-char *allocation_cpu_usage_path(struct procfs *fs, pid_t pid);
-/* What that file shows, or NAN. */
-double allocation_cpu_usage_s(struct procfs *fs, const char *path, struct kept_file *kept);
-
-/* How many processes the kernel has killed there for lack of memory, or NAN. */
-double allocation_oom_kills(const struct allocation *allocation);

@@ -93,6 +93,8 @@ const struct metric_info metric_table[METRIC_COUNT] = {
                         "Time in which the job did nothing but wait for files"},
     [METRIC_WALL_EXCLUDING_IO] = {"wall_excluding_io_s", UNIT_SECONDS, "wall_s less io_wait_s"},
     [METRIC_PROFILER_CPU] = {"profiler_cpu_s", UNIT_SECONDS, "CPU time that measuring cost"},
+    [METRIC_THROTTLED] = {"throttled_s", UNIT_SECONDS,
+                          "Time that a CPU quota held the job's cgroup back, summed over cores"},
 };
 
 int metric_find(const char *name)

@@ -91,3 +91,16 @@ char *node_boot_id(struct procfs *fs)
         return NULL;
     return text_copy(text_trim(fs->text.data));
 }
+
+double node_rss_drift_bytes(struct procfs *fs)
+{
+    if (procfs_read(fs, whole_process(0), "sys/kernel/osrelease", NULL) != 0)
+        return 0;
+    char *rest;
+    long major = strtol(buffer_text(&fs->text), &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    if (major < 6 || (major == 6 && minor < 2))
+        return 0;
+    double cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
+    return cpus * fmax(32, 2 * cpus) * fs->page_bytes;
+}

@@ -26,6 +26,10 @@ typedef ARRAY(struct kinship) kinship_array;
 /* Every process that we may see, with its parent: the stand-in for missing `children` files. */
 void node_list_processes(struct procfs *fs, kinship_array *out);
 
+/* How far each of the counters of RSS in a process's `status` may be off. From Linux 6.2, a CPU
+ * adds its part to the total only once that has reached max(32, 2 × CPUs) pages. */
+double node_rss_drift_bytes(struct procfs *fs);
+
 /* Allocated, or NULL. */
 char *node_cpu_model(struct procfs *fs);
 char *node_boot_id(struct procfs *fs);

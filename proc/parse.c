@@ -25,9 +25,15 @@ enum {
     STAT_CODE_END,
     STAT_STACK_START,
     STAT_IGNORED_SIGNALS = 33,
+    STAT_EXIT_CODE = 52,
 };
 
-enum { FLAG_EXITING = 0x4, FLAG_FORKED_WITHOUT_EXEC = 0x40, ARGUMENT_LIMIT = 256 };
+enum {
+    FLAG_EXITING = 0x4,
+    FLAG_FORKED_WITHOUT_EXEC = 0x40,
+    FLAG_SIGNALED = 0x400,
+    ARGUMENT_LIMIT = 256
+};
 
 static void copy_name(char *name, const char *text, size_t length)
 {
@@ -50,6 +56,16 @@ static bool take_number(const char **text, uint64_t *out)
     return true;
 }
 
+/* `rest` follows STAT_IGNORED_SIGNALS. */
+static int parse_wait_status(const char *rest)
+{
+    uint64_t value = 0;
+    for (int i = STAT_IGNORED_SIGNALS; i < STAT_EXIT_CODE; i++)
+        if (!take_number(&rest, &value))
+            return 0;
+    return (int)(value & 0xffff);
+}
+
 bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
 {
     /* The name may hold anything, brackets too, but nothing after it does. */
@@ -68,6 +84,8 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
         .parent = (pid_t)field[STAT_PARENT],
         .forked = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
         .exiting = field[STAT_FLAGS] & FLAG_EXITING,
+        .signaled = field[STAT_FLAGS] & FLAG_SIGNALED,
+        .wait_status = field[STAT_FLAGS] & FLAG_EXITING ? parse_wait_status(rest) : 0,
         .ignores_sigchld = field[STAT_IGNORED_SIGNALS] & (1U << (SIGCHLD - 1)),
         .threads = (long)field[STAT_THREADS],
         .start_ticks = field[STAT_START],
@@ -177,6 +195,9 @@ void parse_rollup(const char *text, struct rollup *out)
     const struct wanted_key extras[] = {
         {"Rss", &out->rss_bytes},
         {"Anonymous", &out->anonymous_rss_bytes},
+        {"Swap", &out->swap_bytes},
+        {"SwapPss", &out->swap_share_bytes},
+        {"Shared_Hugetlb", &out->shared_hugetlb_bytes},
         {"Private_Clean", &clean},
         {"Private_Dirty", &dirty},
     };

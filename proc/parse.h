@@ -13,6 +13,8 @@ struct process_stat {
     pid_t parent;
     bool forked; /* has not called exec since it was made */
     bool exiting, ignores_sigchld;
+    bool signaled;   /* its first thread is ending by a signal, or by another thread's exit */
+    int wait_status; /* once it is exiting; 0 also while the kernel does not yet show it */
     long threads;
     uint64_t start_ticks;
     /* Stands for where the program lies in memory, so it changes at exec. 0 when hidden. */
@@ -34,6 +36,8 @@ struct process_status {
 struct rollup {
     double values[SERIES_COUNT]; /* USS and those of SOURCE_ROLLUP */
     double rss_bytes, anonymous_rss_bytes;
+    double swap_bytes, swap_share_bytes; /* in full, with shared memory; and divided as PSS is */
+    double shared_hugetlb_bytes;         /* in full: the kernel does not divide them */
 };
 
 struct schedstat {

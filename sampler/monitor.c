@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "proc/base/clock.h"
+#include "proc/node.h"
 #include "sampler/launch/attach.h"
 #include "sampler/launch/fault_handler.h"
 #include "sampler/memory/shared_objects.h"
@@ -73,12 +74,14 @@ static void tick(struct monitor *monitor, double now_s)
     pss_scan_if_due(&monitor->scanner, &monitor->tree);
     if (monitor->stacks)
         row[TREE_IO_WAIT].number = stacks_tick(monitor->stacks);
+    kill_watch_look(&monitor->kills, &monitor->tree);
     tick_rows_write(&monitor->tree, row);
     socket_watch_tick(&monitor->sockets, &monitor->tree, row);
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
     tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, false);
+    kill_watch_judge(&monitor->kills, &monitor->tree, row);
     warn_if_late(monitor, now_s, cpu_before_s);
     if (hurried)
         monitor->hurried_cpu_s =
@@ -164,6 +167,7 @@ static void finish(struct monitor *monitor)
     tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, true);
     if (monitor->job->ended && !tree_living(&monitor->tree))
         shared_objects_warn_of_leftovers(&monitor->tree);
+    kill_watch_finish(&monitor->kills, &monitor->tree);
     schedule_finish(&monitor->sources, end_s);
     tick_rows_close(&monitor->tree);
     socket_watch_deinit(&monitor->sockets);
@@ -178,6 +182,8 @@ static void *run(void *argument)
     struct monitor *monitor = argument;
     fault_handler_cover_thread();
     prctl(PR_SET_NAME, "runprof-sampler");
+    double drift_bytes = node_rss_drift_bytes(monitor->fs);
+    monitor->tree.rss_drift_bytes = drift_bytes > MIB ? drift_bytes : 0;
     tree_adopt(&monitor->tree, monitor->tree.root, NULL);
     schema_blank_row(TABLE_TREE, monitor->row);
     if (monitor->options->pid)

@@ -5,6 +5,7 @@
 #include "proc/base/wakeup.h"
 #include "sampler/info/tree_facts.h"
 #include "sampler/launch/job.h"
+#include "sampler/memory/kill_watch.h"
 #include "sampler/memory/pss_scan.h"
 #include "sampler/options.h"
 #include "sampler/processes/socket_watch.h"
@@ -20,6 +21,7 @@ struct monitor {
     struct tree tree;
     struct socket_watch sockets;
     struct pss_scanner scanner;
+    struct kill_watch kills;
     union cell row[TREE_COLUMNS]; /* the tree's last */
     struct tree_facts facts;
     struct source_schedule sources;

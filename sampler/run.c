@@ -31,7 +31,6 @@ static struct run {
     text_array command; /* without its secrets */
     struct allocation allocation;
     struct rank_info rank_info;
-    double kills_before;
     json_t *description;
     struct recorder recorder;
     struct output output;
@@ -91,7 +90,6 @@ static struct error *prepare(const struct options *options)
     TRY(error_wrap(rank_info_is_chosen(&run.rank_info, options->stack_ranks, &has_stacks),
                    "--stack-ranks"));
     allocation_read(&run.fs, options->pid ? (pid_t)options->pid : getpid(), &run.allocation);
-    run.kills_before = allocation_oom_kills(&run.allocation);
     run.description =
         context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation);
     cores_describe(run.description, &run.fs, options->pid ? NULL : &run.rank_info);
@@ -102,6 +100,7 @@ static struct error *prepare(const struct options *options)
 
     struct monitor *monitor = &run.monitor;
     monitor_init(monitor, options, &run.job, &run.fs, &run.recorder);
+    kill_watch_init(&monitor->kills, &run.fs, &run.allocation);
     struct tree *tree = &monitor->tree;
     tree_init(tree, &run.fs, &run.recorder, &run.secrets);
     tree->shared.has_peers = rank_info_has_peers(&run.rank_info);
@@ -188,8 +187,6 @@ static void start_threads(const struct options *options)
 
 static void save(const struct options *options)
 {
-    recorder_fact(&run.recorder, FACT_OOM_KILLS,
-                  allocation_oom_kills(&run.allocation) - run.kills_before);
     last_rows_write(&run.monitor);
     /* One that ended the job is no reason to cut the saving short. */
     if (run.job.ended)

@@ -61,6 +61,14 @@ void recorder_flush(struct recorder *recorder)
     pthread_mutex_unlock(&recorder->lock);
 }
 
+void recorder_flush_with_checkpoint(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    recorder->checkpoint = (struct checkpoint){0};
+    recorder_flush(recorder);
+    pthread_mutex_unlock(&recorder->lock);
+}
+
 void recorder_flush_if_due(struct recorder *recorder, double until_next_s)
 {
     double now_s = clock_now();

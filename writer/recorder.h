@@ -54,6 +54,8 @@ double recorder_peak(struct recorder *recorder, enum metric gauge);
 
 /* Sends the rows so far on their way to the journal. */
 void recorder_flush(struct recorder *recorder);
+/* The same, for rows that change what a list of runs would say of this one if it were killed. */
+void recorder_flush_with_checkpoint(struct recorder *recorder);
 /* The same, if waiting `until_next_s` for the next chance would risk more than a kill may lose. */
 void recorder_flush_if_due(struct recorder *recorder, double until_next_s);
 /* Has a journal that is in a directory of its own moved to beside its file. */

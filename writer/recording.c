@@ -13,6 +13,7 @@
 #include "writer/journal/journal_liveness.h"
 #include "writer/journal/rows.h"
 #include "writer/reduce/summarizer.h"
+#include "writer/summary/memory_warnings.h"
 
 static struct error *parse_summary(const char *text, json_t **out)
 {
@@ -47,6 +48,8 @@ static void note_state(struct recording *recording, const struct replay *replay,
             summary, "incomplete",
             "this recording is incomplete: it stops after %s, and the job may have gone on",
             length.text);
+    if (!recording->live)
+        memory_warnings_explain_cut(summary);
 }
 
 static struct error *summarize_journal(struct replay *replay, json_t **out)

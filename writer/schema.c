@@ -163,6 +163,14 @@ static const struct column warnings[] = {
     [WARNING_MESSAGE] = {"message", COLUMN_TEXT, UNIT_NONE, "What the user is told"},
 };
 
+static const struct column kills[] = {
+    [KILL_TIME] = TIME_COLUMN,
+    [KILL_PID] = {"pid", COLUMN_INTEGER, UNIT_NONE, "Who was killed for memory, or 0 if unseen"},
+    [KILL_ROLE] = {"role", COLUMN_TEXT, UNIT_NONE, "What the process was, or empty"},
+    [KILL_HELD] = {"held_bytes", COLUMN_MEASURE, UNIT_BYTES, "Its RSS and swap when last read"},
+    [KILL_EVIDENCE] = {"evidence", COLUMN_INTEGER, UNIT_NONE, "0 seen, 1 inferred, 2 possible"},
+};
+
 static const struct {
     const char *name;
     const struct column *columns; /* those after the metrics */
@@ -185,6 +193,7 @@ static const struct {
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},
+    [TABLE_KILLS] = {"kills", kills, 0, KILL_COLUMNS},
 };
 
 _Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");

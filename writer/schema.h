@@ -29,6 +29,7 @@ enum table_id {
     TABLE_OPEN_WAITS,
     TABLE_FACTS,
     TABLE_WARNINGS,
+    TABLE_KILLS,
     TABLE_COUNT,
 
     STORED_TABLE_COUNT = TABLE_OPEN_WAITS,
@@ -113,9 +114,15 @@ enum {
 enum { SERIES_SAMPLE_TIME, SERIES_SAMPLE_SERIES, SERIES_SAMPLE_VALUE, SERIES_SAMPLE_COLUMNS };
 enum { FACT_NAME, FACT_VALUE, FACT_COLUMNS };
 enum { WARNING_CODE, WARNING_SUBJECT, WARNING_MESSAGE, WARNING_COLUMNS };
+enum { KILL_TIME, KILL_PID, KILL_ROLE, KILL_HELD, KILL_EVIDENCE, KILL_COLUMNS };
 
 /* Stored values: never renumber them. */
 enum fate { FATE_ALIVE, FATE_ENDED, FATE_EXECUTED };
+enum kill_evidence {
+    KILL_SEEN,     /* it got SIGKILL as the cgroup's count rose */
+    KILL_INFERRED, /* it ended then, and the kernel had none larger to pick */
+    KILL_POSSIBLE, /* it ended then, but a stranger may have been larger */
+};
 
 union cell {
     double number;

@@ -72,12 +72,14 @@ static void add_request(const struct run *run, const struct demand *demand, json
         ceil((demand->peak.shared_bytes + demand->peak.copy_bytes) * MEMORY_MARGIN / MIB / 16) * 16;
     double minutes = ceil(run->wall_s * TIME_MARGIN / 60);
     json_set_text(request, "name", json_text_at(run->summary, "name"));
-    json_set_text(request, "mem", short_text_format("%.0fM", mib).text);
+    /* A run that memory cut short shows neither how much it needs, nor for how long. */
+    bool ran_out = json_object_get(run->summary, "out_of_memory");
+    json_set_text(request, "mem", ran_out ? NULL : short_text_format("%.0fM", mib).text);
     json_set_number(request, "cpus_per_task", fmax(1, ceil(demand->peak.cores - 0.1)));
     /* A run that was not seen from its start to its end says nothing of how long one takes. */
     json_set_text(
         request, "time",
-        isnan(json_number_at(run->summary, "exit_status"))
+        ran_out || isnan(json_number_at(run->summary, "exit_status"))
             ? NULL
             : short_text_format("%02.0f:%02.0f:00", floor(minutes / 60), fmod(minutes, 60)).text);
 }
@@ -107,7 +109,14 @@ static struct error *add_part(const struct request *request, const char *operand
     add_request(&run, &part->demand, json_add_object(plan->requests));
     double queued_s = summary_metric(run.summary, METRIC_RUNQUEUE_WAIT),
            cpu_s = summary_metric(run.summary, METRIC_CPU);
-    if (queued_s > 0.25 * cpu_s && queued_s > 0.1 * run.wall_s)
+    if (summary_was_throttled(run.summary))
+        answer_warn(
+            answer, "throttled",
+            "%s was throttled for %s by a CPU quota. Without it, it would use more at once, "
+            "so fewer copies fit at full speed",
+            json_text_at(run.summary, "name"),
+            human_seconds(summary_metric(run.summary, METRIC_THROTTLED)).text);
+    else if (queued_s > 0.25 * cpu_s && queued_s > 0.1 * run.wall_s)
         answer_warn(answer, "contended",
                     "%s waited %s for a core and ran for %s. With cores to spare it would use more "
                     "at once, so fewer copies fit at full speed; record it on a quieter machine",
@@ -180,7 +189,8 @@ static void add_working(const struct plan *plan, struct answer *answer)
     answer_paragraph(
         answer,
         "By memory is (%s − shared) / each, and by CPU is %s / cores each. Copies share programs "
-        "and libraries; each has its own heap, stacks and page tables.%s",
+        "and libraries; each has its own heap, stacks, page tables and huge pages, with what was "
+        "swapped out.%s",
         human_bytes(plan->usable_bytes).text, human_number(plan->cores).text,
         isnan(load_in(plan, IDLE).copy_bytes)
             ? " There is no figure for idle, since a run never was."
@@ -197,7 +207,10 @@ static void add_working(const struct plan *plan, struct answer *answer)
             text_format("For one %s (peak + %.0f%%, time + %.0f%%)", json_text_at(request, "name"),
                         100 * (MEMORY_MARGIN - 1), 100 * (TIME_MARGIN - 1));
         json_t *lines = answer_lines(answer, heading);
-        lines_add(lines, "#SBATCH --mem=%s", json_text_at(request, "mem"));
+        if (*json_text_at(request, "mem"))
+            lines_add(lines, "#SBATCH --mem=%s", json_text_at(request, "mem"));
+        else
+            lines_add(lines, "# It ran out of memory, so fewer copies fit: record it with more");
         lines_add(lines, "#SBATCH --cpus-per-task=%.0f", json_number_at(request, "cpus_per_task"));
         if (*json_text_at(request, "time"))
             lines_add(lines, "#SBATCH --time=%s", json_text_at(request, "time"));

@@ -36,7 +36,8 @@ static void add_row(json_t *rows, const struct entry *entry)
     array_each (own, &entry->own_metrics)
         if (!json_object_get(row, own->name))
             json_set_number(row, own->name, own->value);
-    json_set_text(row, "status", entry->failed || !entry->complete ? entry->outcome_word : "ok");
+    bool is_ok = !entry->failed && entry->complete && !strstr(entry->outcome_word, OUT_OF_MEMORY);
+    json_set_text(row, "status", is_ok ? "ok" : entry->outcome_word);
     json_object_set_new(row, "complete", json_boolean(entry->complete));
     json_object_set_new(row, "failed", json_boolean(entry->failed));
     json_t *tags = json_section(row, "tags");

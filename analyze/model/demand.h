@@ -1,7 +1,7 @@
 /* What one more copy of a run would ask of a node.
  *
  * Copies share their programs and mapped files, so each further one costs only its heap, stacks,
- * shared memory and page tables. */
+ * shared memory, page tables and huge pages, and what it had in swap. */
 #pragma once
 
 #include "analyze/model/run.h"

@@ -33,6 +33,7 @@ void tree_facts_write(struct tree_facts *facts, const struct tree *tree,
     recorder_fact(recorder, FACT_UNRESOLVED, scanner->unresolved_bytes);
     recorder_fact(recorder, FACT_LARGEST_REPEATED, tree->largest_repeated_bytes);
     recorder_fact(recorder, FACT_SHARED_CEILING, tree->shared.ceiling_bytes);
+    recorder_fact(recorder, FACT_RSS_DRIFT, tree->rss_drift_bytes);
     recorder_fact(recorder, FACT_PSS_SOURCE, pss_source_of(scanner));
     recorder_fact(recorder, FACT_LACKS_CHILDREN_FILES, tree->lacks_children_files);
     recorder_fact(recorder, FACT_PSS_SCANS, (double)scanner->scans);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* The kernel's RSS counters are kept for each CPU, and are off by up to about this much. */
+/* Even on a small node the kernel's RSS counters are off by up to about this much. */
 #define SMALLEST_SPIKE_BYTES MIB
 
 void memory_estimate_reset(struct memory_estimate *memory, bool forked)
@@ -58,15 +58,24 @@ static void add_doubt(struct memory_estimate *memory, const struct process_statu
 void memory_estimate_read(struct memory_estimate *memory, const struct process_status *status,
                           double faults, double page_bytes)
 {
-    static const struct process_status empty;
-    if (status)
-        add_doubt(memory, status, known_or(faults - memory->faults, 0) * page_bytes);
-    memory->status = status ? *status : empty;
+    struct process_status corrected = {0};
+    double faulted_bytes = known_or(faults - memory->faults, 0) * page_bytes;
+    /* Those of a first reading say nothing of copies on write, but do bear out its size. */
+    double touched_bytes = memory->known ? faulted_bytes : known_or(faults, 0) * page_bytes;
+    memory->tick_faulted_bytes += touched_bytes;
+    if (status) {
+        corrected = *status;
+        status = &corrected;
+        rss_drift_correct(&memory->drift, &corrected, touched_bytes);
+        add_doubt(memory, status, faulted_bytes);
+    }
+    memory->status = corrected;
     memory->faults = faults;
     memory->known = memory->unlisted = true;
     if (status && isnan(memory->anonymous_rss_bytes)) {
         memory->anonymous_rss_bytes = memory_estimate_anonymous_rss(status);
         memory->doubt_bytes += memory->anonymous_rss_bytes;
+        nonresident_inherit(&memory->nonresident, status);
         memory->inherited_bytes = fmax(0, memory->anonymous_rss_bytes - faults * page_bytes);
         memory->previous_rss_bytes = memory->previous_high_water_bytes =
             status->values[METRIC_HIGH_WATER];
@@ -95,6 +104,7 @@ void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup
     const double *values = rollup->values;
     double pss = values[METRIC_PSS];
     memcpy(memory->scanned, values, sizeof memory->scanned);
+    rss_drift_anchor(&memory->drift, &memory->status, rollup);
     memory->basis = isnan(values[METRIC_ANONYMOUS]) ? BASIS_UNSPLIT : BASIS_SCANNED;
     memory->anonymous_rss_bytes =
         known_or(rollup->anonymous_rss_bytes, memory_estimate_anonymous_rss(&memory->status));
@@ -144,6 +154,13 @@ double memory_estimate_doubt(const struct memory_estimate *memory)
         0, fmin(memory->doubt_bytes, memory_estimate_rss(memory) - memory_estimate_bytes(memory)));
 }
 
+double memory_estimate_side_doubt(const struct memory_estimate *memory)
+{
+    if (memory->basis == BASIS_REFUSED)
+        return 0;
+    return memory->drift.doubt_bytes + nonresident_doubt(&memory->nonresident, &memory->status);
+}
+
 double memory_estimate_spike(const struct memory_estimate *memory)
 {
     double mark = memory->status.values[METRIC_HIGH_WATER], now = memory_estimate_bytes(memory);
@@ -155,6 +172,8 @@ double memory_estimate_spike(const struct memory_estimate *memory)
     /* Measured from both sides, since pages that it shared may have come or gone meanwhile. */
     double spike = fmin(mark - memory_estimate_rss(memory),
                         memory->previous_bytes + mark - memory->previous_rss_bytes - now);
+    double grown_bytes = fmax(0, memory_estimate_rss(memory) - memory->previous_rss_bytes);
+    spike = rss_drift_credible(&memory->drift, spike, memory->tick_faulted_bytes - grown_bytes);
     spike -= memory->repeated_bytes;
     return spike > SMALLEST_SPIKE_BYTES ? spike : 0;
 }
@@ -176,6 +195,8 @@ void memory_estimate_gauges(const struct memory_estimate *memory, double values[
     values[METRIC_USS] = values[METRIC_SPIKE] = values[METRIC_MEMORY] = NAN;
     if (!memory->known)
         return;
+    if (memory->basis != BASIS_REFUSED)
+        nonresident_gauges(&memory->nonresident, values);
     split(memory, values);
     values[METRIC_USS] = fmin(fmax(0, memory->uss_bytes + growth(memory)), values[METRIC_PSS]);
     values[METRIC_SPIKE] = memory_estimate_spike(memory);
@@ -190,6 +211,7 @@ void memory_estimate_end_tick(struct memory_estimate *memory)
 {
     if (isnan(memory->previous_rss_bytes))
         return;
+    memory->tick_faulted_bytes = 0;
     memory->previous_bytes = memory_estimate_bytes(memory);
     memory->previous_rss_bytes = memory_estimate_rss(memory);
     memory->previous_high_water_bytes =

@@ -3,7 +3,8 @@
  * counted, so that a peak is never invented and the next scan is spent where it matters. */
 #pragma once
 
-#include "proc/parse.h"
+#include "sampler/memory/nonresident.h"
+#include "sampler/memory/rss_drift.h"
 
 enum basis {
     BASIS_GUESS, /* not scanned yet */
@@ -24,6 +25,9 @@ struct memory_estimate {
      * and the most by which a scan showed its RSS to exceed its share. */
     double repeated_bytes, checked_mapped_bytes, checked_virtual_bytes, most_shared_bytes;
     enum basis basis;
+    struct rss_drift drift;
+    struct nonresident nonresident;
+    double tick_faulted_bytes; /* since the last tick */
     /* At the last scan. */
     double scanned[SERIES_COUNT]; /* the metrics of SOURCE_ROLLUP */
     double anonymous_rss_bytes, anonymous_bytes, file_bytes, shmem_bytes, uss_bytes;
@@ -52,6 +56,8 @@ double memory_estimate_released(const struct memory_estimate *memory,
 double memory_estimate_bytes(const struct memory_estimate *memory);
 /* How much the estimate may be too low. */
 double memory_estimate_doubt(const struct memory_estimate *memory);
+/* What else a scan would settle: drifting counters, swap and huge pages. */
+double memory_estimate_side_doubt(const struct memory_estimate *memory);
 /* How far above the estimate its high-water mark shows it to have been since the last tick. */
 double memory_estimate_spike(const struct memory_estimate *memory);
 /* Sets the gauges of SOURCE_STATUS and SOURCE_ROLLUP, and those that are derived from them. */

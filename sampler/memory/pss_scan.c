@@ -37,7 +37,7 @@ void pss_scanner_init(struct pss_scanner *scanner)
 
 struct outlook {
     double held_bytes, doubt_bytes, nominal_cost_s;
-    double inherited_bytes; /* doubt about whose pages are, which leaves the total as it is */
+    double inherited_bytes; /* doubt that is no sign of a higher total, as about whose pages are */
 };
 
 static bool holds_memory(const struct process *process)
@@ -54,7 +54,8 @@ static struct outlook survey(const struct pss_scanner *scanner, const struct tre
         if (!holds_memory(*item))
             continue;
         outlook.held_bytes += memory_estimate_bytes(memory);
-        outlook.doubt_bytes += memory_estimate_doubt(memory);
+        outlook.doubt_bytes += memory_estimate_doubt(memory) + memory_estimate_side_doubt(memory);
+        outlook.inherited_bytes += memory_estimate_side_doubt(memory);
         if ((*item)->parent)
             outlook.inherited_bytes += fmin(memory->inherited_bytes, memory_estimate_doubt(memory));
         outlook.nominal_cost_s +=
@@ -125,25 +126,30 @@ static double overshoot_risk(struct tree *tree, struct process *process,
     /* The clock of a running process lags by a few milliseconds, which is enough to unmap much. */
     if (shared < MIB && read_cpu_seconds(tree->fs, process->pid) == process->clock_s)
         return 0;
-    const struct process_status *before = &process->memory.status;
     struct process_status after;
     read_status(tree->fs, process_memory_task(process),
                 process->memory_tid ? NULL : &process->status_file, &after);
+    /* Both readings are corrected by this scan, or the counters' drift would pass for change. */
+    struct process_status before = process->memory.status;
+    struct rss_drift drift = process->memory.drift;
+    rss_drift_anchor(&drift, &before, rollup);
+    rss_drift_correct(&drift, &after, INFINITY);
     double anonymous = memory_estimate_anonymous_rss(&after),
            rss = known_or(after.values[METRIC_RSS], 0);
     double mapped =
-        (rss - anonymous) - (before->values[METRIC_RSS] - memory_estimate_anonymous_rss(before));
-    double dropped = fmax(before->values[METRIC_RSS], rollup->rss_bytes) - rss;
+        (rss - anonymous) - (before.values[METRIC_RSS] - memory_estimate_anonymous_rss(&before));
+    double dropped = fmax(before.values[METRIC_RSS], rollup->rss_bytes) - rss;
     return fmax(0, mapped) + fmax(0, fmin(dropped, shared));
 }
 
 static void take_rollup(struct tree *tree, struct process *process, const struct rollup *rollup,
-                        double trust)
+                        double trust, double huge_share)
 {
     bool is_mixed = tree->shared.mixed && process->memory.status.shmem_rss_bytes >= MIB;
     process->memory.unmeasured_shmem_bytes =
         is_mixed ? shared_objects_unmeasured_pss(tree, process_memory_task(process)) : 0;
     memory_estimate_scanned(&process->memory, rollup, trust);
+    nonresident_scanned(&process->memory.nonresident, &process->memory.status, rollup, huge_share);
     /* For any counter that the metric table takes from this file. */
     process_totals_read(&process->totals, rollup->values, rollup->values);
 }
@@ -160,6 +166,18 @@ static double vanishing_share(const struct tree *tree)
             bytes += known_or(process->values[METRIC_HIGH_WATER], 0) / 2;
     }
     return bytes;
+}
+
+/* No file says who shares which huge pages, so the tree is taken to hold as many as the process
+ * that shares the most. */
+static double hugetlb_share(const struct rollup *rollups, size_t count)
+{
+    double most_bytes = 0, sum_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        most_bytes = fmax(most_bytes, rollups[i].shared_hugetlb_bytes);
+        sum_bytes += known_or(rollups[i].shared_hugetlb_bytes, 0);
+    }
+    return sum_bytes > 0 ? most_bytes / sum_bytes : 1;
 }
 
 static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struct outlook *outlook)
@@ -192,10 +210,10 @@ static void scan_pss(struct pss_scanner *scanner, struct tree *tree, const struc
     /* A doubtful scan is still a lower bound once its risk is taken off, if a better one. */
     if (!sound && total - risk <= outlook->held_bytes)
         return;
-    double trust = sound ? 1 : 1 - risk / total;
+    double trust = sound ? 1 : 1 - risk / total, huge_share = hugetlb_share(rollups, count);
     for (size_t i = 0; i < count; i++)
         if (!isnan(rollups[i].values[METRIC_PSS]))
-            take_rollup(tree, tree->processes.items[i], &rollups[i], trust);
+            take_rollup(tree, tree->processes.items[i], &rollups[i], trust, huge_share);
     tree->released_bytes = 0;
     scanner->vanishing_bytes = fmin(vanishing_share(tree), total);
     scanner->scanned_at_s = tree->now_s;

@@ -72,6 +72,8 @@ struct process {
     double io[SERIES_COUNT]; /* the metrics of SOURCE_IO, as last read */
     struct process_totals totals;
     struct memory_estimate memory;
+    double last_held_bytes; /* RSS and swap, before it began to end; see kill_watch.h */
+    bool end_was_noted;
     struct program program;
     double values[SERIES_COUNT], unseen_cpu_s; /* as last written */
     /* From wait4, when we were the one to reap it. */

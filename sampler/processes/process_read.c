@@ -73,6 +73,7 @@ static void take_memory(struct tree *tree, struct process *process, struct proce
     bool holds_memory = !process->borrows_memory && !isnan(status->values[METRIC_RSS]);
     if (holds_memory && process->stat.forked && process->parent)
         process->parent->memory.shares_pages = true;
+    memory->drift.limit_bytes = tree->rss_drift_bytes;
     note_release(tree, memory, holds_memory ? status : NULL);
     memory_estimate_read(memory, holds_memory ? status : NULL, process->stat.minor_faults,
                          tree->fs->page_bytes);

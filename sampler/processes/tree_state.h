@@ -73,6 +73,7 @@ struct tree {
     double largest_shared_bytes;     /* what that process shared */
     double largest_repeated_bytes;   /* what it mapped a second time, touched or not */
     double largest_reaped_bytes;
+    double rss_drift_bytes; /* see rss_drift.h; 0 where it is too little to matter */
     struct shared_objects shared;
 };
 

@@ -1,8 +1,10 @@
 #include "sampler/sources/table.h"
 
+#include "sampler/sources/cgroup.h"
 #include "sampler/sources/node.h"
 
 const struct source *const source_table[] = {
     &node_source,
+    &cgroup_source,
     NULL,
 };

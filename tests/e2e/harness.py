@@ -44,6 +44,17 @@ def shim(**rules):
             **{f"SHIM_{name.upper()}": rule for name, rule in rules.items()}}
 
 
+def cgroup(lab, version, limits):
+    """A folder that stands in for a hierarchy in which the job is in /slurm/job."""
+    for name, value in limits.items():
+        lab.write(f"cgroup/{name}", f"{value}\n")
+    member, mount = {1: ("4:cpu,memory:", "cgroup cgroup rw,cpu,memory"),
+                     2: ("0::", "cgroup2 cgroup2 rw")}[version]
+    own = lab.write("own", f"{member}/slurm/job\n")
+    mounts = lab.write("mounts", f"30 20 0:26 / {lab.folder}/cgroup rw - {mount}\n")
+    return shim(replace=f"[0-9]*/cgroup={own}|[0-9]*/mountinfo={mounts}")
+
+
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_S / 2
     while not (result := condition()):

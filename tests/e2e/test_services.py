@@ -8,8 +8,8 @@ import time
 import pytest
 from pytest import approx
 
-from harness import (ANALYZE, CASES, MIB, PYTHON, RUNPROF, TIMEOUT_S, TRUTH, by, codes, read_until,
-                     shim, state_of, wait_until)
+from harness import (ANALYZE, CASES, MIB, PYTHON, RUNPROF, TIMEOUT_S, TRUTH, by, cgroup, codes,
+                     read_until, shim, state_of, wait_until)
 
 
 def test_follow_waits_for_a_daemon(lab):
@@ -190,17 +190,6 @@ def test_stopped_profiler_and_stepping_clock(lab):
     assert len(times) < (summary["metrics"]["wall_s"] - 1.9) / 0.05 + 5
 
 
-def cgroup(lab, version, limits):
-    """A folder that stands in for a hierarchy in which the job is in /slurm/job."""
-    for name, value in limits.items():
-        lab.write(f"cgroup/{name}", f"{value}\n")
-    member, mount = {1: ("4:cpu,memory:", "cgroup cgroup rw,cpu,memory"),
-                     2: ("0::", "cgroup2 cgroup2 rw")}[version]
-    own = lab.write("own", f"{member}/slurm/job\n")
-    mounts = lab.write("mounts", f"30 20 0:26 / {lab.folder}/cgroup rw - {mount}\n")
-    return shim(replace=f"[0-9]*/cgroup={own}|[0-9]*/mountinfo={mounts}")
-
-
 @pytest.mark.parametrize("version, limits", [
     (2, {"slurm/memory.max": 2 << 30, "slurm/job/memory.max": "max",
          "slurm/cpu.max": "50000 100000"}),
@@ -220,15 +209,6 @@ def test_affinity_and_no_cgroup(lab):
                      preexec_fn=lambda: os.sched_setaffinity(0, [min(os.sched_getaffinity(0))]))
     assert run.summary["allocation"]["cores"] == 1
     assert run.summary["allocation"]["memory_source"] == "machine"
-
-
-def test_killed_for_memory(lab):
-    limited = cgroup(lab, 2, {"slurm/memory.max": 64 << 20,
-                              "slurm/job/memory.events": "oom_kill 3"})
-    kill = f"{TRUTH} hold 60 0.1; echo oom_kill $0 >cgroup/slurm/job/memory.events; kill -9 $$"
-    assert not lab.record("sh", "-c", kill, 3, env=limited, status=-9).warnings
-    (warning,) = lab.record("sh", "-c", kill, 4, env=limited, status=-9).summary["warnings"]
-    assert "limit is 64" in warning["message"] and "measured was 6" in warning["message"]
 
 
 def test_figures_say_what_they_leave_out(lab):

@@ -10,6 +10,7 @@
  *                            fail for lack of space while one named `full` does
  *   SHIM_INTERRUPT_POLL=1    poll fails with EINTR in a process that handles SIGURG
  *   SHIM_PAGE_BYTES=N        pages have that size
+ *   SHIM_CPUS=N              the machine has that many
  *   SHIM_STEP_CLOCK=1        the date goes back an hour each time that it is read */
 #include <dlfcn.h>
 #include <errno.h>
@@ -163,6 +164,7 @@ long sysconf(int name)
     extern long __sysconf(int); /* NOLINT(bugprone-reserved-identifier): glibc's name */
     static bool started; /* a sanitizer asks before there is an environment, and needs the truth */
     const char *size = name == _SC_PAGESIZE && started ? getenv("SHIM_PAGE_BYTES") : NULL;
+    const char *cpus = name == _SC_NPROCESSORS_ONLN && started ? getenv("SHIM_CPUS") : NULL;
     started |= environ != NULL;
-    return size ? strtol(size, NULL, 10) : __sysconf(name);
+    return size || cpus ? strtol(size ? size : cpus, NULL, 10) : __sysconf(name);
 }

@@ -69,12 +69,20 @@ static void raise_peak(json_t *summary, double mark_bytes, double shared_bytes)
         json_set_number(peak, "time_s", NAN);
 }
 
+/* On a large node the last mark of a process that samples followed may exceed them by drift. */
+static bool is_drift(const double facts[FACT_COUNT], double sampled_bytes)
+{
+    double reaped = facts[FACT_LARGEST_REAPED], drift = facts[FACT_RSS_DRIFT];
+    return drift > 0 && reaped <= sampled_bytes + drift && reaped < 1.5 * facts[FACT_LARGEST_SEEN];
+}
+
 static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
 {
     double reaped = facts[FACT_LARGEST_REAPED];
     double at_most = summary_metric(summary, METRIC_PEAK_MEMORY) + reaped;
-    raise_peak(summary, reaped,
-               known_or(fmax(facts[FACT_LARGEST_SHARED], facts[FACT_LARGEST_REPEATED]), 0));
+    if (!is_drift(facts, summary_metric(summary, METRIC_PEAK_MEMORY)))
+        raise_peak(summary, reaped,
+                   known_or(fmax(facts[FACT_LARGEST_SHARED], facts[FACT_LARGEST_REPEATED]), 0));
     double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
     double tolerated = fmax(1.025 * peak, peak + MIB);
     double if_not_repeated = reaped - facts[FACT_LARGEST_SHARED];
@@ -100,26 +108,10 @@ static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
                      human_bytes(reaped).text, human_bytes(at_most).text);
 }
 
-static void warn_if_out_of_memory(const double facts[FACT_COUNT], json_t *summary)
-{
-    double kills = facts[FACT_OOM_KILLS];
-    /* The cgroup may hold other jobs, so a kill in it says nothing about one that went well. */
-    bool went_wrong = facts[FACT_EXIT_STATUS] > 0 || facts[FACT_SIGNAL] > 0;
-    if (went_wrong && kills > 0)
-        summary_warn(summary, "out-of-memory",
-                     "the kernel killed %.0f process%s in this job's cgroup for lack of memory. "
-                     "The limit is %s, and the last peak measured was %s; the limit also counts "
-                     "files in /dev/shm and other processes there",
-                     kills, kills == 1 ? "" : "es",
-                     human_bytes(summary_number(summary, "allocation", "memory_bytes")).text,
-                     human_bytes(summary_metric(summary, METRIC_PEAK_MEMORY)).text);
-}
-
 void ending_apply(const double facts[FACT_COUNT], json_t *summary)
 {
     set_outcome(facts, summary);
     set_methods(facts, summary);
     set_totals(facts, summary);
     settle_peak(facts, summary);
-    warn_if_out_of_memory(facts, summary);
 }

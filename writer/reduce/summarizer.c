@@ -17,12 +17,14 @@ void summarizer_init(struct summarizer *summarizer, json_t *description)
     schema_blank_row(TABLE_TREE, summarizer->last);
     metrics_set_unknown(summarizer->peaks, SERIES_COUNT);
     metrics_set_unknown(summarizer->facts, FACT_COUNT);
+    limits_init(&summarizer->limits);
     phases_init(&summarizer->phases, summary_idle_below_percent(description));
 }
 
 void summarizer_deinit(struct summarizer *summarizer)
 {
     phases_deinit(&summarizer->phases);
+    limits_deinit(&summarizer->limits);
     usage_deinit(&summarizer->usage);
     profile_deinit(&summarizer->profile);
     array_free(&summarizer->cpu_s);
@@ -85,6 +87,7 @@ static void add_warning(struct summarizer *summarizer, const union cell *row)
 void summarizer_add(void *context, enum table_id table, const union cell *row)
 {
     struct summarizer *summarizer = context;
+    limits_add(&summarizer->limits, &summarizer->usage, table, row);
     switch (table) {
     case TABLE_TREE:
         add_tree(summarizer, row);
@@ -207,6 +210,7 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
     AUTO_JSON json_t *warnings = json_deep_copy(summarizer->warnings);
     json_array_extend(json_list(summary, "warnings"), warnings);
     ending_apply(summarizer->facts, summary);
+    limits_apply(&summarizer->limits, summarizer->facts, summary);
     if (detail == SUMMARY_FULL)
         set_roles(&summarizer->usage, summary);
     if (detail == SUMMARY_FULL && json_object_get(summary, "stacks"))

@@ -5,6 +5,7 @@
 
 #include "writer/facts.h"
 #include "writer/reduce/growth.h"
+#include "writer/reduce/limits.h"
 #include "writer/reduce/phases.h"
 #include "writer/reduce/profile.h"
 #include "writer/reduce/usage.h"
@@ -19,6 +20,7 @@ struct summarizer {
     struct phases phases;
     struct growth growth;
     struct usage usage;
+    struct limits limits;
     struct profile profile;
     number_array cpu_s; /* by stack */
     double activity_s[ACTIVITY_COUNT];

@@ -28,6 +28,18 @@ char *describe_headline(const json_t *summary, size_t width)
     return buffer_take(&headline);
 }
 
+static void describe_throttling(const json_t *summary, struct buffer *out)
+{
+    const json_t *allocation = json_object_get(summary, "allocation");
+    double cores = json_number_at(allocation, "cores");
+    buffer_format(out, "; throttled for %s by its cgroup's CPU quota",
+                  figure(summary, METRIC_THROTTLED).text);
+    if (text_equal(json_text_at(allocation, "cores_source"), "cgroup"))
+        buffer_format(out, " of %s core%s", plain_number(cores).text, text_plural(cores));
+    if (summary_metric(summary, METRIC_THROTTLED) > summary_metric(summary, METRIC_WALL))
+        buffer_add_text(out, " (the time is summed over cores)");
+}
+
 static void describe_cpu(const json_t *summary, struct buffer *out)
 {
     double cpu_s = summary_metric(summary, METRIC_CPU),
@@ -41,9 +53,12 @@ static void describe_cpu(const json_t *summary, struct buffer *out)
     if (detached_s > 0.02 * cpu_s)
         buffer_format(out, " (%s of it in detached processes)", human_seconds(detached_s).text);
     if (queued_s > 0.1 && queued_s > 0.1 * wall_s)
-        buffer_format(out, "; %s%s waiting for a free core",
+        buffer_format(out, "; %s%s waiting %s",
                       summary_has_warning(summary, "runqueue-lower-bound") ? "at least " : "",
-                      human_seconds(queued_s).text);
+                      human_seconds(queued_s).text,
+                      summary_was_throttled(summary) ? "to run" : "for a free core");
+    if (summary_was_throttled(summary))
+        describe_throttling(summary, out);
 }
 
 void describe_memory(const json_t *summary, struct buffer *out)
@@ -67,6 +82,12 @@ void describe_memory(const json_t *summary, struct buffer *out)
                       figure(summary, METRIC_LARGEST_PROCESS).text,
                       is_below_largest ? " with shared libraries and files in full" : "",
                       figure(summary, METRIC_PEAK_RSS_SUM).text);
+    if (summary_has_warning(summary, "swapped"))
+        buffer_format(out, "; up to %s in swap",
+                      human_bytes(summary_number(summary, "peak", "swap_bytes")).text);
+    if (summary_has_warning(summary, "huge-pages"))
+        buffer_format(out, "; %s in huge pages besides",
+                      human_bytes(summary_number(summary, "peak", "hugetlb_bytes")).text);
 }
 
 static void describe_io(const json_t *summary, struct buffer *out)

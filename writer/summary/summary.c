@@ -64,6 +64,12 @@ bool summary_complete(const json_t *summary)
     return json_is_true(json_object_get(summary, "complete"));
 }
 
+bool summary_was_throttled(const json_t *summary)
+{
+    return summary_metric(summary, METRIC_THROTTLED) >
+           fmax(0.1, 0.02 * summary_metric(summary, METRIC_WALL));
+}
+
 void summary_warn(json_t *summary, const char *code, const char *format, ...)
 {
     AUTO_BUFFER struct buffer message = {0};
@@ -120,7 +126,7 @@ enum outcome summary_outcome(const json_t *summary)
     return summary_complete(summary) ? OUTCOME_RECORDED : OUTCOME_UNFINISHED;
 }
 
-struct short_text summary_outcome_word(const json_t *summary)
+static struct short_text plain_outcome_word(const json_t *summary)
 {
     double signal = json_number_at(summary, "signal");
     switch (summary_outcome(summary)) {
@@ -137,6 +143,15 @@ struct short_text summary_outcome_word(const json_t *summary)
     default:
         return short_text_format("unfinished");
     }
+}
+
+struct short_text summary_outcome_word(const json_t *summary)
+{
+    const json_t *section = json_object_get(summary, "out_of_memory");
+    if (!section)
+        return plain_outcome_word(summary);
+    return short_text_format("%s (" OUT_OF_MEMORY "%s)", plain_outcome_word(summary).text,
+                             json_is_true(json_object_get(section, "certain")) ? "" : "?");
 }
 
 struct short_text outcome_phrase(enum outcome outcome, const char *word)

@@ -16,6 +16,8 @@ void summary_set_idle(json_t *summary, const struct idle_figures *idle);
 /* The run's --idle-below. */
 double summary_idle_below_percent(const json_t *summary);
 bool summary_complete(const json_t *summary);
+/* Whether a CPU quota held it back for long enough to speak of. */
+bool summary_was_throttled(const json_t *summary);
 /* A number in one of the summary's sections, such as "allocation". */
 double summary_number(const json_t *summary, const char *section, const char *key);
 
@@ -33,8 +35,10 @@ enum outcome {
     OUTCOME_KILLED,
 };
 
+#define OUT_OF_MEMORY "out of memory"
+
 enum outcome summary_outcome(const json_t *summary);
-/* "exit 0", "SIGTERM" or "unfinished". */
+/* "exit 0", "SIGTERM" or "unfinished"; with "(out of memory)" if a process was killed for it. */
 struct short_text summary_outcome_word(const json_t *summary);
 /* That word in a sentence: "killed by SIGTERM". */
 struct short_text outcome_phrase(enum outcome outcome, const char *word);

@@ -1,0 +1,118 @@
+"""Real cgroups, swap and huge pages: kills for memory, and what the peak leaves out."""
+import json
+
+import pytest
+from pytest import approx
+
+from guest import AS_USER
+from harness import MIB, codes
+
+LIMIT_MIB = 64
+MOUNT = {
+    2: "mount -t cgroup2 none /sys/fs/cgroup\n"
+       "echo +memory +cpu >/sys/fs/cgroup/cgroup.subtree_control",
+    1: "mount -t cgroup -o memory,cpu none /sys/fs/cgroup\n"
+       "echo 1 >/sys/fs/cgroup/memory.use_hierarchy"}
+
+
+@pytest.fixture(scope="module", ids=lambda value: f"{value[0]}-v{value[1]}", params=[
+    ("6.1", 2), ("5.10", 1),
+    pytest.param(("6.1", 1), marks=pytest.mark.long),
+    pytest.param(("5.10", 2), marks=pytest.mark.long)])
+def guest(request, boot):
+    linux, version = request.param
+    guest = boot("amd64", linux, SWAP="256M", MEMORY=512)
+    guest.version = version
+    guest.run(f"set -e\n{MOUNT[version]}\nrunprof --no-record truth hold 1 0")
+    return guest
+
+
+def job(guest, swap=False, cores=None):
+    """A script that enters a new cgroup in Slurm's layout: limits on the job, and a task below."""
+    settings = {
+        2: {"memory.max": LIMIT_MIB * MIB, "memory.swap.max": "max" if swap else 0,
+            "cpu.max": f"{cores * 100000:.0f}" if cores else "max"},
+        1: {"memory.limit_in_bytes": LIMIT_MIB * MIB, "memory.swappiness": 60 if swap else 0,
+            "cpu.cfs_quota_us": f"{cores * 100000:.0f}" if cores else -1}}[guest.version]
+    return "\n".join([
+        f"JOB=/sys/fs/cgroup/job{guest.scripts}; mkdir $JOB",
+        *(f"echo {value} >$JOB/{name}" for name, value in settings.items()),
+        "mkdir -p $JOB/step/task; echo $BASHPID >$JOB/step/task/cgroup.procs"])
+
+
+def message(summary, code):
+    (text,) = (warning["message"] for warning in summary["warnings"] if warning["code"] == code)
+    return text
+
+
+def check_figures(summary):
+    text = message(summary, "out-of-memory")
+    assert f"limit is {LIMIT_MIB}" in text and "held by truth" in text
+    assert LIMIT_MIB / 2 < summary["metrics"]["peak_memory_bytes"] / MIB < LIMIT_MIB + 4
+
+
+def test_command_is_killed(guest):
+    run = guest.record("truth", "leak", 30, 60, before=job(guest), status=137)
+    check_figures(run.summary)
+    (kill,) = run.summary["out_of_memory"]["kills"]
+    assert (kill["role"], kill["evidence"]) == ("truth leak", "seen")
+
+
+def test_child_is_killed(guest):
+    run = guest.record("sh", "-c", "truth leak 30 60 & echo $!; wait; true", before=job(guest))
+    check_figures(run.summary)
+    (kill,) = run.summary["out_of_memory"]["kills"]
+    assert (kill["role"], kill["pid"]) == ("truth leak", int(run.stdout))
+
+
+def test_whole_cgroup_is_killed(guest):
+    """Version 1 has no such setting, so there the step is killed after the event, as Slurm can."""
+    setting = "echo 1 >$JOB/memory.oom.group" if guest.version == 2 else ""
+    task = f"/sys/fs/cgroup/job{guest.scripts}/step/task"
+    scheduler = "" if guest.version == 2 else (
+        f"until grep -qs 'oom_kill 1' {task}/memory.oom_control; do sleep 0.1; done\n"
+        f"kill -9 $(<{task}/cgroup.procs)")
+    guest.run(f"({job(guest)}\n{setting}\nexec {AS_USER} runprof -n whole"
+              f" sh -c 'truth leak 30 60; exec sleep 600') &\n{scheduler}\nwait")
+    answers = [json.loads(guest.run(f"runprof-analyze {question} --format json").stdout)
+               for question in ("report whole", "list whole")]
+    assert "incomplete" in codes(answers[0])
+    check_figures(answers[0])
+    assert answers[1]["rows"][0]["status"].startswith("unfinished (out of memory")
+
+
+def test_stranger_is_killed(guest):
+    stranger = "(until [ -e begun ]; do sleep 0.1; done; truth hold 99 0; echo $? >over) &"
+    run = guest.record("sh", "-c", ": >begun; until [ -s over ]; do sleep 0.1; done; exit 3",
+                       before=f"{job(guest)}\n({stranger})", status=3)
+    assert (guest.lab.folder / "over").read_text() == "137\n"
+    assert "out-of-memory" not in run.warnings
+
+
+@pytest.mark.parametrize("processes", [1, pytest.param(3, marks=pytest.mark.long)])
+def test_swap(guest, processes):
+    run = guest.record("limits", "heap", 100, processes, 1.5, before=job(guest, swap=True))
+    assert "swapped out" in message(run.summary, "swapped")
+    assert run.metrics["peak_memory_bytes"] / MIB < LIMIT_MIB + 4
+    assert run.summary["peak"]["with_swap_bytes"] / MIB == approx(100, rel=0.03)
+    assert guest.lab.rows("capacity", run.path)[-1]["per_copy_bytes"] / MIB == approx(100, rel=0.05)
+
+
+def test_huge_pages(guest):
+    run = guest.record("limits", "huge", 40, 3, 1, before="echo 20 >/proc/sys/vm/nr_hugepages")
+    assert "held 40 MiB" in message(run.summary, "huge-pages")
+    assert guest.lab.rows("capacity", run.path)[-1]["per_copy_bytes"] / MIB == approx(40, rel=0.05)
+
+
+def test_throttling(guest):
+    """The job reads the kernel's count itself, as it starts and as it ends."""
+    key, per_s = {2: ("throttled_usec", 1e6), 1: ("throttled_time", 1e9)}[guest.version]
+    count = f"grep {key} /sys/fs/cgroup/job{guest.scripts}/cpu.stat"
+    run = guest.record("sh", "-c", f"{count}; truth threads 1 1 0.4 >/dev/null; {count}",
+                       before=job(guest, cores=0.25))
+    first, last = (int(line.split()[1]) / per_s for line in run.stdout.splitlines())
+    final = int(guest.run(count).stdout.split()[1]) / per_s
+    assert 0.9 * (last - first) <= run.metrics["throttled_s"] <= final
+    if run.metrics["throttled_s"] > max(0.1, 0.02 * run.metrics["wall_s"]):
+        assert "quota of 0.25 cores" in run.stderr
+    assert run.metrics["throttled_s"] > 0
