@@ -11,10 +11,10 @@ enum rss_kind { RSS_ANONYMOUS, RSS_FILE, RSS_SHMEM, RSS_KINDS };
 
 /* A zeroed one takes the counters as they are. */
 struct rss_drift {
-    double limit_bytes;        /* for each counter */
-    double counted[RSS_KINDS]; /* as the kernel last gave them */
+    double limit_bytes;                                          /* for each counter */
+    double counted[RSS_KINDS];                                   /* as the kernel last gave them */
     double counted_at_scan[RSS_KINDS], exact_at_scan[RSS_KINDS]; /* 0 before the first */
-    double faulted_bytes; /* since the scan */
+    double faulted_bytes;                                        /* since the scan */
     double doubt_bytes;
 };
 

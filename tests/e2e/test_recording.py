@@ -157,7 +157,7 @@ def test_failure_at_each_write(lab):
 
 def test_limit_on_file_size(lab):
     result = lab.run(RUNPROF, "-i", "2ms", TRUTH, "leak", 10, 4,
-                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)))
+                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)))
     assert result.stderr.count("warning") == 1 and "File too large" in result.stderr
     assert "Memory   40." in result.stderr
     assert 0 < lab.ask("report")["metrics"]["wall_s"] < 4
