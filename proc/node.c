@@ -68,21 +68,31 @@ void node_list_processes(struct procfs *fs, kinship_array *out)
     array_free(&pids);
 }
 
+static char *cpu_field(const char *text, const char *label)
+{
+    const char *line = strstr(text, label), *colon = line ? strchr(line, ':') : NULL;
+    if (!colon)
+        return NULL;
+    AUTO_FREE char *value = text_format("%.*s", (int)strcspn(colon + 1, "\n"), colon + 1);
+    return text_copy(text_trim(value));
+}
+
 char *node_cpu_model(struct procfs *fs)
 {
     /* The first page names the model; the whole file takes long on a machine with many cores. */
     int descriptor = procfs_open_regular(fs, 0, "cpuinfo");
     if (descriptor < 0)
         return NULL;
-    char text[1024] = "";
+    char text[2048] = "";
     ssize_t length = read(descriptor, text, sizeof text - 1);
     close(descriptor);
-    char *line = length > 0 ? strstr(text, "model name") : NULL;
-    char *colon = line ? strchr(line, ':') : NULL;
-    if (!colon)
-        return NULL;
-    *strchrnul(colon, '\n') = '\0';
-    return text_copy(text_trim(colon + 1));
+    char *name = length > 0 ? cpu_field(text, "model name") : NULL;
+    if (name)
+        return name;
+    /* Arm's kernels give only the numbers of the maker and of the design. */
+    AUTO_FREE char *maker = cpu_field(text, "CPU implementer");
+    AUTO_FREE char *part = cpu_field(text, "CPU part");
+    return maker && part ? text_format("Arm implementer %s, part %s", maker, part) : NULL;
 }
 
 char *node_boot_id(struct procfs *fs)

@@ -57,7 +57,14 @@ check:
 test-platforms:
 	@$(WITH) "build test platforms" $(MAKE) check-platforms
 
-guest-programs: programs $(WORKLOADS)
+# Built as newer distributions build: with signed return addresses, frame pointers and canaries.
+$(BUILD)/workloads/%-protected: tests/workloads/%.c tests/workloads/workload.h
+	@mkdir -p $(@D)
+	@echo "compile $< with branch protection"
+	@$(CC) $(WORKLOAD_FLAGS) -fno-omit-frame-pointer -mbranch-protection=standard \
+	    -fstack-protector-strong -o $@ $<
+
+guest-programs: programs $(WORKLOADS) $(BUILD)/workloads/leaves-protected
 	@:
 
 # Cross-builds into $(BUILD)/arm64.

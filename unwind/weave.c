@@ -141,6 +141,8 @@ static bool join(struct unwinder *unwinder, const struct interpreter *interprete
         bool is_interpreter = readable && interpreter->is_whole_module &&
                               native->mapping->module == interpreter->module;
         naming_append(&unwinder->namer, native, is_interpreter, &unwinder->frames);
+        if (native->caller_is_unknown)
+            add_marker(unwinder, "[caller unknown]");
     }
     bool all_used = usable == walk->frames.count;
     if (all_used && walk->end == WALK_ROOT && placed < count)

@@ -68,6 +68,7 @@ static void share_python_layout(const struct running *running, const struct agen
     if (python.runtime == known_runtime || is_in_slot)
         return;
     slot->token = 0;
+    atomic_thread_fence(memory_order_release);
     slot->python = python;
     slot->token = program->token;
 }

@@ -53,6 +53,7 @@ static enum python_status read_python(void)
         &agent.ring->python_layout_slots[agent.token % RING_PYTHON_SLOTS];
     if (slot->token == agent.token && slot->python.runtime != agent.python.runtime) {
         memcpy(&agent.python, &slot->python, sizeof agent.python);
+        atomic_thread_fence(memory_order_acquire);
         if (slot->token != agent.token)
             agent.python.runtime = 0;
     }

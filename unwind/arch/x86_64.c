@@ -157,3 +157,16 @@ bool arch_is_spinning(const unsigned char *code)
     return memcmp(code, PAUSE, ARCH_SPIN_BYTES) == 0 ||
            memcmp(code + ARCH_SPIN_BYTES, PAUSE, ARCH_SPIN_BYTES) == 0;
 }
+
+/* A stub has unwinding rules here, and no caller is ever looked for. */
+uint64_t arch_stub_slot(const unsigned char *code, uint64_t address)
+{
+    (void)code, (void)address;
+    return 0;
+}
+
+bool arch_is_in_stub(const unsigned char *code)
+{
+    (void)code;
+    return false;
+}

@@ -27,6 +27,8 @@ enum {
 
     /* Whether a call leaves its return address in a register, and not on the stack. */
     ARCH_HAS_LINK_REGISTER = false,
+    /* Whether a handler returns to code that has no unwinding rules, and is known by sight. */
+    ARCH_KNOWS_SIGNAL_BY_CODE = false,
     /* The kernel's choice lies between these. */
     ARCH_SMALLEST_PAGE_BYTES = 4096,
     ARCH_LARGEST_PAGE_BYTES = 4096,

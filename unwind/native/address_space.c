@@ -146,3 +146,12 @@ void address_space_deinit(struct address_space *space)
     address_space_distrust(space);
     free(space->interpreter);
 }
+
+const unsigned char *address_space_code(struct address_space *space, uint64_t address,
+                                        size_t length)
+{
+    const struct mapping *mapping = address_space_find(space, address);
+    return mapping && mapping->module
+               ? module_bytes(mapping->module, address - mapping->bias, length)
+               : NULL;
+}

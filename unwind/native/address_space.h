@@ -22,6 +22,7 @@ struct native_frame {
     uint64_t address;              /* within the call instruction, except in an interrupted frame */
     uint64_t stack_pointer;        /* its variables lie from here to its caller's */
     bool is_signal_return;
+    bool caller_is_unknown; /* so the next frame is its caller's caller */
 };
 
 void address_space_deinit(struct address_space *space);
@@ -38,3 +39,6 @@ bool address_space_read_maps(struct address_space *space, pid_t tid, bool replac
 void address_space_forget_unloadable(struct address_space *space);
 /* The mapping at an address, with its module looked up; or NULL. */
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);
+/* The bytes that the file mapped at an address has there; or NULL. */
+const unsigned char *address_space_code(struct address_space *space, uint64_t address,
+                                        size_t length);

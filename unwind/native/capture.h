@@ -14,12 +14,19 @@ struct capture {
     bool only_permanent; /* taken during a dlclose, when no other mapping can be trusted */
 };
 
-/* A word of the copy. */
+static inline void capture_set_register(struct capture *capture, int number, uint64_t value)
+{
+    capture->registers[number] = value;
+    capture->known_registers |= (uint64_t)1 << number;
+}
+
+/* A word of the copy, as an address. */
 static inline bool capture_word(const struct capture *capture, uint64_t address, uint64_t *out)
 {
     uint64_t offset = address - capture->stack_address;
     if (offset >= capture->stack_length || capture->stack_length - offset < sizeof *out)
         return false;
     memcpy(out, capture->stack + offset, sizeof *out);
+    *out = arch_plain_address(*out);
     return true;
 }

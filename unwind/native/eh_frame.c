@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "proc/base/cursor.h"
 #include "proc/base/map.h"
 
 bool eh_frame_use_table(const unsigned char *bytes, size_t length, uint64_t address,
@@ -72,4 +71,74 @@ struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Da
     array_sort(&table, by_start);
     map_deinit(&usual);
     return (struct unwind_table){table.items, table.count, address, true};
+}
+
+uint64_t eh_frame_take_code_bytes(struct cursor *entry)
+{
+    struct {
+        int32_t common_entry, start, bytes;
+    } head;
+    cursor_read(entry, &head, sizeof head);
+    return head.bytes > 0 ? (uint64_t)head.bytes : 0;
+}
+
+static void skip_operands(struct cursor *rules, unsigned code)
+{
+    /* A digit is that many bytes, `n` a number of any length, and `b` a block after its length. */
+    static const char *const forms[] = {[DW_CFA_set_loc] = "4",
+                                        [DW_CFA_advance_loc1] = "1",
+                                        [DW_CFA_advance_loc2] = "2",
+                                        [DW_CFA_advance_loc4] = "4",
+                                        [DW_CFA_offset_extended] = "nn",
+                                        [DW_CFA_restore_extended] = "n",
+                                        [DW_CFA_undefined] = "n",
+                                        [DW_CFA_same_value] = "n",
+                                        [DW_CFA_register] = "nn",
+                                        [DW_CFA_def_cfa] = "nn",
+                                        [DW_CFA_def_cfa_register] = "n",
+                                        [DW_CFA_def_cfa_offset] = "n",
+                                        [DW_CFA_def_cfa_expression] = "b",
+                                        [DW_CFA_expression] = "nb",
+                                        [DW_CFA_offset_extended_sf] = "nn",
+                                        [DW_CFA_def_cfa_sf] = "nn",
+                                        [DW_CFA_def_cfa_offset_sf] = "n",
+                                        [DW_CFA_val_offset] = "nn",
+                                        [DW_CFA_val_offset_sf] = "nn",
+                                        [DW_CFA_val_expression] = "nb",
+                                        [DW_CFA_GNU_args_size] = "n",
+                                        [DW_CFA_GNU_negative_offset_extended] = "nn"};
+    const char *form = code < COUNT_OF(forms) ? forms[code] : NULL;
+    if (code >= DW_CFA_offset && code < DW_CFA_restore)
+        form = "n";
+    for (; form && *form; form++) {
+        uint64_t number = *form > '9' ? cursor_varint(rules) : (uint64_t)(*form - '0');
+        if (*form != 'n')
+            cursor_take(rules, number);
+    }
+}
+
+void eh_frame_find_signing_marks(struct cursor entry, struct signing_marks *out)
+{
+    enum { NEGATE_STATE_WITH_PC = 0x2c, NEGATE_STATE = 0x2d };
+    size_t length = entry.left;
+    out->count = 0;
+    if (!eh_frame_take_code_bytes(&entry))
+        return;
+    cursor_take(&entry, cursor_varint(&entry));
+    while (entry.left && !entry.failed && out->count < COUNT_OF(out->offsets)) {
+        unsigned code = cursor_byte(&entry);
+        if (code == NEGATE_STATE || code == NEGATE_STATE_WITH_PC)
+            out->offsets[out->count++] = (uint32_t)(length - entry.left - 1);
+        skip_operands(&entry, code);
+    }
+}
+
+void eh_frame_hide_signing_marks(const struct signing_marks *marks, uint64_t address,
+                                 uint64_t *word)
+{
+    for (size_t i = 0; i < marks->count; i++) {
+        uint64_t into = marks->rules_address + marks->offsets[i] - address;
+        if (into < sizeof *word)
+            ((unsigned char *)word)[into] = DW_CFA_nop;
+    }
 }

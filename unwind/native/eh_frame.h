@@ -1,9 +1,12 @@
-/* The table through which libunwind finds a function's rules in .eh_frame. */
+/* The table through which libunwind finds a function's rules in .eh_frame, and what else is read
+ * from there. */
 #pragma once
 
 #include <libelf.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "proc/base/cursor.h"
 
 /* An entry of the sorted table that finds a function's unwinding rules, as in .eh_frame_hdr. */
 struct unwind_entry {
@@ -24,3 +27,20 @@ bool eh_frame_use_table(const unsigned char *bytes, size_t length, uint64_t addr
 /* Builds one, for a file that has none, as after `gcc -static`. */
 struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Data *section,
                                          uint64_t address);
+
+/* Reads the head of a function's entry, which follows its length. 0 if its encoding is unusual. */
+uint64_t eh_frame_take_code_bytes(struct cursor *entry);
+
+/* The rules that say that a return address is now signed, or no longer. Before 1.7, libunwind takes
+ * them for SPARC's, which have the same code. They can be hidden, since every address is stripped.
+ */
+struct signing_marks {
+    uint64_t rules_address;
+    size_t count;
+    uint32_t offsets[256]; /* from that address */
+};
+
+void eh_frame_find_signing_marks(struct cursor entry, struct signing_marks *out);
+/* In a word that was read from `address`. */
+void eh_frame_hide_signing_marks(const struct signing_marks *marks, uint64_t address,
+                                 uint64_t *word);

@@ -25,12 +25,38 @@ bool module_covers(const struct module *module, uint64_t address)
     return false;
 }
 
-uint64_t module_function_start(const struct module *module, uint64_t address)
+static const struct unwind_entry *entry_for(const struct unwind_table *table, uint64_t address)
 {
-    const struct unwind_table *table = &module->unwind_table;
     size_t low =
         bisect(i, 0, table->count, table->base + (uint64_t)table->entries[i].start <= address);
-    return low ? table->base + (uint64_t)table->entries[low - 1].start : 0;
+    return low ? &table->entries[low - 1] : NULL;
+}
+
+uint64_t module_function_start(const struct module *module, uint64_t address)
+{
+    const struct unwind_entry *entry = entry_for(&module->unwind_table, address);
+    return entry ? module->unwind_table.base + (uint64_t)entry->start : 0;
+}
+
+struct cursor module_function_rules(const struct module *module, uint64_t address,
+                                    uint64_t *entry_address)
+{
+    const struct unwind_entry *entry = entry_for(&module->unwind_table, address);
+    uint32_t length = 0;
+    uint64_t at = entry ? module->unwind_table.base + (uint64_t)entry->rules : 0;
+    const unsigned char *bytes = entry ? module_bytes(module, at, sizeof length) : NULL;
+    if (bytes)
+        memcpy(&length, bytes, sizeof length);
+    *entry_address = at + sizeof length;
+    bytes = module_bytes(module, *entry_address, length);
+    return cursor_over(bytes, bytes ? length : 0);
+}
+
+uint64_t module_function_bytes(const struct module *module, uint64_t address)
+{
+    uint64_t entry_address;
+    struct cursor rules = module_function_rules(module, address, &entry_address);
+    return eh_frame_take_code_bytes(&rules);
 }
 
 static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
@@ -76,10 +102,26 @@ uint64_t module_symbol(const struct module *module, const char *name, uint64_t *
     return 0;
 }
 
+const char *module_export_at(const struct module *module, uint64_t address)
+{
+    const Elf_Data *names = module->export_names;
+    for (size_t i = 0; names && i < module->exports->d_size / sizeof(Elf64_Sym); i++) {
+        const Elf64_Sym *symbol = (const Elf64_Sym *)module->exports->d_buf + i;
+        if (symbol->st_value == address && symbol->st_name < names->d_size) {
+            struct cursor name = cursor_over((const char *)names->d_buf + symbol->st_name,
+                                             names->d_size - symbol->st_name);
+            return cursor_text(&name);
+        }
+    }
+    return NULL;
+}
+
 static void read_layout(struct module *module, Elf *elf)
 {
     GElf_Phdr header;
+    GElf_Ehdr file_header;
     uint64_t table_address = 0;
+    module->entry_address = gelf_getehdr(elf, &file_header) ? file_header.e_entry : 0;
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type == PT_LOAD)
             *array_push(&module->segments) =

@@ -38,7 +38,7 @@ struct module {
     Dwfl_Module *symbols_source; /* for unwind/names alone, which uses it on another thread */
     const unsigned char *image;
     unsigned char *build_id;
-    uint64_t build_id_address;
+    uint64_t build_id_address, entry_address;
     size_t image_size, build_id_length;
     ARRAY(struct segment) segments;
     const Elf_Data *exports, *export_names; /* .dynsym and its strings, or NULL */
@@ -62,5 +62,12 @@ const unsigned char *module_bytes(const struct module *module, uint64_t address,
 bool module_covers(const struct module *module, uint64_t address);
 /* The start of the last function with unwinding rules at or below the address, or 0. */
 uint64_t module_function_start(const struct module *module, uint64_t address);
+/* That function's entry in .eh_frame, after the length, and in `entry_address` where that is. */
+struct cursor module_function_rules(const struct module *module, uint64_t address,
+                                    uint64_t *entry_address);
+/* How much code those rules cover, or 0. */
+uint64_t module_function_bytes(const struct module *module, uint64_t address);
 /* The address of a symbol that the file exports, or 0. It loads no debug file. */
 uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size);
+/* A name that it exports for an address, or NULL. */
+const char *module_export_at(const struct module *module, uint64_t address);

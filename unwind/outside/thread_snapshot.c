@@ -157,13 +157,11 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     enum python_status status = read_python(unwinder, watched, thread);
     if (has_run(fs, task, thread, before))
         return SNAPSHOT_BRIEF;
-    struct capture capture = {.known_registers = (uint64_t)1 << REGISTER_STACK |
-                                                 (uint64_t)1 << REGISTER_INSTRUCTION,
-                              .stack_address = call.stack_pointer,
+    struct capture capture = {.stack_address = call.stack_pointer,
                               .stack = unwinder->stack,
                               .stack_length = length > 0 ? (size_t)length : 0};
-    capture.registers[REGISTER_STACK] = call.stack_pointer;
-    capture.registers[REGISTER_INSTRUCTION] = call.instruction;
+    capture_set_register(&capture, REGISTER_STACK, call.stack_pointer);
+    capture_set_register(&capture, REGISTER_INSTRUCTION, call.instruction);
     walk_stack(&watched->space, &capture, &unwinder->walk);
     if (unwinder->walk.end == WALK_UNMAPPED &&
         refresh_maps(unwinder, watched, task.tid, SHORTEST_MAPS_PERIOD_S)) {
