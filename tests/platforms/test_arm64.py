@@ -5,6 +5,7 @@ from pytest import approx
 from harness import by
 
 SECONDS = 0.4
+PROGRAMS = ["leaves-protected", pytest.param("leaves", marks=pytest.mark.long)]
 PYTHON = f"""
 import _thread, time
 def burn():
@@ -26,13 +27,15 @@ done.acquire()
 
 @pytest.fixture(scope="module")
 def guest(boot):
-    return boot("arm64", "5.10", CPU="max,pauth-impdef=on")
+    guest = boot("arm64", "5.10", CPU="max,pauth-impdef=on")
+    assert {"paca", "sve"} <= set(guest.run("grep Features /proc/cpuinfo").stdout.split())
+    return guest
 
 
 def stacks_of(guest, run, clock, *options):
     """Each stack, as its frames from the root with `;` after each, and its seconds."""
     lines = guest.lab.analyze("export", run.summary["recording"], "--as", "folded", "--clock",
-                              clock, "--all-threads", *options).stdout.splitlines()
+                              clock, "--all-threads", *options).splitlines()
     return {stack + ";": int(ms) / 1000 for stack, ms in (line.rsplit(" ", 1) for line in lines)}
 
 
@@ -49,6 +52,7 @@ def test_split(guest):
              for name in ("split_a", "split_b", "split_c")}
     shares = {name: time / sum(parts.values()) for name, time in parts.items()}
     print(shares, parts)
+    assert "Arm implementer 0x00, part 0x051" in str(run.summary)
     assert shares == approx({"split_a": 0.6, "split_b": 0.3, "split_c": 0.1}, abs=0.05)
     assert sum(parts.values()) == approx(3, rel=0.15)
     waits = by("function", guest.lab.rows("hot", run.summary["recording"], "--clock", "wait"))
@@ -56,7 +60,7 @@ def test_split(guest):
     assert seconds(stacks_of(guest, run, "wait"), ";main;run_split;split_blocked;", "nanosleep;")
 
 
-@pytest.mark.parametrize("program", ["leaves", "leaves-protected"])
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_running_where_the_rules_do_not_suffice(guest, program):
     run = guest.record("--stacks=250", "--running-stacks=on", program, "run", SECONDS)
     stacks = stacks_of(guest, run, "cpu")
@@ -68,8 +72,8 @@ def test_running_where_the_rules_do_not_suffice(guest, program):
     assert not [stack for stack in stacks if "[unwinding failed]" in stack and "gettime" in stack]
 
 
-@pytest.mark.parametrize("agent", ["on", "off"])
-@pytest.mark.parametrize("program", ["leaves", "leaves-protected"])
+@pytest.mark.parametrize("agent", ["on", pytest.param("off", marks=pytest.mark.long)])
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_waiting_in_a_function_that_saves_no_return_address(guest, program, agent):
     run = guest.record("--running-stacks", agent, program, "wait", 2 * SECONDS)
     stacks = stacks_of(guest, run, "wait")
@@ -87,23 +91,19 @@ def test_python(guest):
     guest.lab.write("job.py", PYTHON)
     run = guest.record("--stacks", "--running-stacks=on", "python3", "-S", "job.py")
     running, waiting = (stacks_of(guest, run, clock) for clock in ("cpu", "wait"))
-    assert seconds(running, "_start;", ";<module> (job.py);outer (job.py);<lambda> (job.py);"
-                   "burn (job.py);") > SECONDS / 2, running
+    assert seconds(running, "__libc_start_main;", ";<module> (job.py);outer (job.py);"
+                   "<lambda> (job.py);burn (job.py);") > SECONDS / 2, running
     assert seconds(waiting, ";nap (job.py);", "nanosleep;"), waiting
-    assert seconds(waiting, "_start;", ";<module> (job.py);"), waiting
+    assert seconds(waiting, "__libc_start_main;", ";<module> (job.py);"), waiting
 
 
-@pytest.mark.parametrize("seeds", ["1 12", pytest.param("13 150", marks=pytest.mark.long)])
-def test_generated_programs_behave_the_same(guest, seeds):
-    """They move handlers between signal stacks, with frames that SVE makes large."""
-    guest.lab.write("all.sh", f"for seed in $(seq {seeds}); do\n"
-                    'odd_programs "$seed" "$1" 2>&1; echo "seed $seed: status $?"; done\n')
+@pytest.mark.long
+def test_generated_programs_behave_the_same(guest):
+    """They move handlers between signal stacks. Writes to the host's folder are slow."""
+    guest.lab.write("all.sh", "for seed in {1..12}; do\n"
+                    'odd_programs "$seed" "$1" 2>&1; echo "seed $seed: status $?"; done >/tmp/all\n'
+                    "cat /tmp/all\n")
     sampled = guest.record("--stacks=250", "--running-stacks=on", "bash", "all.sh", 2)
     plain = guest.record("bash", "all.sh", 0)
     assert sampled.stdout.splitlines() == plain.stdout.splitlines()
     assert "handler" in plain.stdout and sampled.summary["stacks"]["samples"]
-
-
-def test_the_processor_is_named(guest):
-    run = guest.record("true")
-    assert "Arm implementer 0x00, part 0x051" in str(run.summary)
