@@ -80,9 +80,10 @@ def test_waiting_in_a_function_that_saves_no_return_address(guest, program, agen
     assert seconds(stacks, "_start;", ";main;directly;on_futex;syscall;"), stacks
     assert seconds(stacks, ";on_mutex;pthread_mutex_lock;"), stacks
     # Where the caller cannot be told, no other is put in its place.
-    right = [";on_futex;syscall;", ";on_clock;syscall;", ";through_pointer;[caller unknown];syscall;",
-             "[unwinding failed];syscall;"]
-    assert all(any(end in stack for end in right) for stack in stacks if ";syscall;" in stack), stacks
+    right = [";on_futex;syscall;", ";on_clock;syscall;", "[unwinding failed];syscall;",
+             ";through_pointer;[caller unknown];syscall;"]
+    in_leaf = [stack for stack in stacks if ";syscall;" in stack]
+    assert all(any(end in stack for end in right) for stack in in_leaf), stacks
     if program == "leaves-protected":
         assert seconds(stacks, "_start;", ";main;through_pointer;", ";syscall;"), stacks
 
