@@ -18,7 +18,7 @@ int main(int argc, char **argv)
     }
     if (is_huge)
         dirty(memory, mib);
-    for (double left_s = strtod(argv[4], NULL); left_s > 0; left_s -= 0.05)
+    for (long naps = (long)(strtod(argv[4], NULL) / 0.05); naps > 0; naps--)
         usleep(50000);
     reap_all();
     return 0;
