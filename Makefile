@@ -48,12 +48,14 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 ARCH_SOURCE := $(wildcard unwind/arch/$(MACHINE).c)
 AGENT_VERSIONS := $(wildcard unwind/arch/$(MACHINE).map)
 UNWIND := $(call objects,$(filter-out unwind/agent/% unwind/arch/% unwind/program_kind.c,$(call sources,unwind)) $(ARCH_SOURCE))
-AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
+SHIELDED_AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
 	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c)
+AGENT := $(filter-out %/shield_exports.o,$(SHIELDED_AGENT))
+AGENT_LIBRARIES := $(addprefix $(BUILD)/lib/runprof/librunprof-agent,.so -shielded.so)
 
 PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
 ifneq ($(ARCH_SOURCE),)
-PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(BUILD)/lib/runprof/librunprof-agent.so
+PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(AGENT_LIBRARIES)
 endif
 DATA := $(addprefix $(BUILD)/share/,man/man1/runprof.1 man/man1/runprof-analyze.1 doc/runprof/LICENSE \
 	bash-completion/completions/runprof bash-completion/completions/runprof-analyze zsh/site-functions/_runprof)
@@ -84,10 +86,12 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
 # that an old libc lacks. Before glibc 2.34, threads, timers and dlsym were in libraries of their own.
-$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT) $(AGENT_VERSIONS)
+$(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT)
+$(BUILD)/lib/runprof/librunprof-agent-shielded.so: $(SHIELDED_AGENT)
+$(AGENT_LIBRARIES): $(AGENT_VERSIONS)
 	@mkdir -p $(@D)
 	@echo "link $@"
-	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete $(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(AGENT) \
+	@$(CC) -shared -Wl,-z,now -Wl,-z,nodelete $(AGENT_VERSIONS:%=-Wl,--version-script=%) -o $@ $(filter %.o,$^) \
 	    -Wl,--no-as-needed -l:libpthread.so.0 -l:libdl.so.2 -l:librt.so.1
 
 $(BUILD)/agent/%.o: %.c

@@ -26,7 +26,7 @@ for file in "$root"/bin/* "$private"/*; do
     # a RUNPATH, comes before the LD_LIBRARY_PATH that the job needs.
     # shellcheck disable=SC2016 # the loader expands it
     case $file in
-        *-agent.so) "$conda/bin/patchelf" --remove-rpath "$file" ;;
+        */librunprof-agent*.so) "$conda/bin/patchelf" --remove-rpath "$file" ;;
         "$private"/*) "$conda/bin/patchelf" --force-rpath --set-rpath '$ORIGIN' "$file" ;;
         *) "$conda/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib/runprof' "$file" ;;
     esac

@@ -320,9 +320,14 @@ char *procfs_descriptor_path(int descriptor)
     return text_format("/proc/%d/fd/%d", getpid(), descriptor);
 }
 
+const char *procfs_own_program(void)
+{
+    return "/proc/self/exe";
+}
+
 char *procfs_installed_path(const char *relative)
 {
-    AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *program = realpath(procfs_own_program(), NULL);
     AUTO_FREE char *bin = file_directory(program ? program : program_invocation_name);
     AUTO_FREE char *prefix = file_directory(bin);
     return text_format("%s/%s", prefix, relative);

@@ -94,5 +94,7 @@ bool procfs_may_make_socket(struct procfs *fs);
 
 /* The allocated path by which another process can open one of our descriptors. */
 char *procfs_descriptor_path(int descriptor);
+/* The path by which this process can start its own program again. */
+const char *procfs_own_program(void);
 /* The allocated path of a file in this installation, given relative to its prefix. */
 char *procfs_installed_path(const char *relative);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "proc/base/version.h"
+#include "sampler/events/timer_check.h"
 #include "sampler/repeat/battery.h"
 #include "sampler/run.h"
 #include "writer/json.h"
@@ -23,6 +24,7 @@ int main(int argc, char **argv)
 {
     static struct options options;
     struct inheritance inheritance;
+    timer_check_serve(argv);
     job_protect_self(&inheritance);
     allocate_on_failure(on_no_memory);
     /* A second arena would reserve 64 MiB of address space, which `ulimit -v` may not allow. */

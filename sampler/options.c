@@ -16,7 +16,7 @@ static const struct flag flags[] = {
     {"stacks", 's', FLAG_OPTIONAL, AT(stacks), "HZ",
      "sample call stacks, 100 times a second by default"},
     {"running-stacks", 0, FLAG_TEXT, AT(running_stacks_word), "WHEN",
-     "sample running threads: auto (where safe), on or off"},
+     "sample running threads: auto, on, off or shielded"},
     {"interval", 'i', FLAG_DURATION, AT(interval_s), "TIME",
      "a fixed time between samples, such as 250ms"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
@@ -89,8 +89,10 @@ static void choose_format(struct options *options)
 
 static struct error *parse_running_stacks(struct options *options)
 {
-    static const char *const words[] = {
-        [RUNNING_STACKS_AUTO] = "auto", [RUNNING_STACKS_ON] = "on", [RUNNING_STACKS_OFF] = "off"};
+    static const char *const words[] = {[RUNNING_STACKS_AUTO] = "auto",
+                                        [RUNNING_STACKS_ON] = "on",
+                                        [RUNNING_STACKS_OFF] = "off",
+                                        [RUNNING_STACKS_SHIELDED] = "shielded"};
     const char *word = options->running_stacks_word;
     for (size_t i = 0; word && i < COUNT_OF(words); i++) {
         if (text_equal(word, words[i])) {
@@ -98,7 +100,8 @@ static struct error *parse_running_stacks(struct options *options)
             return NULL;
         }
     }
-    return word ? error_format("--running-stacks: '%s' is not auto, on or off", word) : NULL;
+    return word ? error_format("--running-stacks: '%s' is not auto, on, off or shielded", word)
+                : NULL;
 }
 
 static struct error *parse_rate(struct options *options)
@@ -122,7 +125,8 @@ static struct error *check(const struct options *options)
     if (options->pid &&
         (*options->command || options->detach || options->marks || options->metrics.count))
         return error_format("--pid takes no command, and none of --detach, --marks and --metric");
-    if (options->pid && options->running_stacks == RUNNING_STACKS_ON)
+    if (options->pid && (options->running_stacks == RUNNING_STACKS_ON ||
+                         options->running_stacks == RUNNING_STACKS_SHIELDED))
         return error_format("--pid cannot sample running threads: they report only if runprof "
                             "started them");
     if (options->battery &&

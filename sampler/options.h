@@ -6,8 +6,12 @@
 #include "proc/base/array.h"
 #include "proc/base/error.h"
 
-/* Whether the agent is used. ON uses it even where the self-test shows that it can harm the job. */
-enum running_stacks { RUNNING_STACKS_AUTO, RUNNING_STACKS_ON, RUNNING_STACKS_OFF };
+enum running_stacks {
+    RUNNING_STACKS_AUTO,
+    RUNNING_STACKS_ON, /* even where the shield fails its self-test */
+    RUNNING_STACKS_OFF,
+    RUNNING_STACKS_SHIELDED, /* on, and with the shield whatever the kernel */
+};
 
 struct options {
     char **command; /* ends with NULL */

@@ -24,7 +24,9 @@
 /* How many seccomp filters the sampler has, and has tried our calls under. Unset for none. */
 #define FILTERS_VARIABLE "RUNPROF_FILTERS"
 #define RING_NAME "runprof-ring"
-#define AGENT_NAME "librunprof-agent.so"
+#define AGENT_STEM "librunprof-agent"
+#define AGENT_NAME AGENT_STEM ".so"
+#define SHIELDED_AGENT_NAME AGENT_STEM "-shielded.so"
 #define RING_MAGIC 0x32474e4952505552U
 
 enum {
@@ -129,6 +131,8 @@ struct sample {
     uint64_t python_runtime; /* as the agent knew it */
     uint32_t stack_length, python_length, python_status;
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
+    uint64_t
+        shielded_callee; /* the function that the time was spent in, if the shield held it back */
 };
 
 /* What a process has used, as its program ends. The text of its `io` and `status` follows, or only

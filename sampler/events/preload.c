@@ -20,7 +20,7 @@ static struct error *link_in(const char *directory, const char *agent, char **ou
 {
     AUTO_FREE char *folder =
         text_format("%s/%016" PRIx64, directory, hash_bytes(agent, strlen(agent)));
-    AUTO_FREE char *link = text_format("%s/" AGENT_NAME, folder);
+    AUTO_FREE char *link = text_format("%s/%s", folder, text_basename(agent));
     if (strpbrk(link, UNSAFE_CHARACTERS))
         return error_format("%s has a space or colon in it", directory);
     TRY(file_make_directories(folder));
@@ -31,9 +31,10 @@ static struct error *link_in(const char *directory, const char *agent, char **ou
 }
 
 /* The link must outlast us, since the job may, and is best in a home that other nodes share. */
-static struct error *find_agent(char **out)
+static struct error *find_agent(const char *name, char **out)
 {
-    AUTO_FREE char *agent = procfs_installed_path("lib/runprof/" AGENT_NAME), *temporary = NULL;
+    AUTO_FREE char *relative = text_format("lib/runprof/%s", name);
+    AUTO_FREE char *agent = procfs_installed_path(relative), *temporary = NULL;
     if (access(agent, R_OK) != 0)
         return error_errno("cannot read %s", agent);
     if (!strpbrk(agent, UNSAFE_CHARACTERS)) {
@@ -73,11 +74,11 @@ bool preload_suits(const char *command)
     return program_kind_of(command, search ? search : "/bin:/usr/bin") != PROGRAM_FOREIGN;
 }
 
-struct error *preload_add_agent(struct procfs *fs, char *const **environment,
+struct error *preload_add_agent(struct procfs *fs, const char *name, char *const **environment,
                                 const char *ring_address)
 {
     AUTO_FREE char *agent = NULL;
-    TRY(find_agent(&agent));
+    TRY(find_agent(name, &agent));
     text_array copy = {0};
     for (char *const *entry = *environment; *entry; entry++)
         *array_push(&copy) = text_copy(*entry);
@@ -116,11 +117,11 @@ static char *starting_value(struct procfs *fs, pid_t pid, const char *prefix)
 static enum stack_gap obstacle_in_container(struct procfs *fs, pid_t pid)
 {
     AUTO_FREE char *agent = NULL;
-    AUTO_ERROR struct error *error = find_agent(&agent);
+    AUTO_ERROR struct error *error = find_agent(AGENT_NAME, &agent);
     AUTO_FREE char *inside = text_format("root%s", error ? "" : agent);
     AUTO_CLOSE int descriptor = procfs_open_regular(fs, pid, inside);
     bool is_loaded = procfs_read_list(fs, whole_process(pid), "maps", NULL) == 0 &&
-                     strstr(buffer_text(&fs->text), "/" AGENT_NAME);
+                     strstr(buffer_text(&fs->text), "/" AGENT_STEM);
     if (!is_loaded && descriptor < 0)
         return GAP_AGENT_NOT_IN_CONTAINER;
     AUTO_FREE char *ring = starting_value(fs, pid, RING_VARIABLE "=");

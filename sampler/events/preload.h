@@ -6,9 +6,9 @@
 
 /* False if the command's loader would complain of the agent, or fail. */
 bool preload_suits(const char *command);
-/* Replaces `*environment` by a copy that loads the agent and points it to the ring. */
-MUST_CHECK struct error *preload_add_agent(struct procfs *fs, char *const **environment,
-                                           const char *ring_address);
+/* Replaces `*environment` by a copy that loads the agent of that name and points it to the ring. */
+MUST_CHECK struct error *preload_add_agent(struct procfs *fs, const char *name,
+                                           char *const **environment, const char *ring_address);
 /* What about a live process's program keeps the agent out, or `otherwise` if nothing does. GAP_NONE
  * if the process has gone. */
 enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap otherwise);

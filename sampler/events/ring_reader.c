@@ -61,6 +61,13 @@ struct error *ring_reader_init(struct ring_reader *reader, double cores)
     return NULL;
 }
 
+void ring_reader_deinit(struct ring_reader *reader)
+{
+    munmap(reader->ring, ring_bytes(reader->blocks.words));
+    close(reader->descriptor);
+    free(reader->address);
+}
+
 void ring_reader_set_period(struct ring_reader *reader, double period_s)
 {
     reader->ring->period_us =

@@ -18,6 +18,7 @@ typedef ARRAY(struct record *) record_array;
 uint64_t ring_reader_secret(void);
 /* The ring is a file with no name, which only the same user can reach, through our descriptor. */
 MUST_CHECK struct error *ring_reader_init(struct ring_reader *reader, double cores);
+void ring_reader_deinit(struct ring_reader *reader);
 /* The CPU time between a thread's samples. Until it is set, agents take none. */
 void ring_reader_set_period(struct ring_reader *reader, double period_s);
 /* Appends allocated copies of the published records, in order. Only their lengths are checked. */

@@ -138,6 +138,7 @@ static bool on_sample(void *context, struct agent_program *program, const struct
     struct stack_copy copy = {
         .native = {.known_registers = UINT64_MAX,
                    .stack_address = sample.stack_address,
+                   .shielded_callee = sample.shielded_callee,
                    .stack_length = sample.stack_length},
         .python_length = sample.python_length,
         .python_status = sample.python_status,

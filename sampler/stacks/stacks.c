@@ -181,21 +181,30 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
     return stacks;
 }
 
-static struct error *enable_agent(struct stacks *stacks, bool is_forced, double cores,
+static struct error *choose_agent(struct procfs *fs, enum running_stacks wish, const char **name)
+{
+    bool is_certain = false;
+    bool needs_shield = wish == RUNNING_STACKS_SHIELDED || !timer_check_passes(fs, &is_certain);
+    *name = needs_shield ? SHIELDED_AGENT_NAME : AGENT_NAME;
+    return needs_shield && is_certain && wish == RUNNING_STACKS_AUTO ? timer_check_shield(fs)
+                                                                     : NULL;
+}
+
+static struct error *enable_agent(struct stacks *stacks, enum running_stacks wish, double cores,
                                   char *const **environment)
 {
     struct procfs *fs = stacks->tree->fs;
     struct ring_reader *reader = &stacks->router.reader;
     if (!timer_check_filter_spares_agent())
         return error_format("a seccomp filter here forbids a system call that sampling needs");
-    if (!is_forced && !timer_check_passes(fs))
-        return error_format("on this kernel a CPU timer can interrupt a system call");
+    const char *agent;
+    TRY(choose_agent(fs, wish, &agent));
     TRY(ring_reader_init(reader, cores));
     door_open(&stacks->router.door, fs, reader);
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
     ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
     stacks->interface->follow_unloads(stacks->unwinder, reader->ring->unloads);
-    return preload_add_agent(fs, environment, reader->address);
+    return preload_add_agent(fs, agent, environment, reader->address);
 }
 
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
@@ -209,8 +218,8 @@ char *const *stacks_environment(struct stacks *stacks, char *const *environment,
         stacks->agentless_gap = GAP_FOREIGN_PARENT;
         return environment;
     }
-    bool is_forced = options->running_stacks == RUNNING_STACKS_ON;
-    AUTO_ERROR struct error *error = enable_agent(stacks, is_forced, cores, &environment);
+    AUTO_ERROR struct error *error =
+        enable_agent(stacks, options->running_stacks, cores, &environment);
     if (error) {
         AUTO_FREE char *message =
             text_format("running stacks are off: %s; all else is recorded", error->message);

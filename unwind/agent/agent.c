@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "unwind/agent/shield.h"
+
 enum { COMMAND_LIMIT_BYTES = 4096 };
 
 struct agent agent;
@@ -129,7 +131,8 @@ void agent_start(void)
     if (attach_program()) {
         say_hello(0);
         modules_publish();
-        agent.active = can_sample && signal_is_free && pthread_atfork(NULL, NULL, after_fork) == 0;
+        agent.active = can_sample && signal_is_free && shield_forks() &&
+                       pthread_atfork(NULL, NULL, after_fork) == 0;
     }
     if (agent.active) {
         threads_start_first();

@@ -17,6 +17,9 @@
 #define SAMPLE_SIGNAL SIGURG
 /* The kernel never sends it. masks.c says what it is for. */
 #define TWIN_SIGNAL SIGSTKFLT
+/* In the kernel's form of a mask. */
+#define SAMPLE_BIT ((uint64_t)1 << (SAMPLE_SIGNAL - 1))
+#define TWIN_BIT ((uint64_t)1 << (TWIN_SIGNAL - 1))
 
 #define EXPORTED __attribute__((visibility("default")))
 /* Exports a function whose declaration in libc's headers is deprecated, variadic or missing. */
@@ -77,12 +80,14 @@ struct agent_thread {
     struct thread_room *room;        /* if there is a signal stack */
     struct python_thread python;
     struct schedule schedule;
-    bool twin_stands_for_ours; /* in its real mask */
-    stack_t signal_stack;      /* what the job believes that it has set */
+    bool twin_stands_for_ours;   /* in its real mask */
+    stack_t signal_stack;        /* what the job believes that it has set */
+    const void *shielded_callee; /* while the shield is lowered, the function that it was up for */
 };
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
 extern struct agent agent;
+extern bool agent_is_shielded; /* which build this is: see shield.h */
 extern THREAD_LOCAL struct agent_thread this_thread;
 
 static inline uintptr_t stack_top(stack_t stack)
@@ -140,6 +145,8 @@ void threads_stop_timers(void);
 int threads_count_timers(void);
 /* Sets this thread's timer for the period that the sampler now asks for. */
 void threads_follow_period(void);
+void threads_pause_timer(void);
+void threads_resume_timer(void);
 
 /* signal_stack.c */
 stack_t signal_stack_map(void); /* all zero on failure */
@@ -153,6 +160,7 @@ long signal_stack_system_call(const stack_t *stack, stack_t *old);
 
 /* signals.c */
 bool signals_take(void);
+bool signals_is_ours(const siginfo_t *info);
 /* For those that libraries installed before we started. */
 void signals_adopt_handlers(void);
 void signals_give_back(void);
@@ -163,12 +171,15 @@ bool handlers_is_wrapper(sighandler_t handler);
 sighandler_t handlers_moved(int number);
 
 /* masks.c */
+/* Changes the real mask, and returns it as it was. */
+uint64_t masks_set_blocked(int how, uint64_t bits);
 /* Unblocks our signal in a new thread or program. */
 void masks_adopt(bool inherited_from_us);
 /* Makes the real mask what the job believes it to be. Hiding undoes that, given the result. */
 bool masks_expose(void);
 void masks_hide(bool exposed);
-/* For a mask, the real one or a saved one, that the job set behind our back. */
+/* For a mask, the real one or a saved one, that the job set behind our back or that has the
+ * shield up. */
 void masks_reopen(void);
 void masks_reopen_saved(sigset_t *mask);
 long masks_system_call(int how, const uint64_t *bits, uint64_t *old_bits);
@@ -188,6 +199,8 @@ void seccomp_before_call(long number, long first, long second, long third);
 
 /* system_calls.c. From -errno to -1. */
 long as_libc_result(long result);
+/* As libc's `syscall`, for a call that needs nothing of ours but the shield. */
+long system_calls_make(long number, long a, long b, long c, long d, long e, long f);
 
 /* own_status.c. The label includes the newline before it and the tab after it. */
 enum { STATUS_ABSENT = -1, STATUS_UNREADABLE = -2 };

@@ -50,12 +50,13 @@ static int call_real(const struct start *start, char *const *environment)
 /* Finds our own entry in LD_PRELOAD's value. */
 static const char *find_entry(const char *list, size_t *length)
 {
-    const char *name = strstr(list, "/" AGENT_NAME), *entry = name;
+    const char *own = agent_is_shielded ? "/" SHIELDED_AGENT_NAME : "/" AGENT_NAME;
+    const char *name = strstr(list, own), *entry = name;
     if (!name)
         return NULL;
     while (entry > list && entry[-1] != ':' && entry[-1] != ' ')
         entry--;
-    *length = (size_t)(name - entry) + strlen("/" AGENT_NAME);
+    *length = (size_t)(name - entry) + strlen(own);
     return entry;
 }
 

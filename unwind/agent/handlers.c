@@ -56,8 +56,9 @@ struct delivery handlers_deliver(int number, uintptr_t frame,
     struct delivery delivery = {0, moved[number]};
     stack_t ours = this_thread.own_stack, jobs = this_thread.signal_stack;
     ucontext_t *context = arch_signal_context(frame, evidence);
-    /* A wait such as sigsuspend lends the handler a mask that we have not seen. */
-    if (context && arch_call_result(context) == -EINTR)
+    /* A wait such as sigsuspend lends the handler a mask that we have not seen, and any
+     * call may have the shield up. */
+    if (context && (agent_is_shielded || arch_call_result(context) == -EINTR))
         masks_reopen();
     if (agent.handlers_stay_put || !context || !stack_holds(ours, frame))
         return delivery;

@@ -11,14 +11,9 @@
 #include <stdlib.h>
 #include <ucontext.h>
 
-#include "unwind/agent/agent.h"
+#include "unwind/agent/shield.h"
 
-#define BIT(number) ((uint64_t)1 << ((number)-1))
-#define OURS BIT(SAMPLE_SIGNAL)
-#define TWIN BIT(TWIN_SIGNAL)
-
-/* Returns the mask as it was. */
-static uint64_t set_blocked(int how, uint64_t bits)
+uint64_t masks_set_blocked(int how, uint64_t bits)
 {
     uint64_t old = 0;
     raw_call(SYS_rt_sigprocmask, how, (long)&bits, (long)&old, sizeof bits, 0, 0);
@@ -32,7 +27,7 @@ static uint64_t bits_of(const sigset_t *set)
 
 static bool tells_apart(uint64_t bits)
 {
-    return !(bits & OURS) != !(bits & TWIN);
+    return !(bits & SAMPLE_BIT) != !(bits & TWIN_BIT);
 }
 
 /* The job blocks one of the two without the other. */
@@ -48,43 +43,44 @@ static void part_ways(bool blocks_only_twin)
 void masks_adopt(bool inherited_from_us)
 {
     this_thread.twin_stands_for_ours = inherited_from_us;
-    uint64_t real = set_blocked(SIG_BLOCK, 0);
-    if (tells_apart(real) && !(inherited_from_us && (real & TWIN))) {
-        part_ways(real & TWIN);
+    uint64_t real = masks_set_blocked(SIG_BLOCK, 0);
+    if (tells_apart(real) && !(inherited_from_us && (real & TWIN_BIT))) {
+        part_ways(real & TWIN_BIT);
     } else if (agent.active) {
         this_thread.twin_stands_for_ours = true;
-        masks_hide(real & OURS);
+        masks_hide(real & SAMPLE_BIT);
     }
 }
 
 bool masks_expose(void)
 {
-    bool is_hidden =
-        this_thread.twin_stands_for_ours && (set_blocked(SIG_BLOCK, 0) & (OURS | TWIN)) == TWIN;
+    bool is_hidden = this_thread.twin_stands_for_ours &&
+                     (masks_set_blocked(SIG_BLOCK, 0) & (SAMPLE_BIT | TWIN_BIT)) == TWIN_BIT;
     if (is_hidden)
-        set_blocked(SIG_BLOCK, OURS);
+        masks_set_blocked(SIG_BLOCK, SAMPLE_BIT);
     return is_hidden;
 }
 
 void masks_hide(bool exposed)
 {
     if (exposed && agent.active)
-        set_blocked(SIG_UNBLOCK, OURS);
+        masks_set_blocked(SIG_UNBLOCK, SAMPLE_BIT);
 }
 
 void masks_reopen(void)
 {
     uint64_t real =
-        agent.active && this_thread.twin_stands_for_ours ? set_blocked(SIG_BLOCK, 0) : 0;
-    if (real & TWIN)
-        set_blocked(SIG_UNBLOCK, OURS);
-    else if (real & OURS)
+        agent.active && this_thread.twin_stands_for_ours ? masks_set_blocked(SIG_BLOCK, 0) : 0;
+    if ((real & TWIN_BIT) || (agent_is_shielded && (real & SAMPLE_BIT)))
+        masks_set_blocked(SIG_UNBLOCK, SAMPLE_BIT);
+    else if (real & SAMPLE_BIT)
         part_ways(false);
 }
 
 void masks_reopen_saved(sigset_t *mask)
 {
-    if (agent.active && this_thread.twin_stands_for_ours && (bits_of(mask) & TWIN))
+    if (agent.active && this_thread.twin_stands_for_ours &&
+        (agent_is_shielded || (bits_of(mask) & TWIN_BIT)))
         sigdelset(mask, SAMPLE_SIGNAL);
 }
 
@@ -93,11 +89,11 @@ static bool check_change(int how, uint64_t bits)
 {
     if (!tells_apart(bits))
         return false;
-    uint64_t shown = set_blocked(SIG_BLOCK, 0);
-    shown |= shown & TWIN ? OURS : 0;
+    uint64_t shown = masks_set_blocked(SIG_BLOCK, 0);
+    shown |= shown & TWIN_BIT ? SAMPLE_BIT : 0;
     uint64_t wanted = how == SIG_SETMASK ? bits : how == SIG_BLOCK ? shown | bits : shown & ~bits;
     if (tells_apart(wanted))
-        part_ways(wanted & TWIN);
+        part_ways(wanted & TWIN_BIT);
     return tells_apart(wanted);
 }
 
@@ -112,14 +108,16 @@ static int change_through(__typeof__(sigprocmask) *real, int how, const sigset_t
         return real(how, set, old);
     }
     sigset_t without_ours;
-    if (set && how != SIG_UNBLOCK && (bits_of(set) & OURS)) {
+    if (set && how != SIG_UNBLOCK && (bits_of(set) & SAMPLE_BIT)) {
         without_ours = *set;
         sigdelset(&without_ours, SAMPLE_SIGNAL);
         set = &without_ours;
     }
     int result = real(how, set, old);
-    if (result == 0 && old && (bits_of(old) & TWIN))
+    if (result == 0 && old && (bits_of(old) & TWIN_BIT))
         sigaddset(old, SAMPLE_SIGNAL);
+    else if (result == 0 && old && agent_is_shielded)
+        sigdelset(old, SAMPLE_SIGNAL);
     return result;
 }
 
@@ -185,9 +183,10 @@ INTERPOSE(int, sigrelse, (int number))
  * leave no frame, since a saved context may be resumed more than once. */
 static __attribute__((noinline)) const ucontext_t *open_context(const ucontext_t *context)
 {
-    if (!this_thread.twin_stands_for_ours || !context || !(bits_of(&context->uc_sigmask) & OURS))
+    if (!this_thread.twin_stands_for_ours || !context ||
+        !(bits_of(&context->uc_sigmask) & SAMPLE_BIT))
         return context;
-    if (!(bits_of(&context->uc_sigmask) & TWIN))
+    if (!(bits_of(&context->uc_sigmask) & TWIN_BIT))
         part_ways(false);
     if (!agent.active || !this_thread.room)
         return context;
@@ -211,8 +210,11 @@ EXPORTED int swapcontext(ucontext_t *saved, const ucontext_t *context)
 EXPORTED int system(const char *command)
 {
     bool exposed = !agent.sandboxed && masks_expose();
+    /* Before glibc 2.29 it forks with no handlers. */
+    shield_pause();
     int status = NEXT(system)(command);
     masks_hide(exposed);
+    shield_resume(NEXT(system));
     return status;
 }
 

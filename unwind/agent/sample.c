@@ -111,6 +111,7 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     sample->python_length = (uint32_t)python_length;
     sample->python_status = status;
     sample->stack_address = from;
+    sample->shielded_callee = (uintptr_t)this_thread.shielded_callee;
     sample->stack_length = (uint32_t)length;
     sample->period_us = this_thread.schedule.period_us;
     record->detail = periods;

@@ -35,12 +35,17 @@ static void hand_back(const siginfo_t *info, ucontext_t *context)
         raw_call(SYS_kill, pid, SAMPLE_SIGNAL, 0, 0, 0, 0);
 }
 
+bool signals_is_ours(const siginfo_t *info)
+{
+    return info->si_code == SI_TIMER && info->si_value.sival_ptr == &agent;
+}
+
 static void on_signal(int number, siginfo_t *info, void *untyped)
 {
     (void)number;
     ucontext_t *context = untyped;
     int saved = errno;
-    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &agent)
+    if (signals_is_ours(info))
         sample_take(context);
     else if (this_thread.twin_stands_for_ours && sigismember(&context->uc_sigmask, TWIN_SIGNAL))
         hand_back(info, context);
@@ -120,6 +125,14 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
     return 0;
 }
 
+static void adopt_handler(int number)
+{
+    struct sigaction action;
+    if (number != SAMPLE_SIGNAL && real_sigaction(number, NULL, &action) == 0 &&
+        is_handler(action.sa_handler))
+        set_any_action(number, &action, NULL);
+}
+
 static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int number,
                                 sighandler_t handler)
 {
@@ -136,7 +149,11 @@ static sighandler_t set_handler(sighandler_t (*real)(int, sighandler_t), int num
     if (masks_ours[number] && handler != SIG_HOLD && may_keep_notes())
         masks_ours[number] = false;
     sighandler_t old = real(number, handler);
-    return handlers_is_wrapper(old) ? handlers_moved(number) : old;
+    old = handlers_is_wrapper(old) ? handlers_moved(number) : old;
+    /* It is the wrapper that lowers the shield for a handler. */
+    if (agent_is_shielded && agent.active && old != SIG_ERR && handler != SIG_HOLD)
+        adopt_handler(number);
+    return old;
 }
 
 /* libc's other ways to set a handler, none of which goes through sigaction's symbol. */
@@ -173,11 +190,8 @@ bool signals_take(void)
 void signals_adopt_handlers(void)
 {
     agent.moves_handlers = true;
-    struct sigaction action;
     for (int number = 1; number < 32; number++)
-        if (number != SAMPLE_SIGNAL && real_sigaction(number, NULL, &action) == 0 &&
-            is_handler(action.sa_handler))
-            set_any_action(number, &action, NULL);
+        adopt_handler(number);
 }
 
 void signals_give_back(void)

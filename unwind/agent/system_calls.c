@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include "unwind/agent/agent.h"
-
-typedef long system_call(long, long, long, long, long, long, long);
+#include "unwind/agent/shield.h"
 
 /* Never looked up from here: an allocator may call this while dlsym is allocating. */
 static NEXT_FUNCTION(next_syscall, syscall);
@@ -16,6 +14,16 @@ long as_libc_result(long result)
         return result;
     errno = (int)-result;
     return -1;
+}
+
+long system_calls_make(long number, long a, long b, long c, long d, long e, long f)
+{
+    shielded_function *next = next_syscall.address;
+    if (!next)
+        return as_libc_result(raw_call(number, a, b, c, d, e, f));
+    if (shield_is_needed())
+        return shield_system_call(&(struct shielded_call){next, {number, a, b, c, d, e, f}});
+    return next(number, a, b, c, d, e, f);
 }
 
 static bool sets_limit(long number, long third)
@@ -36,9 +44,7 @@ INTERPOSE(long, syscall, (long number, long a, long b, long c, long d, long e, l
         agent_stand_down(STOOD_DOWN_SIGNAL);
     if (number == SYS_seccomp || number == SYS_prctl)
         seccomp_before_call(number, a, b, c);
-    system_call *next = (system_call *)next_syscall.address;
-    return next ? next(number, a, b, c, d, e, f)
-                : as_libc_result(raw_call(number, a, b, c, d, e, f));
+    return system_calls_make(number, a, b, c, d, e, f);
 }
 
 INTERPOSE(int, prctl, (int option, long a, long b, long c, long d))

@@ -45,10 +45,29 @@ static struct timespec as_timespec(uint64_t ns)
     return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
 }
 
+/* -1 if it has none. */
+static int own_timer(void)
+{
+    return this_thread.timer_slot ? timers[this_thread.timer_slot - 1] - 1 : -1;
+}
+
+void threads_pause_timer(void)
+{
+    raw_call(SYS_timer_settime, own_timer(), 0, (long)&(struct itimerspec){0}, 0, 0, 0);
+}
+
+void threads_resume_timer(void)
+{
+    const struct schedule *schedule = &this_thread.schedule;
+    struct itimerspec setting = {.it_interval = as_timespec(schedule_period_ns(schedule)),
+                                 .it_value = as_timespec(schedule_next_ns(schedule))};
+    raw_call(SYS_timer_settime, own_timer(), TIMER_ABSTIME, (long)&setting, 0, 0, 0);
+}
+
 void threads_follow_period(void)
 {
     struct schedule *schedule = &this_thread.schedule;
-    int id = this_thread.timer_slot ? timers[this_thread.timer_slot - 1] - 1 : -1;
+    int id = own_timer();
     if (id < 0 || !agent.active)
         return;
     /* The job may have overwritten it, and must not be smothered in signals for that. */
@@ -63,9 +82,7 @@ void threads_follow_period(void)
         return;
     }
     schedule_set_period(schedule, period_us, agent_clock_ns(CLOCK_BOOTTIME));
-    struct itimerspec setting = {.it_interval = as_timespec(schedule_period_ns(schedule)),
-                                 .it_value = as_timespec(schedule_next_ns(schedule))};
-    raw_call(SYS_timer_settime, id, TIMER_ABSTIME, (long)&setting, 0, 0, 0);
+    threads_resume_timer();
 }
 
 /* Returns TIMER_LIMIT if none is free. */

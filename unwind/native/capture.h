@@ -11,7 +11,8 @@ struct capture {
     uint64_t stack_address;
     const unsigned char *stack;
     size_t stack_length;
-    bool only_permanent; /* taken during a dlclose, when no other mapping can be trusted */
+    uint64_t shielded_callee; /* as in struct sample */
+    bool only_permanent;      /* taken during a dlclose, when no other mapping can be trusted */
 };
 
 static inline void capture_set_register(struct capture *capture, int number, uint64_t value)

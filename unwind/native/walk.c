@@ -52,7 +52,8 @@ static void resume_in_caller(struct address_space *space, const struct capture *
         out->frames.items[1].address = caller.stand_in_address;
 }
 
-void walk_stack(struct address_space *space, const struct capture *capture, struct walk *out)
+static void walk_frames(struct address_space *space, const struct capture *capture,
+                        struct walk *out)
 {
     out->frames.count = 0;
     out->recovered = false;
@@ -63,4 +64,29 @@ void walk_stack(struct address_space *space, const struct capture *capture, stru
         retry_with_frame_pointer(space, *capture, out);
     else if (ARCH_HAS_LINK_REGISTER && out->frames.count == 1)
         resume_in_caller(space, capture, out);
+}
+
+/* The stack as it would be without the shield, which stands between the job and libc, and holds a
+ * call's samples back until it has returned. Time in the shield's own code stays its own. */
+static void hide_shield(struct address_space *space, uint64_t callee, struct walk *walk)
+{
+    struct native_frame *leaf = walk->frames.items;
+    const struct mapping *mapping = callee ? address_space_find(space, callee) : NULL;
+    if (mapping && walk->frames.count && leaf->mapping->is_shield)
+        *leaf = (struct native_frame){mapping, callee, leaf->stack_pointer};
+    size_t kept = 0;
+    bool has_left_shield = false;
+    array_each (frame, &walk->frames) {
+        bool is_shield = frame->mapping->is_shield;
+        has_left_shield |= !is_shield;
+        if (!is_shield || !has_left_shield)
+            walk->frames.items[kept++] = *frame;
+    }
+    walk->frames.count = kept;
+}
+
+void walk_stack(struct address_space *space, const struct capture *capture, struct walk *out)
+{
+    walk_frames(space, capture, out);
+    hide_shield(space, capture->shielded_callee, out);
 }
