@@ -1,5 +1,8 @@
 #include "proc/maps.h"
 
+#include <elf.h>
+
+#include "proc/base/cursor.h"
 #include "proc/base/text.h"
 
 static const char *skip_word(const char *text)
@@ -59,6 +62,21 @@ int read_maps(struct procfs *fs, struct task_id task, code_mapping_array *out)
     if (!code)
         parse_maps(fs->text.data, out);
     return code;
+}
+
+uint64_t read_program_entry(struct procfs *fs, struct task_id task)
+{
+    if (procfs_read(fs, task, "auxv", NULL) != 0)
+        return 0;
+    uint64_t entry = 0, loader = 0;
+    struct cursor list = cursor_over(fs->text.data, fs->text.length);
+    for (Elf64_auxv_t item; cursor_read(&list, &item, sizeof item);) {
+        if (item.a_type == AT_ENTRY)
+            entry = item.a_un.a_val;
+        if (item.a_type == AT_BASE)
+            loader = item.a_un.a_val;
+    }
+    return loader ? entry : 0;
 }
 
 void code_mappings_free(code_mapping_array *mappings)

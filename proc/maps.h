@@ -23,4 +23,7 @@ struct maps_line {
 bool parse_maps_line(const char *text, const char *end, struct maps_line *out);
 void parse_maps(const char *text, code_mapping_array *out);
 int read_maps(struct procfs *fs, struct task_id task, code_mapping_array *out);
+/* Where the program's code begins to run. 0 if that is unknown, and if the kernel started no
+ * loader: then the program is static, or is the loader, with the real one as its argument. */
+uint64_t read_program_entry(struct procfs *fs, struct task_id task);
 void code_mappings_free(code_mapping_array *mappings);

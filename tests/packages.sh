@@ -35,7 +35,7 @@ check_tarball_files() { # tree
     [ "$newest" = GLIBC_2.17 ] || fail "the tarball needs $newest"
     ! objdump -p "${files[@]}" | grep -E 'R(UN)?PATH' | grep -Ev 'RPATH +[$]ORIGIN[^:]*$' ||
         fail "the tarball looks for libraries outside itself"
-    ! objdump -p "$1"/lib/runprof/*-agent.so | grep PATH || fail "the agent leads the job to our libraries"
+    ! objdump -p "$1"/lib/runprof/*-agent*.so | grep PATH || fail "the agent leads the job to our libraries"
     for package in hdf5-static elfutils libunwind procps-ng jansson libsqlite; do
         grep -q "^==== $package " "$licences" || fail "the tarball lacks the licence of $package"
     done

@@ -131,8 +131,8 @@ struct sample {
     uint64_t python_runtime; /* as the agent knew it */
     uint32_t stack_length, python_length, python_status;
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
-    uint64_t
-        shielded_callee; /* the function that the time was spent in, if the shield held it back */
+    /* The function that the time was spent in, if the shield held the sample back. */
+    uint64_t shielded_callee;
 };
 
 /* What a process has used, as its program ends. The text of its `io` and `status` follows, or only

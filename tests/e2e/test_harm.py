@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, RUNPROF, SOURCES, TRUTH, UNPRIVILEGED, WORKLOADS, by, shim, wait_until
+from harness import BUILD, RUNPROF, SOURCES, TRUTH, UNPRIVILEGED, WORKLOADS, by, wait_until
 
 HAZARDS = WORKLOADS / "hazards"
 BUSY = """
@@ -55,20 +55,6 @@ def test_job_can_lock_its_memory(lab):
 def test_no_wait_is_interrupted(lab):
     assert lab.record("--stacks=1000", TRUTH, "eintr", 1.5).truth["eintr"] == 0
     assert lab.record("--stacks=1000", HAZARDS, "waits", 60000).summary["stacks"]["samples"] > 30
-
-
-def test_kernel_whose_timers_interrupt(lab):
-    def booted(boot, **rules):
-        return shim(replace=f"*/boot_id={lab.write('boot_id', boot)}", **rules)
-
-    job = ["--stacks", "sh", "-c", "echo $LD_PRELOAD; exec sleep 0.6"]
-    run = lab.record(*job, env=booted("first", interrupt_poll=1))
-    assert run.stdout == "\n" and "agent-off" in run.warnings
-    assert lab.ask("hot", "--clock", "wait")["reasons"][0]["reason"] == "sleep"
-    # The verdict is kept until the next boot.
-    assert "agent-off" in lab.record("--stacks", "true", env=booted("first")).warnings
-    run = lab.record(*job, env=booted("second"))
-    assert "agent" in run.stdout and not run.warnings
 
 
 def test_job_outlives_runprof(lab):

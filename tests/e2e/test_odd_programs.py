@@ -19,11 +19,13 @@ def script(seeds, work_ms, suffix):
 
 
 @pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
-def test_generated_programs_behave_the_same(lab, first):
+@pytest.mark.parametrize("running", ["auto", "shielded"])
+def test_generated_programs_behave_the_same(lab, first, running):
     seeds = range(first, first + BATCH)
     # The work is there only to draw samples, and changes no output.
     lab.run("sh", "-c", script(seeds, 0, "plain"))
-    lab.record("--stacks=1000", "sh", "-c", script(seeds, WORK_MS, "sampled"))
+    lab.record("--stacks=1000", "--running-stacks", running,
+               "sh", "-c", script(seeds, WORK_MS, "sampled"))
     steps = 0
     for seed in seeds:
         plain, sampled = ((lab.folder / f"{seed}.{kind}").read_text().splitlines()

@@ -1,5 +1,6 @@
 """Python frames, woven into the native stack."""
 import pathlib
+import resource
 import sysconfig
 
 import pytest
@@ -103,6 +104,27 @@ def test_libpython_loaded_late(lab):
                WORK + "def rest(): time.sleep(0.3)\nrest(); work(0.6)")
     assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.4
     assert by("function", lab.rows("hot", "--clock", "wait"))["rest"]["total_s"] > 0.2
+
+
+@pytest.mark.parametrize("running", ["auto", "off"])
+def test_embedded_python_under_an_unlimited_stack(lab, running):
+    """That limit puts the libraries below the program, which here holds a copy of Python's data."""
+    library = sysconfig.get_config_var("INSTSONAME")
+    if ".so" not in library:
+        pytest.skip("this Python has no shared library")
+    if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
+        pytest.skip("this machine has a hard limit on the stack")
+    program = lab.compile(lab.write("model.c", """
+extern char PyUnicode_Type[512];
+int Py_BytesMain(int, char **);
+int main(int argc, char **argv) { return !PyUnicode_Type[0] || Py_BytesMain(argc - 1, argv + 1); }
+"""), "-pie", "-fPIE", "-Wl,--no-as-needed", f"-l:{library}",
+        *(flag + sysconfig.get_config_var("LIBDIR") for flag in ("-L", "-Wl,-rpath,")))
+    lab.record("--running-stacks", running, program, PYTHON, "-c",
+               WORK + "def rest(): time.sleep(0.3)\nrest(); work(0.5)",
+               prefix=["prlimit", "--stack=unlimited"])
+    assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.25
+    assert by("function", lab.rows("hot", "--clock", "wait"))["rest"]["total_s"] > 0.15
 
 
 def check_native_only(lab, python, cause, **options):

@@ -2,9 +2,9 @@
 import collections
 import subprocess
 
-from harness import BUILD
+import pytest
 
-AGENT = BUILD / "lib/runprof/librunprof-agent.so"
+from harness import AGENT, SHIELDED_AGENT
 
 
 def exported(library):
@@ -19,10 +19,11 @@ def exported(library):
     return functions
 
 
-def test_functions_whose_versions_differ_are_interposed_by_version(lab):
-    loaded = lab.run("ldd", AGENT).stdout.split()
+@pytest.mark.parametrize("agent", [AGENT, SHIELDED_AGENT], ids=["plain", "shielded"])
+def test_functions_whose_versions_differ_are_interposed_by_version(lab, agent):
+    loaded = lab.run("ldd", agent).stdout.split()
     libc = exported(next(word for word in loaded if word.endswith("/libc.so.6")))
-    ours = exported(AGENT)
+    ours = exported(agent)
     assert "execve" in ours and "execve" in libc
     differing = [name for name in ours if len(set(libc[name].values())) > 1]
     assert [name for name in differing if "" in ours[name]] == []

@@ -46,6 +46,7 @@ int main(int argc, char **argv)
         return print_maps();
     printf("glibc: %s\n", gnu_get_libc_version());
     printf("has thrd_create: %d\n", dlsym(RTLD_DEFAULT, "thrd_create") != NULL);
+    printf("has sem_clockwait: %d\n", dlsym(RTLD_DEFAULT, "sem_clockwait") != NULL);
     printf("LD_LIBRARY_PATH is set: %d\n", getenv("LD_LIBRARY_PATH") != NULL);
     pid_t pid;
     char *words[] = {"./text", NULL};

@@ -24,6 +24,9 @@ expect "the root's glibc" "^glibc: $version$" "$alone"
 expect "the job's timers" "^timer: 0$" "$alone"
 wrapped=$(inside runprof --stacks -o summary -r "$version.h5" ./job)
 diff <(echo "$alone") <(echo "$wrapped")
+shielded=$(inside runprof --running-stacks shielded -o summary -r "shielded-$version.h5" ./job)
+diff <(echo "$alone") <(echo "$shielded")
+expect "shielded stacks" "work_in_a_thread" "$(inside runprof-analyze hot "shielded-$version.h5")"
 
 expect "running stacks" "work_in_a_thread" "$(inside runprof-analyze hot "$version.h5")"
 expect "waiting stacks" "take_a_nap" "$(inside runprof-analyze hot "$version.h5" --clock wait --by stack)"
@@ -31,5 +34,5 @@ expect "the report" "work_in_a_thread" "$(inside runprof-analyze report "$versio
 inside runprof-analyze list >/dev/null
 
 ours=$(inside runprof --stacks -o summary ./job maps | grep -o '/opt/runprof/.*' | sort -u | xargs)
-expect "the files of ours in the job" "^/opt/runprof/lib/runprof/librunprof-agent.so$" "$ours"
+expect "the files of ours in the job" "^/opt/runprof/lib/runprof/librunprof-agent(-shielded)?.so$" "$ours"
 echo "PASSED: the tarball on glibc $version"

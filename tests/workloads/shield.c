@@ -20,8 +20,7 @@
 
 enum { LARGE = 1 << 20, SMALL = 64, MS = 1000000 };
 
-/* A wait with no time limit is ended by SIGALRM, which either is handled or is what it waits for.
- */
+/* A wait with no time limit is ended by SIGALRM, which is handled or is what it waits for. */
 enum ending { BY_ITSELF, BY_HANDLER, BY_SIGNAL };
 
 struct call {
@@ -72,7 +71,7 @@ static int stuck_socket(void)
 static int listener(struct sockaddr_un *address, socklen_t *length)
 {
     int descriptor = socket(AF_UNIX, SOCK_STREAM, 0);
-    *address = (struct sockaddr_un){AF_UNIX};
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     *length = sizeof *address;
     CHECK(bind(descriptor, (struct sockaddr *)address, sizeof(sa_family_t)) == 0);
     CHECK(listen(descriptor, 0) == 0);
@@ -135,12 +134,22 @@ static bool behaves(const struct call *call, long (*function)(long, ...))
     return is_right;
 }
 
+/* The agent shows these two only to a caller that names a version, as a linked one does. */
+static void *look_up(const char *name)
+{
+    if (strcmp(name, "thrd_sleep") == 0)
+        return dlvsym(RTLD_DEFAULT, name, "GLIBC_2.28");
+    if (strcmp(name, "sem_clockwait") == 0)
+        return dlvsym(RTLD_DEFAULT, name, "GLIBC_2.30");
+    return dlsym(RTLD_DEFAULT, name);
+}
+
 static void make_calls(struct call *call, size_t count, double cpu_s, double work_s)
 {
     double end_s = now(CLOCK_THREAD_CPUTIME_ID) + cpu_s;
     for (int round = 0; round < 3 || now(CLOCK_THREAD_CPUTIME_ID) < end_s; round++) {
         for (size_t i = 0; i < count; i++) {
-            void *function = dlsym(RTLD_DEFAULT, call[i].name);
+            void *function = look_up(call[i].name);
             compute(work_s);
             call[i].broken += function && !behaves(&call[i], function);
         }
@@ -153,11 +162,11 @@ static void make_calls(struct call *call, size_t count, double cpu_s, double wor
 
 // clang-format off
 #define AT(pointer) (long)(pointer)
-#define GIVES(result, name, ...) {#name, result, 0, BY_ITSELF, {__VA_ARGS__}}
-#define FAILS(error, name, ...) {#name, -1, error, BY_ITSELF, {__VA_ARGS__}}
-#define HANGS(name, ...) {#name, -1, EINTR, BY_HANDLER, {__VA_ARGS__}}
+#define GIVES(result, name, ...) {#name, result, 0, BY_ITSELF, .arguments = {__VA_ARGS__}}
+#define FAILS(error, name, ...) {#name, -1, error, BY_ITSELF, .arguments = {__VA_ARGS__}}
+#define HANGS(name, ...) {#name, -1, EINTR, BY_HANDLER, .arguments = {__VA_ARGS__}}
 #define DIRECT(result, error, ending, name, ...) \
-    {"syscall", result, error, ending, {SYS_##name, __VA_ARGS__}, "SYS_" #name}
+    {"syscall", result, error, ending, {SYS_##name, __VA_ARGS__}, .label = "SYS_" #name}
 // clang-format on
 
 /* calls CPU_S WORK_S [storm]: works, then makes a call, for each call in turn. Counts those whose
@@ -177,6 +186,7 @@ static void calls(char **arguments)
     CHECK(connect(socket(AF_UNIX, SOCK_STREAM, 0), (struct sockaddr *)&address, length) == 0);
     int stuck = stuck_socket(), slow = slow_pipe(), epoll = epoll_create1(0), empty[2], held[2];
     int zero = open("/dev/zero", O_RDONLY), file = memfd_create("shield", 0), word = 0;
+    int sink = open("/dev/null", O_WRONLY);
     CHECK(pipe(empty) == 0 && pipe(held) == 0 && write(held[1], buffer, SMALL) == SMALL);
     CHECK(ftruncate(file, 1L << 30) == 0);
     int queue = msgget(IPC_PRIVATE, 0600), counter = semget(IPC_PRIVATE, 1, 0600);
@@ -190,7 +200,7 @@ static void calls(char **arguments)
     const void *requests[] = {&request}, *no_lookups[] = {NULL}, *no_mask[] = {&none, (void *)8};
     CHECK(aio_read(&request) == 0);
     struct iovec large = {buffer, LARGE}, small = {buffer, SMALL};
-    struct mmsghdr packet = {{.msg_iov = &small, .msg_iovlen = 1}};
+    struct mmsghdr packet = {.msg_hdr = {.msg_iov = &small, .msg_iovlen = 1}};
     long data = AT(buffer), wait = AT(&limit), mask = AT(&none), from = 0, to = 1 << 29;
     struct call all[] = {
         GIVES(0, poll, 0, 0, 1),
@@ -217,8 +227,8 @@ static void calls(char **arguments)
         HANGS(__sigpause, SIGALRM, true),
         HANGS(__xpg_sigpause, SIGALRM),
         FAILS(EAGAIN, sigtimedwait, AT(&waited), 0, wait),
-        {"sigwaitinfo", SIGALRM, 0, BY_SIGNAL, {AT(&waited), data}},
-        {"sigwait", 0, 0, BY_SIGNAL, {AT(&waited), AT(&taken_signal)}},
+        {"sigwaitinfo", SIGALRM, 0, BY_SIGNAL, .arguments = {AT(&waited), data}},
+        {"sigwait", 0, 0, BY_SIGNAL, .arguments = {AT(&waited), AT(&taken_signal)}},
         FAILS(EBADF, signalfd, 999, mask, 0),
         HANGS(msgrcv, queue, data, SMALL, 2, 0),
         HANGS(msgsnd, queue, AT(message), SMALL, 0),
@@ -267,8 +277,8 @@ static void calls(char **arguments)
         GIVES(SMALL, __pwrite64, file, data, SMALL),
         GIVES(SMALL, pwritev, file, AT(&small), 1),
         GIVES(SMALL, pwritev64, file, AT(&small), 1),
-        FAILS(EAGAIN, sendfile, stuck, file, 0, SMALL),
-        FAILS(EAGAIN, sendfile64, stuck, file, 0, SMALL),
+        GIVES(LARGE / 4, sendfile, sink, file, 0, LARGE / 4),
+        GIVES(LARGE / 4, sendfile64, sink, file, 0, LARGE / 4),
         FAILS(EAGAIN, splice, stuck, 0, held[1], 0, SMALL),
         GIVES(SMALL, tee, held[0], slow, SMALL),
         GIVES(SMALL, vmsplice, slow, AT(&small), 1),

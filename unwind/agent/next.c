@@ -17,7 +17,8 @@ static void *look_up(const struct next_function *function)
     void *next = dlsym(RTLD_NEXT, function->name);
     if (function->version && next == dlvsym(RTLD_NEXT, function->name, function->other_version))
         return dlvsym(RTLD_NEXT, function->name, function->version);
-    return next;
+    /* dlsym does not see a name that glibc keeps only for old programs. */
+    return next ? next : dlvsym(RTLD_NEXT, function->name, ARCH_FIRST_GLIBC);
 }
 
 void *next_find(struct next_function *function)

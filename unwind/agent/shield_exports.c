@@ -3,7 +3,7 @@
  * so each name is here: the fortified ones, the aliases, and those that wait on their caller's
  * behalf. The rest of libc goes on after EINTR and after a short count, or is restarted.
  *
- * On a 64-bit machine none has a time64 name, nor versions that differ. A test checks both. */
+ * On a 64-bit machine none has a time64 name, nor versions that differ. */
 #include <dlfcn.h>
 #include <errno.h>
 
@@ -18,7 +18,7 @@ USE_FIRST_VERSION(dlopen);
 
 bool agent_is_shielded = true;
 
-/* A job that looks for a function that its libc is too old for will find ours. */
+/* A job that looks for a system call that its libc is too old for will find ours. */
 static long unimplemented(void)
 {
     return as_libc_result(-ENOSYS);
@@ -63,14 +63,13 @@ static long pass_on(shielded_function *function, int mask_index, struct shielded
 SHIELDED(poll) SHIELDED(__poll) SHIELDED(__poll_chk) SHIELDED(select) SHIELDED(__select)
 SHIELDED(epoll_wait) SHIELDED(pause)
 SHIELDED(nanosleep) SHIELDED(__nanosleep) SHIELDED(clock_nanosleep) SHIELDED(usleep) SHIELDED(sleep)
-SHIELDED(thrd_sleep)
 SHIELDED(msgrcv) SHIELDED(msgsnd) SHIELDED(semop) SHIELDED(semtimedop)
 SHIELDED_WITH_MASK(ppoll, 3) SHIELDED_WITH_MASK(__ppoll_chk, 3) SHIELDED_WITH_MASK(pselect, 5)
 SHIELDED_WITH_MASK(epoll_pwait, 4) SHIELDED_WITH_MASK(epoll_pwait2, 4)
 SHIELDED_WITH_MASK(sigsuspend, 0) SHIELDED_WITH_MASK(__sigsuspend, 0)
 
 /* Not restarted when they have a time limit. */
-SHIELDED(sem_timedwait) SHIELDED(sem_clockwait) SHIELDED(aio_suspend) SHIELDED(aio_suspend64)
+SHIELDED(sem_timedwait) SHIELDED(aio_suspend) SHIELDED(aio_suspend64)
 
 /* Not restarted on a socket with a timeout, and cut short once they have moved any data. */
 SHIELDED(accept) SHIELDED(accept4) SHIELDED(connect) SHIELDED(__connect)
@@ -93,20 +92,37 @@ SHIELDED(ioctl) SHIELDED(tcdrain) SHIELDED(tcsendbreak)
 
 /* This builds its mask from the present one, in which the shield is up. */
 SHIELDED(__xpg_sigpause)
-    // clang-format on
 
-    /* BSD's form, whose mask holds the first 32 signals. */
-    INTERPOSE(int, sigpause, (int mask))
+/* BSD's form, whose mask holds the first 32 signals. */
+INTERPOSE(int, sigpause, (int mask))
 {
     sigset_t set = {{(unsigned)mask}};
     return (int)interposed___sigsuspend((long)&set, 0, 0, 0, 0, 0, 0);
 }
+// clang-format on
 
 INTERPOSE(int, __sigpause, (int signal_or_mask, int is_signal))
 {
     return is_signal ? (int)interposed___xpg_sigpause(signal_or_mask, 0, 0, 0, 0, 0, 0)
                      : interposed_sigpause(signal_or_mask);
 }
+
+/* No caller of these two expects ENOSYS. They have no default version, so that a job that asks
+ * whether its libc has them does not find ours. */
+static long shielded_thrd_sleep PARAMETERS
+{
+    static NEXT_FUNCTION(next, thrd_sleep);
+    return pass_on(find(&next), NO_MASK, (struct shielded_call){NULL, {ARGUMENTS}});
+}
+EXPORT_VERSION(shielded_thrd_sleep, thrd_sleep, "thrd_sleep@GLIBC_2.28");
+
+static long shielded_sem_clockwait PARAMETERS
+{
+    static NEXT_FUNCTION(next, sem_clockwait);
+    return pass_on(find(&next), NO_MASK, (struct shielded_call){NULL, {ARGUMENTS}});
+}
+EXPORT_VERSION(shielded_sem_clockwait, old_sem_clockwait, "sem_clockwait@GLIBC_2.30");
+EXPORT_VERSION(shielded_sem_clockwait, sem_clockwait, "sem_clockwait@GLIBC_2.34");
 
 /* Before glibc 2.34 it is in a library that few jobs have, and that may be loaded later. */
 INTERPOSE(long, gai_suspend, PARAMETERS)

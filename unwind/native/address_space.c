@@ -74,6 +74,8 @@ void address_space_forget_unloadable(struct address_space *space)
 void address_space_add_modules(struct address_space *space, struct cursor list, bool permanent,
                                double listed_s)
 {
+    /* The loader lists the program first. */
+    bool is_first = true;
     for (struct loaded_module loaded; cursor_read(&list, &loaded, sizeof loaded);) {
         const char *path = cursor_text(&list);
         if (list.failed || loaded.build_id_length > BUILD_ID_LIMIT_BYTES)
@@ -85,9 +87,11 @@ void address_space_add_modules(struct address_space *space, struct cursor list, 
                                   .bias = loaded.bias,
                                   .build_id_length = loaded.build_id_length,
                                   .permanent = permanent,
+                                  .is_program = is_first,
                                   .known_s = listed_s};
         memcpy(mapping.build_id, loaded.build_id, loaded.build_id_length);
         add(space, mapping, path);
+        is_first = false;
     }
 }
 
@@ -103,6 +107,28 @@ static bool is_still_shown(const struct mapping *mapping, const void *context)
         bsearch(&mapping->start, all->items, all->count, sizeof *all->items, compare_start);
     return shown && shown->end == mapping->end && shown->inode == mapping->inode &&
            shown->file_offset == mapping->file_offset;
+}
+
+static struct mapping *marked_program(const struct address_space *space)
+{
+    array_each (mapping, &space->mappings)
+        if (mapping->is_program)
+            return mapping;
+    return NULL;
+}
+
+static void mark_program(struct address_space *space, struct task_id task)
+{
+    uint64_t entry = read_program_entry(space->module_cache->fs, task);
+    size_t index = position_of(space, entry);
+    if (index < space->mappings.count && space->mappings.items[index].start <= entry)
+        space->mappings.items[index].is_program = true;
+}
+
+const struct mapping *address_space_program(const struct address_space *space)
+{
+    const struct mapping *marked = marked_program(space);
+    return marked ? marked : space->mappings.items;
 }
 
 bool address_space_read_maps(struct address_space *space, pid_t tid, bool replace)
@@ -122,6 +148,8 @@ bool address_space_read_maps(struct address_space *space, pid_t tid, bool replac
                              .known_s = clock_now()},
             shown->path);
     code_mappings_free(&all);
+    if (found && !marked_program(space))
+        mark_program(space, (struct task_id){space->pid, tid});
     return found;
 }
 

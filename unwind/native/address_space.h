@@ -35,6 +35,9 @@ void address_space_add_modules(struct address_space *space, struct cursor list, 
                                double listed_s);
 /* Adds what /proc shows now through `tid`; with `replace`, forgets whatever it no longer shows. */
 bool address_space_read_maps(struct address_space *space, pid_t tid, bool replace);
+/* The program's own code, in a space that is not empty. If that is not known, the lowest mapping,
+ * although under `ulimit -s unlimited` libraries lie lower. */
+const struct mapping *address_space_program(const struct address_space *space);
 /* Forgets what a dlclose may have removed. */
 void address_space_forget_unloadable(struct address_space *space);
 /* The mapping at an address, with its module looked up; or NULL. */

@@ -18,6 +18,7 @@ struct mapping {
     bool permanent; /* loaded with the program, so that no dlclose removes it */
     double known_s; /* on clock_now: it was mapped by then */
     bool is_shield; /* the shielded build of the agent */
+    bool is_program;
     bool resolved;
     struct module *module; /* NULL if the file cannot be had */
 };

@@ -98,7 +98,7 @@ static void relocate(struct address_space *space, const struct mapping *mapping,
     uint64_t *const addresses[] = {&python->runtime, &python->code_type, &python->text_type,
                                    &python->bytes_type};
     python->evaluator += mapping->bias;
-    const struct mapping *program = address_space_find(space, space->mappings.items[0].start);
+    const struct mapping *program = address_space_find(space, address_space_program(space)->start);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         uint64_t copy = program != mapping && program->module
                             ? module_symbol(program->module, names[i], NULL)
@@ -117,11 +117,11 @@ const struct interpreter *interpreter_of(struct address_space *space)
     space->interpreter_changes = space->changes;
     space->interpreter_is_stale = false;
     *space->interpreter = (struct interpreter){0};
+    const struct mapping *program = address_space_program(space);
     array_each (mapping, &space->mappings) {
-        /* Opening every library would cost too much. The program is mapped lowest. */
+        /* Opening every library would cost too much. */
         const char *name = text_basename(mapping->path);
-        if (mapping != space->mappings.items && !text_after(name, "python") &&
-            !text_after(name, "libpython"))
+        if (mapping != program && !text_after(name, "python") && !text_after(name, "libpython"))
             continue;
         struct module *module = address_space_find(space, mapping->start)->module;
         if (module && !module->interpreter)
