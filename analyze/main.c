@@ -58,6 +58,7 @@ static const struct command commands[] = {
      ask_scale},
     {"recover", "[FILE]", "Turn a killed run's journal into HDF5", TABLE, 0, 1, ask_recover},
     {"metrics", "", "The name and meaning of every metric", TABLE, 0, 0, ask_metrics},
+    {"rules", "", "When each finding is given", "format output", 0, 0, ask_rules},
 };
 
 static void print_help(void)

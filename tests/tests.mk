@@ -33,9 +33,14 @@ $(BUILD)/support/generate $(BUILD)/support/replay $(BUILD)/support/fuzzer:
 
 .SECONDARY:
 .PHONY: test-platforms check-platforms arm64 guest-programs
-.PHONY: test-programs check show-demo run-linters bench run-bench fuzz
+.PHONY: findings-page test-programs check show-demo run-linters bench run-bench fuzz
 test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(BUILD)/support/generate $(BUILD)/support/replay
 	@:
+
+# The table that ends docs/findings.md is made from the rules.
+findings-page: programs
+	sed -i '/^|/d' docs/findings.md
+	$(BUILD)/bin/runprof-analyze rules --format markdown | grep '^|' >>docs/findings.md
 
 demo:
 	@$(WITH) build $(MAKE) show-demo

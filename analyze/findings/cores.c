@@ -4,7 +4,7 @@
 
 #define QUEUE_SHARE 0.3
 
-struct finding find_contention(const struct facts *facts)
+static struct finding find_contention(const struct facts *facts)
 {
     double cpu_s = facts->metrics[METRIC_CPU], queued_s = facts->metrics[METRIC_RUNQUEUE_WAIT];
     if (!(queued_s >= FINDING_SHORTEST_S && queued_s > QUEUE_SHARE * cpu_s &&
@@ -16,17 +16,31 @@ struct finding find_contention(const struct facts *facts)
     if (others_were_busy && !filled_its_cores)
         cause = "the machine was contended, so the wall time is not the job's own";
     return (struct finding){
-        queued_s / (queued_s + cpu_s), "procs --by thread",
-        text_format("Its threads waited %s for a core, against %s of running: %s.",
-                    human_seconds(queued_s).text, human_seconds(cpu_s).text, cause)};
+        .evidence = text_format("Its threads waited %s for a core, against %s of running: %s.",
+                                human_seconds(queued_s).text, human_seconds(cpu_s).text, cause),
+        .advice = text_copy("Give each busy thread a core of its own"),
+        .question = "procs --by thread",
+        .at_stake_s = facts->wall_s * queued_s / (queued_s + cpu_s)};
 }
 
-struct finding find_unused_cores(const struct facts *facts)
+const struct rule rule_contended = {
+    "contended", find_contention,
+    "Threads wait for a core for over " TEXT_OF(QUEUE_SHARE) " of their CPU time"};
+
+static struct finding find_unused_cores(const struct facts *facts)
 {
     double given = facts->allotment.requested, used = facts->metrics[METRIC_CPU] / facts->wall_s;
     if (!(given >= 2 && facts->wall_s >= 4 * FINDING_SHORTEST_S && used <= 0.52 * given))
         return NO_FINDING;
-    return (struct finding){1 - used / given, "capacity",
-                            text_format("It was given %s cores and used %s on average.",
-                                        plain_number(given).text, human_number(used).text)};
+    return (struct finding){.evidence =
+                                text_format("It was given %s cores and used %s on average.",
+                                            plain_number(given).text, human_number(used).text),
+                            .advice = text_copy("Ask for fewer cores, or use more workers"),
+                            .question = "capacity",
+                            .at_stake_s = NAN,
+                            .weight = 1 - used / given};
 }
+
+const struct rule rule_unused_cores = {"unused-cores", find_unused_cores,
+                                       "It uses at most half of the cores that it asked for",
+                                       "contended"};

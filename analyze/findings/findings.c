@@ -7,63 +7,92 @@
 
 enum { MOST_FINDINGS = 3 };
 
-/* Of two findings with the same weight, the earlier row comes first. */
-static const struct {
-    const char *code;
-    rule *find;
-    const char *unless; /* codes of earlier rows that explain the same thing better */
-} rules[] = {
-    {"idle-polling", find_idle_polling, ""},          {"contended", find_contention, ""},
-    {"unused-cores", find_unused_cores, "contended"}, {"growing-memory", find_growing_memory, ""},
-    {"busy-waiting", find_busy_waiting, ""},          {"file-wait", find_file_wait, ""},
+struct candidate {
+    const struct rule *rule;
+    struct finding finding;
+    double cost_s;
+    size_t row;
+    bool yields;
 };
+typedef ARRAY(struct candidate) candidate_list;
 
-static bool any_found(const json_t *list, const char *codes)
+static void apply_rules(const struct facts *facts, candidate_list *out)
 {
-    size_t i;
-    const json_t *row;
-    json_array_foreach (list, i, row)
-        if (text_in_list(json_text_at(row, "code"), codes))
-            return true;
-    return false;
+    for (size_t row = 0; rule_table[row]; row++) {
+        struct finding finding = rule_table[row]->find(facts);
+        if (!finding.evidence)
+            continue;
+        if (finding.at_stake_s > facts->wall_s)
+            finding.at_stake_s = facts->wall_s;
+        double cost_s = known_or(finding.at_stake_s, finding.weight * facts->wall_s);
+        *array_push(out) = (struct candidate){rule_table[row], finding, cost_s, row};
+    }
 }
 
-static void add_row(json_t *list, const struct run *run, const char *code,
-                    const struct finding *finding)
+static bool is_explained(const struct candidate *general, const candidate_list *candidates)
+{
+    const char *codes = general->rule->yields_to;
+    double explained_s = 0;
+    array_each (other, candidates)
+        if (codes && other != general && text_in_list(other->rule->code, codes))
+            explained_s += other->cost_s;
+    return explained_s > 0 && explained_s >= general->cost_s / 2;
+}
+
+static int costliest_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    int order = COMPARE(b->cost_s, a->cost_s);
+    return order ? order : COMPARE(a->row, b->row);
+}
+
+static char *command_for(const struct run *run, const char *question)
 {
     const char *id = json_text_at(run->summary, "id"), *path = run->recording.path;
-    AUTO_BUFFER struct buffer command = {0};
-    buffer_format(&command, "runprof-analyze %s ", finding->question);
+    struct buffer command = {0};
+    buffer_format(&command, "runprof-analyze %s ", question);
     if (text_after(text_basename(path), id) || run->recording.anonymous)
         buffer_format(&command, "%.*s", SHORT_ID_LENGTH, id);
     else
         escape_shell(&command, path);
-    json_t *row = json_add_object(list);
-    json_set_text(row, "code", code);
-    json_set_text(row, "message", finding->message);
-    json_set_text(row, "command", command.data);
-    json_set_number(row, "weight", finding->weight);
+    return buffer_take(&command);
+}
+
+static char *message_of(const struct finding *finding)
+{
+    if (isnan(finding->at_stake_s))
+        return text_format("%s %s.", finding->evidence, finding->advice);
+    return text_format("%s %s; up to %s is at stake.", finding->evidence, finding->advice,
+                       human_seconds(finding->at_stake_s).text);
+}
+
+static void add_finding(const struct run *run, const struct candidate *candidate,
+                        struct answer *answer)
+{
+    AUTO_FREE char *message = message_of(&candidate->finding);
+    AUTO_FREE char *command = command_for(run, candidate->finding.question);
+    json_t *row = json_add_object(json_list(answer->document, "findings"));
+    json_set_text(row, "code", candidate->rule->code);
+    json_set_text(row, "message", message);
+    json_set_text(row, "command", command);
+    json_set_number(row, "at_stake_s", round(candidate->finding.at_stake_s * 1e3) / 1e3);
+    answer_field(answer, "Finding", "%s", message);
+    answer_field(answer, "See", "%s", command);
 }
 
 void findings_add(const struct facts *facts, struct answer *answer)
 {
-    json_t *list = json_list(answer->document, "findings");
-    for (size_t i = 0; i < COUNT_OF(rules); i++) {
-        if (any_found(list, rules[i].unless))
-            continue;
-        struct finding finding = rules[i].find(facts);
-        if (finding.message)
-            add_row(list, facts->run, rules[i].code, &finding);
-        free(finding.message);
+    const json_t *shown = json_list(answer->document, "findings");
+    candidate_list candidates = {0};
+    apply_rules(facts, &candidates);
+    array_each (candidate, &candidates)
+        candidate->yields = is_explained(candidate, &candidates);
+    array_sort(&candidates, costliest_first);
+    array_each (candidate, &candidates) {
+        if (!candidate->yields && json_array_size(shown) < MOST_FINDINGS)
+            add_finding(facts->run, candidate, answer);
+        free(candidate->finding.evidence);
+        free(candidate->finding.advice);
     }
-    rows_sort(list, "weight");
-    while (json_array_size(list) > MOST_FINDINGS)
-        json_array_remove(list, MOST_FINDINGS);
-    size_t i;
-    json_t *row;
-    json_array_foreach (list, i, row) {
-        json_object_del(row, "weight");
-        answer_field(answer, "Finding", "%s", json_text_at(row, "message"));
-        answer_field(answer, "See", "%s", json_text_at(row, "command"));
-    }
+    array_free(&candidates);
 }

@@ -3,5 +3,5 @@
 
 #include "analyze/findings/facts.h"
 
-/* Adds at most three to the document's "findings", the weightiest first, and as text. */
+/* Adds at most three to the document's "findings", the costliest first, and as text. */
 void findings_add(const struct facts *facts, struct answer *answer);

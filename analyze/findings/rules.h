@@ -1,24 +1,42 @@
-/* The rules of diagnosis. A rule is a function of the facts, in the file of its topic, and has a
- * row in the table in findings.c. */
+/* The rules of diagnosis. A rule is a function of the facts and its description for the manual. It
+ * stands in the file of its topic, and has a row in the table in rules.c. */
 #pragma once
 
 #include "analyze/findings/facts.h"
 
+/* A threshold's value as text, so that a rule's description cannot differ from its code. */
+#define TEXT_OF(threshold) TEXT_OF_TOKEN(threshold)
+#define TEXT_OF_TOKEN(token) #token
+
 /* Less time than this is not worth a finding. */
-#define FINDING_SHORTEST_S 0.5
+#define FINDING_SHORTEST_S 0.2
 
 struct finding {
-    double weight;        /* roughly the share of the run's cost that is at stake */
+    /* One or two sentences with the cause, the place and the figures. Allocated; NULL if the rule
+     * found nothing. */
+    char *evidence;
+    char *advice;         /* what to try: one sentence, without its full stop. Allocated */
     const char *question; /* the command that shows more, without its run */
-    char *message;        /* allocated; NULL if the rule found nothing */
+    double at_stake_s; /* the most wall time that a fix could save; NAN if the cost is not time */
+    double weight;     /* if the cost is not time: the share of the run that it ranks with */
 };
 #define NO_FINDING ((struct finding){0})
 
-typedef struct finding rule(const struct facts *facts);
+struct rule {
+    const char *code;
+    struct finding (*find)(const struct facts *facts);
+    const char *when; /* the rule and its thresholds, in the manual's words */
+    /* The codes of more specific findings, separated by spaces, or NULL. It gives way to those of
+     * them that hold, if together they explain half of what it has at stake. */
+    const char *yields_to;
+};
+
+/* Of two findings that cost the same, the earlier row comes first. It ends with NULL. */
+extern const struct rule *const rule_table[];
 
 /* cores.c */
-rule find_contention, find_unused_cores;
+extern const struct rule rule_contended, rule_unused_cores;
 /* memory.c */
-rule find_growing_memory;
+extern const struct rule rule_growing_memory;
 /* waiting.c */
-rule find_idle_polling, find_busy_waiting, find_file_wait;
+extern const struct rule rule_idle_polling, rule_busy_waiting, rule_file_wait;

@@ -6,7 +6,7 @@
 #define POLLING_CPU_PERCENT 1.0
 #define FILE_SHARE 0.4
 
-struct finding find_idle_polling(const struct facts *facts)
+static struct finding find_idle_polling(const struct facts *facts)
 {
     double wakeups = facts->metrics[METRIC_IDLE_WAKEUPS], percent = facts->metrics[METRIC_IDLE_CPU];
     bool polls =
@@ -14,19 +14,27 @@ struct finding find_idle_polling(const struct facts *facts)
     if (!polls || !(facts->metrics[METRIC_IDLE_SHARE] > 0.3))
         return NO_FINDING;
     return (struct finding){
-        0.3, facts->has_stacks ? "hot --phase idle" : "procs --by thread --phase idle",
-        text_format("It polls while idle: %s wakeups a second and %s of a core, which is %s of CPU "
-                    "time a day.",
-                    human_number(wakeups).text, human(UNIT_PERCENT, percent).text,
-                    human_seconds(percent / 100 * DAY_S).text)};
+        .at_stake_s = NAN,
+        .weight = 0.3,
+        .question = facts->has_stacks ? "hot --phase idle" : "procs --by thread --phase idle",
+        .advice = text_copy("Wait for the event itself, or look less often"),
+        .evidence = text_format(
+            "It polls while idle: %s wakeups a second and %s of a core, which is %s of CPU "
+            "time a day.",
+            human_number(wakeups).text, human(UNIT_PERCENT, percent).text,
+            human_seconds(percent / 100 * DAY_S).text)};
 }
 
-struct finding find_busy_waiting(const struct facts *facts)
+static struct finding find_busy_waiting(const struct facts *facts)
 {
-    if (!facts->has_stacks)
+    char *evidence = facts->has_stacks ? polling_describe(&facts->waiting, &facts->polling) : NULL;
+    if (!evidence)
         return NO_FINDING;
-    return (struct finding){facts->polling.seconds / facts->waiting.cpu_s, "hot --by stack",
-                            polling_describe(&facts->waiting, &facts->polling)};
+    return (struct finding){.evidence = evidence,
+                            .advice = text_copy("Block until the event comes"),
+                            .question = "hot --by stack",
+                            .at_stake_s =
+                                facts->wall_s * facts->polling.seconds / facts->waiting.cpu_s};
 }
 
 /* The file that took over half of the time waited for files, or NULL. */
@@ -42,14 +50,26 @@ static const char *main_file(const struct weights *waiting)
     return dominates ? waiting->profile.files.items[worst] : NULL;
 }
 
-struct finding find_file_wait(const struct facts *facts)
+static struct finding find_file_wait(const struct facts *facts)
 {
     double waited_s = facts->metrics[METRIC_IO_WAIT], share = waited_s / facts->wall_s;
     if (!facts->has_stacks || !(share >= FILE_SHARE && waited_s >= FINDING_SHORTEST_S))
         return NO_FINDING;
     const char *file = main_file(&facts->waiting);
-    return (struct finding){share, "hot --clock wait",
-                            text_format("It spends %s of the run (%s) only waiting for files%s%s.",
-                                        human_share(share).text, human_seconds(waited_s).text,
-                                        file ? ", most of it for " : "", file ? file : "")};
+    return (struct finding){
+        .at_stake_s = waited_s,
+        .question = "hot --clock wait",
+        .advice = text_copy("Try a faster file system"),
+        .evidence = text_format("It spends %s of the run (%s) only waiting for files%s%s.",
+                                human_share(share).text, human_seconds(waited_s).text,
+                                file ? ", most of it for " : "", file ? file : "")};
 }
+
+const struct rule rule_idle_polling = {
+    "idle-polling", find_idle_polling,
+    "While idle, it wakes " TEXT_OF(POLLING_WAKEUPS_PER_S) " times a second or more"};
+const struct rule rule_busy_waiting = {"busy-waiting", find_busy_waiting,
+                                       "Much of its CPU time only asks whether something is ready"};
+const struct rule rule_file_wait = {
+    "file-wait", find_file_wait,
+    "It only waits for files for " TEXT_OF(FILE_SHARE) " of the run or more"};

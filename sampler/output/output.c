@@ -6,6 +6,7 @@
 #include "proc/base/claim.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "sampler/output/first_finding.h"
 #include "sampler/output/gnu_time.h"
 #include "writer/store.h"
 #include "writer/summary/describe.h"
@@ -98,6 +99,15 @@ static void report_saving(const json_t *summary)
             error_report(error_format("warning: %s", json_text_at(warning, "message")));
 }
 
+static void describe_finding(const struct recorder *recorder, struct buffer *out)
+{
+    if (!recorder->path || text_ends_with(recorder->path, JOURNAL_SUFFIX))
+        return;
+    AUTO_FREE char *message = first_finding(recorder->path);
+    if (message)
+        add_field(out, "Finding", message);
+}
+
 static void describe_run(const struct options *options, const struct recorder *recorder,
                          struct buffer *out)
 {
@@ -106,6 +116,8 @@ static void describe_run(const struct options *options, const struct recorder *r
     AUTO_FREE char *headline = describe_headline(summary, TEXT_COLUMNS - strlen("runprof: "));
     buffer_format(out, "%srunprof: %s%s\n", style.bold, headline, style.reset);
     describe_fields(summary, true, add_field, out);
+    if (json_object_get(summary, "stacks"))
+        describe_finding(recorder, out);
     size_t i;
     json_array_foreach (json_object_get(summary, "warnings"), i, warning)
         if (!is_about_saving(warning))

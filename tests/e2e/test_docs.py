@@ -37,6 +37,11 @@ def test_metrics_page_is_the_metric_table(lab):
         assert f"| `{row['metric']}` | {row['found_in']} | {row['meaning']} |" in page
 
 
+def test_findings_page_is_the_table_of_rules(lab):
+    table = lab.analyze("rules", "--format", "markdown").strip()
+    assert table.count("\n") > 6 and (ROOT / "docs/findings.md").read_text().strip().endswith(table)
+
+
 @pytest.mark.parametrize("page", ["README.md", *sorted(
     str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))])
 def test_links_lead_somewhere(page):

@@ -1,0 +1,25 @@
+#include "analyze/findings/rules.h"
+
+// clang-format off
+const struct rule *const rule_table[] = {
+    /* computing */
+    &rule_busy_waiting,
+    &rule_idle_polling,
+
+    /* cores */
+    &rule_contended,
+    &rule_unused_cores,
+
+    /* files */
+    &rule_file_wait,
+
+    /* waiting */
+
+    /* memory */
+    &rule_growing_memory,
+
+    /* the plain case */
+
+    NULL,
+};
+// clang-format on
