@@ -70,6 +70,7 @@ struct frame {
     enum frame_kind kind;
     enum stack_gap gap;   /* for a marker that stands for CPU time with no stack */
     const char *gap_role; /* the program that the gap is in; NULL or empty for any */
+    bool is_own;          /* the user's code, rather than a library's; known only in a profile */
 };
 
 static inline bool activity_is_cpu(int activity)

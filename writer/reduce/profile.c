@@ -18,11 +18,20 @@ static struct frame read_frame(struct profile *profile, const union cell *row)
     };
 }
 
+static bool is_own(const struct frame *frame)
+{
+    if (frame->kind == FRAME_PYTHON)
+        return !strstr(frame->file, "/lib/python3") && *frame->file != '<';
+    return frame->kind <= FRAME_INLINED && !strstr(frame->module, ".so") && *frame->module != '[';
+}
+
 void profile_add(void *context, enum table_id table, const union cell *row)
 {
     struct profile *profile = context;
     if (table == TABLE_FRAMES) {
-        *array_push(&profile->frames) = read_frame(profile, row);
+        struct frame frame = read_frame(profile, row);
+        frame.is_own = is_own(&frame);
+        *array_push(&profile->frames) = frame;
     } else if (table == TABLE_STACKS) {
         /* A parent comes before its children, so no damaged file can make a loop. */
         struct stack_node node = {row_number(row[STACK_PARENT], profile->stacks.count),
