@@ -36,7 +36,9 @@ extern const struct rule *const rule_table[];
 
 /* cores.c */
 extern const struct rule rule_contended, rule_unused_cores;
+/* idle.c */
+extern const struct rule rule_idle_polling;
 /* memory.c */
 extern const struct rule rule_growing_memory;
 /* waiting.c */
-extern const struct rule rule_idle_polling, rule_busy_waiting, rule_file_wait;
+extern const struct rule rule_busy_waiting, rule_file_wait;

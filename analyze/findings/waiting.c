@@ -2,28 +2,7 @@
 #include "analyze/findings/rules.h"
 #include "proc/base/text.h"
 
-#define POLLING_WAKEUPS_PER_S 40.0
-#define POLLING_CPU_PERCENT 1.0
 #define FILE_SHARE 0.4
-
-static struct finding find_idle_polling(const struct facts *facts)
-{
-    double wakeups = facts->metrics[METRIC_IDLE_WAKEUPS], percent = facts->metrics[METRIC_IDLE_CPU];
-    bool polls =
-        wakeups >= POLLING_WAKEUPS_PER_S || (percent >= POLLING_CPU_PERCENT && wakeups >= 5);
-    if (!polls || !(facts->metrics[METRIC_IDLE_SHARE] > 0.3))
-        return NO_FINDING;
-    return (struct finding){
-        .at_stake_s = NAN,
-        .weight = 0.3,
-        .question = facts->has_stacks ? "hot --phase idle" : "procs --by thread --phase idle",
-        .advice = text_copy("Wait for the event itself, or look less often"),
-        .evidence = text_format(
-            "It polls while idle: %s wakeups a second and %s of a core, which is %s of CPU "
-            "time a day.",
-            human_number(wakeups).text, human(UNIT_PERCENT, percent).text,
-            human_seconds(percent / 100 * DAY_S).text)};
-}
 
 static struct finding find_busy_waiting(const struct facts *facts)
 {
@@ -65,9 +44,6 @@ static struct finding find_file_wait(const struct facts *facts)
                                 file ? ", most of it for " : "", file ? file : "")};
 }
 
-const struct rule rule_idle_polling = {
-    "idle-polling", find_idle_polling,
-    "While idle, it wakes " TEXT_OF(POLLING_WAKEUPS_PER_S) " times a second or more"};
 const struct rule rule_busy_waiting = {"busy-waiting", find_busy_waiting,
                                        "Much of its CPU time only asks whether something is ready"};
 const struct rule rule_file_wait = {
