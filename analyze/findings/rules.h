@@ -34,6 +34,8 @@ struct rule {
 /* Of two findings that cost the same, the earlier row comes first. It ends with NULL. */
 extern const struct rule *const rule_table[];
 
+/* busy_waiting.c */
+extern const struct rule rule_busy_waiting;
 /* cores.c */
 extern const struct rule rule_contended, rule_unused_cores;
 /* idle.c */
@@ -41,4 +43,4 @@ extern const struct rule rule_idle_polling;
 /* memory.c */
 extern const struct rule rule_growing_memory;
 /* waiting.c */
-extern const struct rule rule_busy_waiting, rule_file_wait;
+extern const struct rule rule_file_wait;

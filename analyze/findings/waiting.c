@@ -4,18 +4,6 @@
 
 #define FILE_SHARE 0.4
 
-static struct finding find_busy_waiting(const struct facts *facts)
-{
-    char *evidence = facts->has_stacks ? polling_describe(&facts->waiting, &facts->polling) : NULL;
-    if (!evidence)
-        return NO_FINDING;
-    return (struct finding){.evidence = evidence,
-                            .advice = text_copy("Block until the event comes"),
-                            .question = "hot --by stack",
-                            .at_stake_s =
-                                facts->wall_s * facts->polling.seconds / facts->waiting.cpu_s};
-}
-
 /* The file that took over half of the time waited for files, or NULL. */
 static const char *main_file(const struct weights *waiting)
 {
@@ -44,8 +32,6 @@ static struct finding find_file_wait(const struct facts *facts)
                                 file ? ", most of it for " : "", file ? file : "")};
 }
 
-const struct rule rule_busy_waiting = {"busy-waiting", find_busy_waiting,
-                                       "Much of its CPU time only asks whether something is ready"};
 const struct rule rule_file_wait = {
     "file-wait", find_file_wait,
     "It only waits for files for " TEXT_OF(FILE_SHARE) " of the run or more"};
