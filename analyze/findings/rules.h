@@ -42,5 +42,5 @@ extern const struct rule rule_contended, rule_unused_cores;
 extern const struct rule rule_idle_polling;
 /* memory.c */
 extern const struct rule rule_growing_memory;
-/* waiting.c */
+/* files.c */
 extern const struct rule rule_file_wait;

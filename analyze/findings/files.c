@@ -1,4 +1,4 @@
-/* Findings about how a job waits. */
+/* Findings about files. */
 #include "analyze/findings/rules.h"
 #include "proc/base/text.h"
 
