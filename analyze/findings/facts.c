@@ -40,12 +40,19 @@ struct error *facts_gather(struct run *run, struct facts *out)
     if (out->has_stacks) {
         TRY(weights_read_both(run, &out->running, &out->waiting));
         out->polling = polling_find(&out->waiting);
+        TRY(computing_read(&out->running, &out->computing));
     }
     return NULL;
 }
 
+struct short_text facts_share(const struct facts *facts, double seconds)
+{
+    return human_share(fmin(1, seconds / facts->wall_s));
+}
+
 void facts_deinit(struct facts *facts)
 {
+    computing_deinit(&facts->computing);
     weights_deinit(&facts->running);
     weights_deinit(&facts->waiting);
 }

@@ -2,6 +2,7 @@
  * table and cannot fail. */
 #pragma once
 
+#include "analyze/model/computing.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
 #include "writer/summary/allotment.h"
@@ -18,9 +19,12 @@ struct facts {
     bool has_stacks; /* without them, the rest is zeroed */
     struct weights running, waiting;
     struct polling polling;
+    struct computing computing;
 };
 
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *facts_gather(struct run *run, struct facts *out);
 void facts_deinit(struct facts *facts);
+/* Wall time as a share of the run. */
+struct short_text facts_share(const struct facts *facts, double seconds);
 #define AUTO_FACTS __attribute__((cleanup(facts_deinit)))

@@ -36,7 +36,7 @@ static bool is_explained(const struct candidate *general, const candidate_list *
     array_each (other, candidates)
         if (codes && other != general && text_in_list(other->rule->code, codes))
             explained_s += other->cost_s;
-    return explained_s > 0 && explained_s >= general->cost_s / 2;
+    return explained_s > 0 && explained_s >= general->cost_s / (general->rule->is_plain ? 4 : 2);
 }
 
 static int costliest_first(const void *left, const void *right)
@@ -44,6 +44,17 @@ static int costliest_first(const void *left, const void *right)
     const struct candidate *a = left, *b = right;
     int order = COMPARE(b->cost_s, a->cost_s);
     return order ? order : COMPARE(a->row, b->row);
+}
+
+static void move_plain_back(candidate_list *candidates)
+{
+    for (size_t i = 0; i + 1 < candidates->count; i++) {
+        struct candidate plain = candidates->items[i], next = candidates->items[i + 1];
+        if (plain.rule->is_plain && (next.yields || isnan(next.finding.at_stake_s))) {
+            candidates->items[i] = next;
+            candidates->items[i + 1] = plain;
+        }
+    }
 }
 
 static char *command_for(const struct run *run, const char *question)
@@ -88,6 +99,7 @@ void findings_add(const struct facts *facts, struct answer *answer)
     array_each (candidate, &candidates)
         candidate->yields = is_explained(candidate, &candidates);
     array_sort(&candidates, costliest_first);
+    move_plain_back(&candidates);
     array_each (candidate, &candidates) {
         if (!candidate->yields && json_array_size(shown) < MOST_FINDINGS)
             add_finding(facts->run, candidate, answer);

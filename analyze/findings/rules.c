@@ -19,6 +19,7 @@ const struct rule *const rule_table[] = {
     &rule_growing_memory,
 
     /* the plain case */
+    &rule_hot_spot,
 
     NULL,
 };

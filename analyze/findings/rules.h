@@ -29,6 +29,9 @@ struct rule {
     /* The codes of more specific findings, separated by spaces, or NULL. It gives way to those of
      * them that hold, if together they explain half of what it has at stake. */
     const char *yields_to;
+    /* It names no cause. A quarter is then enough for it to give way, and it follows the findings
+     * whose cost is not time. */
+    bool is_plain;
 };
 
 /* Of two findings that cost the same, the earlier row comes first. It ends with NULL. */
@@ -40,6 +43,8 @@ extern const struct rule rule_busy_waiting;
 extern const struct rule rule_contended, rule_unused_cores;
 /* idle.c */
 extern const struct rule rule_idle_polling;
+/* hot_spot.c */
+extern const struct rule rule_hot_spot;
 /* memory.c */
 extern const struct rule rule_growing_memory;
 /* files.c */
