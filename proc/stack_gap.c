@@ -32,6 +32,7 @@ const char *stack_gap_phrase(enum stack_gap gap)
         [GAP_CONTAINER_SEALED] = "runprof cannot be reached from the container",
         [GAP_CONTAINER_ENVIRONMENT] = "LD_PRELOAD or RUNPROF_RING did not pass into the container",
         [GAP_UNWINDER_FAULT] = "runprof's reader of stacks met a fault",
+        [GAP_LOADING] = "loading its libraries, before sampling can start",
     };
     return phrases[gap];
 }

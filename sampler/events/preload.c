@@ -114,6 +114,13 @@ static char *starting_value(struct procfs *fs, pid_t pid, const char *prefix)
     return NULL;
 }
 
+bool preload_was_asked_for(struct procfs *fs, pid_t pid)
+{
+    AUTO_FREE char *libraries = starting_value(fs, pid, "LD_PRELOAD=");
+    AUTO_FREE char *ring = starting_value(fs, pid, RING_VARIABLE "=");
+    return ring && libraries && strstr(libraries, "/" AGENT_STEM);
+}
+
 static enum stack_gap obstacle_in_container(struct procfs *fs, pid_t pid)
 {
     AUTO_FREE char *agent = NULL;

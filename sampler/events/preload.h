@@ -12,3 +12,5 @@ MUST_CHECK struct error *preload_add_agent(struct procfs *fs, const char *name,
 /* What about a live process's program keeps the agent out, or `otherwise` if nothing does. GAP_NONE
  * if the process has gone. */
 enum stack_gap preload_obstacle(struct procfs *fs, pid_t pid, enum stack_gap otherwise);
+/* Whether a live process was started with the variables that load the agent. */
+bool preload_was_asked_for(struct procfs *fs, pid_t pid);

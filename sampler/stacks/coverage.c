@@ -9,6 +9,8 @@
 /* A program with no stacks is worth a warning once it has used this much. */
 #define NOTABLE_COMMAND_S 0.1
 #define NOTABLE_DESCENDANT_S 0.5
+/* The agent starts after the constructors of the program's libraries, which may use this much. */
+#define LONGEST_LOADING_S 10.0
 
 struct stack_coverage *coverage_of(struct process *process)
 {
@@ -81,26 +83,10 @@ static void tell_of_gap(struct stacks *stacks, const struct process *process, do
     coverage->is_warned_of = is_notable;
 }
 
-void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
+static void write_gap(struct stacks *stacks, const struct process *process, enum stack_gap reason,
+                      double gap_s)
 {
-    struct stack_coverage *coverage = coverage_of(process);
-    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU] +
-                   process->program.title.earlier_cpu_s;
-    double gap_s = cpu_s - coverage->covered_s;
-    coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->running_hz);
-    if (cpu_s > coverage->seen_cpu_s) {
-        if (coverage->has_agent && !coverage->reason)
-            stacks->load.new_cpu_s += cpu_s - coverage->seen_cpu_s;
-        coverage->seen_cpu_s = cpu_s;
-    }
-    if (!coverage->has_agent && !coverage->reason && !ended && gap_s > 0)
-        coverage->reason = preload_obstacle(stacks->tree->fs, process->pid, stacks->agentless_gap);
-    tell_of_gap(stacks, process, gap_s);
-    enum stack_gap reason = reason_for(coverage, cpu_s, ended);
-    bool completes_account = ended && gap_s > 0 && coverage->covered_s > 0;
-    bool is_worth_a_row = gap_s >= SMALLEST_GAP_S || completes_account;
-    if (!reason || !is_worth_a_row)
-        return;
+    struct stack_coverage *coverage = process->coverage;
     double now_s = stacks->tree->now_s;
     struct stack_sample row = {
         .start_s =
@@ -114,6 +100,51 @@ void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
     };
     naming_queue_write(&stacks->naming_queue, &row);
     coverage->explained_s += gap_s;
-    coverage->covered_s = cpu_s;
+    coverage->covered_s += gap_s;
     coverage->covered_until_s = now_s;
+}
+
+void coverage_agent_started(struct stacks *stacks, struct process *process)
+{
+    struct stack_coverage *coverage = coverage_of(process);
+    double loading_s = coverage->seen_cpu_s - coverage->covered_s;
+    if (coverage->awaits_agent && loading_s >= SMALLEST_GAP_S)
+        write_gap(stacks, process, GAP_LOADING, loading_s);
+    coverage->has_agent = true;
+    coverage->awaits_agent = false;
+    coverage->reason = GAP_NONE;
+}
+
+static void find_obstacle(const struct stacks *stacks, const struct process *process)
+{
+    struct stack_coverage *coverage = process->coverage;
+    struct procfs *fs = stacks->tree->fs;
+    coverage->reason = preload_obstacle(fs, process->pid, stacks->agentless_gap);
+    bool is_a_guess =
+        coverage->reason == GAP_NOT_PRELOADED || coverage->reason == GAP_CONTAINER_SEALED;
+    coverage->awaits_agent = is_a_guess && preload_was_asked_for(fs, process->pid);
+}
+
+void coverage_settle(struct stacks *stacks, struct process *process, bool ended)
+{
+    struct stack_coverage *coverage = coverage_of(process);
+    double cpu_s = process->totals.own[METRIC_CPU] - process->program.base[METRIC_CPU] +
+                   process->program.title.earlier_cpu_s;
+    double gap_s = cpu_s - coverage->covered_s;
+    coverage->longest_period_s = fmax(coverage->longest_period_s, 1 / stacks->running_hz);
+    if (cpu_s > coverage->seen_cpu_s) {
+        if (coverage->has_agent && !coverage->reason)
+            stacks->load.new_cpu_s += cpu_s - coverage->seen_cpu_s;
+        coverage->seen_cpu_s = cpu_s;
+    }
+    if (!coverage->has_agent && !coverage->reason && !ended && gap_s > 0)
+        find_obstacle(stacks, process);
+    if (coverage->awaits_agent && !ended && cpu_s < LONGEST_LOADING_S)
+        return;
+    tell_of_gap(stacks, process, gap_s);
+    enum stack_gap reason = reason_for(coverage, cpu_s, ended);
+    bool completes_account = ended && gap_s > 0 && coverage->covered_s > 0;
+    bool is_worth_a_row = gap_s >= SMALLEST_GAP_S || completes_account;
+    if (reason && is_worth_a_row)
+        write_gap(stacks, process, reason, gap_s);
 }

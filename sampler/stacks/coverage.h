@@ -6,6 +6,7 @@
 /* One program's account of what its stacks cover. */
 struct stack_coverage {
     bool has_agent;
+    bool awaits_agent;     /* its libraries may still be loading */
     enum stack_gap reason; /* why it has no running stacks, if that is known */
     double covered_s, covered_until_s;
     double seen_cpu_s;       /* when it was last settled */
@@ -17,6 +18,7 @@ struct stack_coverage {
 };
 
 struct stack_coverage *coverage_of(struct process *process);
+void coverage_agent_started(struct stacks *stacks, struct process *process);
 /* Notes why the agent in that process takes no more samples. */
 void coverage_stand_down(struct stacks *stacks, struct process *process,
                          enum stand_down_reason reason);

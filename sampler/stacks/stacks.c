@@ -32,10 +32,8 @@ static long on_announced(void *context, const struct announcement *announcement)
     struct process *process;
     stacks->stirred_s = stacks->tree->now_s;
     long row = announced_row(&stacks->lives, announcement, &process);
-    if (process) {
-        coverage_of(process)->has_agent = true;
-        coverage_of(process)->reason = GAP_NONE;
-    }
+    if (process)
+        coverage_agent_started(stacks, process);
     return row;
 }
 

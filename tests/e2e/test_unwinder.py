@@ -163,3 +163,18 @@ def test_only_a_program_that_matters_is_warned_of(lab):
     assert troubles(lab.record("--stacks", static_program(lab))) == {"stacks-missing"}
     run = lab.record("--stacks", "sh", "-c", f"./solver; {WORKLOADS}/truth split 0.05 0.05")
     assert not troubles(run) and "no running stacks" not in run.stderr
+
+
+SLOW_LIBRARY = """#include <time.h>
+void compute(double until_s) { while (clock() < until_s * CLOCKS_PER_SEC) continue; }
+__attribute__((constructor)) static void start(void) { compute(0.6); }
+"""
+
+
+def test_slow_loading_is_not_taken_for_a_missing_agent(lab):
+    library = lab.compile(lab.write("slow.c", SLOW_LIBRARY), "-shared", "-fPIC")
+    source = lab.write("job.c", "void compute(double); int main(void) { compute(0.8); }")
+    run = lab.record("--stacks", lab.compile(source, "-Wl,--no-as-needed", library))
+    assert "stacks-missing" not in run.warnings and "without the agent" not in run.stderr
+    loading = [row for row in lab.rows("hot") if "loading its libraries" in row["function"]]
+    assert 0.35 < loading[0]["self_s"] < 0.65

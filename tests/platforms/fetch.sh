@@ -58,6 +58,6 @@ folder=$cache/$(IFS=- && echo "$*")
 if [ ! -d "$folder" ]; then
     mkdir "$work/tree"
     "fetch_$1" "${@:2}" >&2
-    mv -T "$work/tree" "$folder" || [ -d "$folder" ]
+    mv -T "$work/tree" "$folder" 2>/dev/null || [ -d "$folder" ]
 fi
 echo "$folder"
