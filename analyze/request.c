@@ -16,6 +16,11 @@ static const struct flag flags[] = {
      "show the Python interpreter's own frames"},
     {"python", 0, FLAG_SWITCH, AT(python), NULL,
      "give native code's time to the Python that called it"},
+    {"own", 0, FLAG_SWITCH, AT(own), NULL,
+     "give libraries' time to your own code that called them"},
+    {"own-code", 0, FLAG_LIST, AT(own_code.own), "GLOB",
+     "count this package, folder or library as yours"},
+    {"library-code", 0, FLAG_LIST, AT(own_code.library), "GLOB", "count it as a library"},
     {"inlined", 0, FLAG_SWITCH, AT(inlined), NULL, "give inlined functions their own time"},
     {"all-threads", 0, FLAG_SWITCH, AT(all_threads), NULL,
      "count parked threads and waiting parents too"},
@@ -129,6 +134,8 @@ void request_deinit(struct request *request)
 {
     text_array_free(&request->operands);
     text_array_free(&request->metrics);
+    text_array_free(&request->own_code.own);
+    text_array_free(&request->own_code.library);
     text_array_free(&request->tolerances);
 }
 

@@ -5,6 +5,7 @@
 
 #include "analyze/answer.h"
 #include "analyze/render/render.h"
+#include "writer/reduce/own_code.h"
 
 struct request {
     text_array operands;
@@ -25,6 +26,8 @@ struct request {
     const char *name, *host, *decimal, *dates, *encoding;
     const char *chart, *table;
     bool yes, list, anonymize;
+    struct own_code_wishes own_code;
+    bool own;
     bool python, interpreter, inlined, all_threads;
 };
 

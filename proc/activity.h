@@ -72,6 +72,8 @@ struct frame {
     enum stack_gap gap;   /* for a marker that stands for CPU time with no stack */
     const char *gap_role; /* the program that the gap is in; NULL or empty for any */
     bool is_own;          /* the user's code, rather than a library's; known only in a profile */
+    const char *path;     /* of a native frame's module; NULL or empty if unknown */
+    const char *source;   /* the statement at `line`, or NULL; known only in a profile */
 };
 
 static inline bool activity_is_cpu(int activity)

@@ -5,6 +5,7 @@
 
 #include "proc/base/array.h"
 #include "proc/base/error.h"
+#include "writer/reduce/own_code.h"
 
 enum running_stacks {
     RUNNING_STACKS_AUTO,
@@ -43,6 +44,7 @@ struct options {
     bool all_ranks;
     const char *stacks, *running_stacks_word;
     enum running_stacks running_stacks;
+    struct own_code_wishes own_code;
     double stacks_hz; /* 0 without --stacks */
 };
 

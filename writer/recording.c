@@ -134,8 +134,8 @@ void recording_anonymise(struct recording *recording)
 {
     recording->anonymous = true;
     anonymiser_init(&recording->anonymiser, recording->summary);
-    AUTO_JSON json_t *private = recording->summary;
-    recording->summary = anonymous_summary(&recording->anonymiser, private);
+    recording->private_summary = recording->summary;
+    recording->summary = anonymous_summary(&recording->anonymiser, recording->private_summary);
 }
 
 void recording_close(struct recording *recording)
@@ -146,6 +146,7 @@ void recording_close(struct recording *recording)
     hdf5_reader_close(recording->hdf5);
     descriptor_close(&recording->descriptor);
     json_decref(recording->summary);
+    json_decref(recording->private_summary);
     free(recording->path);
     *recording = (struct recording){0};
 }
@@ -172,6 +173,34 @@ struct error *recording_scan(const struct recording *recording, enum table_id ta
                             .context = context,
                             .tables = TABLE_BIT(table)};
     return error_wrap(journal_rows(&replay), "%s", recording->path);
+}
+
+/* Whose code a frame is can be told only from the paths that an anonymous profile lacks. */
+static struct error *mark_anonymous(const struct recording *recording,
+                                    const struct own_code_wishes *asked, struct profile *profile)
+{
+    struct recording private = *recording;
+    private.anonymous = false;
+    private.summary = recording->private_summary;
+    struct profile whole = {0};
+    struct error *error = recording_read_profile(&private, asked, &whole);
+    for (size_t i = 0; i < whole.frames.count && i < profile->frames.count; i++)
+        profile->frames.items[i].is_own = whole.frames.items[i].is_own;
+    profile_deinit(&whole);
+    return error;
+}
+
+struct error *recording_read_profile(const struct recording *recording,
+                                     const struct own_code_wishes *asked, struct profile *out)
+{
+    static const enum table_id tables[] = {TABLE_FRAMES, TABLE_STACKS, TABLE_FILES,
+                                           TABLE_SOURCE_LINES};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        TRY(recording_scan(recording, tables[i], ALL_COLUMNS, profile_add, out));
+    if (recording->anonymous)
+        return mark_anonymous(recording, asked, out);
+    own_code_mark(out, recording->summary, asked);
+    return NULL;
 }
 
 bool recording_recognise(const char *path)

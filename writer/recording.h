@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "writer/anonymous.h"
+#include "writer/reduce/own_code.h"
 #include "writer/schema.h"
 
 struct recording {
@@ -15,6 +16,7 @@ struct recording {
     bool live;     /* a journal whose writer seems to be running */
     bool is_whole; /* a journal that is neither damaged nor cut short within a block */
     bool anonymous;
+    json_t *private_summary; /* as it was before it was made anonymous */
     struct anonymiser anonymiser;
     int descriptor;
     off_t size;
@@ -36,6 +38,12 @@ void recording_close(struct recording *recording);
  * is the order of time. Only the cells of `columns` are sure to be filled. */
 MUST_CHECK struct error *recording_scan(const struct recording *recording, enum table_id table,
                                         column_set columns, row_visitor *visit, void *context);
+
+/* Reads the frames, stacks, files and source lines, and tells which frames are the user's own.
+ * `asked` may be NULL. */
+MUST_CHECK struct error *recording_read_profile(const struct recording *recording,
+                                                const struct own_code_wishes *asked,
+                                                struct profile *out);
 
 /* Whether the file is one of ours, judged without opening it as HDF5. */
 bool recording_recognise(const char *path);

@@ -84,6 +84,7 @@ static const struct column frames[] = {
                    "For CPU time with no stack, a number for the reason; otherwise 0"},
     [FRAME_GAP_ROLE] = {"gap_role", COLUMN_TEXT, UNIT_NONE,
                         "The program that has the gap, or empty"},
+    [FRAME_PATH] = {"module_path", COLUMN_TEXT, UNIT_NONE, "Where a native module lay, or empty"},
 };
 
 static const struct column stacks[] = {
@@ -152,6 +153,12 @@ static const struct column series_samples[] = {
     [SERIES_SAMPLE_VALUE] = {"value", COLUMN_EXACT, UNIT_NONE, "In the unit of its series"},
 };
 
+static const struct column source_lines[] = {
+    [SOURCE_LINE_FRAME] = {"frame", COLUMN_INTEGER, UNIT_NONE, "Row in frames"},
+    [SOURCE_LINE_TEXT] = {"text", COLUMN_TEXT, UNIT_NONE,
+                          "The statement at that frame's line, with secrets removed"},
+};
+
 static const struct column facts[] = {
     [FACT_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "Which fact; a later row replaces an earlier"},
     [FACT_VALUE] = {"value", COLUMN_EXACT, UNIT_NONE, "Its value"},
@@ -190,6 +197,7 @@ static const struct {
     [TABLE_VALUES] = {"values", values, 0, VALUE_COLUMNS},
     [TABLE_SERIES] = {"series", series, 0, SERIES_COLUMNS},
     [TABLE_SERIES_SAMPLES] = {"series_samples", series_samples, 0, SERIES_SAMPLE_COLUMNS},
+    [TABLE_SOURCE_LINES] = {"source_lines", source_lines, 0, SOURCE_LINE_COLUMNS},
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},

@@ -21,15 +21,8 @@ uint64_t frame_name_key(const struct frame *frame)
     return hash_bytes(parts, sizeof parts);
 }
 
-static bool is_runtime_start(const struct frame *frame)
-{
-    return text_in_list(frame->function, "_start __libc_start_main __libc_start_call_main "
-                                         "start_thread clone3 __clone3 clone") ||
-           (text_after(frame->function, "libc.so.6+") && frame->kind == FRAME_NATIVE);
-}
-
 void path_drop_runtime_start(frame_path *path)
 {
-    while (path->count > 1 && is_runtime_start(*array_last(path)))
+    while (path->count > 1 && frame_is_runtime_start(*array_last(path)))
         path->count--;
 }

@@ -17,6 +17,8 @@ static void add_weights(struct weights *pool, const struct weights *one)
         copy.module = names_keep(&profile->texts, frame->module);
         copy.file = names_keep(&profile->texts, frame->file);
         copy.gap_role = names_keep(&profile->texts, frame->gap_role);
+        copy.path = names_keep(&profile->texts, frame->path);
+        copy.source = frame->source ? names_keep(&profile->texts, frame->source) : NULL;
         *array_push(&profile->frames) = copy;
     }
     array_each (node, &one->profile.stacks)

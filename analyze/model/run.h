@@ -32,6 +32,7 @@ struct run {
     bool narrowed;    /* in time */
     bool folded;      /* its stack samples were merged over stretches of time */
     const char *role; /* the glob, or NULL */
+    const struct own_code_wishes *own_code; /* or NULL */
     bool has_processes;
     ARRAY(struct run_process) processes;
     struct names roles;

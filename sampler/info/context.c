@@ -80,6 +80,7 @@ json_t *context_describe(const struct options *options, const text_array *comman
     array_each (setting, &options->settings)
         json_array_append_new(json_list(summary, "parameters"),
                               json_stringn(*setting, strcspn(*setting, "=")));
+    own_code_describe(&options->own_code, summary);
     summary_set_started(summary, clock_seconds(CLOCK_REALTIME));
     describe_machine(summary, fs, allocation);
     describe_place(summary, secrets, fs, (pid_t)options->pid);

@@ -13,6 +13,7 @@ static long write_frame(struct stack_rows *rows, const struct frame *frame)
         [FRAME_KIND] = {frame->kind},
         [FRAME_GAP] = {frame->gap},
         [FRAME_GAP_ROLE] = {.text = frame->gap_role ? frame->gap_role : ""},
+        [FRAME_PATH] = {.text = frame->path ? frame->path : ""},
     };
     return recorder_add(rows->recorder, TABLE_FRAMES, cells);
 }

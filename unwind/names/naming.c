@@ -81,13 +81,16 @@ static const struct frame *frame_at(struct frame_pool *pool, struct site site,
     AUTO_FREE char *readable =
         name ? demangle(name)
              : text_format("%s+0x%" PRIx64, module->name, start ? start : site.address);
+    bool is_relative =
+        place.file && *place.file != '/' && place.directory && *place.directory == '/';
+    AUTO_FREE char *whole = is_relative ? text_format("%s/%s", place.directory, place.file) : NULL;
     enum frame_kind kind = FRAME_NATIVE;
     if (site.is_interpreter)
         kind = FRAME_INTERPRETER;
     else if (inlined)
         kind = FRAME_INLINED;
-    return frames_intern(pool,
-                         (struct frame){readable, module->name, place.file, place.line, 0, kind});
+    return frames_intern(pool, (struct frame){readable, module->name, whole ? whole : place.file,
+                                              place.line, 0, kind, .path = module->path});
 }
 
 static void describe(struct frame_pool *pool, struct site site, bool with_lines, frame_list *out)

@@ -107,12 +107,18 @@ static const char *name_of(Dwarf_Die *entry)
     return name && name[0] == '_' && name[1] != '_' ? name : dwarf_diename(entry);
 }
 
+static const char *directory_of(Dwarf_Die *unit)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+}
+
 static struct source_place call_site(Dwarf_Die *unit, Dwarf_Die *inlined)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line = 0;
     Dwarf_Files *files;
-    struct source_place place = {0};
+    struct source_place place = {.directory = directory_of(unit)};
     dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
     place.line = (int)line;
     if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
@@ -127,8 +133,10 @@ void scopes_at(struct scopes *scopes, uint64_t address, source_places *out)
     struct source_place place = {0};
     struct code_range *unit = range_at(&scopes->units, address);
     Dwarf_Line *line = unit ? dwarf_getsrc_die(&unit->entry, address) : NULL;
-    if (line && dwarf_lineno(line, &place.line) == 0)
+    if (line && dwarf_lineno(line, &place.line) == 0) {
         place.file = dwarf_linesrc(line, NULL, NULL);
+        place.directory = directory_of(&unit->entry);
+    }
     struct code_range *function = unit ? function_at(scopes, &unit->entry, address) : NULL;
     if (function) {
         Dwarf_Die scope = function->entry, inlined[NESTING_LIMIT];

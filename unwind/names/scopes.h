@@ -8,6 +8,7 @@
 struct source_place {
     const char *function, *file; /* either may be NULL; they last as long as the module */
     int line;
+    const char *directory; /* where it was compiled, which a relative `file` starts from; or NULL */
 };
 typedef ARRAY(struct source_place) source_places;
 

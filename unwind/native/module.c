@@ -200,6 +200,7 @@ struct module *module_open(int descriptor, const char *path)
 {
     struct module *module = allocate(1, sizeof *module);
     module->name = text_copy(text_basename(path));
+    module->path = text_copy(path);
     Elf *elf = open_elf(module, descriptor, path);
     if (elf) {
         module->image = (const unsigned char *)elf_rawfile(elf, &module->image_size);
@@ -245,5 +246,6 @@ void module_free(struct module *module)
 {
     free(module->build_id);
     free(module->name);
+    free(module->path);
     free(module);
 }

@@ -28,7 +28,7 @@ struct module_use {
 };
 
 struct module {
-    char *name;
+    char *name, *path;
     struct module_use use;
     /* Once either is set, nothing more may be read from its files. */
     bool has_changed, is_closed;

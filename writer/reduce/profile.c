@@ -1,5 +1,6 @@
 #include "writer/reduce/profile.h"
 
+#include "proc/base/text.h"
 #include "proc/stack_gap.h"
 
 static struct frame read_frame(struct profile *profile, const union cell *row)
@@ -15,14 +16,8 @@ static struct frame read_frame(struct profile *profile, const union cell *row)
         .kind = kind >= 0 && kind <= FRAME_MARKER ? kind : FRAME_NATIVE,
         .gap = gap == NO_ROW ? GAP_NONE : (enum stack_gap)gap,
         .gap_role = names_keep(&profile->texts, row[FRAME_GAP_ROLE].text),
+        .path = names_keep(&profile->texts, row[FRAME_PATH].text),
     };
-}
-
-static bool is_own(const struct frame *frame)
-{
-    if (frame->kind == FRAME_PYTHON)
-        return !strstr(frame->file, "/lib/python3") && *frame->file != '<';
-    return frame->kind <= FRAME_INLINED && !strstr(frame->module, ".so") && *frame->module != '[';
 }
 
 void profile_add(void *context, enum table_id table, const union cell *row)
@@ -30,7 +25,6 @@ void profile_add(void *context, enum table_id table, const union cell *row)
     struct profile *profile = context;
     if (table == TABLE_FRAMES) {
         struct frame frame = read_frame(profile, row);
-        frame.is_own = is_own(&frame);
         *array_push(&profile->frames) = frame;
     } else if (table == TABLE_STACKS) {
         /* A parent comes before its children, so no damaged file can make a loop. */
@@ -39,6 +33,11 @@ void profile_add(void *context, enum table_id table, const union cell *row)
         *array_push(&profile->stacks) = node;
     } else if (table == TABLE_FILES) {
         *array_push(&profile->files) = names_keep(&profile->texts, row[FILE_PATH].text);
+    } else if (table == TABLE_SOURCE_LINES) {
+        long frame = row_number(row[SOURCE_LINE_FRAME], profile->frames.count);
+        if (frame != NO_ROW && *row[SOURCE_LINE_TEXT].text)
+            profile->frames.items[frame].source =
+                names_keep(&profile->texts, row[SOURCE_LINE_TEXT].text);
     }
 }
 
@@ -49,7 +48,8 @@ long profile_add_marker(struct profile *profile, const char *remark)
                                                    .module = none,
                                                    .file = none,
                                                    .kind = FRAME_MARKER,
-                                                   .gap_role = none};
+                                                   .gap_role = none,
+                                                   .path = none};
     *array_push(&profile->stacks) = (struct stack_node){NO_ROW, (long)profile->frames.count - 1};
     return (long)profile->stacks.count - 1;
 }
@@ -95,6 +95,19 @@ const char *frame_language(const struct frame *frame)
     if (frame->kind == FRAME_MARKER)
         return "none";
     return frame->kind == FRAME_PYTHON ? "python" : "native";
+}
+
+bool frame_is_unnamed(const struct frame *frame)
+{
+    const char *rest = text_after(frame->function, frame->module);
+    return rest && text_after(rest, "+0x");
+}
+
+bool frame_is_runtime_start(const struct frame *frame)
+{
+    return text_in_list(frame->function, "_start __libc_start_main __libc_start_call_main "
+                                         "start_thread clone3 __clone3 clone") ||
+           (text_after(frame->function, "libc.so.6+") && frame->kind == FRAME_NATIVE);
 }
 
 uint64_t frame_key(const struct frame *frame, enum ranking_key key)

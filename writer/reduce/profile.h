@@ -19,7 +19,7 @@ struct profile {
 
 typedef ARRAY(const struct frame *) frame_path;
 
-/* A row_visitor for the tables of frames, stacks and files. */
+/* A row_visitor for the tables of frames, stacks, files and source lines. */
 void profile_add(void *profile, enum table_id table, const union cell *row);
 void profile_deinit(struct profile *profile);
 
@@ -27,12 +27,23 @@ void profile_deinit(struct profile *profile);
 long profile_add_marker(struct profile *profile, const char *remark);
 long profile_add_gap(struct profile *profile, enum stack_gap gap);
 
+/* A stack's innermost frame, or NULL. */
+static inline const struct frame *profile_frame(const struct profile *profile, long stack)
+{
+    long frame = profile->stacks.items[stack].frame;
+    return frame == NO_ROW ? NULL : &profile->frames.items[frame];
+}
+
 /* Replaces `out` by a stack's frames, innermost first. Where the stack has Python frames, those of
  * the interpreter itself are left out unless asked for. */
 void profile_path(const struct profile *profile, long stack, bool with_interpreter,
                   frame_path *out);
 /* "python", "native", or "none" for a marker. */
 const char *frame_language(const struct frame *frame);
+/* Whether it is called MODULE+OFFSET, for lack of a name. */
+bool frame_is_unnamed(const struct frame *frame);
+/* Whether it may be one of the outermost frames that every program or thread begins with. */
+bool frame_is_runtime_start(const struct frame *frame);
 
 enum ranking_key { RANK_FUNCTION, RANK_LINE, RANK_MODULE };
 

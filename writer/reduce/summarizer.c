@@ -98,6 +98,7 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
         break;
     case TABLE_FRAMES:
     case TABLE_STACKS:
+    case TABLE_SOURCE_LINES:
         profile_add(&summarizer->profile, table, row);
         break;
     case TABLE_STACK_SAMPLES:
