@@ -26,7 +26,7 @@ static const struct command commands[] = {
      TABLE WINDOW "idle-below", 0, 1, ask_idle},
     {"procs", "[RUN] [--by role|pid|thread|command]", "Who used what", TABLE WINDOW "role by", 0, 1,
      ask_procs},
-    {"hot", "[RUN] [--by function|line|module|stack]", "Hot call stacks",
+    {"hot", "[RUN] [--by function|line|module|stack|import]", "Hot call stacks",
      TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},
     {"spans", "[RUN|LOG]", "Marked sections: how long they took and what they used", TABLE WINDOW,
      0, 1, ask_spans},

@@ -17,12 +17,16 @@ static const char *short_name(const char *file)
     return is_remark ? file : text_basename(file);
 }
 
-static bool parse_python(struct unwinder *unwinder, struct cursor in)
+static bool parse_python(struct unwinder *unwinder, struct cursor in, bool *collecting)
 {
     unwinder->python_frames.count = 0;
     const char *file = "";
     for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
         const char *function = cursor_text(&in), *own_file = cursor_text(&in);
+        if (raw.line == PYTHON_COLLECTING_LINE) {
+            *collecting = true;
+            continue;
+        }
         file = *own_file ? own_file : file;
         /* From 3.13, a trampoline that tracebacks leave out too. */
         if (text_equal(file, "__init__") && !raw.anchor)
@@ -106,6 +110,12 @@ static bool is_spinning(const struct walk *walk)
     const unsigned char *code =
         module_bytes(leaf->mapping->module, address - ARCH_SPIN_BYTES, (size_t)2 * ARCH_SPIN_BYTES);
     return code && arch_is_spinning(code);
+}
+
+/* Only the thread that holds the GIL does, so during a collection it is the collector. */
+static bool runs_interpreter(const struct walk *walk, const struct interpreter *interpreter)
+{
+    return walk->frames.count && walk->frames.items[0].mapping->module == interpreter->module;
 }
 
 /* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
@@ -211,13 +221,17 @@ bool weave_stack(struct unwinder *unwinder, const struct interpreter *interprete
     unwinder->frames.count = 0;
     if (status != PYTHON_NOT_READ)
         unwinder->counts.python++;
-    if (status == PYTHON_TORN || !parse_python(unwinder, python) ||
+    bool collecting = false;
+    if (status == PYTHON_TORN || !parse_python(unwinder, python, &collecting) ||
         !join(unwinder, interpreter, status)) {
         unwinder->counts.torn++;
         return false;
     }
-    *out = woven(unwinder, (walk->recovered ? STACK_FLAG_RECOVERED : 0) |
-                               (is_spinning(walk) ? STACK_FLAG_SPINNING : 0));
+    *out =
+        woven(unwinder,
+              (walk->recovered ? STACK_FLAG_RECOVERED : 0) |
+                  (is_spinning(walk) ? STACK_FLAG_SPINNING : 0) |
+                  (collecting && runs_interpreter(walk, interpreter) ? STACK_FLAG_COLLECTING : 0));
     return true;
 }
 

@@ -115,7 +115,7 @@ static const struct column stack_samples[] = {
     [STACK_SAMPLE_FLAGS] =
         {"flags", COLUMN_INTEGER, UNIT_NONE,
          "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
-         "parked, 8 secondary wait, 16 spinning"},
+         "parked, 8 secondary wait, 16 spinning, 32 collecting garbage"},
 };
 
 static const struct column labels[] = {

@@ -4,11 +4,12 @@
 #include "analyze/model/pool.h"
 #include "analyze/store/select.h"
 #include "analyze/tables/hot_function.h"
+#include "analyze/tables/hot_imports.h"
 #include "analyze/tables/hot_table.h"
 #include "analyze/tables/hot_waits.h"
 #include "proc/base/text.h"
 
-enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3 };
+enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMPORT };
 
 static void add_stacks(const struct request *request, const struct weights *weights,
                        struct answer *answer)
@@ -70,7 +71,8 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     static const char *const keys[] = {[RANK_FUNCTION] = "function",
                                        [RANK_LINE] = "line",
                                        [RANK_MODULE] = "module",
-                                       [BY_STACK] = "stack"};
+                                       [BY_STACK] = "stack",
+                                       [BY_IMPORT] = "import"};
     int by, clock;
     TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
     TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));
@@ -78,10 +80,12 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     AUTO_WEIGHTS struct weights weights = {0};
     bool has_stacks;
     TRY(read_weights(request, clock, &run, &weights, &has_stacks, answer));
-    struct ranking_rules rules = {by == BY_STACK ? RANK_FUNCTION : by, request->interpreter,
+    struct ranking_rules rules = {by >= BY_STACK ? RANK_FUNCTION : by, request->interpreter,
                                   request->inlined, request->python};
     if (request->function && has_stacks)
         TRY(hot_function_add(request, &weights, answer));
+    else if (by == BY_IMPORT)
+        hot_imports_add(&weights, request_top(request, USUAL_ROWS), answer);
     else if (by == BY_STACK)
         add_stacks(request, &weights, answer);
     else

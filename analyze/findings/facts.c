@@ -50,6 +50,19 @@ struct short_text facts_share(const struct facts *facts, double seconds)
     return human_share(fmin(1, seconds / facts->wall_s));
 }
 
+struct short_text facts_computing_share(const struct facts *facts, double seconds)
+{
+    bool queued = facts->computing.unqueued_s < 0.9 * facts->wall_s;
+    double whole_s = queued ? facts->computing.unqueued_s : facts->wall_s;
+    return short_text_format("%s of the run%s", human_share(fmin(1, seconds / whole_s)).text,
+                             queued ? " (waits for a core aside)" : "");
+}
+
+bool facts_is_notable(const struct facts *facts, double seconds, double percent)
+{
+    return seconds >= FINDING_SHORTEST_S && seconds >= percent / 100 * facts->computing.unqueued_s;
+}
+
 void facts_deinit(struct facts *facts)
 {
     computing_deinit(&facts->computing);

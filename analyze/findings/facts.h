@@ -7,6 +7,9 @@
 #include "analyze/model/polling.h"
 #include "writer/summary/allotment.h"
 
+/* Less time than this is not worth a finding. */
+#define FINDING_SHORTEST_S 0.2
+
 struct facts {
     const struct run *run;
     double wall_s;
@@ -27,4 +30,8 @@ MUST_CHECK struct error *facts_gather(struct run *run, struct facts *out);
 void facts_deinit(struct facts *facts);
 /* Wall time as a share of the run. */
 struct short_text facts_share(const struct facts *facts, double seconds);
+/* "12% of the run", for wall time of computing in a run with stacks. */
+struct short_text facts_computing_share(const struct facts *facts, double seconds);
+/* Whether it is worth a finding, and that much of the run without its waiting for a core. */
+bool facts_is_notable(const struct facts *facts, double seconds, double percent);
 #define AUTO_FACTS __attribute__((cleanup(facts_deinit)))

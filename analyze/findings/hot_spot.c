@@ -121,8 +121,7 @@ static struct finding find_hot_spot(const struct facts *facts)
     AUTO_NUMBERS number_array seconds = {0};
     keep_hottest_function(profile, &facts->computing.wall_s, &seconds);
     double hot_s = seconds_sum(&seconds);
-    if (!(hot_s >= FINDING_SHORTEST_S &&
-          hot_s >= HOT_PERCENT / 100.0 * facts->computing.unqueued_s))
+    if (!facts_is_notable(facts, hot_s, HOT_PERCENT))
         return NO_FINDING;
     struct place place = place_of_most(profile, &seconds);
     AUTO_FREE char *line = place_describe(&place);
@@ -131,13 +130,13 @@ static struct finding find_hot_spot(const struct facts *facts)
                               .at_stake_s = hot_s};
     if (place.seconds >= LINE_SHARE * hot_s) {
         finding.at_stake_s = place.seconds;
-        finding.evidence = text_format("It spends %s of the run computing in %s.",
-                                       facts_share(facts, place.seconds).text, line);
+        finding.evidence = text_format("It spends %s computing in %s.",
+                                       facts_computing_share(facts, place.seconds).text, line);
     } else {
         finding.evidence =
-            text_format("It spends %s of the run computing in %s, whose hottest line (%s) is %s.",
-                        facts_share(facts, hot_s).text, place.frame->function,
-                        facts_share(facts, place.seconds).text, line);
+            text_format("It spends %s computing in %s, and %s of that in %s.",
+                        facts_computing_share(facts, hot_s).text, place.frame->function,
+                        human_share(place.seconds / hot_s).text, line);
     }
     return finding;
 }

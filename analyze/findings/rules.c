@@ -3,6 +3,11 @@
 // clang-format off
 const struct rule *const rule_table[] = {
     /* computing */
+    &rule_imports,
+    &rule_garbage_collection,
+    &rule_exceptions,
+    &rule_page_faults,
+    &rule_short_processes,
     &rule_busy_waiting,
     &rule_idle_polling,
 

@@ -8,9 +8,6 @@
 #define TEXT_OF(threshold) TEXT_OF_TOKEN(threshold)
 #define TEXT_OF_TOKEN(token) #token
 
-/* Less time than this is not worth a finding. */
-#define FINDING_SHORTEST_S 0.2
-
 struct finding {
     /* One or two sentences with the cause, the place and the figures. Allocated; NULL if the rule
      * found nothing. */
@@ -45,6 +42,12 @@ extern const struct rule rule_contended, rule_unused_cores;
 extern const struct rule rule_idle_polling;
 /* hot_spot.c */
 extern const struct rule rule_hot_spot;
+/* imports.c */
+extern const struct rule rule_imports;
+/* kernel.c */
+extern const struct rule rule_page_faults, rule_short_processes;
+/* runtime.c */
+extern const struct rule rule_garbage_collection, rule_exceptions;
 /* memory.c */
 extern const struct rule rule_growing_memory;
 /* files.c */

@@ -2,6 +2,7 @@
 
 #include "analyze/model/samples.h"
 #include "analyze/model/timeline.h"
+#include "analyze/model/usage_query.h"
 
 enum { MOST_STEPS = 4096 };
 
@@ -37,6 +38,8 @@ static void add_sample(void *context, const struct stack_sample *sample)
     double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
     double seconds = share * sample->seconds / busy_cores(scan, sample);
     scan->out->wall_s.items[sample->stack] += seconds;
+    if (sample->flags & STACK_FLAG_COLLECTING)
+        scan->out->collecting_s.items[sample->stack] += seconds;
 }
 
 struct error *computing_read(const struct weights *running, struct computing *out)
@@ -44,6 +47,12 @@ struct error *computing_read(const struct weights *running, struct computing *ou
     const struct run *run = running->run;
     *out = (struct computing){0};
     array_extend(&out->wall_s, running->profile.stacks.count);
+    array_extend(&out->collecting_s, running->profile.stacks.count);
+    TRY(usage_query_read(run, USAGE_BY_ROLE,
+                         COLUMN(METRIC_SYSTEM) | COLUMN(METRIC_MINOR_FAULTS) |
+                             COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE) | COLUMN(METRIC_RSS) |
+                             COLUMN(METRIC_HIGH_WATER),
+                         &out->programs));
     AUTO_TIMELINE struct timeline timeline = {0};
     TRY(timeline_read(run, (size_t)fmin(fmax(run->wall_s / (2 * SHORTEST_RATE_S), 1), MOST_STEPS),
                       &timeline));
@@ -69,6 +78,8 @@ struct error *computing_read(const struct weights *running, struct computing *ou
 void computing_deinit(struct computing *computing)
 {
     array_free(&computing->wall_s);
+    array_free(&computing->collecting_s);
+    usage_deinit(&computing->programs);
 }
 
 double seconds_sum(const number_array *seconds)

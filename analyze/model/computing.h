@@ -2,13 +2,16 @@
 #pragma once
 
 #include "analyze/model/weights.h"
+#include "writer/reduce/usage.h"
 
 struct computing {
-    number_array wall_s; /* by stack */
-    double busy_s;       /* the wall time of all CPU time, with or without a stack */
+    number_array wall_s;       /* by stack */
+    number_array collecting_s; /* the part of that in Python's garbage collector */
+    double busy_s;             /* the wall time of all CPU time, with or without a stack */
     /* The run's wall time, without what it lost waiting for a core. Shares of it do not change with
      * the load on the machine. */
     double unqueued_s;
+    struct usage programs; /* by role, with their CPU time, faults and peaks */
 };
 
 /* `out` must be deinitialised, even after a failure. */

@@ -116,6 +116,7 @@ struct polling polling_find(const struct weights *weights)
             most = sum;
             polling.call = path.items[depth];
             polling.caller = caller;
+            polling.stack = (long)stack;
         }
     }
     array_free(&path);

@@ -9,6 +9,7 @@ struct polling {
     double mpi_s;               /* the part of it inside MPI */
     const struct frame *call;   /* the polling call that took most */
     const struct frame *caller; /* the program's own frame above it */
+    long stack;                 /* one in which it does */
 };
 
 struct polling polling_find(const struct weights *weights);

@@ -75,6 +75,9 @@ static struct interpreter *examine(const struct module *module)
     for (const struct python_layout *known = python_layouts; known->minor && known->minor <= minor;
          known++)
         python.layout = *known;
+    /* The collector's offsets lie beyond those that show whether a newer table is the same. */
+    if (python.layout.minor != minor)
+        python.layout.at[PYTHON_INTERPRETER_GC] = 0;
     python.layout.minor = minor;
     const char *problem = NULL;
     if (!minor || !python.runtime)

@@ -43,7 +43,7 @@ static uint64_t follow(struct python_reader *reader, uint64_t object, enum pytho
 }
 
 struct state {
-    uint64_t next, frame, cframe;
+    uint64_t next, frame, interpreter, cframe;
 };
 
 /* Whether it is the thread's, and in use. A state that is being made for a new thread carries its
@@ -56,7 +56,8 @@ static bool read_state(struct python_reader *reader, uint64_t address, struct py
     unsigned minor = reader->python.layout.minor;
     uint64_t handle = python_field(reader, bytes, length, PYTHON_THREAD_ID, 8);
     *out = (struct state){python_field(reader, bytes, length, PYTHON_THREAD_NEXT, 8),
-                          python_field(reader, bytes, length, PYTHON_THREAD_FRAME, 8)};
+                          python_field(reader, bytes, length, PYTHON_THREAD_FRAME, 8),
+                          python_field(reader, bytes, length, PYTHON_THREAD_INTERPRETER, 8)};
     if (!thread->handle && handle) {
         pid_t tid =
             minor < 11 ? 0 : (pid_t)python_field(reader, bytes, length, PYTHON_THREAD_NATIVE_ID, 4);
@@ -159,11 +160,32 @@ static enum python_status follow_frames(struct python_reader *reader, struct sta
     return anchored ? PYTHON_WHOLE : PYTHON_TORN;
 }
 
+/* A stripped interpreter has no symbol for its collector, so only its state can tell. */
+static void note_collecting(struct python_reader *reader, uint64_t interpreter)
+{
+    const struct python_layout *layout = &reader->python.layout;
+    const struct python_frame entry = {.line = PYTHON_COLLECTING_LINE};
+    if (!layout->at[PYTHON_INTERPRETER_GC] ||
+        reader->length + sizeof entry + 2 > sizeof reader->stack)
+        return;
+    uint64_t owner = layout->minor < 9 ? reader->python.runtime : interpreter;
+    int32_t collecting = 0;
+    python_fetch(reader,
+                 owner + layout->at[PYTHON_INTERPRETER_GC] + layout->at[PYTHON_GC_COLLECTING],
+                 &collecting, sizeof collecting);
+    if (collecting != 1)
+        return;
+    memcpy(reader->stack + reader->length, &entry, sizeof entry);
+    reader->length += sizeof entry;
+    reader->stack[reader->length++] = '\0';
+    reader->stack[reader->length++] = '\0';
+}
+
 static enum python_status read_stack(struct python_reader *reader, struct python_thread *thread)
 {
     reader->refused = false;
     reader->length = reader->link_count = reader->window_length = reader->last_file = 0;
-    struct state state;
+    struct state state = {0};
     enum python_status status =
         find_state(reader, thread, &state) ? follow_frames(reader, state) : PYTHON_WHOLE;
     enum python_status naming = status == PYTHON_TORN ? status : python_name_links(reader);
@@ -173,6 +195,8 @@ static enum python_status read_stack(struct python_reader *reader, struct python
         status = naming;
     if (status == PYTHON_TORN || status == PYTHON_REFUSED)
         reader->length = 0;
+    if (reader->length && thread->instruction)
+        note_collecting(reader, state.interpreter);
     return status;
 }
 

@@ -35,6 +35,10 @@ struct python_frame {
     int32_t line, first_line;
 };
 
+/* An entry with this line and empty texts is no frame. It says that the interpreter was collecting
+ * garbage, on any of its threads. */
+enum { PYTHON_COLLECTING_LINE = -1 };
+
 /* What is remembered of a thread between reads. Only `tid` must be set at first. */
 struct python_thread {
     pid_t tid;

@@ -1,4 +1,6 @@
 """Programs that compute more than they need to."""
+import os
+
 from harness import PYTHON
 from pairs import Pair
 
@@ -26,6 +28,102 @@ for i in range(1000 * SCALE):
         break
 """
 
+def burning(seconds):
+    """A module that takes that much CPU time to import."""
+    return (f"import time\nend = time.process_time() + {seconds}\n"
+            "while time.process_time() < end: sum(range(9999))\n")
+
+
+def importing(lab, slow, scale):
+    packages = "lib/python3/site-packages"
+    lab.write(f"{packages}/plotting/__init__.py", "import plotting.axes, fonts")
+    lab.write(f"{packages}/plotting/axes.py", burning(0.4 * scale))
+    lab.write(f"{packages}/fonts.py", burning(0.2 * scale))
+    return python(f"import sys\nsys.path.append('{packages}')\nif SLOW: import plotting\n"
+                  + burning(0.15 * scale))(lab, slow, scale)
+
+
+COLLECTING = """
+import gc
+def load():
+    return [[i] for i in range(50000)]
+if SLOW:
+    gc.set_threshold(700, 1, 1)
+else:
+    gc.disable()
+for _ in range(40 * SCALE):
+    rows = load()
+    if SLOW:
+        gc.collect()
+"""
+
+THROWING = """
+#include <cstdlib>
+#include <stdexcept>
+__attribute__((noinline)) int parse(int i) {
+    if (SLOW && i % 2) throw std::runtime_error("odd");
+    return i % 2 ? -1 : i;
+}
+int main(int, char **words) {
+    volatile long sum = 0;
+    for (int i = 0; i < 600000 * atoi(words[1]); i++)
+        try { sum += parse(i); } catch (std::exception &) { sum += -1; }
+}
+"""
+
+FAULTING = """
+#include <stdlib.h>
+#include <sys/prctl.h>
+enum { SIZE = 40 << 20 };
+__attribute__((noinline)) void fill(volatile char *field) {
+    for (int i = 0; i < SIZE; i += 1024) field[i] = 1;
+}
+int main(int count, char **words) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    char *field = malloc(SIZE);
+    for (int step = 0; step < 50 * atoi(words[1]); step++) {
+        if (SLOW) { free(field); field = malloc(SIZE); }
+        fill(field);
+    }
+}
+"""
+
+
+def compiled(name, source, compiler):
+    def program(lab, slow, scale):
+        return [lab.compile(lab.write(name, source), f"-DSLOW={int(slow)}", compiler=compiler),
+                scale]
+    return program
+
+
+def naming(lab, slow, scale):
+    name = "$(basename /a/$i)" if slow else "${i##*/}"
+    return ["bash", "-c", f"for ((i = 0; i < {500 * scale}; i++)); do name={name}; done"]
+
+
+SPINNING = """
+import multiprocessing
+def work():
+    while time.process_time() < 0.5 * SCALE: sum(range(9999))
+def supervise(worker):
+    while SLOW and worker.is_alive(): pass
+    worker.join()
+worker = multiprocessing.get_context("fork").Process(target=work)
+worker.start()
+supervise(worker)
+"""
+
+
+def on_one_core(lab, slow):
+    return {"prefix": ["taskset", "-c", min(os.sched_getaffinity(0))]}
+
+
 PAIRS = [
+    Pair("imports", "package", r"led by plotting \(.*\), fonts", importing),
+    Pair("garbage-collection", "lists", r"job.py:(6|14)", python(COLLECTING)),
+    Pair("exceptions", "c++", r"from parse\b", compiled("throwing.cpp", THROWING, "c++")),
+    Pair("page-faults", "malloc", r"is fill \(faulting.c:6", compiled("faulting.c", FAULTING, "cc")),
+    Pair("short-processes", "shell", r"basename \d+ times", naming),
+    Pair("busy-waiting", "is_alive", r"supervise \(job.py:8\)", python(SPINNING), on_one_core),
     Pair("hot-spot", "query", r"look_up \(job.py:6\).*add an index", python(UNINDEXED)),
 ]
