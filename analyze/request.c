@@ -9,7 +9,7 @@
 #define COMMON_OPTIONS "store help"
 
 static const struct flag flags[] = {
-    {"clock", 0, FLAG_TEXT, AT(clock), "CLOCK", "cpu (the default), wait or wall"},
+    {"clock", 0, FLAG_TEXT, AT(clock), "CLOCK", "cpu (the default), wait, wall or wakeups"},
     {"by", 0, FLAG_TEXT, AT(by), "KEY", "what a row is, as in the usage line"},
     {"function", 0, FLAG_TEXT, AT(function), "GLOB", "show one function's callers and callees"},
     {"interpreter", 0, FLAG_SWITCH, AT(interpreter), NULL,

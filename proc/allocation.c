@@ -65,6 +65,16 @@ static void limit_memory(struct cgroup_place place, struct allocation *out)
     free(place.directory);
 }
 
+void affinity_read(const struct procfs *fs, pid_t tid, struct affinity *out)
+{
+    cpu_set_t allowed[CPU_LIMIT / CPU_SETSIZE];
+    if (fs->stand_in || sched_getaffinity(tid, sizeof allowed, allowed) != 0)
+        return;
+    *out = (struct affinity){.count = CPU_COUNT_S(sizeof allowed, allowed)};
+    while (out->first < CPU_LIMIT && !CPU_ISSET_S((size_t)out->first, sizeof allowed, allowed))
+        out->first++;
+}
+
 void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out)
 {
     *out = (struct allocation){
@@ -73,10 +83,10 @@ void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out)
         .cores_source = "machine",
         .memory_source = "machine",
     };
-    cpu_set_t allowed[CPU_LIMIT / CPU_SETSIZE];
-    if (!fs->stand_in && sched_getaffinity(pid, sizeof allowed, allowed) == 0 &&
-        CPU_COUNT_S(sizeof allowed, allowed) < out->cores) {
-        out->cores = CPU_COUNT_S(sizeof allowed, allowed);
+    struct affinity affinity = {0};
+    affinity_read(fs, pid, &affinity);
+    if (affinity.count && affinity.count < out->cores) {
+        out->cores = affinity.count;
         out->cores_source = "affinity";
     }
     static const char *const controllers[] = {"cpu", "memory"};

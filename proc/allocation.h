@@ -16,3 +16,11 @@ struct allocation {
 /* Falls back on the whole machine for what cannot be read. */
 void allocation_read(struct procfs *fs, pid_t pid, struct allocation *out);
 void allocation_deinit(struct allocation *allocation);
+
+/* The cores that one thread may run on. */
+struct affinity {
+    int count, first;
+};
+
+/* Leaves `out` as it is if that cannot be read. */
+void affinity_read(const struct procfs *fs, pid_t tid, struct affinity *out);

@@ -16,6 +16,7 @@ struct request {
     const struct schedstat *before;
 
     bool succeeded;
+    const char *name;
     struct python *python;
     struct named_stack *stack;
     struct thread_snapshot *snapshot;
@@ -114,6 +115,20 @@ static bool running(struct unwinder *unwinder, struct watched *watched,
     return serve(serve_running, &request) && request.succeeded;
 }
 
+static void serve_name_thread(void *argument)
+{
+    struct request *request = argument;
+    request->name = snapshot_name(request->unwinder, request->watched, request->thread);
+}
+
+static const char *name_thread(struct unwinder *unwinder, struct watched *watched,
+                               struct watched_thread *thread)
+{
+    struct request request = {unwinder, .watched = watched, .thread = thread};
+    unwinder->module_cache.call++;
+    return serve(serve_name_thread, &request) ? request.name : NULL;
+}
+
 static void serve_rename(void *argument)
 {
     struct request *request = argument;
@@ -159,6 +174,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .snapshot_stop = snapshot_stop,
     .snapshot_blocked = blocked,
     .snapshot_running = running,
+    .name_thread = name_thread,
     .rename = name_again,
     .tidy = tidy,
     .counts = counts,

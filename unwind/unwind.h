@@ -104,6 +104,9 @@ struct unwinder_interface {
     /* Only Python frames can be read from a thread that runs. False if there are none. */
     bool (*snapshot_running)(struct unwinder *unwinder, struct watched *watched,
                              struct watched_thread *thread, struct thread_snapshot *out);
+    /* The thread's name in Python, or NULL. It lasts until the next call. */
+    const char *(*name_thread)(struct unwinder *unwinder, struct watched *watched,
+                               struct watched_thread *thread);
 
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */

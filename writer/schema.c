@@ -61,13 +61,17 @@ static const struct column threads[] = {
     [THREAD_TIME] = TIME_COLUMN,
     [THREAD_PROCESS] = PROCESS_COLUMN,
     [THREAD_TID] = {"tid", COLUMN_INTEGER, UNIT_NONE, "Thread id"},
-    [THREAD_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "The thread's name"},
+    [THREAD_NAME] = {"name", COLUMN_TEXT, UNIT_NONE,
+                     "The thread's name in Python, or else in the kernel"},
     [THREAD_CPU] = {"cpu_s", COLUMN_MEASURE, UNIT_SECONDS,
                     "CPU time after the thread's previous row"},
     [THREAD_WAKEUPS] = {"voluntary_switches", COLUMN_MEASURE, UNIT_COUNT,
                         "Wakeups after the thread's previous row"},
     [THREAD_RUNQUEUE_WAIT] = {"runqueue_wait_s", COLUMN_MEASURE, UNIT_SECONDS,
                               "Time without a CPU after the thread's previous row"},
+    [THREAD_ALLOWED_CORES] = {"allowed_cores", COLUMN_EXACT, UNIT_COUNT,
+                              "How many cores it may run on; read only if it waits for one"},
+    [THREAD_FIRST_CORE] = {"first_core", COLUMN_EXACT, UNIT_NONE, "The lowest of those cores"},
 };
 
 static const struct column frames[] = {
@@ -116,6 +120,8 @@ static const struct column stack_samples[] = {
         {"flags", COLUMN_INTEGER, UNIT_NONE,
          "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
          "parked, 8 secondary wait, 16 spinning, 32 collecting garbage"},
+    [STACK_SAMPLE_WAKEUPS] = {"wakeups", COLUMN_MEASURE, UNIT_COUNT,
+                              "How many times the thread went to sleep in the stretch"},
 };
 
 static const struct column labels[] = {

@@ -5,6 +5,7 @@ void stack_sample_to_row(const struct stack_sample *sample, union cell row[STACK
     row[STACK_SAMPLE_TIME].number = sample->end_s;
     row[STACK_SAMPLE_START].number = sample->start_s;
     row[STACK_SAMPLE_SECONDS].number = sample->seconds;
+    row[STACK_SAMPLE_WAKEUPS].number = sample->wakeups;
     row[STACK_SAMPLE_PROCESS].number = (double)sample->process;
     row[STACK_SAMPLE_TID].number = sample->tid;
     row[STACK_SAMPLE_STACK].number = (double)sample->stack;

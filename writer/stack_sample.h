@@ -11,6 +11,7 @@
 struct stack_sample {
     double start_s, end_s; /* equal, for a sample of one moment */
     double seconds;
+    double wakeups;            /* unknown in recordings from before they were counted */
     long process, stack, file; /* rows of those tables, or NO_ROW */
     pid_t tid;
     enum activity activity;
@@ -38,6 +39,7 @@ static inline bool stack_sample_from_row(const union cell *row, size_t stack_cou
         .start_s = row[STACK_SAMPLE_START].number,
         .end_s = row[STACK_SAMPLE_TIME].number,
         .seconds = row[STACK_SAMPLE_SECONDS].number,
+        .wakeups = row[STACK_SAMPLE_WAKEUPS].number,
         .process = cell_integer(row[STACK_SAMPLE_PROCESS]),
         .stack = row_number(row[STACK_SAMPLE_STACK], stack_count),
         .file = cell_integer(row[STACK_SAMPLE_FILE]),

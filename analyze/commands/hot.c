@@ -7,6 +7,7 @@
 #include "analyze/tables/hot_imports.h"
 #include "analyze/tables/hot_table.h"
 #include "analyze/tables/hot_waits.h"
+#include "analyze/tables/wakeups.h"
 #include "proc/base/text.h"
 
 enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMPORT };
@@ -43,7 +44,8 @@ static void add_stacks(const struct request *request, const struct weights *weig
 static struct error *read_weights(const struct request *request, enum clock clock, struct run *run,
                                   struct weights *weights, bool *has_stacks, struct answer *answer)
 {
-    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time"};
+    static const char *const subjects[CLOCK_KINDS] = {"CPU time", "Waiting time", "Wall time",
+                                                      "Wakeups"};
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
     const char *text = request_operand(request, 0, "last");
     const struct entry *job;
@@ -96,6 +98,8 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
                     "this run has no stacks; record it with: runprof --stacks COMMAND");
         return NULL;
     }
+    if (clock == CLOCK_WAKEUPS)
+        return wakeups_finish(request, run.summary ? &run : NULL, &weights, answer);
     if (clock != CLOCK_CPU && !request->function)
         hot_waits_add(request, &weights, answer);
     struct polling polling = polling_find(&weights);

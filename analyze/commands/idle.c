@@ -3,6 +3,7 @@
 
 #include "analyze/commands.h"
 #include "analyze/model/timeline.h"
+#include "analyze/tables/wakeups.h"
 #include "proc/base/text.h"
 #include "writer/summary/describe.h"
 
@@ -85,6 +86,11 @@ struct error *ask_idle(const struct request *request, struct answer *answer)
     array_each (phase, &phases.found)
         if (window_share(&run.window, phase->start_s, phase->end_s) > 0)
             add_phase(json_add_object(table->rows), phase);
+    if (run_has_stacks(&run)) {
+        AUTO_SLEEPERS struct sleepers sleepers;
+        TRY(sleepers_read_idle(&run, request->idle_below_percent, &sleepers));
+        wakeups_add_sleepers(request, &sleepers, "What wakes it while idle", answer);
+    }
     answer_paragraph(answer,
                      "Idle means a second or more under %s of one core, with next to no I/O.",
                      human_share(phases.idle_below).text);

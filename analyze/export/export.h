@@ -1,7 +1,7 @@
 /* Writers of other tools' formats. Each fills the answer's file. */
 #pragma once
 
-#include "analyze/model/weights.h"
+#include "analyze/model/threads.h"
 
 typedef struct error *exporter(struct run *run, const struct request *request,
                                struct answer *answer);
@@ -13,5 +13,7 @@ exporter export_folded, export_flamegraph, export_speedscope, export_pprof, expo
 void export_json(struct buffer *out, const json_t *value);
 
 /* The stacks on the clock that the request names. `out` must be deinitialised even on failure. */
-MUST_CHECK struct error *export_weights(const struct run *run, const struct request *request,
+MUST_CHECK struct error *export_weights(struct run *run, const struct request *request,
                                         struct answer *answer, struct weights *out);
+/* How much there is of a weight on that clock, such as "2 s of cpu time". */
+struct short_text export_amount(enum clock clock, double weight);

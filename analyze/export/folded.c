@@ -1,4 +1,5 @@
-/* Folded stacks, as flamegraph.pl and many viewers read them. The counts are milliseconds. */
+/* Folded stacks, as flamegraph.pl and many viewers read them. The counts are milliseconds,
+ * or wakeups. */
 #include "analyze/export/export.h"
 #include "analyze/model/call_tree.h"
 #include "proc/base/escape.h"
@@ -25,18 +26,19 @@ struct error *export_folded(struct run *run, const struct request *request, stru
     struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
     TRY(export_weights(run, request, answer, &weights));
+    double scale = weights.clock == CLOCK_WAKEUPS ? 1 : 1000;
     merged_stacks stacks = {0};
     frame_path path = {0};
     call_tree_stacks(&weights, request->interpreter, 0, &stacks);
     array_each (merged, &stacks) {
-        if (merged->seconds < 0.0005)
+        if (merged->seconds * scale < 0.5)
             continue;
         profile_path(&weights.profile, merged->stack, request->interpreter, &path);
         for (size_t depth = path.count; depth-- > 0;) {
             add_name(out, path.items[depth]);
             buffer_add_char(out, depth > 0 ? ';' : ' ');
         }
-        buffer_format(out, "%.0f\n", merged->seconds * 1000);
+        buffer_format(out, "%.0f\n", merged->seconds * scale);
     }
     array_free(&path);
     array_free(&stacks);

@@ -19,6 +19,9 @@ enum {
     TYPE_UNIT = 2,
     SAMPLE_LOCATION = 1,
     SAMPLE_VALUE = 2,
+    SAMPLE_LABEL = 3,
+    TAG_KEY = 1,
+    TAG_TEXT = 2,
     LOCATION_ID = 1,
     LOCATION_LINE = 4,
     LINE_FUNCTION = 1,
@@ -64,18 +67,26 @@ static void put_frames(struct buffer *out, const struct profile *profile, struct
     }
 }
 
-static void put_samples(struct buffer *out, const struct weights *weights, bool with_interpreter)
+static void put_samples(struct buffer *out, const struct weights *weights,
+                        const struct thread_shares *shares, bool with_interpreter,
+                        struct names *strings)
 {
-    AUTO_BUFFER struct buffer part = {0};
+    AUTO_BUFFER struct buffer part = {0}, tag = {0};
     frame_path path = {0};
-    for (size_t stack = 0; stack < weights->seconds.count; stack++) {
-        if (!(weights->seconds.items[stack] > 0))
-            continue;
-        profile_path(&weights->profile, (long)stack, with_interpreter, &path);
+    array_each (share, &shares->shares) {
+        profile_path(&weights->profile, share->stack, with_interpreter, &path);
         array_each (frame, &path)
             put_number(&part, SAMPLE_LOCATION,
                        (uint64_t)(*frame - weights->profile.frames.items) + 1);
-        put_number(&part, SAMPLE_VALUE, nanoseconds(weights->seconds.items[stack]));
+        put_number(&part, SAMPLE_VALUE,
+                   weights->clock == CLOCK_WAKEUPS ? (uint64_t)fmin(round(share->weight), 0x1p62)
+                                                   : nanoseconds(share->weight));
+        if (share->kind) {
+            put_number(&tag, TAG_KEY, names_intern(strings, "thread"));
+            put_number(&tag, TAG_TEXT,
+                       names_intern(strings, shares->kinds.texts.items[share->kind]));
+            put_part(&part, SAMPLE_LABEL, &tag);
+        }
         put_part(out, PROFILE_SAMPLE, &part);
     }
     array_free(&path);
@@ -100,13 +111,16 @@ struct error *export_pprof(struct run *run, const struct request *request, struc
     struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
     TRY(export_weights(run, request, answer, &weights));
+    AUTO_THREAD_SHARES struct thread_shares shares;
+    TRY(thread_shares_read(run, &weights, &shares));
     AUTO_BUFFER struct buffer plain = {0}, part = {0};
     struct names strings = {0};
     names_intern(&strings, "");
     put_number(&part, TYPE_NAME, names_intern(&strings, clock_names[weights.clock]));
-    put_number(&part, TYPE_UNIT, names_intern(&strings, "nanoseconds"));
+    put_number(&part, TYPE_UNIT,
+               names_intern(&strings, weights.clock == CLOCK_WAKEUPS ? "count" : "nanoseconds"));
     put_part(&plain, PROFILE_SAMPLE_TYPE, &part);
-    put_samples(&plain, &weights, request->interpreter);
+    put_samples(&plain, &weights, &shares, request->interpreter, &strings);
     put_frames(&plain, &weights.profile, &strings);
     array_each (text, &strings.texts) {
         buffer_add_text(&part, *text);

@@ -1,54 +1,101 @@
-/* speedscope's own format, with one sampled profile. */
+/* speedscope's own format. The first profile is the whole job's. If threads have names of their
+ * own, one for each kind of thread follows. */
 #include "analyze/export/export.h"
 #include "analyze/model/call_tree.h"
+#include "proc/base/text.h"
 #include "proc/base/version.h"
+
+struct speedscope {
+    const struct weights *weights;
+    bool with_interpreter;
+    json_t *frames, *profiles;
+    struct map frame_numbers; /* plus one */
+};
+
+static json_t *add_profile(struct speedscope *file, const char *name)
+{
+    json_t *profile = json_add_object(file->profiles);
+    json_list(profile, "samples");
+    json_list(profile, "weights");
+    json_set_text(profile, "type", "sampled");
+    json_set_text(profile, "name", name);
+    json_set_text(profile, "unit", file->weights->clock == CLOCK_WAKEUPS ? "none" : "seconds");
+    json_set_number(profile, "startValue", 0);
+    json_set_number(profile, "endValue", 0);
+    return profile;
+}
+
+static json_int_t frame_number(struct speedscope *file, const struct frame *frame)
+{
+    uint64_t key = frame_key(frame, RANK_FUNCTION);
+    if (!map_number(&file->frame_numbers, key)) {
+        json_t *entry = json_add_object(file->frames);
+        json_set_text(entry, "name", frame->function);
+        json_set_text(entry, "file", frame->kind == FRAME_PYTHON ? frame->file : frame->module);
+        if (frame->first_line > 0)
+            json_set_number(entry, "line", frame->first_line);
+        map_set_number(&file->frame_numbers, key, json_array_size(file->frames));
+    }
+    return (json_int_t)map_number(&file->frame_numbers, key) - 1;
+}
+
+static void add_sample(struct speedscope *file, json_t *profile, long stack, double weight)
+{
+    json_t *sample = json_array();
+    frame_path path = {0};
+    profile_path(&file->weights->profile, stack, file->with_interpreter, &path);
+    for (size_t depth = path.count; depth-- > 0;)
+        json_array_append_new(sample, json_integer(frame_number(file, path.items[depth])));
+    array_free(&path);
+    json_array_append_new(json_object_get(profile, "samples"), sample);
+    json_array_append_new(json_object_get(profile, "weights"), json_from_number(weight));
+    json_set_number(profile, "endValue", json_number_at(profile, "endValue") + weight);
+}
+
+static void add_whole_job(struct speedscope *file)
+{
+    json_t *profile = add_profile(file, clock_names[file->weights->clock]);
+    merged_stacks stacks = {0};
+    call_tree_stacks(file->weights, file->with_interpreter, 0, &stacks);
+    array_each (merged, &stacks)
+        add_sample(file, profile, merged->stack, merged->seconds);
+    array_free(&stacks);
+    json_set_number(profile, "endValue", file->weights->total_s);
+}
+
+static void add_threads(struct speedscope *file, const struct thread_shares *shares)
+{
+    json_t *profile = NULL;
+    size_t kind = 0;
+    array_each (share, &shares->shares) {
+        if (share->kind != kind) {
+            kind = share->kind;
+            AUTO_FREE char *name = text_format("thread %s", shares->kinds.texts.items[kind]);
+            profile = add_profile(file, name);
+        }
+        if (profile)
+            add_sample(file, profile, share->stack, share->weight);
+    }
+}
 
 struct error *export_speedscope(struct run *run, const struct request *request,
                                 struct answer *answer)
 {
-    struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
     TRY(export_weights(run, request, answer, &weights));
-    AUTO_JSON json_t *file =
+    AUTO_THREAD_SHARES struct thread_shares shares;
+    TRY(thread_shares_read(run, &weights, &shares));
+    AUTO_JSON json_t *document =
         json_pack("{s:s,s:s}", "$schema", "https://www.speedscope.app/file-format-schema.json",
                   "exporter", "runprof " RUNPROF_VERSION);
-    json_t *frames = json_list(json_section(file, "shared"), "frames"),
-           *profile = json_add_object(json_list(file, "profiles"));
-    json_t *samples = json_list(profile, "samples"), *seconds = json_list(profile, "weights");
-    json_set_text(file, "name", json_text_at(run->summary, "name"));
-    json_set_text(profile, "type", "sampled");
-    json_set_text(profile, "name", clock_names[weights.clock]);
-    json_set_text(profile, "unit", "seconds");
-    json_set_number(profile, "startValue", 0);
-    json_set_number(profile, "endValue", weights.total_s);
-
-    merged_stacks stacks = {0};
-    frame_path path = {0};
-    struct map index = {0};
-    call_tree_stacks(&weights, request->interpreter, 0, &stacks);
-    array_each (merged, &stacks) {
-        json_t *sample = json_array();
-        profile_path(&weights.profile, merged->stack, request->interpreter, &path);
-        for (size_t depth = path.count; depth-- > 0;) {
-            const struct frame *frame = path.items[depth];
-            uint64_t key = frame_key(frame, RANK_FUNCTION);
-            if (!map_number(&index, key)) {
-                json_t *entry = json_add_object(frames);
-                json_set_text(entry, "name", frame->function);
-                json_set_text(entry, "file",
-                              frame->kind == FRAME_PYTHON ? frame->file : frame->module);
-                if (frame->first_line > 0)
-                    json_set_number(entry, "line", frame->first_line);
-                map_set_number(&index, key, json_array_size(frames));
-            }
-            json_array_append_new(sample, json_integer((json_int_t)map_number(&index, key) - 1));
-        }
-        json_array_append_new(samples, sample);
-        json_array_append_new(seconds, json_from_number(merged->seconds));
-    }
-    array_free(&stacks);
-    array_free(&path);
-    map_deinit(&index);
-    export_json(out, file);
+    json_set_text(document, "name", json_text_at(run->summary, "name"));
+    struct speedscope file = {&weights, request->interpreter,
+                              json_list(json_section(document, "shared"), "frames"),
+                              json_list(document, "profiles")};
+    add_whole_job(&file);
+    if (shares.has_named_threads)
+        add_threads(&file, &shares);
+    map_deinit(&file.frame_numbers);
+    export_json(&answer->file, document);
     return NULL;
 }

@@ -143,6 +143,24 @@ static struct error *put_processes(struct trace *trace)
     return error;
 }
 
+/* When a thread began is not recorded, so it gets a named track with its totals at its last row. */
+static struct error *put_threads(struct trace *trace, struct run *run)
+{
+    AUTO_THREADS struct threads threads;
+    TRY(threads_read(run, &threads));
+    array_each (life, &threads.lives) {
+        if (life->tid == life->process->pid || !window_includes(&run->window, life->last_s))
+            continue;
+        put_name(trace, "thread_name", life->process->pid, life->tid, life->name);
+        put(trace,
+            json_pack("{s:s,s:s,s:i,s:i,s:o,s:{s:o,s:o}}", "ph", "i", "name", "totals", "pid",
+                      life->process->pid, "tid", life->tid, "ts",
+                      json_from_number(round(life->last_s * 1e6)), "args", "cpu_s",
+                      json_from_number(life->cpu_s), "wakeups", json_from_number(life->wakeups)));
+    }
+    return NULL;
+}
+
 struct error *export_trace(struct run *run, const struct request *request, struct answer *answer)
 {
     struct buffer *out = &answer->file;
@@ -158,6 +176,7 @@ struct error *export_trace(struct run *run, const struct request *request, struc
         TRY(put_series(&trace));
     }
     TRY(put_processes(&trace));
+    TRY(put_threads(&trace, run));
 
     __attribute__((cleanup(phases_deinit))) struct phases phases;
     TRY(run_phases(run, NAN, &phases));

@@ -1,5 +1,6 @@
 #include "analyze/findings/facts.h"
 
+#include "analyze/model/demand.h"
 #include "writer/series.h"
 
 struct last_value {
@@ -24,6 +25,18 @@ static struct error *read_machine(const struct run *run, struct facts *facts)
     return series_scan(&run->recording, &list, note_last, &last);
 }
 
+static struct error *read_held_memory(const struct run *run, struct facts *facts)
+{
+    double peak_bytes = facts->metrics[METRIC_PEAK_MEMORY];
+    facts->held_bytes = NAN;
+    if (!(peak_bytes > summary_number(run->summary, "allocation", "memory_bytes") / 2))
+        return NULL;
+    struct demand demand;
+    TRY(demand_read(run, &demand));
+    facts->held_bytes = fmin(peak_bytes, demand.peak.copy_bytes);
+    return NULL;
+}
+
 struct error *facts_gather(struct run *run, struct facts *out)
 {
     *out = (struct facts){.run = run,
@@ -35,6 +48,10 @@ struct error *facts_gather(struct run *run, struct facts *out)
     for (int metric = 0; metric < METRIC_COUNT; metric++)
         out->metrics[metric] = summary_metric(run->summary, metric);
     TRY(read_machine(run, out));
+    TRY(read_held_memory(run, out));
+    TRY(crowding_read(run, &out->crowding));
+    if (out->has_stacks && out->metrics[METRIC_IDLE_WAKEUPS] > 0)
+        TRY(sleepers_read_idle(run, NAN, &out->idle_sleepers));
     if (out->metrics[METRIC_MEMORY_GROWTH] > 0)
         TRY(leak_find(run, &out->leak));
     if (out->has_stacks) {
@@ -68,4 +85,5 @@ void facts_deinit(struct facts *facts)
     computing_deinit(&facts->computing);
     weights_deinit(&facts->running);
     weights_deinit(&facts->waiting);
+    sleepers_deinit(&facts->idle_sleepers);
 }

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "analyze/model/computing.h"
+#include "analyze/model/crowding.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
+#include "analyze/model/sleepers.h"
 #include "writer/summary/allotment.h"
 
 /* Less time than this is not worth a finding. */
@@ -18,8 +20,11 @@ struct facts {
     struct allotment allotment;
     double machine_cpu_s; /* of everything on the machine while the job ran */
     struct leak leak;     /* zeroed unless its memory keeps growing */
+    double held_bytes;    /* its peak without mapped files; unknown unless it nears the limit */
+    struct crowding crowding;
 
     bool has_stacks; /* without them, the rest is zeroed */
+    struct sleepers idle_sleepers;
     struct weights running, waiting;
     struct polling polling;
     struct computing computing;

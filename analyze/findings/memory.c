@@ -2,6 +2,12 @@
 #include "analyze/findings/rules.h"
 #include "proc/base/text.h"
 
+#define SWAPPED_PERCENT 10
+#define SWAPPED_LEAST_BYTES (8 * MIB)
+#define NEAR_LIMIT_PERCENT 90
+#define HEADROOM 1.2
+#define MOSTLY_IDLE_SHARE 0.5
+
 static struct finding find_growing_memory(const struct facts *facts)
 {
     if (!(facts->leak.growth.bytes_per_s > 0))
@@ -10,12 +16,122 @@ static struct finding find_growing_memory(const struct facts *facts)
     buffer_add_text(&text, "Its memory keeps growing, by ");
     leak_describe(&facts->leak, &text);
     buffer_add_char(&text, '.');
-    return (struct finding){.evidence = buffer_take(&text),
-                            .advice = text_copy("Look for a cache or list that is never emptied"),
-                            .question = "memory",
-                            .at_stake_s = NAN,
-                            .weight = 1};
+    return (struct finding){
+        .evidence = buffer_take(&text),
+        .advice = text_copy("Unless it is meant to keep all that, look for a cache or list that is "
+                            "never emptied, or memory that is never freed"),
+        .question = "memory",
+        .at_stake_s = NAN,
+        .weight = 1};
 }
 
 const struct rule rule_growing_memory = {"growing-memory", find_growing_memory,
                                          "Its memory rises steadily after startup"};
+
+/* ", mostly in ROLE", or nothing. Allocated. */
+static char *main_holder(const struct facts *facts)
+{
+    const json_t *peak = json_object_get(facts->run->summary, "peak");
+    const json_t *holder = json_array_get(json_object_get(peak, "holders"), 0);
+    if (!(json_number_at(holder, "bytes") > facts->metrics[METRIC_PEAK_MEMORY] / 2))
+        return text_copy("");
+    return text_format(", mostly in %s", json_text_at(holder, "role"));
+}
+
+static double limit_bytes(const struct facts *facts)
+{
+    return summary_number(facts->run->summary, "allocation", "memory_bytes");
+}
+
+static const char *limit_name(const struct facts *facts)
+{
+    const json_t *allocation = json_object_get(facts->run->summary, "allocation");
+    return text_equal(json_text_at(allocation, "memory_source"), "machine") ? "the machine's"
+                                                                            : "its limit of";
+}
+
+static double needed_bytes(const struct facts *facts)
+{
+    return fmax(summary_number(facts->run->summary, "peak", "with_swap_bytes"),
+                facts->metrics[METRIC_PEAK_MEMORY]);
+}
+
+/* The kernel is right to put away what an idle job does not touch. */
+static bool swaps(const struct facts *facts)
+{
+    double swap_bytes = summary_number(facts->run->summary, "peak", "swap_bytes");
+    bool is_idle = facts->metrics[METRIC_IDLE_SHARE] > MOSTLY_IDLE_SHARE;
+    return swap_bytes >= fmax(SWAPPED_LEAST_BYTES, SWAPPED_PERCENT / 100.0 * needed_bytes(facts)) &&
+           (needed_bytes(facts) > limit_bytes(facts) || !is_idle);
+}
+
+static struct finding find_swapping(const struct facts *facts)
+{
+    if (!swaps(facts))
+        return NO_FINDING;
+    double needed = needed_bytes(facts), waited_s = facts->waiting.activity_s[ACTIVITY_FAULT];
+    bool fits = needed <= limit_bytes(facts);
+    AUTO_FREE char *holder = main_holder(facts);
+    struct buffer text = {0};
+    buffer_format(&text, "Up to %s of it was swapped out: it needs %s%s, %s %s %s.",
+                  human_bytes(summary_number(facts->run->summary, "peak", "swap_bytes")).text,
+                  human_bytes(needed).text, holder,
+                  fits ? "and others took too much of" : "which is more than", limit_name(facts),
+                  human_bytes(limit_bytes(facts)).text);
+    if (waited_s >= FINDING_SHORTEST_S)
+        buffer_format(&text, " Its threads waited %s for pages to come back.",
+                      human_seconds(waited_s).text);
+    /* Threads that wait at the same time lose that time only once. */
+    double threads = fmax(1, (waited_s + facts->metrics[METRIC_CPU]) / facts->wall_s);
+    return (struct finding){.evidence = buffer_take(&text),
+                            .advice = text_format("Reserve %s for it, or hold less at one time",
+                                                  human_bytes(HEADROOM * needed).text),
+                            .question = "memory",
+                            .at_stake_s = waited_s >= FINDING_SHORTEST_S ? waited_s / threads : NAN,
+                            .weight = 1};
+}
+
+const struct rule rule_swapping = {
+    "swapping", find_swapping,
+    TEXT_OF(SWAPPED_PERCENT) "% of its memory or more is swapped out, and it is at work or needs "
+                             "more than its limit"};
+
+static struct finding find_near_limit(const struct facts *facts)
+{
+    const json_t *summary = facts->run->summary;
+    double limit = limit_bytes(facts), near_bytes = NEAR_LIMIT_PERCENT / 100.0 * limit;
+    double own_bytes = facts->held_bytes;
+    double cgroup_bytes = summary_number(summary, "peak", "cgroup_held_bytes");
+    bool was_killed =
+        json_is_true(json_object_get(json_object_get(summary, "out_of_memory"), "certain"));
+    if (swaps(facts) || !(was_killed || own_bytes >= near_bytes || cgroup_bytes >= near_bytes))
+        return NO_FINDING;
+    AUTO_FREE char *holder = main_holder(facts);
+    struct short_text of_limit =
+        short_text_format("%s %s", limit_name(facts), human_bytes(limit).text);
+    struct short_text peak = human_bytes(facts->metrics[METRIC_PEAK_MEMORY]);
+    struct finding finding = {.question = "memory", .at_stake_s = NAN, .weight = 1};
+    if (was_killed)
+        finding.evidence = text_format("It ran into %s, and the kernel killed a process. It was "
+                                       "seen to hold %s%s.",
+                                       of_limit.text, peak.text, holder);
+    else if (own_bytes >= near_bytes)
+        finding.evidence =
+            text_format("It held %s%s, which is %s of %s. A little more would get it killed.",
+                        human_bytes(own_bytes).text, holder, human_share(own_bytes / limit).text,
+                        of_limit.text);
+    else
+        finding.evidence = text_format(
+            "Its cgroup, with other processes and files in /dev/shm, reached %s of %s. The job's "
+            "own peak was %s%s.",
+            human_share(cgroup_bytes / limit).text, of_limit.text, peak.text, holder);
+    finding.advice = text_format("Ask for %s or more, or hold less at one time",
+                                 human_bytes(HEADROOM * limit).text);
+    return finding;
+}
+
+const struct rule rule_near_memory_limit = {
+    "near-memory-limit", find_near_limit,
+    "It or its cgroup holds " TEXT_OF(
+        NEAR_LIMIT_PERCENT) "% of the memory limit, not counting mapped files, or one of its "
+                            "processes is killed for memory"};

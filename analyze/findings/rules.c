@@ -13,6 +13,7 @@ const struct rule *const rule_table[] = {
 
     /* cores */
     &rule_contended,
+    &rule_throttled,
     &rule_unused_cores,
 
     /* files */
@@ -22,6 +23,8 @@ const struct rule *const rule_table[] = {
 
     /* memory */
     &rule_growing_memory,
+    &rule_swapping,
+    &rule_near_memory_limit,
 
     /* the plain case */
     &rule_hot_spot,

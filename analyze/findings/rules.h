@@ -37,7 +37,7 @@ extern const struct rule *const rule_table[];
 /* busy_waiting.c */
 extern const struct rule rule_busy_waiting;
 /* cores.c */
-extern const struct rule rule_contended, rule_unused_cores;
+extern const struct rule rule_contended, rule_throttled, rule_unused_cores;
 /* idle.c */
 extern const struct rule rule_idle_polling;
 /* hot_spot.c */
@@ -49,6 +49,6 @@ extern const struct rule rule_page_faults, rule_short_processes;
 /* runtime.c */
 extern const struct rule rule_garbage_collection, rule_exceptions;
 /* memory.c */
-extern const struct rule rule_growing_memory;
+extern const struct rule rule_growing_memory, rule_swapping, rule_near_memory_limit;
 /* files.c */
 extern const struct rule rule_file_wait;

@@ -27,39 +27,45 @@ bool usage_query_counts(const struct run *run, const struct usage_group *group)
            fnmatch(run->role, group->role, 0) == 0;
 }
 
-struct cpu_sum {
+struct counter_sum {
     const window *window;
-    double time_s, cpu_s, total_s;
+    enum metric counter;
+    double time_s, last, total;
 };
 
-static void add_cpu(void *context, enum table_id table, const union cell *row)
+static void add_counter(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
-    struct cpu_sum *sum = context;
-    sum->total_s += known_or(row[METRIC_CPU].number - sum->cpu_s, 0) *
-                    window_share(sum->window, sum->time_s, row[TREE_TIME].number);
+    struct counter_sum *sum = context;
+    sum->total += known_or(row[sum->counter].number - sum->last, 0) *
+                  window_share(sum->window, sum->time_s, row[TREE_TIME].number);
     sum->time_s = row[TREE_TIME].number;
-    sum->cpu_s = row[METRIC_CPU].number;
+    sum->last = row[sum->counter].number;
 }
 
-struct error *usage_query_cpu(const struct run *run, double *cpu_s)
+struct error *usage_query_total(const struct run *run, enum metric counter, double *total)
 {
-    *cpu_s = summary_metric(run->summary, METRIC_CPU);
+    *total = summary_metric(run->summary, counter);
     if (run->role) {
         struct usage usage;
-        struct error *error = usage_query_read(run, USAGE_BY_ROLE, 0, &usage);
-        *cpu_s = 0;
+        struct error *error = usage_query_read(run, USAGE_BY_ROLE, COLUMN(counter), &usage);
+        *total = 0;
         array_each (group, &usage.groups)
             if (usage_query_counts(run, group))
-                *cpu_s += known_or(group->counters[METRIC_CPU], 0);
+                *total += known_or(group->counters[counter], 0);
         usage_deinit(&usage);
         return error;
     }
     if (run->narrowed) {
-        struct cpu_sum sum = {&run->window};
-        TRY(recording_scan(&run->recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(METRIC_CPU),
-                           add_cpu, &sum));
-        *cpu_s = sum.total_s;
+        struct counter_sum sum = {&run->window, counter};
+        TRY(recording_scan(&run->recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(counter),
+                           add_counter, &sum));
+        *total = sum.total;
     }
     return NULL;
+}
+
+struct error *usage_query_cpu(const struct run *run, double *cpu_s)
+{
+    return usage_query_total(run, METRIC_CPU, cpu_s);
 }

@@ -10,3 +10,6 @@ MUST_CHECK struct error *usage_query_read(const struct run *run, enum usage_grou
 bool usage_query_counts(const struct run *run, const struct usage_group *group);
 /* The CPU time in the window, of the chosen roles. */
 MUST_CHECK struct error *usage_query_cpu(const struct run *run, double *cpu_s);
+/* The same for any counter. */
+MUST_CHECK struct error *usage_query_total(const struct run *run, enum metric counter,
+                                           double *total);

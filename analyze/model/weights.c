@@ -11,7 +11,7 @@
 #define WHOLE_SHARE 0.999
 #define NOTABLE_ESTIMATE_SHARE 0.05
 
-const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall"};
+const char *const clock_names[CLOCK_KINDS] = {"cpu", "wait", "wall", "wakeups"};
 
 static void add_wait(struct weights *weights, struct stack_wait wait)
 {
@@ -44,6 +44,17 @@ static bool is_on_clock(enum clock clock, enum activity activity)
     if (clock == CLOCK_CPU)
         return activity_is_cpu(activity);
     return clock == CLOCK_WALL || is_wait(activity);
+}
+
+double weights_of_sample(const struct weights *weights, const struct stack_sample *sample)
+{
+    const struct run *run = weights->run;
+    double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
+    if (weights->clock == CLOCK_WAKEUPS)
+        return isfinite(sample->wakeups) ? share * sample->wakeups : 0;
+    bool counts =
+        is_on_clock(weights->clock, sample->activity) && !is_left_out(weights, sample->flags);
+    return counts ? share * sample->seconds : 0;
 }
 
 static void add_sample(void *context, const struct stack_sample *sample)
@@ -116,6 +127,35 @@ static void add_remainder(struct weights *weights, double cpu_s)
     weights->total_s += missing_s;
 }
 
+static void add_wakeups(void *context, const struct stack_sample *sample)
+{
+    struct weights *weights = context;
+    double wakeups = weights_of_sample(weights, sample);
+    if (!(wakeups > 0))
+        return;
+    weights->seconds.items[sample->stack] += wakeups;
+    weights->total_s += wakeups;
+    add_wait(weights, (struct stack_wait){sample->stack, NO_ROW, sample->activity, wakeups});
+}
+
+/* Those that the kernel counted and no sample has get a stack of their own. */
+static struct error *read_wakeups(struct weights *weights)
+{
+    double counted;
+    TRY(samples_scan(weights->run, weights->seconds.count, COLUMN(STACK_SAMPLE_WAKEUPS),
+                     add_wakeups, weights));
+    TRY(usage_query_total(weights->run, METRIC_VOLUNTARY_SWITCHES, &counted));
+    if (!(counted > weights->total_s) || !run_has_stacks(weights->run))
+        return NULL;
+    long rest = profile_add_marker(&weights->profile, "[wakeups with no stack]");
+    array_extend(&weights->seconds, weights->profile.stacks.count);
+    array_extend(&weights->cpu_by_stack, weights->profile.stacks.count);
+    array_extend(&weights->spinning_s, weights->profile.stacks.count);
+    weights->seconds.items[rest] = counted - weights->total_s;
+    weights->total_s = counted;
+    return NULL;
+}
+
 struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                            struct weights *out)
 {
@@ -123,6 +163,8 @@ struct error *weights_read(const struct run *run, enum clock clock, bool all_thr
     TRY(weights_start(run, out));
     out->clock = clock;
     out->all_threads = all_threads;
+    if (clock == CLOCK_WAKEUPS)
+        return read_wakeups(out);
     TRY(samples_scan(run, out->seconds.count, COLUMN(STACK_SAMPLE_FILE), add_sample, out));
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(out, cpu_s);

@@ -3,8 +3,10 @@
 
 #include "analyze/model/run.h"
 #include "writer/reduce/profile.h"
+#include "writer/stack_sample.h"
 
-enum clock { CLOCK_CPU, CLOCK_WAIT, CLOCK_WALL, CLOCK_KINDS };
+/* On the last clock, a stack's weight and the total are numbers of wakeups, not seconds. */
+enum clock { CLOCK_CPU, CLOCK_WAIT, CLOCK_WALL, CLOCK_WAKEUPS, CLOCK_KINDS };
 extern const char *const clock_names[CLOCK_KINDS];
 
 /* The time of one stack in one kind of wait. */
@@ -46,6 +48,8 @@ MUST_CHECK struct error *weights_read(const struct run *run, enum clock clock, b
 /* On the CPU clock and the wait clock, in one pass over the samples. */
 MUST_CHECK struct error *weights_read_both(const struct run *run, struct weights *running,
                                            struct weights *waiting);
+/* What a sample adds to its stack's weight. */
+double weights_of_sample(const struct weights *weights, const struct stack_sample *sample);
 /* With every weight left at 0. */
 MUST_CHECK struct error *weights_start(const struct run *run, struct weights *out);
 /* The time waited for each of the profile's files, allocated. */

@@ -106,6 +106,11 @@ struct error *page_of_run(struct page *page, const struct request *request)
     same.memory_bytes = summary_number(run.summary, "allocation", "memory_bytes");
     same.cores = summary_number(run.summary, "allocation", "cores");
     page_add_answer(page, "roles", "Who used what", ask_procs, &same);
+    if (facts.metrics[METRIC_PEAK_THREADS] > 1) {
+        struct request by_thread = same;
+        by_thread.by = "thread";
+        page_add_answer(page, "threads", "Threads", ask_procs, &by_thread);
+    }
     page_add_answer(page, "spans", "Marked sections", ask_spans, &same);
     page_add_answer(page, "capacity", "How many copies fit on this node", ask_capacity, &same);
     add_machine(page, run.summary);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/model/brief_command.h"
+#include "analyze/model/threads.h"
 #include "analyze/model/usage_query.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
@@ -82,16 +83,6 @@ struct thread_groups {
     struct names keys;
     struct map counted;
 };
-
-/* llvmpipe-0 and llvmpipe-1 are the same kind of thread. */
-static char *thread_kind(const char *name)
-{
-    size_t length = strlen(name);
-    while (length && strchr("0123456789", name[length - 1]))
-        length--;
-    bool numbered = length > 1 && name[length] && strchr("-_:/ #", name[length - 1]);
-    return numbered ? text_slice(name, length - 1) : text_copy(name);
-}
 
 static void add_thread_sample(void *context, enum table_id table, const union cell *cells)
 {

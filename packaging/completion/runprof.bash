@@ -37,7 +37,7 @@ _runprof_analyze() {
     fi
     case ${COMP_WORDS[COMP_CWORD - 1]}:${COMP_WORDS[COMP_CWORD]} in
         --format:*) _runprof_offer "text json csv markdown" ;;
-        --clock:*) _runprof_offer "cpu wait wall" ;;
+        --clock:*) _runprof_offer "cpu wait wall wakeups" ;;
         --chart:*) _runprof_offer "cpu memory io history distribution bars scaling" ;;
         --phase:*) _runprof_offer "startup busy idle" ;;
         --as:*) _runprof_offer "folded flamegraph speedscope pprof trace csv" ;;

@@ -1,6 +1,7 @@
 /* What is known of one process, its program and its threads. */
 #pragma once
 
+#include "proc/allocation.h"
 #include "sampler/memory/memory_estimate.h"
 #include "sampler/processes/process_totals.h"
 
@@ -24,8 +25,12 @@ struct thread {
     double clock_turn_s, details_turn_s; /* when a tick may next read its clock, and the rest */
     double detailed_run_s;               /* what its clock showed when the rest was last read */
     char name[TASK_NAME_BYTES];
+    char *python_name; /* takes the place of `name`; NULL if it has none */
+    bool is_renamed;   /* since its last row */
     double counters[COUNTER_COUNT];
     double written[COUNTER_COUNT], written_at_s, first_seen_s;
+    struct affinity affinity;
+    double affinity_queued_s; /* its time in the run queue when that was read */
     struct kept_file status_file, children_file, io_file;
 };
 

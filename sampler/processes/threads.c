@@ -18,11 +18,14 @@ enum { FILE_KEEPER_LIMIT = 128 };
 #define SHORTEST_ROW_S 1.0
 #define LONGEST_ROW_S 60.0
 #define ROW_SHARE_OF_AGE 0.05
+/* A thread's affinity is read each time that it has waited this long for a core. */
+#define AFFINITY_AFTER_S 0.02
 
 static void write_row(struct tree *tree, const struct process *process, struct thread *thread)
 {
     bool nothing_new =
-        thread->written_at_s > 0 && thread->counters[METRIC_CPU] == thread->written[METRIC_CPU] &&
+        thread->written_at_s > 0 && !thread->is_renamed &&
+        thread->counters[METRIC_CPU] == thread->written[METRIC_CPU] &&
         !(thread->counters[METRIC_VOLUNTARY_SWITCHES] > thread->written[METRIC_VOLUNTARY_SWITCHES]);
     if (process->program.row == NO_ROW || nothing_new)
         return;
@@ -30,14 +33,17 @@ static void write_row(struct tree *tree, const struct process *process, struct t
         [THREAD_TIME] = {tree->now_s},
         [THREAD_PROCESS] = {(double)process->program.row},
         [THREAD_TID] = {thread->tid},
-        [THREAD_NAME] = {.text = thread->name},
+        [THREAD_NAME] = {.text = thread->python_name ? thread->python_name : thread->name},
         [THREAD_CPU] = {thread->counters[METRIC_CPU] - thread->written[METRIC_CPU]},
         [THREAD_WAKEUPS] = {thread->counters[METRIC_VOLUNTARY_SWITCHES] -
                             thread->written[METRIC_VOLUNTARY_SWITCHES]},
         [THREAD_RUNQUEUE_WAIT] = {thread->counters[METRIC_RUNQUEUE_WAIT] -
                                   thread->written[METRIC_RUNQUEUE_WAIT]},
+        [THREAD_ALLOWED_CORES] = {thread->affinity.count ? thread->affinity.count : NAN},
+        [THREAD_FIRST_CORE] = {thread->affinity.count ? thread->affinity.first : NAN},
     };
     recorder_add(tree->recorder, TABLE_THREADS, row);
+    thread->is_renamed = false;
     memcpy(thread->written, thread->counters, sizeof thread->written);
     thread->written_at_s = tree->now_s;
 }
@@ -60,6 +66,7 @@ static void end_thread(struct tree *tree, struct process *process, struct thread
     write_row(tree, process, thread);
     if (thread->waits)
         tree->observer.thread_ended(tree->observer.context, process, thread);
+    free(thread->python_name);
     thread_clock_deinit(tree, &thread->clock);
     if (thread->keeps_files)
         tree->threads_keeping_files--;
@@ -137,6 +144,10 @@ static bool read_details(struct tree *tree, struct process *process, struct thre
         read_io(tree->fs, task, if_kept(thread, &thread->io_file), status.values);
     for (int i = 0; i < COUNTER_COUNT; i++)
         take_counter(process, thread, i, status.values[i]);
+    if (thread->counters[METRIC_RUNQUEUE_WAIT] > thread->affinity_queued_s + AFFINITY_AFTER_S) {
+        thread->affinity_queued_s = thread->counters[METRIC_RUNQUEUE_WAIT];
+        affinity_read(tree->fs, thread->tid, &thread->affinity);
+    }
     list_children(tree, process, thread);
     if (is_row_due(thread, tree->now_s))
         write_row(tree, process, thread);

@@ -18,6 +18,8 @@
 #define SMALLEST_QUEUE_ROW_S 0.02
 /* A gap between looks of more periods than this is no ordinary step. */
 #define GAP_PERIODS 3
+/* The waits of a thread that looked busy for this long were not like the one that is seen next. */
+#define BUSY_PERIODS 10
 
 static void write_row(struct stacks *stacks, const struct stack_sample *sample)
 {
@@ -96,6 +98,8 @@ static void credit(struct stacks *stacks, struct thread_waits *waits, double sta
     }
     pending->end_s = end_s;
     pending->seconds += seconds;
+    pending->wakeups += waits->uncredited_wakeups;
+    waits->uncredited_wakeups = 0;
     waits->uncredited_wait_s -= seconds;
     if (!is_still(waits) && is_row_full(waits))
         flush_wait(stacks, waits);
@@ -159,6 +163,17 @@ void thread_waits_settle_last(struct stacks *stacks, struct thread_waits *waits,
     }
 }
 
+/* Sleeps that fell between two looks were brief. They are taken to be like the wait that the second
+ * look saw only if that was over by the next. */
+static void settle_unseen_wakeups(struct thread_waits *waits, bool has_run)
+{
+    if (has_run && waits->pending.seconds > 0)
+        waits->pending.wakeups += waits->unseen_wakeups;
+    else if (has_run)
+        waits->uncredited_wakeups += waits->unseen_wakeups;
+    waits->unseen_wakeups = 0;
+}
+
 bool thread_waits_count(struct stacks *stacks, struct thread_waits *waits,
                         const struct schedstat *schedstat, double now_s)
 {
@@ -181,6 +196,7 @@ bool thread_waits_count(struct stacks *stacks, struct thread_waits *waits,
     double waited_s = unseen_s - run_s - queued_s;
     uint64_t wakeups = schedstat->times_run - before.times_run;
     bool has_run = run_s > 0 || wakeups > 0;
+    settle_unseen_wakeups(waits, has_run);
     waits->uncredited_wait_s -= run_s + queued_s;
     waits->uncredited_run_s += run_s;
     waits->queued_s += queued_s;
@@ -195,6 +211,26 @@ bool thread_waits_count(struct stacks *stacks, struct thread_waits *waits,
         settle_gap(stacks, waits, fmax(0, waited_s), wakeups);
     }
     return has_run;
+}
+
+void thread_waits_count_wakeups(struct stacks *stacks, struct thread_waits *waits, pid_t pid)
+{
+    double runs = (double)waits->schedstat.times_run, sleeps = waits->counted_sleeps + 1;
+    if (runs > 0 && runs == waits->counted_runs)
+        return;
+    /* One run ended in one sleep. Of several, some may have ended in preemption. */
+    if (runs != waits->counted_runs + 1) {
+        struct process_status status;
+        if (read_status(stacks->tree->fs, (struct task_id){pid, waits->wait.tid}, NULL, &status))
+            return;
+        sleeps = known_or(status.values[METRIC_VOLUNTARY_SWITCHES], sleeps);
+    }
+    bool was_busy = waits->looked_s - waits->blocked_s > BUSY_PERIODS * stacks->period_s;
+    double wakeups = fmax(0, sleeps - waits->counted_sleeps);
+    waits->uncredited_wakeups += fmin(wakeups, 1);
+    waits->unseen_wakeups = was_busy || !waits->blocked_s ? 0 : fmax(0, wakeups - 1);
+    waits->counted_sleeps = sleeps;
+    waits->counted_runs = runs;
 }
 
 /* What a look that finds the thread blocked stands for. */
@@ -215,6 +251,8 @@ double thread_waits_settle(struct stacks *stacks, struct thread_waits *waits)
         credit_owed(stacks, waits, now_s, seconds);
     else
         flush_wait(stacks, waits);
+    if (is_blocked(waits))
+        waits->blocked_s = now_s;
     waits->looked_s = now_s;
     waits->looking_s = 0;
     if (waits->queued_s >= SMALLEST_QUEUE_ROW_S &&

@@ -30,6 +30,10 @@ struct thread_waits {
     double waiting_share; /* of the last such gap */
     double recent_run_s;  /* in about the last second */
     double queued_s, queue_from_s;
+    /* The kernel's counts when it was last found in a new wait, and when it was last in any. */
+    double counted_sleeps, counted_runs, blocked_s;
+    double uncredited_wakeups, unseen_wakeups;
+    double named_s; /* when its Python name was last read */
 };
 
 static inline bool is_blocked(const struct thread_waits *waits)
@@ -47,6 +51,8 @@ static inline bool waits_on_file(const struct thread_waits *waits)
  * have run since the last. */
 bool thread_waits_count(struct stacks *stacks, struct thread_waits *waits,
                         const struct schedstat *schedstat, double now_s);
+/* Gives the wait that a snapshot has just found the times that the thread went to sleep. */
+void thread_waits_count_wakeups(struct stacks *stacks, struct thread_waits *waits, pid_t pid);
 /* Ends a look, once `result` and `wait` say what it saw. Returns the time that the wait gets. */
 double thread_waits_settle(struct stacks *stacks, struct thread_waits *waits);
 /* Accounts for the time until the thread ended, which was after `alive_s` and before `now_s`. */

@@ -6,6 +6,7 @@
 #include "sampler/processes/thread_clock.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/critical_wait.h"
+#include "sampler/stacks/thread_names.h"
 
 /* With more threads than this, those that have long been still are looked at less often. */
 enum { EAGER_THREADS = 32, STILLNESS_PER_LOOK = 32 };
@@ -107,10 +108,12 @@ static void take_snapshot(struct stacks *stacks, struct process *process, struct
         procfs_release(stacks->tree->fs, &waits->watched.call_file);
     if (!was_running || waits->result != SNAPSHOT_RUNNING)
         stacks->stirred_s = now_s;
-    if (is_blocked(waits))
+    if (is_blocked(waits)) {
         take_wait(stacks, waits, &snapshot);
-    else if (waits->result == SNAPSHOT_GONE)
+        thread_waits_count_wakeups(stacks, waits, process->pid);
+    } else if (waits->result == SNAPSHOT_GONE) {
         thread_waits_settle_last(stacks, waits, stacks->tree->scanned_s, now_s);
+    }
 }
 
 /* A process's first thread speaks for it, so it is looked at more often when looks are sparse. */
@@ -140,6 +143,7 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
     const struct stack_coverage *coverage = coverage_of(process);
     if (waits->result == SNAPSHOT_RUNNING && (!coverage->has_agent || coverage->reason))
         sample_running(stacks, process, waits, now_s);
+    thread_names_refresh(stacks, process, thread, now_s);
     waits->looking_s = now_s;
 }
 

@@ -57,6 +57,18 @@ def cgroup(lab, version, limits):
     return shim(replace=f"[0-9]*/cgroup={own}|[0-9]*/mountinfo={mounts}")
 
 
+def kernel_files(lab, status, rollup=None, **rules):
+    """Every process shows these figures, in MiB."""
+    def write(name, figures):
+        lines = "".join(f"{key}:\t{mib * 1024} kB\n" for key, mib in figures.items())
+        return lab.write(name, f"Name:\tjob\nState:\tS\n{lines}")
+    replaced = [f"[0-9]*/status={write('status', status)}",
+                f"sys/kernel/osrelease={lab.write('release', '6.8.0-generic')}"]
+    if rollup:
+        replaced.append(f"[0-9]*/smaps_rollup={write('rollup', rollup)}")
+    return shim(replace="|".join(replaced), **rules)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_S / 2
     while not (result := condition()):

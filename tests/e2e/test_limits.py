@@ -5,7 +5,8 @@ import signal
 import pytest
 from pytest import approx
 
-from harness import MIB, PYTHON, RUNPROF, TRUTH, cgroup, codes, read_until, shim, wait_until
+from harness import (MIB, PYTHON, RUNPROF, TRUTH, cgroup, codes, kernel_files, read_until, shim,
+                     wait_until)
 
 KILLS = {1: "slurm/job/memory.oom_control", 2: "slurm/job/memory.events"}
 # Holds some MiB until runprof has had a few looks at it, which it tells by runprof's wakeups.
@@ -118,18 +119,6 @@ def test_throttling(lab, version, quota, line):
 
 def test_throttling_is_unknown_without_a_cgroup(lab):
     assert lab.record("sleep", 0.05, env=shim(missing="*/cgroup")).metrics["throttled_s"] is None
-
-
-def kernel_files(lab, status, rollup=None, **rules):
-    """Every process shows these figures, in MiB."""
-    def write(name, figures):
-        lines = "".join(f"{key}:\t{mib * 1024} kB\n" for key, mib in figures.items())
-        return lab.write(name, f"Name:\tjob\nState:\tS\n{lines}")
-    replaced = [f"[0-9]*/status={write('status', status)}",
-                f"sys/kernel/osrelease={lab.write('release', '6.8.0-generic')}"]
-    if rollup:
-        replaced.append(f"[0-9]*/smaps_rollup={write('rollup', rollup)}")
-    return shim(replace="|".join(replaced), **rules)
 
 
 def counters(anonymous, mark=0):

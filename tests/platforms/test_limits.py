@@ -45,6 +45,12 @@ def message(summary, code):
     return text
 
 
+def finding(guest, run, code):
+    (text,) = (row["message"] for row in guest.lab.ask("report", run.path)["findings"]
+               if row["code"] == code)
+    return text
+
+
 def check_figures(summary):
     text = message(summary, "out-of-memory")
     assert f"limit is {LIMIT_MIB}" in text and "held by truth" in text
@@ -56,6 +62,7 @@ def test_command_is_killed(guest):
     check_figures(run.summary)
     (kill,) = run.summary["out_of_memory"]["kills"]
     assert (kill["role"], kill["evidence"]) == ("truth leak", "seen")
+    assert f"its limit of {LIMIT_MIB}" in finding(guest, run, "near-memory-limit")
 
 
 def test_child_is_killed(guest):
@@ -93,6 +100,7 @@ def test_stranger_is_killed(guest):
 def test_swap(guest, processes):
     run = guest.record("limits", "heap", 100, processes, 1.5, before=job(guest, swap=True))
     assert "swapped out" in message(run.summary, "swapped")
+    assert f"more than its limit of {LIMIT_MIB}" in finding(guest, run, "swapping")
     assert run.metrics["peak_memory_bytes"] / MIB < LIMIT_MIB + 4
     assert run.summary["peak"]["with_swap_bytes"] / MIB == approx(100, rel=0.03)
     assert guest.lab.rows("capacity", run.path)[-1]["per_copy_bytes"] / MIB == approx(100, rel=0.05)
@@ -116,3 +124,5 @@ def test_throttling(guest):
     if run.metrics["throttled_s"] > max(0.1, 0.02 * run.metrics["wall_s"]):
         assert "quota of 0.25 cores" in run.stderr
     assert run.metrics["throttled_s"] > 0
+    if run.metrics["throttled_s"] > max(0.3, 0.2 * run.metrics["wall_s"]):
+        assert "quota of 0.25 cores" in finding(guest, run, "throttled")

@@ -7,6 +7,7 @@
 #include "proc/call.h"
 #include "proc/namespaces.h"
 #include "proc/parse.h"
+#include "unwind/python/thread_name.h"
 #include "unwind/weave.h"
 
 /* Without an agent, nothing announces that a library was unloaded. */
@@ -55,18 +56,40 @@ static ssize_t read_remote(void *context, const struct iovec *local, const struc
     return procfs_read_pieces(source->fs, source->tid, local, remote, count);
 }
 
+static void aim_reader(struct unwinder *unwinder, const struct watched *watched,
+                       struct watched_thread *thread, struct remote_thread *source)
+{
+    unwinder->python_reader.read = read_remote;
+    unwinder->python_reader.context = source;
+    if (!thread->python.inner_tid)
+        thread->python.inner_tid =
+            namespaces_inner_id(source->fs, (struct task_id){watched->space.pid, source->tid});
+}
+
 static enum python_status read_python(struct unwinder *unwinder, struct watched *watched,
                                       struct watched_thread *thread)
 {
     const struct python *python = &interpreter_of(&watched->space)->python;
-    struct python_reader *reader = &unwinder->python_reader;
-    reader->read = read_remote;
-    reader->context = &(struct remote_thread){unwinder->module_cache.fs, thread->python.tid};
-    reader->length = 0;
-    if (python->runtime && !thread->python.inner_tid)
-        thread->python.inner_tid = namespaces_inner_id(
-            unwinder->module_cache.fs, (struct task_id){watched->space.pid, thread->python.tid});
-    return python->runtime ? python_read(reader, python, &thread->python) : PYTHON_NOT_READ;
+    struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
+    unwinder->python_reader.length = 0;
+    if (!python->runtime)
+        return PYTHON_NOT_READ;
+    aim_reader(unwinder, watched, thread, &source);
+    return python_read(&unwinder->python_reader, python, &thread->python);
+}
+
+const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
+                          struct watched_thread *thread)
+{
+    struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
+    /* A thread that never waits has had no snapshot. */
+    if (!watched->maps_read_s || !interpreter_of(&watched->space)->module)
+        refresh_maps(unwinder, watched, source.tid, MAPS_LIFETIME_S);
+    const struct python *python = &interpreter_of(&watched->space)->python;
+    if (!python->runtime)
+        return NULL;
+    aim_reader(unwinder, watched, thread, &source);
+    return python_thread_name(&unwinder->python_reader, python, &thread->python);
 }
 
 static bool weave(struct unwinder *unwinder, struct watched *watched, enum python_status status,

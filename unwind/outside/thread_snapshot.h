@@ -11,3 +11,5 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
                                       struct thread_snapshot *out);
 bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
                       struct watched_thread *thread, struct thread_snapshot *out);
+const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
+                          struct watched_thread *thread);

@@ -91,6 +91,14 @@ static unsigned char *put_text(struct python_reader *reader, const struct python
     return out;
 }
 
+const char *python_read_text(struct python_reader *reader, uint64_t object)
+{
+    struct python_piece *text = reader->parts;
+    text->address = object;
+    fetch_pieces(reader, text, 1);
+    return put_text(reader, text, reader->stack) ? (const char *)reader->stack : NULL;
+}
+
 struct remote_table {
     struct line_table table;
     struct python_reader *reader;

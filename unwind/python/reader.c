@@ -211,3 +211,24 @@ enum python_status python_read(struct python_reader *reader, const struct python
         return read_stack(reader, thread);
     return status;
 }
+
+uint64_t python_outermost_frame(struct python_reader *reader, const struct python *python,
+                                struct python_thread *thread)
+{
+    memcpy(&reader->python, python, sizeof *python);
+    reader->in_prologue = false;
+    reader->window_length = 0;
+    struct state state;
+    if (!find_state(reader, thread, &state))
+        return 0;
+    uint64_t outermost = 0;
+    for (int steps = 0; state.frame && steps < 4 * PYTHON_DEPTH_LIMIT; steps++) {
+        size_t length;
+        const unsigned char *bytes = view_frame(reader, state.frame, &length);
+        if (python->layout.minor < 12 ||
+            python_field(reader, bytes, length, PYTHON_FRAME_ENTRY, 1) < FIRST_ENTRY_OWNER)
+            outermost = state.frame;
+        state.frame = python_field(reader, bytes, length, PYTHON_FRAME_PREVIOUS, 8);
+    }
+    return state.frame ? 0 : outermost;
+}

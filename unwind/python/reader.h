@@ -87,5 +87,10 @@ size_t python_fetch(struct python_reader *reader, uint64_t address, void *out, s
 /* A field of an object's first bytes, or 0 if it lies outside them. */
 uint64_t python_field(const struct python_reader *reader, const unsigned char *bytes, size_t length,
                       enum python_field field, size_t size);
+/* The address of the thread's first Python frame, or 0. It also makes `python` the reader's. */
+uint64_t python_outermost_frame(struct python_reader *reader, const struct python *python,
+                                struct python_thread *thread);
+/* NULL if the object is no text. It takes the place of `stack`. */
+const char *python_read_text(struct python_reader *reader, uint64_t object);
 /* Turns `links` into `stack`. */
 enum python_status python_name_links(struct python_reader *reader);

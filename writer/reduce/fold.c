@@ -121,6 +121,7 @@ static struct stack_sample *join(struct fold *fold, const struct stack_sample *s
         held->start_s = fmin(held->start_s, sample->start_s);
         held->end_s = fmax(held->end_s, sample->end_s);
         held->seconds += sample->seconds;
+        held->wakeups += sample->wakeups;
     }
     return held;
 }
