@@ -13,7 +13,7 @@ static const char *advice_for(const struct profile *profile, const struct pollin
                "larger messages";
     for (long stack = polling->stack; stack != NO_ROW;
          stack = profile->stacks.items[stack].parent) {
-        const struct frame *frame = stack_frame(profile, stack);
+        const struct frame *frame = profile_frame(profile, stack);
         if (frame && strstr(frame->module, "openblas"))
             return "Idle BLAS threads spin: use fewer, with OPENBLAS_NUM_THREADS";
         if (frame && (text_after(frame->module, "libgomp") || text_after(frame->module, "libomp") ||

@@ -18,8 +18,8 @@
 
 static bool in_libc(const struct frame *frame)
 {
-    return text_after(frame->module, "libc.so") || text_after(frame->module, "libc-") ||
-           text_after(frame->module, "libpthread");
+    return frame && (text_after(frame->module, "libc.so") || text_after(frame->module, "libc-") ||
+                     text_after(frame->module, "libpthread"));
 }
 
 /* Whether the stack ends in a call of libc's whose time in the kernel may be other than faults.
@@ -29,9 +29,9 @@ static bool is_in_other_call(const struct profile *profile, long stack)
     static const char *const memory_calls[] = {"*mem*", "*alloc*",  "*free*",     "*map*",
                                                "*brk*", "*madvise", "*str[cln]*", "libc*+0x*"};
     const struct frame *call = NULL;
-    for (; stack_frame(profile, stack) && in_libc(stack_frame(profile, stack));
+    for (; stack != NO_ROW && in_libc(profile_frame(profile, stack));
          stack = profile->stacks.items[stack].parent)
-        call = stack_frame(profile, stack);
+        call = profile_frame(profile, stack);
     for (size_t i = 0; call && i < COUNT_OF(memory_calls); i++)
         if (fnmatch(memory_calls[i], call->function, 0) == 0)
             return false;

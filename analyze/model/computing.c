@@ -90,12 +90,6 @@ double seconds_sum(const number_array *seconds)
     return sum;
 }
 
-const struct frame *stack_frame(const struct profile *profile, long stack)
-{
-    long frame = stack == NO_ROW ? NO_ROW : profile->stacks.items[stack].frame;
-    return frame == NO_ROW ? NULL : &profile->frames.items[frame];
-}
-
 long *stacks_find_frame(const struct profile *profile, frame_test *test)
 {
     AUTO_FREE bool *passes = allocate(profile->frames.count, sizeof *passes);

@@ -24,5 +24,3 @@ typedef bool frame_test(const struct frame *frame);
 /* By stack: its innermost frame that passes the test, as the stack that ends in that frame, or
  * NO_ROW. Allocated. */
 long *stacks_find_frame(const struct profile *profile, frame_test *test);
-/* A stack's innermost frame, or NULL. */
-const struct frame *stack_frame(const struct profile *profile, long stack);

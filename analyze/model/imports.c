@@ -64,7 +64,8 @@ static struct import_cost *cost_of(struct finder *finder, long stack)
     struct imports *out = finder->out;
     size_t *position = &finder->by_frame[finder->profile->stacks.items[stack].frame];
     if (!*position) {
-        AUTO_FREE char *package = package_of(stack_frame(finder->profile, stack), &finder->folders);
+        AUTO_FREE char *package =
+            package_of(profile_frame(finder->profile, stack), &finder->folders);
         *position = names_intern(&out->names, package) + 1;
         if (*position == out->packages.count)
             array_push(&out->packages)->package = names_keep(&out->names, package);
