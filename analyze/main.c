@@ -20,6 +20,8 @@ enum { EXIT_MISUSE = 2 };
 
 static const struct command commands[] = {
     {"report", "[RUN]", "Everything important, on one screen", "format output", 0, 1, ask_report},
+    {"why", "[RUN|job=N]", "Where the wall time went, and what to try", TABLE WINDOW, 0, 1,
+     ask_why},
     {"memory", "[RUN]", "The peak: when, who held it, what kind; and growth", TABLE WINDOW "role",
      0, 1, ask_memory},
     {"idle", "[RUN]", "Phases, and what the job costs while it has no work",

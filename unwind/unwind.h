@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proc/activity.h"
+#include "proc/call.h"
 #include "proc/parse.h"
 #include "proc/procfs.h"
 #include "unwind/native/capture.h"
@@ -46,6 +47,7 @@ enum snapshot_result {
 struct thread_snapshot {
     enum activity activity;
     const char *path; /* may be empty */
+    struct blocked_call call;
     struct named_stack stack;
 };
 

@@ -226,6 +226,7 @@ static const struct {
     {TABLE_THREADS, THREAD_NAME, THREAD_NAME, anonymous_text},
     {TABLE_FRAMES, FRAME_FUNCTION, FRAME_FUNCTION, unchanged},
     {TABLE_FRAMES, FRAME_MODULE, FRAME_MODULE, anonymous_module},
+    {TABLE_PEERS, PEER_ROLE, PEER_ROLE, anonymous_role},
     {TABLE_LABELS, LABEL_NAME, LABEL_NAME, anonymous_text},
     {TABLE_SERIES, SERIES_SOURCE, SERIES_SOURCE, unchanged},
     {TABLE_SERIES, SERIES_NAME, SERIES_NAME, unchanged},
@@ -239,6 +240,8 @@ static char *stand_in(const struct anonymous_scan *scan, enum table_id table, si
 {
     if (table == TABLE_FILES && column == FILE_PATH)
         return text_format("file %zu", scan->rows + 1);
+    if (table == TABLE_PEERS && column == PEER_ADDRESS && *row[column].text)
+        return text_format("address %zu", scan->rows + 1);
     if (table == TABLE_SERIES && column == SERIES_INSTANCE && *row[column].text)
         return text_format("instance %zu", scan->rows + 1);
     if (table != TABLE_FRAMES)

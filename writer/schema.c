@@ -101,6 +101,15 @@ static const struct column files[] = {
     [FILE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "A file that was waited for"},
 };
 
+static const struct column peers[] = {
+    [PEER_KIND] =
+        {"kind", COLUMN_INTEGER, UNIT_NONE,
+         "0 server, 1 client, 2 program of the job, 3 other pipe, 4 other Unix socket, 5 terminal"},
+    [PEER_ADDRESS] = {"address", COLUMN_TEXT, UNIT_NONE,
+                      "A server's address and port, or the port that a client comes to"},
+    [PEER_ROLE] = {"role", COLUMN_TEXT, UNIT_NONE, "The program of the job, or empty"},
+};
+
 static const struct column stack_samples[] = {
     [STACK_SAMPLE_TIME] = TIME_COLUMN,
     [STACK_SAMPLE_START] = {"start_s", COLUMN_MEASURE, UNIT_SECONDS,
@@ -122,6 +131,7 @@ static const struct column stack_samples[] = {
          "parked, 8 secondary wait, 16 spinning, 32 collecting garbage"},
     [STACK_SAMPLE_WAKEUPS] = {"wakeups", COLUMN_MEASURE, UNIT_COUNT,
                               "How many times the thread went to sleep in the stretch"},
+    [STACK_SAMPLE_PEER] = {"peer", COLUMN_INTEGER, UNIT_NONE, "Row in peers, or -1"},
 };
 
 static const struct column labels[] = {
@@ -197,6 +207,7 @@ static const struct {
     [TABLE_FRAMES] = {"frames", frames, 0, FRAME_COLUMNS},
     [TABLE_STACKS] = {"stacks", stacks, 0, STACK_COLUMNS},
     [TABLE_FILES] = {"files", files, 0, FILE_COLUMNS},
+    [TABLE_PEERS] = {"peers", peers, 0, PEER_COLUMNS},
     [TABLE_STACK_SAMPLES] = {"stack_samples", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_LABELS] = {"labels", labels, 0, LABEL_COLUMNS},
     [TABLE_SPANS] = {"spans", spans, 0, SPAN_COLUMNS},

@@ -18,6 +18,7 @@ enum table_id {
     TABLE_FRAMES,
     TABLE_STACKS,
     TABLE_FILES,
+    TABLE_PEERS,
     TABLE_STACK_SAMPLES,
     TABLE_LABELS,
     TABLE_SPANS,
@@ -89,6 +90,7 @@ enum {
 };
 enum { STACK_PARENT, STACK_FRAME, STACK_COLUMNS };
 enum { FILE_PATH, FILE_COLUMNS };
+enum { PEER_KIND, PEER_ADDRESS, PEER_ROLE, PEER_COLUMNS };
 enum {
     STACK_SAMPLE_TIME,
     STACK_SAMPLE_START,
@@ -100,6 +102,7 @@ enum {
     STACK_SAMPLE_FILE,
     STACK_SAMPLE_FLAGS,
     STACK_SAMPLE_WAKEUPS,
+    STACK_SAMPLE_PEER,
     STACK_SAMPLE_COLUMNS
 };
 
@@ -124,6 +127,15 @@ enum { KILL_TIME, KILL_PID, KILL_ROLE, KILL_HELD, KILL_EVIDENCE, KILL_COLUMNS };
 
 /* Stored values: never renumber them. */
 enum fate { FATE_ALIVE, FATE_ENDED, FATE_EXECUTED };
+enum peer_kind {
+    PEER_SERVER, /* that the job connected to */
+    PEER_CLIENT, /* of a port on which the job listens */
+    PEER_IN_JOB, /* at the other end of a pipe or Unix socket */
+    PEER_PIPE,   /* whose other end was not found in the job */
+    PEER_SOCKET, /* a Unix socket, likewise */
+    PEER_TERMINAL,
+    PEER_KINDS,
+};
 enum kill_evidence {
     KILL_SEEN,     /* it got SIGKILL as the cgroup's count rose */
     KILL_INFERRED, /* it ended then, and the kernel had none larger to pick */

@@ -10,6 +10,8 @@ void stack_sample_to_row(const struct stack_sample *sample, union cell row[STACK
     row[STACK_SAMPLE_TID].number = sample->tid;
     row[STACK_SAMPLE_STACK].number = (double)sample->stack;
     row[STACK_SAMPLE_ACTIVITY].number = sample->activity;
+    row[STACK_SAMPLE_PEER].number =
+        sample->activity == ACTIVITY_PIPE ? (double)sample->peer : NO_ROW;
     row[STACK_SAMPLE_FILE].number = (double)sample->file;
     row[STACK_SAMPLE_FLAGS].number = sample->flags;
 }

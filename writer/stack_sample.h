@@ -13,6 +13,7 @@ struct stack_sample {
     double seconds;
     double wakeups;            /* unknown in recordings from before they were counted */
     long process, stack, file; /* rows of those tables, or NO_ROW */
+    long peer;                 /* the same; it counts only in a wait for a pipe or the network */
     pid_t tid;
     enum activity activity;
     unsigned flags;
@@ -43,6 +44,7 @@ static inline bool stack_sample_from_row(const union cell *row, size_t stack_cou
         .process = cell_integer(row[STACK_SAMPLE_PROCESS]),
         .stack = row_number(row[STACK_SAMPLE_STACK], stack_count),
         .file = cell_integer(row[STACK_SAMPLE_FILE]),
+        .peer = activity == ACTIVITY_PIPE ? cell_integer(row[STACK_SAMPLE_PEER]) : NO_ROW,
         .tid = cell_integer(row[STACK_SAMPLE_TID]),
         .activity = activity == NO_ROW ? ACTIVITY_OTHER : (enum activity)activity,
         .flags = flags == NO_ROW ? 0 : (unsigned)flags,

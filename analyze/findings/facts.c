@@ -59,7 +59,7 @@ struct error *facts_gather(struct run *run, struct facts *out)
         out->polling = polling_find(&out->waiting);
         TRY(computing_read(&out->running, &out->computing));
     }
-    return NULL;
+    return budget_read(run, out->has_stacks ? &out->running.profile : NULL, &out->budget);
 }
 
 struct short_text facts_share(const struct facts *facts, double seconds)
@@ -83,6 +83,7 @@ bool facts_is_notable(const struct facts *facts, double seconds, double percent)
 void facts_deinit(struct facts *facts)
 {
     computing_deinit(&facts->computing);
+    budget_deinit(&facts->budget);
     weights_deinit(&facts->running);
     weights_deinit(&facts->waiting);
     sleepers_deinit(&facts->idle_sleepers);

@@ -2,10 +2,12 @@
  * table and cannot fail. */
 #pragma once
 
+#include "analyze/model/budget.h"
 #include "analyze/model/computing.h"
 #include "analyze/model/crowding.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
+#include "analyze/model/rank_balance.h"
 #include "analyze/model/sleepers.h"
 #include "writer/summary/allotment.h"
 
@@ -22,6 +24,8 @@ struct facts {
     struct leak leak;     /* zeroed unless its memory keeps growing */
     double held_bytes;    /* its peak without mapped files; unknown unless it nears the limit */
     struct crowding crowding;
+    struct budget budget;
+    struct rank_balance ranks; /* set by a question about the whole job */
 
     bool has_stacks; /* without them, the rest is zeroed */
     struct sleepers idle_sleepers;

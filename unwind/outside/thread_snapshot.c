@@ -168,6 +168,7 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     if (call.running)
         return SNAPSHOT_RUNNING;
     *out = (struct thread_snapshot){.activity = call_classify(fs, task, &call, &unwinder->path)};
+    out->call = call;
     out->path = buffer_text(&unwinder->path);
     if (unwinder->has_stopped)
         return SNAPSHOT_BLOCKED;

@@ -98,10 +98,13 @@ static long segment_of(const struct fold *fold, const struct stack_sample *sampl
 
 static uint64_t key_of(const struct stack_sample *sample, long segment)
 {
-    const int32_t parts[] = {
-        (int32_t)sample->process, sample->tid,
-        (int32_t)sample->stack,   (int32_t)sample->file,
-        (int32_t)segment,         (int32_t)(sample->flags << 8 | sample->activity)};
+    const int32_t parts[] = {(int32_t)sample->process,
+                             sample->tid,
+                             (int32_t)sample->stack,
+                             (int32_t)sample->file,
+                             (int32_t)sample->peer,
+                             (int32_t)segment,
+                             (int32_t)(sample->flags << 8 | sample->activity)};
     return hash_bytes(parts, sizeof parts);
 }
 

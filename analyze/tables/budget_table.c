@@ -1,0 +1,211 @@
+#include "analyze/tables/budget_table.h"
+
+#include "analyze/model/budget_words.h"
+#include "proc/base/text.h"
+
+#define FEW_SAMPLES 10
+/* Unless all rows are asked for, a smaller one goes with the rest of its cause. */
+#define SMALLEST_SHARE 0.01
+/* A function's row is named by one of its lines if that has this much of it. */
+#define LINE_SHARE 0.75
+
+struct row {
+    enum cause cause;
+    const struct budget_part *heaviest; /* on the heaviest line; NULL in a row for the rest */
+    double seconds, sampled_s, line_s;
+};
+typedef ARRAY(struct row) row_list;
+
+struct line {
+    const struct budget_part *heaviest;
+    size_t row;
+    double seconds;
+};
+
+static bool is_import(const struct budget_part *part)
+{
+    return part->cause == CAUSE_COMPUTING && part->nature->imports;
+}
+
+/* Without own code to go by, a program's computing is one row, and `hot` has the details. */
+static struct place place_shown(const struct budget *budget, const struct budget_part *part)
+{
+    struct place place = budget_place(budget, part);
+    if (is_import(part) ||
+        (place.frame && !place.frame->is_own && place.frame->kind != FRAME_PYTHON))
+        place.frame = NULL;
+    return place;
+}
+
+static uint64_t key_of(const struct budget_part *part, const struct frame *frame,
+                       enum ranking_key by)
+{
+    if (part->cause == CAUSE_NO_CORE)
+        return part->cause;
+    const uint64_t fields[] = {part->cause,           is_import(part),
+                               (uint64_t)part->file,  (uintptr_t)part->peer,
+                               (uintptr_t)part->role, frame ? frame_key(frame, by) : 0};
+    return hash_bytes(fields, sizeof fields);
+}
+
+static void gather(const struct budget *budget, row_list *rows)
+{
+    ARRAY(struct line) lines = {0};
+    struct map row_positions = {0}, line_positions = {0}; /* plus one */
+    array_each (part, &budget->parts) {
+        const struct frame *frame = place_shown(budget, part).frame;
+        uint64_t line_key = key_of(part, frame, RANK_LINE);
+        uint64_t row_key =
+            part->cause == CAUSE_COMPUTING ? key_of(part, frame, RANK_FUNCTION) : line_key;
+        if (!map_number(&row_positions, row_key)) {
+            array_push(rows)->cause = part->cause;
+            map_set_number(&row_positions, row_key, rows->count);
+        }
+        if (!map_number(&line_positions, line_key)) {
+            *array_push(&lines) = (struct line){part, map_number(&row_positions, row_key) - 1};
+            map_set_number(&line_positions, line_key, lines.count);
+        }
+        struct line *line = &lines.items[map_number(&line_positions, line_key) - 1];
+        struct row *row = &rows->items[line->row];
+        line->seconds += part->seconds;
+        if (part->seconds > line->heaviest->seconds)
+            line->heaviest = part;
+        row->seconds += part->seconds;
+        row->sampled_s += part->sampled_s;
+        if (line->seconds > row->line_s) {
+            row->line_s = line->seconds;
+            row->heaviest = line->heaviest;
+        }
+    }
+    array_free(&lines);
+    map_deinit(&row_positions);
+    map_deinit(&line_positions);
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    return COMPARE(((const struct row *)b)->seconds, ((const struct row *)a)->seconds);
+}
+
+static void merge_rest(row_list *rows, size_t top, double wall_s)
+{
+    struct row rest[CAUSE_COUNT] = {0};
+    size_t kept = 0;
+    while (kept < top && kept < rows->count && rows->items[kept].seconds >= SMALLEST_SHARE * wall_s)
+        kept++;
+    for (const struct row *row = rows->items + kept; row < rows->items + rows->count; row++) {
+        struct row *sum = &rest[row->cause];
+        if (sum->seconds > 0)
+            *sum = (struct row){row->cause, NULL, sum->seconds + row->seconds,
+                                sum->sampled_s + row->sampled_s};
+        else
+            *sum = *row;
+    }
+    rows->count = kept;
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        if (rest[cause].seconds > 0)
+            *array_push(rows) = rest[cause];
+    array_sort(rows, largest_first);
+}
+
+/* What was waited for, allocated; NULL if the cause and the place say it all. */
+static char *object_of(const struct budget *budget, const struct budget_part *part)
+{
+    if (part->file != NO_ROW)
+        return text_copy(budget->profile->files.items[part->file]);
+    if (part->peer)
+        return budget_peer_describe(part->peer);
+    if (is_import(part))
+        return text_copy("importing modules");
+    if (part->cause == CAUSE_PROCESSES)
+        return text_copy("starting and ending them");
+    if (part->cause == CAUSE_LOCK && part->nature->lock == LOCK_GIL)
+        return text_copy("the GIL");
+    return NULL;
+}
+
+static char *where_of(const struct budget *budget, const struct row *row, bool with_role)
+{
+    const struct budget_part *part = row->heaviest;
+    if (!part)
+        return text_copy("elsewhere");
+    if (row->cause == CAUSE_NO_CORE)
+        return text_copy("ready to run, but waiting for a core");
+    if (row->cause == CAUSE_UNSEEN)
+        return text_copy("no sample accounts for it");
+    if (row->cause == CAUSE_WAITING && !budget->profile)
+        return text_copy("asleep, or for a pipe, the network or a lock");
+    struct place place = place_shown(budget, part);
+    AUTO_FREE char *object = object_of(budget, part);
+    AUTO_FREE char *code = NULL;
+    if (place.frame && row->line_s < LINE_SHARE * row->seconds)
+        code = text_format("%s (%s)", place.frame->function, place.frame->module);
+    else if (place.frame)
+        code = place_describe(&place);
+    struct buffer text = {0};
+    if (object)
+        buffer_format(&text, "%s%s", object, code || *part->role ? ", in " : "");
+    if (with_role || !code)
+        buffer_format(&text, "%s%s", part->role, code && *part->role ? ": " : "");
+    buffer_add_text(&text, code ? code : "");
+    if (!text.length)
+        buffer_add_text(&text, "an unknown place");
+    return buffer_take(&text);
+}
+
+static bool has_several_roles(const struct budget *budget)
+{
+    const char *role = NULL;
+    array_each (part, &budget->parts) {
+        if (!*part->role || part->seconds < SMALLEST_SHARE * budget->wall_s)
+            continue;
+        if (role && role != part->role)
+            return true;
+        role = part->role;
+    }
+    return false;
+}
+
+void budget_rows(const struct budget *budget, size_t top, json_t *out)
+{
+    row_list rows = {0};
+    gather(budget, &rows);
+    array_sort(&rows, largest_first);
+    if (top && rows.count)
+        merge_rest(&rows, top, budget->wall_s);
+    const json_t *summary = budget->run->summary;
+    double hz = known_or(summary_number(summary, "stacks", "lowest_hz"),
+                         summary_number(summary, "stacks", "hz"));
+    bool with_role = has_several_roles(budget);
+    array_each (row, &rows) {
+        AUTO_FREE char *where = where_of(budget, row, with_role);
+        bool is_sampled = row->cause != CAUSE_NO_CORE && row->cause != CAUSE_UNSEEN;
+        double samples = is_sampled ? fmax(1, round(row->sampled_s * hz)) : NAN;
+        json_t *item = json_add_object(out);
+        json_set_text(item, "cause", cause_names[row->cause]);
+        json_set_text(item, "where", where);
+        json_set_number(item, "seconds", row->seconds);
+        json_set_number(item, "percent", 100 * row->seconds / budget->wall_s);
+        json_set_number(item, "samples", isnan(hz) ? NAN : samples);
+        json_set_text(item, "note", !isnan(hz) && samples < FEW_SAMPLES ? "few samples" : "");
+    }
+    array_free(&rows);
+}
+
+void budget_table_add(struct answer *answer, const char *key, const char *heading,
+                      const struct budget *budget, size_t top)
+{
+    struct answer_column columns[] = {{"percent", "SHARE", CELL_NUMBER, UNIT_PERCENT},
+                                      {"seconds", "TIME", CELL_NUMBER, UNIT_SECONDS},
+                                      {"cause", "CAUSE", CELL_WORD},
+                                      {"where", "WHERE", CELL_TEXT},
+                                      {"note", NULL, CELL_WORD},
+                                      {"samples"}};
+    json_t *rows = json_list(answer->document, key), *row;
+    budget_rows(budget, top, rows);
+    size_t i;
+    json_array_foreach (rows, i, row)
+        if (*json_text_at(row, "note"))
+            columns[4].heading = "NOTE";
+    answer_table(answer, key, heading, columns, COUNT_OF(columns));
+}
