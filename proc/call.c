@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/stat.h>
 
 #include "proc/base/call_numbers.h"
@@ -19,7 +20,9 @@ enum rule {
     SELECT,     /* the same, with the first */
     SIGNAL,
     FILES,
-    STREAM,
+    SOCKET, /* the first argument */
+    EPOLL,
+    MESSAGES,
     LOCK,
     SLEEP,
     CHILD,
@@ -53,9 +56,11 @@ static const struct {
     {SELECT, {N(pselect6)}},
     {SIGNAL, {N(rt_sigsuspend), N(rt_sigtimedwait)}},
     {FILES, {N(sync), N(msync), N(symlinkat), N(io_getevents), N(io_submit)}},
-    {STREAM,
-     {N(epoll_pwait), EPOLL_PWAIT2 + 1, N(accept), N(accept4), N(connect), N(recvfrom), N(recvmsg),
-      N(recvmmsg), N(sendto), N(sendmsg), N(sendmmsg), N(msgrcv), N(mq_timedreceive)}},
+    {SOCKET,
+     {N(accept), N(accept4), N(connect), N(recvfrom), N(recvmsg), N(recvmmsg), N(sendto),
+      N(sendmsg), N(sendmmsg)}},
+    {EPOLL, {N(epoll_pwait), EPOLL_PWAIT2 + 1}},
+    {MESSAGES, {N(msgrcv), N(mq_timedreceive)}},
     /* The calls that map memory wait for the lock on the address space. */
     {LOCK,
      {N(futex), FUTEX_WAITV + 1, N(semop), N(semtimedop), N(flock), N(fcntl), N(mmap), N(munmap),
@@ -70,7 +75,7 @@ static const struct {
     {SELECT, {N(select)}},
     {SIGNAL, {N(pause)}},
     {FILES, {N(symlink)}},
-    {STREAM, {N(epoll_wait)}},
+    {EPOLL, {N(epoll_wait)}},
     {CHILD, {N(vfork)}},
 #endif
 };
@@ -245,7 +250,9 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
                                                                                : ACTIVITY_SLEEP;
     case FILES:
         return ACTIVITY_FILE;
-    case STREAM:
+    case SOCKET:
+    case EPOLL:
+    case MESSAGES:
         return ACTIVITY_PIPE;
     case LOCK:
         return file_or(ACTIVITY_LOCK, fs, task, call);
@@ -255,5 +262,63 @@ enum activity call_classify(struct procfs *fs, struct task_id task, const struct
         return ACTIVITY_CHILD;
     default:
         return file_or(ACTIVITY_OTHER, fs, task, call);
+    }
+}
+
+static size_t polled(struct procfs *fs, pid_t tid, const uint64_t *arguments, int *out)
+{
+    struct pollfd asked[CALL_MOST_DESCRIPTORS];
+    size_t wanted = (uint32_t)arguments[1], count = 0;
+    if (wanted > COUNT_OF(asked))
+        wanted = COUNT_OF(asked);
+    ssize_t bytes = procfs_read_memory(fs, tid, arguments[0], asked, wanted * sizeof *asked);
+    for (ssize_t i = 0; i < bytes / (ssize_t)sizeof *asked; i++)
+        if (asked[i].fd >= 0)
+            out[count++] = asked[i].fd;
+    return count;
+}
+
+static size_t selected(struct procfs *fs, pid_t tid, const uint64_t *arguments, int *out)
+{
+    uint8_t reading[128] = {0}, writing[sizeof reading] = {0};
+    size_t limit = (uint32_t)arguments[0], count = 0;
+    if (limit > 8 * sizeof reading)
+        limit = 8 * sizeof reading;
+    if (arguments[1])
+        procfs_read_memory(fs, tid, arguments[1], reading, (limit + 7) / 8);
+    if (arguments[2])
+        procfs_read_memory(fs, tid, arguments[2], writing, (limit + 7) / 8);
+    for (size_t bit = 0; bit < limit && count < CALL_MOST_DESCRIPTORS; bit++)
+        if ((reading[bit / 8] | writing[bit / 8]) >> bit % 8 & 1)
+            out[count++] = (int)bit;
+    return count;
+}
+
+static size_t watched_by(struct procfs *fs, pid_t tid, int epoll, int *out)
+{
+    size_t count = 0;
+    if (procfs_read(fs, whole_process(tid), short_text_format("fdinfo/%d", epoll).text, NULL))
+        return 0;
+    for (char *at = fs->text.data; count < CALL_MOST_DESCRIPTORS && (at = strstr(at, "tfd:"));)
+        out[count++] = (int)strtol(at + strlen("tfd:"), &at, 10);
+    return count;
+}
+
+size_t call_descriptors(struct procfs *fs, struct task_id task, const struct blocked_call *call,
+                        int out[CALL_MOST_DESCRIPTORS])
+{
+    switch (rule_of(call)) {
+    case BY_DESCRIPTOR:
+    case SOCKET:
+        *out = (int)call->arguments[0];
+        return 1;
+    case POLL:
+        return polled(fs, task.tid, call->arguments, out);
+    case SELECT:
+        return selected(fs, task.tid, call->arguments, out);
+    case EPOLL:
+        return watched_by(fs, task.tid, (int)call->arguments[0], out);
+    default:
+        return 0;
     }
 }

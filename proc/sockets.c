@@ -1,5 +1,6 @@
 #include "proc/sockets.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
@@ -90,9 +91,24 @@ static void take_tcp(void *context, const struct nlmsghdr *reply)
     const struct inet_diag_msg *message = NLMSG_DATA(reply);
     struct tcp_info info = {0};
     copy_attribute(reply, sizeof *message, INET_DIAG_INFO, &info, sizeof info);
-    *array_push(out) =
-        (struct tcp_socket){message->idiag_inode, message->idiag_state == STATE_LISTEN,
-                            info.tcpi_bytes_acked + info.tcpi_bytes_received};
+    struct tcp_socket *tcp = array_push(out);
+    *tcp = (struct tcp_socket){.inode = message->idiag_inode,
+                               .listens = message->idiag_state == STATE_LISTEN,
+                               .bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received,
+                               .family = message->idiag_family,
+                               .port = ntohs(message->id.idiag_sport),
+                               .remote_port = ntohs(message->id.idiag_dport)};
+    memcpy(tcp->remote_address, message->id.idiag_dst, sizeof tcp->remote_address);
+}
+
+char *sockets_remote_name(const struct tcp_socket *tcp)
+{
+    char address[INET6_ADDRSTRLEN] = "";
+    inet_ntop(tcp->family, tcp->remote_address, address, sizeof address);
+    const char *mapped = strchr(address, '.') ? text_after(address, "::ffff:") : NULL;
+    if (tcp->family == AF_INET6 && !mapped)
+        return text_format("[%s]:%d", address, tcp->remote_port);
+    return text_format("%s:%d", mapped ? mapped : address, tcp->remote_port);
 }
 
 static bool list_family(int diagnostics, uint8_t family, tcp_socket_array *out)

@@ -16,6 +16,9 @@ struct tcp_socket {
     uint32_t inode;
     bool listens;
     uint64_t bytes; /* sent and received so far */
+    uint8_t family;
+    uint16_t port, remote_port;
+    uint32_t remote_address[4];
 };
 typedef ARRAY(struct tcp_socket) tcp_socket_array;
 
@@ -28,6 +31,8 @@ bool sockets_blocks(struct procfs *fs, const struct held_socket *held);
 int sockets_open_diagnostics(struct procfs *fs);
 /* Appends every TCP socket. False if the kernel will not say. */
 bool sockets_list_tcp(int diagnostics, tcp_socket_array *out);
+/* The other end, as "10.0.0.7:443" or "[::1]:443". Allocated. */
+char *sockets_remote_name(const struct tcp_socket *tcp);
 /* Whether it is a Unix socket. `peer` is the other end of its connection, or 0 if it has none or is
  * for datagrams. */
 bool sockets_find_unix(int diagnostics, uint32_t inode, uint32_t *peer);

@@ -12,6 +12,10 @@ const struct rule *const rule_table[] = {
     &rule_idle_polling,
 
     /* cores */
+    &rule_gil,
+    &rule_lock,
+    &rule_serial_section,
+    &rule_imbalance,
     &rule_contended,
     &rule_throttled,
     &rule_unused_cores,
@@ -20,6 +24,8 @@ const struct rule *const rule_table[] = {
     &rule_file_wait,
 
     /* waiting */
+    &rule_sleeping,
+    &rule_network_wait,
 
     /* memory */
     &rule_growing_memory,

@@ -40,6 +40,12 @@ extern const struct rule rule_busy_waiting;
 extern const struct rule rule_contended, rule_throttled, rule_unused_cores;
 /* idle.c */
 extern const struct rule rule_idle_polling;
+/* locks.c */
+extern const struct rule rule_gil, rule_lock;
+/* parallel.c */
+extern const struct rule rule_serial_section, rule_imbalance;
+/* waiting.c */
+extern const struct rule rule_sleeping, rule_network_wait;
 /* hot_spot.c */
 extern const struct rule rule_hot_spot;
 /* imports.c */

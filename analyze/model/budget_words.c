@@ -2,6 +2,8 @@
 
 #include "proc/base/text.h"
 
+#define NEARLY_ALL 0.9
+
 const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_COMPUTING] = "computing", [CAUSE_POLLING] = "polling",     [CAUSE_MPI] = "mpi",
     [CAUSE_NO_CORE] = "no core",     [CAUSE_PROCESSES] = "processes", [CAUSE_FILE] = "file",
@@ -23,7 +25,7 @@ char *budget_peer_describe(const struct budget_peer *peer)
 {
     switch (peer->kind) {
     case PEER_SERVER:
-        return text_copy(peer->name);
+        return text_copy(*peer->name ? peer->name : "several servers");
     case PEER_CLIENT:
         return text_format("clients of %s", peer->name);
     case PEER_IN_JOB:
@@ -35,4 +37,63 @@ char *budget_peer_describe(const struct budget_peer *peer)
     default:
         return text_copy("a pipe");
     }
+}
+
+/* NULL if the program's name says more. */
+static const struct frame *telling_frame(const struct place *place)
+{
+    const struct frame *frame = place->frame;
+    return frame && (frame->is_own || frame->kind == FRAME_PYTHON) ? frame : NULL;
+}
+
+struct budget_group budget_group_of(const struct budget *budget, part_test *test,
+                                    const void *context)
+{
+    struct budget_group whole = {0};
+    ARRAY(struct budget_group) places = {0};
+    struct map positions = {0}; /* plus one */
+    array_each (part, &budget->parts) {
+        if (!test(part, context))
+            continue;
+        struct place place = budget_place(budget, part);
+        const struct frame *frame = telling_frame(&place);
+        const uint64_t fields[] = {(uintptr_t)part->peer,
+                                   frame ? frame_key(frame, RANK_LINE) : (uintptr_t)part->role};
+        uint64_t key = hash_bytes(fields, sizeof fields);
+        if (!map_number(&positions, key)) {
+            array_push(&places)->leader = part;
+            map_set_number(&positions, key, places.count);
+        }
+        struct budget_group *there = &places.items[map_number(&positions, key) - 1];
+        there->seconds += part->seconds;
+        if (part->seconds > there->leader->seconds)
+            there->leader = part;
+        if (there->seconds > whole.leader_s) {
+            whole.leader = there->leader;
+            whole.leader_s = there->seconds;
+        }
+        whole.seconds += part->seconds;
+        whole.alone_s += part->alone_s;
+    }
+    array_free(&places);
+    map_deinit(&positions);
+    return whole;
+}
+
+char *budget_part_where(const struct budget *budget, const struct budget_part *part)
+{
+    struct place place = budget_place(budget, part);
+    if (!telling_frame(&place))
+        return text_format("in %s", *part->role ? part->role : "an unknown place");
+    AUTO_FREE char *code = place_describe(&place);
+    return text_format("in %s", code);
+}
+
+char *budget_group_where(const struct budget *budget, const struct budget_group *group)
+{
+    AUTO_FREE char *where = budget_part_where(budget, group->leader);
+    if (group->leader_s >= NEARLY_ALL * group->seconds)
+        return text_format(" %s", where);
+    return text_format(", %s of that %s", human_share(group->leader_s / group->seconds).text,
+                       where);
 }

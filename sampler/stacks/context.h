@@ -5,6 +5,7 @@
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/naming_queue.h"
 #include "sampler/stacks/notices.h"
+#include "sampler/stacks/peers.h"
 #include "sampler/stacks/recent_load.h"
 #include "sampler/stacks/running.h"
 #include "sampler/stacks/wait_budget.h"
@@ -27,6 +28,7 @@ struct stacks {
     enum stack_gap agentless_gap; /* why a program that could load the agent has none */
 
     struct wait_budget wait_budget;
+    struct peers peers;
     double stepped_s, io_wait_s;
     double period_s;  /* the mean time between steps, at present */
     double stirred_s; /* when a thread last began or ended a wait, or was sampled by a snapshot */

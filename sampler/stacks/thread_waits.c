@@ -60,8 +60,8 @@ void thread_waits_flush(struct stacks *stacks, struct thread_waits *waits)
 
 static bool is_same_wait(const struct stack_sample *a, const struct stack_sample *b)
 {
-    return a->stack == b->stack && a->file == b->file && a->activity == b->activity &&
-           a->flags == b->flags;
+    return a->stack == b->stack && a->file == b->file && a->peer == b->peer &&
+           a->activity == b->activity && a->flags == b->flags;
 }
 
 /* Whether the thread has not run since its pending row began. */

@@ -18,6 +18,8 @@ struct thread_waits {
     double turn;              /* see wait_budget.h */
     struct stack_sample wait; /* where it was last seen blocked */
 
+    struct blocked_call call; /* of `wait` */
+    bool has_sought_peer;
     struct watched_thread watched;
     struct schedstat schedstat;  /* at the last look */
     struct stack_sample pending; /* the row that is not written yet */

@@ -33,13 +33,15 @@ static void take_wait(struct stacks *stacks, struct thread_waits *waits,
     struct stack_sample *wait = &waits->wait;
     waits->has_waited = true;
     wait->activity = ACTIVITY_OTHER;
-    wait->file = NO_ROW;
+    wait->file = wait->peer = NO_ROW;
     wait->flags = 0;
     if (waits->result == SNAPSHOT_REFUSED) {
         wait->stack = stacks_marker(stacks, "[waits that may not be read]");
         return;
     }
     wait->activity = snapshot->activity;
+    waits->call = snapshot->call;
+    waits->has_sought_peer = false;
     if (*snapshot->path)
         wait->file = stack_rows_file(&stacks->rows, stacks->tree->secrets, snapshot->path);
     if (waits->result == SNAPSHOT_BRIEF) {
@@ -196,6 +198,19 @@ static void look_at_process(struct stacks *stacks, struct process *process, bool
             look_at(stacks, process, thread, remainder_s);
 }
 
+/* Only a wait that holds the job up is worth the search. */
+static void seek_peer(struct stacks *stacks, const struct process *process,
+                      struct thread_waits *waits)
+{
+    struct stack_sample *wait = &waits->wait;
+    if (!is_blocked(waits) || wait->activity != ACTIVITY_PIPE || waits->has_sought_peer ||
+        (wait->flags & (STACK_FLAG_PARKED | STACK_FLAG_SECONDARY)))
+        return;
+    waits->has_sought_peer = true;
+    wait->peer = peers_find(&stacks->peers, stacks->tree, (struct task_id){process->pid, wait->tid},
+                            &waits->call, wait->stack);
+}
+
 /* Returns the time that the thread's wait was credited with. */
 static double settle(struct stacks *stacks, const struct process *process,
                      struct thread_waits *waits, const struct critical_wait *critical)
@@ -204,6 +219,7 @@ static double settle(struct stacks *stacks, const struct process *process,
     if (is_blocked(waits))
         waits->wait.flags = (waits->wait.flags & STACK_FLAG_RECOVERED) |
                             critical_wait_flags(critical, process, waits, waits->looking_s);
+    seek_peer(stacks, process, waits);
     return thread_waits_settle(stacks, waits);
 }
 
