@@ -48,7 +48,7 @@ COMMANDS = {
     "sort": ["sort", "-k2,2n", "-o", "sorted.txt", "table.txt"],
     "awk": ["awk", "{ sum[$2] += $3 } END { print length(sum) }", *["table.txt"] * 3],
     "sed": ["sed", "-nE", r"s/([0-9]+)7 (12345) /\2/p", *["table.txt"] * 2],
-    "grep": ["grep", "-cE", r"([0-9])\1{5}", "short.txt"],
+    "grep": ["grep", "-cE", r"([0-9])\1{3}", "short.txt"],
     "perl": ["perl", "-ane", "$sum{$F[1]} += $F[2]", "table.txt"],
     "bash": ["bash", "-c", "for ((i = 0; i < 300000; i++)); do ((sum += i)); done"],
     "git": ["git", "hash-object", "-w", "table.txt"],
