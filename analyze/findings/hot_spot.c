@@ -7,7 +7,7 @@
 #include "proc/base/text.h"
 
 #define HOT_PERCENT 10
-/* A line with this much of its function's time is named in the function's place. */
+/* A line with this much of its function's time stands for it, and so does a call for its line. */
 #define LINE_SHARE 0.7
 
 /* Patterns for the module and the function of a frame beneath the hot line. */
@@ -115,6 +115,41 @@ static void keep_hottest_function(const struct profile *profile, const number_ar
             out->items[stack] = seconds->items[stack];
 }
 
+static uint64_t call_key(const struct frame *call)
+{
+    return frame_key(call, frame_is_unnamed(call) ? RANK_MODULE : RANK_FUNCTION);
+}
+
+/* The part of the line's time that is in the call that `line` names. */
+static double call_share(const struct profile *profile, const number_array *seconds,
+                         const struct place *line)
+{
+    double call_s = 0;
+    for (size_t stack = 0; stack < seconds->count; stack++) {
+        if (!(seconds->items[stack] > 0))
+            continue;
+        struct place place = place_of_stack(profile, (long)stack);
+        if (place.call && frame_key(place.frame, RANK_LINE) == frame_key(line->frame, RANK_LINE) &&
+            call_key(place.call) == call_key(line->call))
+            call_s += seconds->items[stack];
+    }
+    return call_s / line->seconds;
+}
+
+/* A line may make several calls, and the dearest must not get the time of all. */
+static char *describe_line(const struct profile *profile, const number_array *seconds,
+                           struct place line)
+{
+    double share = line.call ? call_share(profile, seconds, &line) : 1;
+    if (share >= LINE_SHARE)
+        return place_describe(&line);
+    const struct frame *call = line.call;
+    line.call = NULL;
+    AUTO_FREE char *text = place_describe(&line);
+    return text_format("%s, of which %s is in %s", text, human_share(share).text,
+                       frame_is_unnamed(call) ? call->module : call->function);
+}
+
 static struct finding find_hot_spot(const struct facts *facts)
 {
     const struct profile *profile = &facts->running.profile;
@@ -124,7 +159,7 @@ static struct finding find_hot_spot(const struct facts *facts)
     if (!facts_is_notable(facts, hot_s, HOT_PERCENT))
         return NO_FINDING;
     struct place place = place_of_most(profile, &seconds);
-    AUTO_FREE char *line = place_describe(&place);
+    AUTO_FREE char *line = describe_line(profile, &seconds, place);
     struct finding finding = {.advice = text_copy(advice_for(profile, &seconds, &place)),
                               .question = "hot --by line",
                               .at_stake_s = hot_s};

@@ -1,4 +1,6 @@
 """Imports by package, and the findings about computing where a pair of programs is not enough."""
+import re
+
 import pytest
 from pytest import approx
 
@@ -34,6 +36,26 @@ def test_work_at_import_is_a_hot_spot(lab):
     lab.record("--stacks", PYTHON, lab.write("job.py", "import model"))
     assert lab.rows("hot", "--by", "import")[0]["function"] == "model"
     assert set(findings(lab)) - {"contended"} == {"hot-spot"}
+
+
+def test_one_call_does_not_get_its_whole_line(lab):
+    lab.write("lib/python3/site-packages/steps.py", """
+import time
+def burn(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: sum(range(9999))
+def solve(): burn(0.3)
+def smooth(): burn(0.15)
+def store(): burn(0.15)
+""")
+    lab.record("--stacks", PYTHON, lab.write("job.py", """import sys
+sys.path.append("lib/python3/site-packages")
+import steps
+steps.solve(), steps.smooth(), steps.store()
+"""))
+    share = re.search(r"job.py:4.*, of which (\d+)% is in solve",
+                      findings(lab)["hot-spot"]["message"])
+    assert int(share[1]) == approx(50, abs=12)
 
 
 @every_python
