@@ -10,6 +10,8 @@ struct error *ask_export(const struct request *request, struct answer *answer)
                                           export_pprof,  export_trace,      export_csv};
     int kind;
     TRY(request_choice("as", request->as ? request->as : "", names, COUNT_OF(names), &kind));
+    if (request->by && (exporters[kind] == export_trace || exporters[kind] == export_csv))
+        return error_format("--by divides stacks, which --as %s does not hold", names[kind]);
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
     answer->is_file = true;

@@ -65,8 +65,11 @@ static struct finding find_contention(const struct facts *facts)
     if (!(queued_s >= FINDING_SHORTEST_S && queued_s > QUEUE_PERCENT / 100.0 * cpu_s &&
           queued_s > LOST_PERCENT / 100.0 * facts->wall_s))
         return NO_FINDING;
-    AUTO_FREE char *waited = text_format("Its threads waited %s for a core, against %s of running",
-                                         human_seconds(queued_s).text, human_seconds(cpu_s).text);
+    const char *waiter = facts->crowding.waiter;
+    AUTO_FREE char *who = waiter ? text_format(", mostly %s,", waiter) : text_copy("");
+    AUTO_FREE char *waited =
+        text_format("Its threads%s waited %s for a core, against %s of running", who,
+                    human_seconds(queued_s).text, human_seconds(cpu_s).text);
     struct finding own = NO_FINDING;
     if (facts->crowding.own_queued_s >= facts->crowding.other_queued_s)
         own = blame_own_threads(facts, waited);
@@ -82,6 +85,15 @@ const struct rule rule_contended = {
     "throttled"};
 // clang-format on
 
+/* ", mostly in ROLE", or nothing. Allocated. */
+static char *main_worker(const struct facts *facts)
+{
+    const json_t *busiest = json_array_get(json_object_get(facts->run->summary, "roles"), 0);
+    if (!(json_number_at(busiest, "cpu_s") > facts->metrics[METRIC_CPU] / 2))
+        return text_copy("");
+    return text_format(", mostly in %s", json_text_at(busiest, "role"));
+}
+
 static struct finding find_throttling(const struct facts *facts)
 {
     double throttled_s = facts->metrics[METRIC_THROTTLED], cpu_s = facts->metrics[METRIC_CPU];
@@ -96,11 +108,12 @@ static struct finding find_throttling(const struct facts *facts)
             ? text_format(" of %s core%s", plain_number(facts->usable_cores).text,
                           text_plural(facts->usable_cores))
             : text_copy(", which others share,");
+    AUTO_FREE char *worker = main_worker(facts);
     return (struct finding){
         .evidence = text_format("Its cgroup's CPU quota%s held it back for %s of the run. It "
-                                "computed for %s, and was throttled for %s.",
+                                "computed for %s%s, and was throttled for %s.",
                                 size, facts_share(facts, lost_s).text, human_seconds(cpu_s).text,
-                                human_seconds(throttled_s).text),
+                                worker, human_seconds(throttled_s).text),
         .advice = text_copy("Raise the CPU limit of its container or job, or run it on a compute "
                             "node"),
         .question = "procs --by thread",

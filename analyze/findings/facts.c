@@ -86,5 +86,6 @@ void facts_deinit(struct facts *facts)
     budget_deinit(&facts->budget);
     weights_deinit(&facts->running);
     weights_deinit(&facts->waiting);
+    crowding_deinit(&facts->crowding);
     sleepers_deinit(&facts->idle_sleepers);
 }

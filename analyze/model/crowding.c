@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "analyze/model/threads.h"
+#include "proc/base/text.h"
+
 /* The kernel counts a wait only as it ends, so a shorter step says little. */
 #define SHORTEST_STEP_S 0.5
 #define NOTABLE_QUEUED_S 0.1
@@ -54,6 +57,26 @@ static struct error *count_pinned_cores(const struct run *run, double *cores)
     return error;
 }
 
+static struct error *find_waiter(struct run *run, char **waiter)
+{
+    AUTO_THREADS struct threads threads;
+    TRY(threads_read(run, &threads));
+    struct names captions = {0};
+    AUTO_FREE double *queued_s = allocate(threads.lives.count, sizeof *queued_s);
+    double half_s = summary_metric(run->summary, METRIC_RUNQUEUE_WAIT) / 2;
+    array_each (life, &threads.lives) {
+        AUTO_FREE char *caption = thread_caption(run, &threads, life);
+        size_t kind = names_intern(&captions, caption);
+        queued_s[kind] += life->queued_s;
+        if (queued_s[kind] > half_s) {
+            *waiter = text_copy(caption);
+            break;
+        }
+    }
+    names_deinit(&captions);
+    return NULL;
+}
+
 struct reading {
     double time_s, cpu_s, queued_s;
 };
@@ -98,7 +121,7 @@ static void add_tree_row(void *context, enum table_id table, const union cell *r
         end_step(steps);
 }
 
-struct error *crowding_read(const struct run *run, struct crowding *out)
+struct error *crowding_read(struct run *run, struct crowding *out)
 {
     *out = (struct crowding){0};
     double given = summary_number(run->summary, "allocation", "cores"), pinned;
@@ -113,5 +136,10 @@ struct error *crowding_read(const struct run *run, struct crowding *out)
     TRY(recording_scan(&run->recording, TABLE_TREE, columns, add_tree_row, &steps));
     end_step(&steps);
     out->ready_threads = steps.crowded_ready_s / steps.crowded_s;
-    return NULL;
+    return find_waiter(run, &out->waiter);
+}
+
+void crowding_deinit(struct crowding *crowding)
+{
+    free(crowding->waiter);
 }

@@ -11,7 +11,9 @@ struct crowding {
     double ready_threads; /* the mean, while they were more than the cores */
     /* The wall time that it would save with the cores that it could have, and alone on its own. */
     double own_cost_s, other_cost_s;
+    char *waiter; /* the kind of thread that did over half of the waiting, or NULL */
 };
 
-/* `out` is zeroed if the job hardly waited. */
-MUST_CHECK struct error *crowding_read(const struct run *run, struct crowding *out);
+/* `out` is zeroed if the job hardly waited. It must be deinitialised, even after a failure. */
+MUST_CHECK struct error *crowding_read(struct run *run, struct crowding *out);
+void crowding_deinit(struct crowding *crowding);

@@ -40,6 +40,7 @@ static void add_thread_row(void *context, enum table_id table, const union cell 
     life->name = names_keep(&threads->names, row[THREAD_NAME].text);
     life->cpu_s = known_sum(life->cpu_s, row[THREAD_CPU].number);
     life->wakeups = known_sum(life->wakeups, row[THREAD_WAKEUPS].number);
+    life->queued_s += known_or(row[THREAD_RUNQUEUE_WAIT].number, 0);
     life->last_s = row[THREAD_TIME].number;
 }
 
@@ -71,6 +72,24 @@ char *thread_kind(const char *name)
     return numbered ? text_slice(name, length - 1) : text_copy(name);
 }
 
+/* Such a name adds nothing to the role. */
+static bool has_name_of_process(const struct run *run, const struct threads *threads,
+                                const struct thread_life *life)
+{
+    const struct thread_life *first =
+        life_of(threads, life->process - run->processes.items, life->process->pid);
+    return first && first->name == life->name;
+}
+
+char *thread_caption(const struct run *run, const struct threads *threads,
+                     const struct thread_life *life)
+{
+    if (has_name_of_process(run, threads, life))
+        return text_copy(life->process->role);
+    AUTO_FREE char *kind = thread_kind(life->name);
+    return text_format("%s in %s", kind, life->process->role);
+}
+
 struct share_scan {
     const struct weights *weights;
     const struct threads *threads;
@@ -80,13 +99,10 @@ struct share_scan {
     double *stack_weights;
 };
 
-/* A thread that has its process's name adds nothing to the role. */
 static size_t kind_of_life(const struct run *run, const struct threads *threads,
                            const struct thread_life *life, struct thread_shares *out)
 {
-    const struct thread_life *first =
-        life_of(threads, life->process - run->processes.items, life->process->pid);
-    if (first && first->name == life->name)
+    if (has_name_of_process(run, threads, life))
         return names_intern(&out->kinds, life->process->role);
     out->has_named_threads = true;
     AUTO_FREE char *kind = thread_kind(life->name);

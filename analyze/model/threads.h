@@ -7,7 +7,7 @@ struct thread_life {
     const struct run_process *process;
     int tid;
     const char *name;
-    double cpu_s, wakeups, last_s;
+    double cpu_s, wakeups, queued_s, last_s;
 };
 
 struct threads {
@@ -23,6 +23,9 @@ void threads_deinit(struct threads *threads);
 
 /* The name without its number: llvmpipe-0 and llvmpipe-1 are one kind of thread. Allocated. */
 char *thread_kind(const char *name);
+/* "KIND in ROLE", or the role alone if the thread has no name of its own. Allocated. */
+char *thread_caption(const struct run *run, const struct threads *threads,
+                     const struct thread_life *life);
 
 struct thread_share {
     size_t kind;

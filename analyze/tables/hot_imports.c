@@ -27,7 +27,10 @@ void hot_imports_add(const struct weights *weights, size_t shown, struct answer 
     }
     rows_sort(table->rows, "self_s");
     json_set_number(answer->document, "import_s", weights->total_s > 0 ? imports.seconds : NAN);
-    if (imports.seconds > 0)
+    if (imports.seconds > 0 && weights->clock == CLOCK_WAKEUPS)
+        answer_paragraph(answer, "Imports make %s of the wakeups.",
+                         human_share(imports.seconds / weights->total_s).text);
+    else if (imports.seconds > 0)
         answer_paragraph(answer,
                          "Imports take %s, which is %s of this time. A package's total includes "
                          "the others that it imports.",

@@ -5,7 +5,7 @@ import json
 import pytest
 from pytest import approx
 
-from harness import PYTHON, ROOT, by
+from harness import ANALYZE, PYTHON, ROOT, by
 from stacks import PYTHONS
 
 # One thread naps often in one place, and for as long but once in another.
@@ -39,6 +39,13 @@ def test_wakeups_are_counted_rather_than_spread_over_time(slept):
     first = answer["sleepers"][0]
     assert first["thread"].startswith("night watch") and first["where"] == "job.py:5"
     assert "WAKEUPS" in slept.analyze("hot", "--clock", "wakeups")
+
+
+def test_wakeups_of_imports_are_not_called_seconds(lab):
+    lab.write("drowsy.py", "import time\nfor _ in range(100):\n    time.sleep(0.003)\n")
+    lab.record("--stacks", PYTHON, "-S", lab.write("job.py", "import drowsy"))
+    text = lab.analyze("hot", "--clock", "wakeups", "--by", "import")
+    assert "drowsy" in text and "of the wakeups" in text and "Imports take" not in text
 
 
 def test_exports_count_wakeups(slept):
@@ -105,3 +112,7 @@ def test_python_names(lab, python):
     assert {row.get("thread") for row in lab.rows("procs", "--by", "thread")} >= {
         "a name longer than the kernel allows", "größe 線", "opened", "REDACTED", "wide", "renamed",
         "busy"}
+
+
+def test_only_stacks_are_divided_by_thread(slept):
+    assert "--by divides stacks" in slept.refusal(ANALYZE, "export", "--as", "csv", "--by", "thread")

@@ -14,8 +14,8 @@ if sys.argv[1] == "pinned":
 def work(data=bytes(1 << 20)):
     while time.thread_time() < float(sys.argv[2]) / count:
         hashlib.md5(data)
-for _ in range(count):
-    threading.Thread(target=work).start()
+for number in range(count):
+    threading.Thread(target=work, name=f"hasher-{number}").start()
 """
 
 
@@ -79,9 +79,10 @@ def server(lab, slow, scale):
 
 
 PAIRS = [
-    Pair("contended", "pinned", r"own busy threads are pinned to 1 core|busy threads of its own",
+    Pair("contended", "pinned",
+         r"hasher in model.py.*(own busy threads are pinned to 1 core|busy threads of its own)",
          pinned),
-    Pair("throttled", "quota", r"quota of 0.25 cores", compute(0.25), under_quota),
+    Pair("throttled", "quota", r"quota of 0.25 cores.* mostly in model.py", compute(0.25), under_quota),
     Pair("unused-cores", "serial", r"given \d+ cores, and model.py", compute(0.85),
          lambda lab, slow: {"env": {"SLURM_CPUS_PER_TASK": 16 if slow else 1}}),
     Pair("idle-polling", "thread", r"thread mailman, which sleeps in poll \(server.py:6\)", server),
