@@ -28,6 +28,7 @@ for i in range(1000 * SCALE):
         break
 """
 
+
 def burning(seconds):
     """A module that takes that much CPU time to import."""
     return (f"import time\nend = time.process_time() + {seconds}\n"
@@ -122,7 +123,8 @@ PAIRS = [
     Pair("imports", "package", r"led by plotting \(.*\), fonts", importing),
     Pair("garbage-collection", "lists", r"job.py:(6|14)", python(COLLECTING)),
     Pair("exceptions", "c++", r"from parse\b", compiled("throwing.cpp", THROWING, "c++")),
-    Pair("page-faults", "malloc", r"is fill \(faulting.c:6", compiled("faulting.c", FAULTING, "cc")),
+    Pair("page-faults", "malloc", r"is fill \(faulting.c:6",
+         compiled("faulting.c", FAULTING, "cc")),
     Pair("short-processes", "shell", r"basename \d+ times", naming),
     Pair("busy-waiting", "is_alive", r"supervise \(job.py:8\)", python(SPINNING), on_one_core),
     Pair("hot-spot", "query", r"look_up \(job.py:6\).*add an index", python(UNINDEXED)),
