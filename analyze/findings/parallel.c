@@ -8,6 +8,7 @@
 #define UNEVEN_PERCENT 15
 /* A team that loses this share of the others' work to locks only takes turns. */
 #define TURNS_SHARE 0.3
+#define RANK_ADVICE "Divide the work evenly among the ranks"
 
 static bool is_much(const struct facts *facts, double seconds, double percent)
 {
@@ -61,7 +62,7 @@ const struct rule rule_serial_section = {
     "serial-section", find_serial_section,
     "Several workers run the same code at once, but one thread computes alone in other code for "
     TEXT_OF(SERIAL_PERCENT) "% of the run or more",
-    "imports garbage-collection exceptions page-faults busy-waiting small-io file-metadata "
+    "imports garbage-collection exceptions page-faults small-io file-metadata "
     "repeated-reads"};
 // clang-format on
 
@@ -85,7 +86,7 @@ static struct finding find_uneven_ranks(const struct facts *facts)
             "The others wait %s in MPI on average.",
             plain_number(ranks->slowest).text, human_seconds(ranks->most_work_s).text,
             human_seconds(ranks->mean_work_s).text, where, human_seconds(ranks->mean_wait_s).text),
-        .advice = text_copy("Divide the work evenly among the ranks"),
+        .advice = text_copy(RANK_ADVICE),
         .question = "hot --by line",
         .at_stake_s = uneven_s};
 }
@@ -112,14 +113,17 @@ static struct finding find_imbalance(const struct facts *facts)
     if (!work.leader)
         return NO_FINDING;
     AUTO_FREE char *where = budget_part_where(budget, work.leader);
+    bool are_ranks = worst->is_processes && budget->uses_mpi;
     return (struct finding){
         .evidence =
             text_format("The work of its %zu %s is uneven: the busiest computes for %s "
                         "against a mean of %s, most of all %s.",
                         worst->width, members_of(worst), human_seconds(worst->most_cpu_s).text,
                         human_seconds(worst->mean_cpu_s).text, where),
-        .advice = text_copy("Hand the work out in smaller pieces, the largest first, as with "
-                            "chunksize=1 or schedule(dynamic)"),
+        .advice =
+            text_copy(are_ranks ? RANK_ADVICE
+                                : "Hand the work out in smaller pieces, the largest first, as with "
+                                  "chunksize=1 or schedule(dynamic)"),
         .question = worst->is_processes ? "procs" : "procs --by thread",
         .at_stake_s = worst->uneven_s};
 }

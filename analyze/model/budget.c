@@ -2,6 +2,7 @@
 
 #include "analyze/model/budget_proc.h"
 #include "analyze/model/budget_steps.h"
+#include "proc/base/text.h"
 
 struct reader {
     struct budget *budget;
@@ -118,8 +119,10 @@ static void survey_sample(void *context, const struct stack_sample *sample)
 static void add_part(struct reader *reader, const struct budget_part *part)
 {
     struct budget *budget = reader->budget;
-    const uintptr_t fields[] = {part->cause, (uintptr_t)part->stack, (uintptr_t)part->file,
-                                (uintptr_t)part->peer, (uintptr_t)part->role};
+    const uintptr_t fields[] = {part->cause,           (uintptr_t)part->stack,
+                                (uintptr_t)part->file, (uintptr_t)part->peer,
+                                (uintptr_t)part->role, (uintptr_t)part->runner,
+                                part->awaits_event};
     uint64_t key = hash_bytes(fields, sizeof fields);
     size_t position = map_number(&reader->parts, key);
     budget->cause_s[part->cause] += part->seconds;
@@ -134,6 +137,12 @@ static void add_part(struct reader *reader, const struct budget_part *part)
     sum->sampled_s += part->sampled_s;
 }
 
+static const char *runner_of(const struct run *run, const struct run_process *process)
+{
+    const struct run_process *parent = run_process_at(run, (union cell){(double)process->parent});
+    return parent ? parent->role : NULL;
+}
+
 static struct budget_part part_of(struct budget *budget, const struct stack_sample *sample)
 {
     const struct run_process *process =
@@ -146,6 +155,9 @@ static struct budget_part part_of(struct budget *budget, const struct stack_samp
                                .nature = stack_nature_of(&budget->natures, sample->stack),
                                .role = process ? process->role : ""};
     part.cause = cause_of(&part, sample);
+    part.awaits_event = part.cause == CAUSE_WAITING && sample->activity == ACTIVITY_PIPE;
+    if (part.cause == CAUSE_SLEEP && process && text_equal(part.role, "sleep"))
+        part.runner = runner_of(budget->run, process);
     return part;
 }
 
@@ -158,6 +170,7 @@ static void count_sample(void *context, const struct stack_sample *sample)
         return;
     struct use_share share = steps_share(&reader->steps, &use);
     struct budget_part part = part_of(budget, sample);
+    budget->uses_mpi |= part.nature->in_mpi;
     if (use.kind == USE_GIL || use.kind == USE_MUTEX)
         budget->locked_by_stack.items[sample->stack] += share.inside_s;
     if (use.kind == USE_WORK && part.nature->task && !part.nature->imports && share.inside_s > 0)

@@ -32,10 +32,12 @@ struct budget_part {
     long stack, file;               /* in the profile, or NO_ROW */
     const struct budget_peer *peer; /* or NULL */
     const struct stack_nature *nature;
-    const char *role; /* may be empty */
-    double seconds;   /* of the wall time */
-    double alone_s;   /* the part of that with no other thread as busy */
-    double sampled_s; /* of the threads' own time that this rests on */
+    const char *role;   /* may be empty */
+    const char *runner; /* the parent's role, if the program is `sleep`; otherwise NULL */
+    bool awaits_event;  /* in poll or the like, with no peer that is known */
+    double seconds;     /* of the wall time */
+    double alone_s;     /* the part of that with no other thread as busy */
+    double sampled_s;   /* of the threads' own time that this rests on */
 };
 
 struct budget {
@@ -50,6 +52,7 @@ struct budget {
     number_array wall_by_stack, locked_by_stack;
     double gil_stake_s, mutex_stake_s; /* what could be saved if nobody had to wait for them */
     double work_after_sleep_s;         /* of the wall time, since it first did nothing but sleep */
+    bool uses_mpi;
     struct teams teams;
 
     struct stack_natures natures;

@@ -57,7 +57,7 @@ struct budget_group budget_group_of(const struct budget *budget, part_test *test
             continue;
         struct place place = budget_place(budget, part);
         const struct frame *frame = telling_frame(&place);
-        const uint64_t fields[] = {(uintptr_t)part->peer,
+        const uint64_t fields[] = {(uintptr_t)part->peer, (uintptr_t)part->runner,
                                    frame ? frame_key(frame, RANK_LINE) : (uintptr_t)part->role};
         uint64_t key = hash_bytes(fields, sizeof fields);
         if (!map_number(&positions, key)) {
@@ -83,6 +83,8 @@ struct budget_group budget_group_of(const struct budget *budget, part_test *test
 char *budget_part_where(const struct budget *budget, const struct budget_part *part)
 {
     struct place place = budget_place(budget, part);
+    if (part->runner)
+        return text_format("in the command sleep, run by %s", part->runner);
     if (!telling_frame(&place))
         return text_format("in %s", *part->role ? part->role : "an unknown place");
     AUTO_FREE char *code = place_describe(&place);
@@ -93,7 +95,7 @@ char *budget_group_where(const struct budget *budget, const struct budget_group 
 {
     AUTO_FREE char *where = budget_part_where(budget, group->leader);
     if (group->leader_s >= NEARLY_ALL * group->seconds)
-        return text_format(" %s", where);
+        return text_format(", %s", where);
     return text_format(", %s of that %s", human_share(group->leader_s / group->seconds).text,
                        where);
 }

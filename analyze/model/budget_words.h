@@ -24,5 +24,5 @@ struct budget_group budget_group_of(const struct budget *budget, part_test *test
                                     const void *context);
 /* "in fetch (job.py:7)", or with no line of own code "in PROGRAM". Allocated. */
 char *budget_part_where(const struct budget *budget, const struct budget_part *part);
-/* The same for the end of a clause: " in ...", or ", 60% of that in ...". Allocated. */
+/* The same for the end of a clause: ", in ...", or ", 60% of that in ...". Allocated. */
 char *budget_group_where(const struct budget *budget, const struct budget_group *group);

@@ -6,6 +6,8 @@
 #define FEW_SAMPLES 10
 /* Unless all rows are asked for, a smaller one goes with the rest of its cause. */
 #define SMALLEST_SHARE 0.01
+/* With this much, the rest of one program is a row of its own. */
+#define PROGRAM_SHARE 0.05
 /* A function's row is named by one of its lines if that has this much of it. */
 #define LINE_SHARE 0.75
 
@@ -13,6 +15,7 @@ struct row {
     enum cause cause;
     const struct budget_part *heaviest; /* on the heaviest line; NULL in a row for the rest */
     double seconds, sampled_s, line_s;
+    const char *role; /* of a row for the rest of one program; otherwise NULL */
 };
 typedef ARRAY(struct row) row_list;
 
@@ -44,7 +47,8 @@ static uint64_t key_of(const struct budget_part *part, const struct frame *frame
         return part->cause;
     const uint64_t fields[] = {part->cause,           is_import(part),
                                (uint64_t)part->file,  (uintptr_t)part->peer,
-                               (uintptr_t)part->role, frame ? frame_key(frame, by) : 0};
+                               (uintptr_t)part->role, (uintptr_t)part->runner,
+                               part->awaits_event,    frame ? frame_key(frame, by) : 0};
     return hash_bytes(fields, sizeof fields);
 }
 
@@ -87,25 +91,46 @@ static int largest_first(const void *a, const void *b)
     return COMPARE(((const struct row *)b)->seconds, ((const struct row *)a)->seconds);
 }
 
-static void merge_rest(row_list *rows, size_t top, double wall_s)
+/* Merges rows that have the same cause, and the same program too if `by_role`. */
+static void add_to_rest(row_list *rest, const struct row *row, bool by_role)
 {
-    struct row rest[CAUSE_COUNT] = {0};
-    size_t kept = 0;
-    while (kept < top && kept < rows->count && rows->items[kept].seconds >= SMALLEST_SHARE * wall_s)
-        kept++;
-    for (const struct row *row = rows->items + kept; row < rows->items + rows->count; row++) {
-        struct row *sum = &rest[row->cause];
-        if (sum->seconds > 0)
-            *sum = (struct row){row->cause, NULL, sum->seconds + row->seconds,
-                                sum->sampled_s + row->sampled_s};
-        else
-            *sum = *row;
+    const char *role = row->heaviest ? row->heaviest->role : row->role;
+    if (!by_role || (role && !*role))
+        role = NULL;
+    array_each (sum, rest) {
+        const char *its = sum->heaviest ? sum->heaviest->role : sum->role;
+        if (sum->cause != row->cause || (by_role && (its && *its ? its : NULL) != role))
+            continue;
+        *sum = (struct row){.cause = row->cause,
+                            .seconds = sum->seconds + row->seconds,
+                            .sampled_s = sum->sampled_s + row->sampled_s,
+                            .role = role};
+        return;
     }
+    *array_push(rest) = *row;
+}
+
+static void merge_rest(row_list *rows, size_t top, double whole_s, bool by_role)
+{
+    row_list programs = {0}, rest = {0};
+    size_t kept = 0;
+    while (kept < top && kept < rows->count &&
+           rows->items[kept].seconds >= SMALLEST_SHARE * whole_s)
+        kept++;
+    for (size_t i = kept; i < rows->count; i++)
+        add_to_rest(&programs, &rows->items[i], by_role);
     rows->count = kept;
-    for (int cause = 0; cause < CAUSE_COUNT; cause++)
-        if (rest[cause].seconds > 0)
-            *array_push(rows) = rest[cause];
+    array_each (row, &programs) {
+        if (row->role && row->seconds >= PROGRAM_SHARE * whole_s)
+            *array_push(rows) = *row;
+        else
+            add_to_rest(&rest, row, false);
+    }
+    array_each (row, &rest)
+        *array_push(rows) = *row;
     array_sort(rows, largest_first);
+    array_free(&programs);
+    array_free(&rest);
 }
 
 /* What was waited for, allocated; NULL if the cause and the place say it all. */
@@ -115,6 +140,8 @@ static char *object_of(const struct budget *budget, const struct budget_part *pa
         return text_copy(budget->profile->files.items[part->file]);
     if (part->peer)
         return budget_peer_describe(part->peer);
+    if (part->awaits_event)
+        return text_copy("an event or a timer");
     if (is_import(part))
         return text_copy("importing modules");
     if (part->cause == CAUSE_PROCESSES)
@@ -128,7 +155,9 @@ static char *where_of(const struct budget *budget, const struct row *row, bool w
 {
     const struct budget_part *part = row->heaviest;
     if (!part)
-        return text_copy("elsewhere");
+        return row->role ? text_format("elsewhere in %s", row->role) : text_copy("elsewhere");
+    if (part->runner)
+        return text_format("sleep, run by %s", part->runner);
     if (row->cause == CAUSE_NO_CORE)
         return text_copy("ready to run, but waiting for a core");
     if (row->cause == CAUSE_UNSEEN)
@@ -136,6 +165,9 @@ static char *where_of(const struct budget *budget, const struct row *row, bool w
     if (row->cause == CAUSE_WAITING && !budget->profile)
         return text_copy("asleep, or for a pipe, the network or a lock");
     struct place place = place_shown(budget, part);
+    /* The row is narrow. The call is kept where it says what is waited for. */
+    if (row->cause != CAUSE_MPI && row->cause != CAUSE_POLLING)
+        place.call = NULL;
     AUTO_FREE char *object = object_of(budget, part);
     AUTO_FREE char *code = NULL;
     if (place.frame && row->line_s < LINE_SHARE * row->seconds)
@@ -153,17 +185,18 @@ static char *where_of(const struct budget *budget, const struct row *row, bool w
     return buffer_take(&text);
 }
 
-static bool has_several_roles(const struct budget *budget)
+static bool has_several_roles(const struct budget *budget, const row_list *rows)
 {
     const char *role = NULL;
-    array_each (part, &budget->parts) {
-        if (!*part->role || part->seconds < SMALLEST_SHARE * budget->wall_s)
+    double others_s = 0;
+    array_each (row, rows) {
+        if (row->cause == CAUSE_NO_CORE || !*row->heaviest->role)
             continue;
-        if (role && role != part->role)
-            return true;
-        role = part->role;
+        role = role ? role : row->heaviest->role;
+        if (role != row->heaviest->role)
+            others_s += row->seconds;
     }
-    return false;
+    return others_s >= PROGRAM_SHARE * budget_own_s(budget);
 }
 
 void budget_rows(const struct budget *budget, size_t top, json_t *out)
@@ -171,12 +204,12 @@ void budget_rows(const struct budget *budget, size_t top, json_t *out)
     row_list rows = {0};
     gather(budget, &rows);
     array_sort(&rows, largest_first);
+    bool with_role = has_several_roles(budget, &rows);
     if (top && rows.count)
-        merge_rest(&rows, top, budget->wall_s);
+        merge_rest(&rows, top, budget_own_s(budget), with_role);
     const json_t *summary = budget->run->summary;
     double hz = known_or(summary_number(summary, "stacks", "lowest_hz"),
                          summary_number(summary, "stacks", "hz"));
-    bool with_role = has_several_roles(budget);
     array_each (row, &rows) {
         AUTO_FREE char *where = where_of(budget, row, with_role);
         bool is_sampled = row->cause != CAUSE_NO_CORE && row->cause != CAUSE_UNSEEN;
@@ -195,17 +228,21 @@ void budget_rows(const struct budget *budget, size_t top, json_t *out)
 void budget_table_add(struct answer *answer, const char *key, const char *heading,
                       const struct budget *budget, size_t top)
 {
-    struct answer_column columns[] = {{"percent", "SHARE", CELL_NUMBER, UNIT_PERCENT},
-                                      {"seconds", "TIME", CELL_NUMBER, UNIT_SECONDS},
-                                      {"cause", "CAUSE", CELL_WORD},
-                                      {"where", "WHERE", CELL_TEXT},
-                                      {"note", NULL, CELL_WORD},
-                                      {"samples"}};
+    static const struct answer_column columns[] = {{"percent", "SHARE", CELL_NUMBER, UNIT_PERCENT},
+                                                   {"seconds", "TIME", CELL_NUMBER, UNIT_SECONDS},
+                                                   {"cause", "CAUSE", CELL_WORD},
+                                                   {"where", "WHERE", CELL_TEXT},
+                                                   {"note"},
+                                                   {"samples"}};
     json_t *rows = json_list(answer->document, key), *row;
     budget_rows(budget, top, rows);
-    size_t i;
-    json_array_foreach (rows, i, row)
-        if (*json_text_at(row, "note"))
-            columns[4].heading = "NOTE";
     answer_table(answer, key, heading, columns, COUNT_OF(columns));
+    size_t i;
+    json_array_foreach (rows, i, row) {
+        if (!*json_text_at(row, "note"))
+            continue;
+        answer_paragraph(answer, "Rows of %s or less may rest on fewer than %d samples.",
+                         human_seconds(json_number_at(row, "seconds")).text, FEW_SAMPLES);
+        break;
+    }
 }
