@@ -53,5 +53,5 @@ const struct rule rule_busy_waiting = {
     "busy-waiting", find_busy_waiting,
     "Spin locks, MPI's progress loops and calls that only ask whether something is ready take "
     TEXT_OF(SPIN_CPU_PERCENT) "% of the CPU time and " TEXT_OF(SPIN_CORE_PERCENT) "% of a core",
-    "imbalance serial-section short-processes"};
+    "lock imbalance serial-section short-processes"};
 // clang-format on

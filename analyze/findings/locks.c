@@ -26,6 +26,7 @@ static struct place place_of_waits(const struct budget *budget, enum lock_kind k
     }
     struct place place = place_of_most(budget->profile, &seconds);
     place.seconds = total_s;
+    place.call = NULL;
     return place;
 }
 
@@ -35,7 +36,6 @@ static struct finding find_gil(const struct facts *facts)
     if (!is_much(facts, budget->gil_stake_s))
         return NO_FINDING;
     struct place place = place_of_waits(budget, LOCK_GIL);
-    place.call = NULL;
     AUTO_FREE char *where = place_describe(&place);
     return (struct finding){
         .evidence = text_format("Its Python threads take turns, because only one can hold the GIL. "

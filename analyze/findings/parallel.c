@@ -47,10 +47,11 @@ static struct finding find_serial_section(const struct facts *facts)
         return NO_FINDING;
     AUTO_FREE char *where = budget_group_where(budget, &serial);
     return (struct finding){
-        .evidence = text_format(
-            "It has %zu %s for its parallel work, but one thread computes alone "
-            "for %s of the run%s.",
-            largest->width, members_of(largest), facts_share(facts, serial.alone_s).text, where),
+        .evidence =
+            text_format("It has %zu %s for its parallel work, but one thread computes alone "
+                        "for %s of the run%s.",
+                        largest->width, members_of(largest),
+                        facts_computing_share(facts, serial.alone_s).text, where),
         .advice = text_copy("Share that part among the workers too, as more cores will not "
                             "shorten it"),
         .question = "hot --by line",

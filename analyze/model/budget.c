@@ -105,6 +105,11 @@ static bool use_of(struct reader *reader, const struct stack_sample *sample, str
     return true;
 }
 
+static bool spins_at_mutex(struct budget *budget, const struct use *use, long stack)
+{
+    return use->kind == USE_SPIN && stack_nature_of(&budget->natures, stack)->lock == LOCK_MUTEX;
+}
+
 static void survey_sample(void *context, const struct stack_sample *sample)
 {
     struct reader *reader = context;
@@ -114,6 +119,10 @@ static void survey_sample(void *context, const struct stack_sample *sample)
     steps_add(&reader->steps, &use);
     if (use.kind == USE_HOLD && sample->activity == ACTIVITY_SLEEP)
         reader->first_sleep_s = fmin(reader->first_sleep_s, use.end_s);
+    if (spins_at_mutex(reader->budget, &use, sample->stack)) {
+        use.kind = USE_MUTEX;
+        steps_add(&reader->steps, &use);
+    }
 }
 
 static void add_part(struct reader *reader, const struct budget_part *part)
@@ -171,7 +180,7 @@ static void count_sample(void *context, const struct stack_sample *sample)
     struct use_share share = steps_share(&reader->steps, &use);
     struct budget_part part = part_of(budget, sample);
     budget->uses_mpi |= part.nature->in_mpi;
-    if (use.kind == USE_GIL || use.kind == USE_MUTEX)
+    if (use.kind == USE_GIL || use.kind == USE_MUTEX || spins_at_mutex(budget, &use, sample->stack))
         budget->locked_by_stack.items[sample->stack] += share.inside_s;
     if (use.kind == USE_WORK && part.nature->task && !part.nature->imports && share.inside_s > 0)
         teams_add(&budget->teams, part.nature->task, sample, share.inside_s);

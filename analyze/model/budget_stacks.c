@@ -71,6 +71,17 @@ static enum lock_kind lock_of(const frame_path *path)
     return on_mutex && !on_condition ? LOCK_MUTEX : LOCK_FOR_EVENT;
 }
 
+/* OpenMP's runtime is often stripped, so the line that calls it must tell what it waits for. */
+static bool enters_critical_section(const frame_path *path)
+{
+    for (size_t depth = 0; depth < path->count; depth++) {
+        const struct frame *frame = path->items[depth];
+        if (frame->is_own)
+            return depth > 0 && frame->source && strcasestr(frame->source, "omp critical");
+    }
+    return false;
+}
+
 static const struct frame *task_of(const frame_path *path)
 {
     const struct frame *task = NULL;
@@ -101,6 +112,8 @@ const struct stack_nature *stack_nature_of(struct stack_natures *natures, long s
     profile_path(natures->profile, stack, false, path);
     nature->polls = polling_depth(path) < path->count;
     nature->task = task_of(path);
+    if (enters_critical_section(path))
+        nature->lock = LOCK_MUTEX;
     array_each (frame, path) {
         nature->in_mpi |= frame_is_mpi(*frame);
         nature->starts_process |= text_in_list((*frame)->function, PROCESS_CALLS);

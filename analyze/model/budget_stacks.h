@@ -3,7 +3,7 @@
 
 #include "writer/reduce/profile.h"
 
-/* Only a wait for a lock has one. */
+/* It means something only for a thread that waits for a lock, or spins. */
 enum lock_kind {
     LOCK_FOR_EVENT, /* a join, a queue, a condition or a barrier: it waits for another's work */
     LOCK_MUTEX,     /* it waits for its turn */

@@ -87,6 +87,9 @@ char *budget_part_where(const struct budget *budget, const struct budget_part *p
         return text_format("in the command sleep, run by %s", part->runner);
     if (!telling_frame(&place))
         return text_format("in %s", *part->role ? part->role : "an unknown place");
+    /* Which of libc's functions does the waiting is of no interest. */
+    if (part->cause != CAUSE_COMPUTING && place.call && place.call->kind != FRAME_PYTHON)
+        place.call = NULL;
     AUTO_FREE char *code = place_describe(&place);
     return text_format("in %s", code);
 }

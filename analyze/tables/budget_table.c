@@ -15,6 +15,7 @@ struct row {
     enum cause cause;
     const struct budget_part *heaviest; /* on the heaviest line; NULL in a row for the rest */
     double seconds, sampled_s, line_s;
+    bool is_bare;     /* it names only a program */
     const char *role; /* of a row for the rest of one program; otherwise NULL */
 };
 typedef ARRAY(struct row) row_list;
@@ -62,7 +63,8 @@ static void gather(const struct budget *budget, row_list *rows)
         uint64_t row_key =
             part->cause == CAUSE_COMPUTING ? key_of(part, frame, RANK_FUNCTION) : line_key;
         if (!map_number(&row_positions, row_key)) {
-            array_push(rows)->cause = part->cause;
+            bool is_bare = part->cause == CAUSE_COMPUTING && !frame && !is_import(part);
+            *array_push(rows) = (struct row){.cause = part->cause, .is_bare = is_bare};
             map_set_number(&row_positions, row_key, rows->count);
         }
         if (!map_number(&line_positions, line_key)) {
@@ -110,6 +112,20 @@ static void add_to_rest(row_list *rest, const struct row *row, bool by_role)
     *array_push(rest) = *row;
 }
 
+/* False if no row that is kept stands for the same program as a whole. */
+static bool add_to_bare(struct row *kept, size_t count, const struct row *row)
+{
+    for (struct row *bare = kept; bare < kept + count; bare++) {
+        if (bare->is_bare && row->cause == bare->cause && !is_import(row->heaviest) &&
+            row->heaviest->role == bare->heaviest->role) {
+            bare->seconds += row->seconds;
+            bare->sampled_s += row->sampled_s;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void merge_rest(row_list *rows, size_t top, double whole_s, bool by_role)
 {
     row_list programs = {0}, rest = {0};
@@ -118,7 +134,8 @@ static void merge_rest(row_list *rows, size_t top, double whole_s, bool by_role)
            rows->items[kept].seconds >= SMALLEST_SHARE * whole_s)
         kept++;
     for (size_t i = kept; i < rows->count; i++)
-        add_to_rest(&programs, &rows->items[i], by_role);
+        if (!add_to_bare(rows->items, kept, &rows->items[i]))
+            add_to_rest(&programs, &rows->items[i], by_role);
     rows->count = kept;
     array_each (row, &programs) {
         if (row->role && row->seconds >= PROGRAM_SHARE * whole_s)

@@ -26,7 +26,7 @@ QUESTIONS = [
     "report FILE", "memory FILE", "idle FILE", "procs FILE", "procs FILE --by thread", "hot FILE",
     "hot FILE --clock wait --by line", "hot FILE --span part --function w*", "spans FILE",
     "memory FILE --phase busy", "capacity FILE", "watch FILE", "html FILE", "html FILE --anonymize",
-    "html SOUND FILE", "plot FILE", "compare SOUND FILE", "stats FILE", "job FILE",
+    "html SOUND FILE", "plot FILE", "compare SOUND FILE", "stats FILE", "job FILE", "why FILE",
     *(f"export FILE --as {name} -o out"
       for name in ("folded", "flamegraph", "speedscope", "pprof", "trace", "csv"))]
 seals = pytest.mark.parametrize("seal", [bytes, sealed], ids=["unsealed", "sealed anew"])

@@ -88,8 +88,8 @@ def test_an_event_loop_waits_for_its_server_but_not_for_itself(lab):
 
 def test_addresses_are_anonymized(lab):
     run = lab.record("--stacks", *python(lab, CLIENT, start_server(lab)))
-    assert "127.0.0.1" in lab.analyze("why", run.path)
-    text = lab.analyze("why", run.path, "--anonymize")
+    assert "127.0.0.1" in lab.analyze("html", run.path)
+    text = lab.analyze("html", run.path, "--anonymize")
     assert "127.0.0.1" not in text and "address 1" in text
 
 
