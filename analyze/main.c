@@ -30,6 +30,8 @@ static const struct command commands[] = {
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack|import]", "Hot call stacks",
      TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},
+    {"files", "[RUN] [--by group|file]", "Which files cost what", TABLE "by anonymize", 0, 1,
+     ask_files},
     {"spans", "[RUN|LOG]", "Marked sections: how long they took and what they used", TABLE WINDOW,
      0, 1, ask_spans},
     {"capacity", "RUN[:COUNT]...", "How many copies fit on a node",

@@ -27,12 +27,14 @@ enum frame_kind {
 };
 
 enum stack_flag {
-    STACK_FLAG_RECOVERED = 1,   /* unwound past a frame pointer that had to be inferred */
-    STACK_FLAG_OUTSIDE = 2,     /* read from outside while the thread ran */
-    STACK_FLAG_PARKED = 4,      /* a wait while other threads of the job did the work */
-    STACK_FLAG_SECONDARY = 8,   /* a wait while another thread's wait held the job up */
-    STACK_FLAG_SPINNING = 16,   /* at the instruction with which a spin lock waits */
-    STACK_FLAG_COLLECTING = 32, /* in Python's garbage collector */
+    STACK_FLAG_RECOVERED = 1,    /* unwound past a frame pointer that had to be inferred */
+    STACK_FLAG_OUTSIDE = 2,      /* read from outside while the thread ran */
+    STACK_FLAG_PARKED = 4,       /* a wait while other threads of the job did the work */
+    STACK_FLAG_SECONDARY = 8,    /* a wait while another thread's wait held the job up */
+    STACK_FLAG_SPINNING = 16,    /* at the instruction with which a spin lock waits */
+    STACK_FLAG_COLLECTING = 32,  /* in Python's garbage collector */
+    STACK_FLAG_AFTER_READ = 64,  /* in no call on its file, which the thread has just read */
+    STACK_FLAG_SMALL_CALL = 128, /* in a read or write of few bytes */
 };
 
 /* Why CPU time has no stack. proc/stack_gap.h has the words for each. */

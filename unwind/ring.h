@@ -133,6 +133,8 @@ struct sample {
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
     /* The function that the time was spent in, if the shield held the sample back. */
     uint64_t shielded_callee;
+    uint32_t file_entry; /* in the table of files, or 0 */
+    uint32_t file_flags; /* of `enum stack_flag` */
 };
 
 /* What a process has used, as its program ends. The text of its `io` and `status` follows, or only

@@ -238,6 +238,8 @@ static const struct {
 static char *stand_in(const struct anonymous_scan *scan, enum table_id table, size_t column,
                       const union cell *row)
 {
+    if (table == TABLE_FILES && text_in_list(row[FILE_PATH].text, FILE_STREAMS " " FILE_OTHERS))
+        return text_copy(row[FILE_PATH].text);
     if (table == TABLE_FILES && column == FILE_PATH)
         return text_format("file %zu", scan->rows + 1);
     if (table == TABLE_PEERS && column == PEER_ADDRESS && *row[column].text)

@@ -98,7 +98,23 @@ static const struct column stacks[] = {
 };
 
 static const struct column files[] = {
-    [FILE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "A file that was waited for"},
+    [FILE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "A file that was used, or a pattern for many"},
+};
+
+static const struct column file_samples[] = {
+    [FILE_READ_BYTES] = {"read_bytes", COLUMN_EXACT, UNIT_BYTES,
+                         "Read after the file's previous row"},
+    [FILE_WRITE_BYTES] = {"write_bytes", COLUMN_EXACT, UNIT_BYTES,
+                          "Written after its previous row"},
+    [FILE_READS] = {"reads", COLUMN_EXACT, UNIT_COUNT, "Calls that read it after its previous row"},
+    [FILE_WRITES] = {"writes", COLUMN_EXACT, UNIT_COUNT,
+                     "Calls that wrote it after its previous row"},
+    [FILE_SYNCS] = {"syncs", COLUMN_EXACT, UNIT_COUNT,
+                    "Calls that synced it after its previous row"},
+    [FILE_SAMPLE_TIME] = TIME_COLUMN,
+    [FILE_SAMPLE_FILE] = {"file", COLUMN_INTEGER, UNIT_NONE, "Row in files"},
+    [FILE_SAMPLE_SIZE] = {"size_bytes", COLUMN_EXACT, UNIT_BYTES,
+                          "The largest that it was seen to be while it was read"},
 };
 
 static const struct column peers[] = {
@@ -128,7 +144,8 @@ static const struct column stack_samples[] = {
     [STACK_SAMPLE_FLAGS] =
         {"flags", COLUMN_INTEGER, UNIT_NONE,
          "Sum of 1 frame pointer recovered, 2 read from outside while running, 4 "
-         "parked, 8 secondary wait, 16 spinning, 32 collecting garbage"},
+         "parked, 8 secondary wait, 16 spinning, 32 collecting garbage, 64 after reading the file, "
+         "128 small read or write"},
     [STACK_SAMPLE_WAKEUPS] = {"wakeups", COLUMN_MEASURE, UNIT_COUNT,
                               "How many times the thread went to sleep in the stretch"},
     [STACK_SAMPLE_PEER] = {"peer", COLUMN_INTEGER, UNIT_NONE, "Row in peers, or -1"},
@@ -215,6 +232,7 @@ static const struct {
     [TABLE_SERIES] = {"series", series, 0, SERIES_COLUMNS},
     [TABLE_SERIES_SAMPLES] = {"series_samples", series_samples, 0, SERIES_SAMPLE_COLUMNS},
     [TABLE_SOURCE_LINES] = {"source_lines", source_lines, 0, SOURCE_LINE_COLUMNS},
+    [TABLE_FILE_SAMPLES] = {"file_samples", file_samples, 0, FILE_SAMPLE_COLUMNS},
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},

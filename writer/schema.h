@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "proc/file_use.h"
 #include "proc/metrics.h"
 
 enum { FORMAT_VERSION = 2, NO_ROW = -1, COLUMN_LIMIT = 48, TEXT_CELL_LIMIT = 4096 };
@@ -26,6 +27,7 @@ enum table_id {
     TABLE_SERIES,
     TABLE_SERIES_SAMPLES,
     TABLE_SOURCE_LINES,
+    TABLE_FILE_SAMPLES,
     /* These are only in journals. A finished file's summary and stack samples say all that they do.
      */
     TABLE_OPEN_WAITS,
@@ -91,6 +93,13 @@ enum {
 enum { STACK_PARENT, STACK_FRAME, STACK_COLUMNS };
 enum { FILE_PATH, FILE_COLUMNS };
 enum { PEER_KIND, PEER_ADDRESS, PEER_ROLE, PEER_COLUMNS };
+/* It begins with the counts, indexed by `enum file_count`. */
+enum {
+    FILE_SAMPLE_TIME = FILE_COUNT_KINDS,
+    FILE_SAMPLE_FILE,
+    FILE_SAMPLE_SIZE,
+    FILE_SAMPLE_COLUMNS
+};
 enum {
     STACK_SAMPLE_TIME,
     STACK_SAMPLE_START,

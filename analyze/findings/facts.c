@@ -56,6 +56,7 @@ struct error *facts_gather(struct run *run, struct facts *out)
         TRY(leak_find(run, &out->leak));
     if (out->has_stacks) {
         TRY(weights_read_both(run, &out->running, &out->waiting));
+        TRY(file_costs_read(&out->running, &out->waiting, &out->files));
         out->polling = polling_find(&out->waiting);
         TRY(computing_read(&out->running, &out->computing));
     }
@@ -84,6 +85,7 @@ void facts_deinit(struct facts *facts)
 {
     computing_deinit(&facts->computing);
     budget_deinit(&facts->budget);
+    file_costs_deinit(&facts->files);
     weights_deinit(&facts->running);
     weights_deinit(&facts->waiting);
     crowding_deinit(&facts->crowding);

@@ -5,6 +5,7 @@
 #include "analyze/model/budget.h"
 #include "analyze/model/computing.h"
 #include "analyze/model/crowding.h"
+#include "analyze/model/file_costs.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
 #include "analyze/model/rank_balance.h"
@@ -30,6 +31,7 @@ struct facts {
     bool has_stacks; /* without them, the rest is zeroed */
     struct sleepers idle_sleepers;
     struct weights running, waiting;
+    struct file_costs files;
     struct polling polling;
     struct computing computing;
 };

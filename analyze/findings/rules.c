@@ -21,6 +21,10 @@ const struct rule *const rule_table[] = {
     &rule_unused_cores,
 
     /* files */
+    &rule_repeated_reads,
+    &rule_small_io,
+    &rule_file_metadata,
+    &rule_file_sync,
     &rule_file_wait,
 
     /* waiting */

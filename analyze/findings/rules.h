@@ -57,4 +57,5 @@ extern const struct rule rule_garbage_collection, rule_exceptions;
 /* memory.c */
 extern const struct rule rule_growing_memory, rule_swapping, rule_near_memory_limit;
 /* files.c */
-extern const struct rule rule_file_wait;
+extern const struct rule rule_file_wait, rule_small_io, rule_file_metadata, rule_file_sync,
+    rule_repeated_reads;

@@ -26,6 +26,20 @@ static void add_wait(struct weights *weights, struct stack_wait wait)
     }
 }
 
+static void add_file_cpu(struct weights *weights, const struct stack_sample *sample, double seconds)
+{
+    if (sample->file == NO_ROW || sample->file >= (long)weights->profile.files.count)
+        return;
+    const long parts[] = {sample->stack, sample->file, sample->flags};
+    uint64_t key = hash_bytes(parts, sizeof parts);
+    if (!map_number(&weights->file_cpu_index, key)) {
+        *array_push(&weights->file_cpu) =
+            (struct stack_file_cpu){sample->stack, sample->file, sample->flags};
+        map_set_number(&weights->file_cpu_index, key, weights->file_cpu.count);
+    }
+    weights->file_cpu.items[map_number(&weights->file_cpu_index, key) - 1].seconds += seconds;
+}
+
 static bool is_left_out(const struct weights *weights, unsigned flags)
 {
     if (weights->all_threads)
@@ -72,6 +86,8 @@ static void add_sample(void *context, const struct stack_sample *sample)
     weights->activity_s[sample->activity] += seconds;
     if (sample->activity == ACTIVITY_CPU)
         weights->cpu_by_stack.items[sample->stack] += seconds;
+    if (sample->activity == ACTIVITY_CPU && weights->clock == CLOCK_CPU)
+        add_file_cpu(weights, sample, seconds);
     if (sample->flags & STACK_FLAG_SPINNING)
         weights->spinning_s.items[sample->stack] += seconds;
     if (is_wait(sample->activity)) {
@@ -203,6 +219,8 @@ void weights_deinit(struct weights *weights)
     array_free(&weights->spinning_s);
     array_free(&weights->waits);
     map_deinit(&weights->wait_index);
+    array_free(&weights->file_cpu);
+    map_deinit(&weights->file_cpu_index);
     names_deinit(&weights->pooled_files);
 }
 

@@ -16,14 +16,22 @@ struct stack_wait {
     double seconds;
 };
 
+/* The CPU time of one stack whose samples name one file. */
+struct stack_file_cpu {
+    long stack, file;
+    unsigned flags;
+    double seconds;
+};
+
 struct weights {
     struct profile profile;
     number_array seconds; /* by stack; what no stack covers has stacks of one marker */
     double total_s;
     ARRAY(struct stack_wait) waits;
-    double activity_s[ACTIVITY_COUNT]; /* on every clock, but without what was left out */
-    double left_out_s;                 /* parked threads and waiting parents */
-    double cpu_s;                      /* by the CPU clocks */
+    ARRAY(struct stack_file_cpu) file_cpu; /* only on the CPU clock */
+    double activity_s[ACTIVITY_COUNT];     /* on every clock, but without what was left out */
+    double left_out_s;                     /* parked threads and waiting parents */
+    double cpu_s;                          /* by the CPU clocks */
     double outside_s, recovered_s;
     /* What comes from folded samples that lie only partly in the window, and their longest stretch.
      */
@@ -33,7 +41,7 @@ struct weights {
     const struct run *run;
     enum clock clock;
     bool all_threads;
-    struct map wait_index;
+    struct map wait_index, file_cpu_index;
     struct names pooled_files;
 };
 

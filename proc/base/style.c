@@ -25,7 +25,9 @@ void style_clip(struct buffer *out, const char *text, size_t width)
         buffer_append(out, safe, utf8_fit(safe, width));
         return;
     }
-    size_t tail = (width - 1) / 3;
+    /* A path says most at its end. */
+    bool is_path = *safe == '/' && !strchr(safe, ' ');
+    size_t tail = is_path ? (width - 1) * 3 / 4 : (width - 1) / 3;
     buffer_append(out, safe, utf8_fit(safe, width - 1 - tail));
     buffer_add_text(out, "…");
     const char *end = safe + utf8_fit(safe, whole - tail);

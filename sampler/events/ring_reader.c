@@ -30,6 +30,17 @@ static uint32_t choose_words(double cores)
     return words;
 }
 
+static struct file_table *add_file_table(int descriptor, size_t offset)
+{
+    struct rlimit size, space;
+    if (getrlimit(RLIMIT_FSIZE, &size) != 0 || offset + FILE_TABLE_BYTES > size.rlim_cur ||
+        getrlimit(RLIMIT_AS, &space) != 0 || !file_table_fits(space.rlim_cur) ||
+        ftruncate(descriptor, (off_t)(offset + FILE_TABLE_BYTES)) != 0)
+        return NULL;
+    void *table = mmap(NULL, FILE_TABLE_BYTES, PROT_READ, MAP_SHARED, descriptor, (off_t)offset);
+    return table == MAP_FAILED ? NULL : table;
+}
+
 uint64_t ring_reader_secret(void)
 {
     double now = clock_now();
@@ -56,7 +67,8 @@ struct error *ring_reader_init(struct ring_reader *reader, double cores)
     AUTO_FREE char *path = procfs_descriptor_path(descriptor);
     struct ring_blocks blocks = {(char *)ring + ring_header_bytes(words), words};
     *reader = (struct ring_reader){ring, blocks, descriptor,
-                                   text_format("%s %016" PRIx64, path, ring->key)};
+                                   text_format("%s %016" PRIx64, path, ring->key),
+                                   add_file_table(descriptor, ring_bytes(words))};
     descriptor = -1;
     return NULL;
 }
@@ -64,6 +76,8 @@ struct error *ring_reader_init(struct ring_reader *reader, double cores)
 void ring_reader_deinit(struct ring_reader *reader)
 {
     munmap(reader->ring, ring_bytes(reader->blocks.words));
+    if (reader->files)
+        munmap(reader->files, FILE_TABLE_BYTES);
     close(reader->descriptor);
     free(reader->address);
 }

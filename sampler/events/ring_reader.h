@@ -3,13 +3,15 @@
 
 #include "proc/base/array.h"
 #include "proc/base/error.h"
+#include "unwind/file_table.h"
 #include "unwind/ring.h"
 
 struct ring_reader {
     struct ring *ring;
     struct ring_blocks blocks;
     int descriptor;
-    char *address; /* the value of RING_VARIABLE */
+    char *address;            /* the value of RING_VARIABLE */
+    struct file_table *files; /* NULL if a limit leaves no room for it */
 };
 
 typedef ARRAY(struct record *) record_array;

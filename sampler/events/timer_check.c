@@ -177,6 +177,7 @@ bool timer_check_filter_spares_agent(void)
         SYS_clock_getres, SYS_sigaltstack,     SYS_rt_sigaction,      SYS_rt_sigprocmask,
         SYS_kill,         SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo, SYS_getpid,
         SYS_getppid,      SYS_gettid,          SYS_getrusage,         SYS_getcwd,
-        SYS_readlinkat,   SYS_faccessat,       SYS_madvise,           SYS_sched_yield};
+        SYS_readlinkat,   SYS_faccessat,       SYS_madvise,           SYS_sched_yield,
+        SYS_fstat};
     return procfs_filter_spares(calls, sizeof calls / sizeof *calls);
 }

@@ -3,6 +3,7 @@
 
 #include "sampler/events/lives.h"
 #include "sampler/processes/tree.h"
+#include "sampler/stacks/file_counts.h"
 #include "sampler/stacks/naming_queue.h"
 #include "sampler/stacks/notices.h"
 #include "sampler/stacks/peers.h"
@@ -22,6 +23,7 @@ struct stacks {
     struct router router;
     struct lives lives;
     struct running running;
+    struct file_counts file_counts;
     struct recent_load load;
     double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */
     double counted_s;             /* when the counts were last recorded */

@@ -155,6 +155,8 @@ static bool on_sample(void *context, struct agent_program *program, const struct
         .process = program->row,
         .time_s = record_time_s(record),
         .cpu_s = record->detail * period_s,
+        .file_entry = sample.file_entry,
+        .file_flags = sample.file_flags & (STACK_FLAG_AFTER_READ | STACK_FLAG_SMALL_CALL),
     };
     if (in.failed || result.cpu_s > LONGEST_SAMPLE_S)
         return true;

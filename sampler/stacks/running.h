@@ -10,6 +10,7 @@ struct running_sample {
     long process;  /* its row */
     double time_s; /* on clock_now */
     double cpu_s;
+    uint32_t file_entry, file_flags;
     struct named_stack stack; /* empty if it was torn */
 };
 

@@ -87,17 +87,24 @@ long stack_rows_gap(struct stack_rows *rows, enum stack_gap gap, const char *rol
     return marker_row(rows, remark, gap, role);
 }
 
+long stack_rows_counted_file(struct stack_rows *rows, const struct secrets *secrets,
+                             const char *path)
+{
+    size_t row;
+    if (names_find(&rows->files, path, &row))
+        return (long)row;
+    AUTO_FREE char *safe = redact_text(secrets, path);
+    names_intern(&rows->files, path);
+    return recorder_add(rows->recorder, TABLE_FILES, &(union cell){.text = safe});
+}
+
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path)
 {
     enum { FILE_LIMIT = 65536 };
     size_t row;
-    if (names_find(&rows->files, path, &row))
-        return (long)row;
-    if (rows->files.texts.count == FILE_LIMIT)
+    if (rows->files.texts.count >= FILE_LIMIT && !names_find(&rows->files, path, &row))
         return NO_ROW;
-    AUTO_FREE char *safe = redact_text(secrets, path);
-    names_intern(&rows->files, path);
-    return recorder_add(rows->recorder, TABLE_FILES, &(union cell){.text = safe});
+    return stack_rows_counted_file(rows, secrets, path);
 }
 
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample)

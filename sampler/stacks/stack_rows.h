@@ -20,4 +20,7 @@ long stack_rows_marker(struct stack_rows *rows, const char *remark);
 long stack_rows_gap(struct stack_rows *rows, enum stack_gap gap, const char *role);
 /* NO_ROW once there are too many. */
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path);
+/* The same with no limit, for the agents' table, which has its own. */
+long stack_rows_counted_file(struct stack_rows *rows, const struct secrets *secrets,
+                             const char *path);
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample);

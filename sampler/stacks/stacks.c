@@ -67,10 +67,10 @@ static void on_sampled(void *context, const struct running_sample *sample)
         .end_s = time_s,
         .seconds = sample->cpu_s,
         .process = process_row,
-        .file = NO_ROW,
+        .file = file_counts_row(&stacks->file_counts, sample->file_entry),
         .tid = sample->tid,
         .activity = ACTIVITY_CPU,
-        .flags = sample->stack.flags,
+        .flags = sample->stack.flags | sample->file_flags,
     };
     if (sample->stack.count && !sample->stack.is_lost) {
         row.stack = naming_queue_stack(&stacks->naming_queue, sample->stack);
@@ -198,6 +198,7 @@ static struct error *enable_agent(struct stacks *stacks, enum running_stacks wis
     const char *agent;
     TRY(choose_agent(fs, wish, &agent));
     TRY(ring_reader_init(reader, cores));
+    stacks->file_counts = (struct file_counts){reader->files, &stacks->rows, stacks->tree->secrets};
     door_open(&stacks->router.door, fs, reader);
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
     ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
@@ -277,6 +278,7 @@ double stacks_tick(struct stacks *stacks)
         if ((*process)->changed && !(*process)->gone && (*process)->program.row != NO_ROW)
             coverage_settle(stacks, *process, false);
     adjust_rate(stacks);
+    file_counts_record(&stacks->file_counts, stacks->tree->now_s, false);
     if (stacks->tree->now_s - stacks->counted_s >= COUNTS_PERIOD_S)
         record_counts(stacks);
     bool missed_too_much = stacks->unreadable_s > 0.05 + 0.01 * stacks->stepped_s;
@@ -288,6 +290,7 @@ void stacks_finish(struct stacks *stacks, double now_s)
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     router_drain(&stacks->router, true);
     lives_sweep(&stacks->lives, true);
+    file_counts_record(&stacks->file_counts, stacks->tree->now_s, true);
     record_counts(stacks);
     warn_if_dropped(stacks);
 }

@@ -8,7 +8,7 @@ from harness import PYTHON, RUNPROF, TIME, TRUTH, WORKLOADS
 from measure import PEERS, PRMON, steady, total_cpu_s
 from stacks import RUN_QUEUE, samples
 
-PARTS = "sleeping busy wrapping stalls memory python native threads waking waits".split()
+PARTS = "sleeping busy wrapping stalls memory python native writes threads waking waits".split()
 AT_10_HZ = [RUNPROF, "-i", "100ms"]
 # About twenty frames deep, through native code, in slices of equal work.
 PYTHON_JOB = """
@@ -84,6 +84,17 @@ def python(lab):
 def native(lab):
     percent = steady(lab, RUNPROF, "--stacks", TRUTH, "split", 100, 0).percent
     yield "`--stacks` on a busy native thread", "1% of a core", f"{percent:.2f}%", percent <= 1
+
+
+def writes(lab):
+    """The job takes turns with and without the counting. Samples cost their handler's own time."""
+    for where, path in [("a file", "bytes"), ("`/dev/null`", os.devnull)]:
+        run = lab.record("--stacks", WORKLOADS / "files", "write_cost", path)
+        counting = 100 * (run.truth["ratio"] - 1)
+        sampling = 100 * run.summary["stacks"]["handler_s"] / run.metrics["cpu_s"]
+        yield (f"`--stacks` on one-byte writes to {where}: the job is slowed", "3%",
+               f"{counting + sampling:.1f}% of {1e9 * run.truth['call_s']:.0f} ns a call "
+               f"(counting {counting:.1f}%)", counting + sampling < 3)
 
 
 def threads(lab):

@@ -25,6 +25,7 @@ work(0.1); time.sleep(2.2)
 QUESTIONS = [
     "report FILE", "memory FILE", "idle FILE", "procs FILE", "procs FILE --by thread", "hot FILE",
     "hot FILE --clock wait --by line", "hot FILE --span part --function w*", "spans FILE",
+    "files FILE",
     "memory FILE --phase busy", "capacity FILE", "watch FILE", "html FILE", "html FILE --anonymize",
     "html SOUND FILE", "plot FILE", "compare SOUND FILE", "stats FILE", "job FILE", "why FILE",
     *(f"export FILE --as {name} -o out"

@@ -47,6 +47,8 @@ int main(int argc, char **argv)
     printf("glibc: %s\n", gnu_get_libc_version());
     printf("has thrd_create: %d\n", dlsym(RTLD_DEFAULT, "thrd_create") != NULL);
     printf("has sem_clockwait: %d\n", dlsym(RTLD_DEFAULT, "sem_clockwait") != NULL);
+    printf("has preadv2: %d\n", dlsym(RTLD_DEFAULT, "preadv2") != NULL);
+    printf("has close_range: %d\n", dlsym(RTLD_DEFAULT, "close_range") != NULL);
     printf("LD_LIBRARY_PATH is set: %d\n", getenv("LD_LIBRARY_PATH") != NULL);
     pid_t pid;
     char *words[] = {"./text", NULL};

@@ -134,13 +134,15 @@ static bool behaves(const struct call *call, long (*function)(long, ...))
     return is_right;
 }
 
-/* The agent shows these two only to a caller that names a version, as a linked one does. */
+/* The agent shows these only to a caller that names a version, as a linked one does. */
 static void *look_up(const char *name)
 {
     if (strcmp(name, "thrd_sleep") == 0)
         return dlvsym(RTLD_DEFAULT, name, "GLIBC_2.28");
     if (strcmp(name, "sem_clockwait") == 0)
         return dlvsym(RTLD_DEFAULT, name, "GLIBC_2.30");
+    if (strstr(name, "v2"))
+        return dlvsym(RTLD_DEFAULT, name, "GLIBC_2.26");
     return dlsym(RTLD_DEFAULT, name);
 }
 

@@ -1,7 +1,7 @@
 """Mounts a FUSE file system on a folder, and runs a command. Its server answers one kind of request
-late, as a distant one would. Needs root, and a mount namespace of its own.
+late, as a distant one would: the first, or every one. Needs root, and a mount namespace of its own.
 
-    slow_files.py FOLDER lookup|read|fsync|flush SECONDS COMMAND...
+    slow_files.py FOLDER [every-]lookup|read|fsync|flush SECONDS COMMAND...
 """
 import ctypes
 import errno
@@ -30,13 +30,15 @@ def answer(operation, node):
 
 
 def serve():
-    slow = {"lookup": LOOKUP, "read": READ, "fsync": FSYNC, "flush": FLUSH}[kind]
+    name = kind.rpartition("-")[2]
+    slow = {"lookup": LOOKUP, "read": READ, "fsync": FSYNC, "flush": FLUSH}[name]
     while True:
         _, operation, request, node = struct.unpack_from("2I2Q", os.read(device, 1 << 17))
         if operation in (FORGET, INTERRUPT, BATCH_FORGET):
             continue
         if operation == slow:
-            slow = time.sleep(float(delay_s))
+            time.sleep(float(delay_s))
+            slow = slow if kind.startswith("every-") else None
         body = answer(operation, node)
         error, body = (-errno.ENOSYS, b"") if body is None else (0, body)
         os.write(device, struct.pack("IiQ", 16 + len(body), error, request) + body)

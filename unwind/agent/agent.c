@@ -104,6 +104,8 @@ static void after_fork(void)
     agent.has_threads = agent.sampled = false;
     agent.unloading = 0;
     agent.is_fork = true;
+    /* daemon and forkpty replace descriptors behind our back. */
+    files_forget(0, STDERR_FILENO);
     if (agent.ring->closed || !attach_fork()) {
         agent.active = false;
         agent.ring = NULL;

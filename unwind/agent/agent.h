@@ -206,7 +206,20 @@ long system_calls_make(long number, long a, long b, long c, long d, long e, long
 enum { STATUS_ABSENT = -1, STATUS_UNREADABLE = -2 };
 long own_status_number(const char *label);
 
+/* file_calls.c */
+void files_map(int ring_descriptor, size_t offset);
+/* Only if nothing can be using the table. */
+void files_unmap(void);
+/* For descriptors that were closed or replaced. */
+void files_forget(unsigned first, unsigned last);
+void files_after_system_call(long number, long first, long second);
+
+/* file_samples.c */
+void files_describe_sample(const ucontext_t *context, uint64_t cpu_ns, struct sample *sample);
+
 /* sample.c */
+/* Returns how much could be read. */
+size_t sample_copy_memory(void *to, uintptr_t from, size_t length);
 void sample_take(const ucontext_t *context);
 /* Waits until no thread is busy. False if that takes too long. */
 bool sample_await_quiet(void);

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "unwind/agent/agent.h"
+#include "unwind/file_table.h"
 
 /* All that a process loses to a sampler that is stopped. */
 enum { SEND_PATIENCE_US = 50000, ANSWER_PATIENCE_US = 500000 };
@@ -116,7 +117,8 @@ static bool map_ring(int descriptor, uint64_t key)
     raw_call(SYS_pread64, descriptor, (long)&all_words, sizeof all_words,
              offsetof(struct ring, words), 0, 0);
     long file_bytes = raw_call(SYS_lseek, descriptor, 0, SEEK_END, 0, 0, 0);
-    if (!all_words || file_bytes != (long)ring_bytes(all_words))
+    bool has_file_table = file_bytes == (long)(ring_bytes(all_words) + FILE_TABLE_BYTES);
+    if (!all_words || (file_bytes != (long)ring_bytes(all_words) && !has_file_table))
         return false;
     struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
@@ -135,6 +137,8 @@ static bool map_ring(int descriptor, uint64_t key)
     agent.blocks = (struct ring_blocks){(char *)ring + ring_header_bytes(all_words), words};
     agent.mapped_bytes = bytes;
     agent.may_read_memory = ring->may_read_memory;
+    if (has_file_table && file_table_fits(limit.rlim_cur))
+        files_map(descriptor, ring_bytes(all_words));
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "unwind/agent/agent.h"
+#include "unwind/file_table.h"
 
 enum {
     /* Under a lower limit on memory, even one thread's needs would be over 1%. */
@@ -66,6 +67,7 @@ static void unmap_ring(enum stand_down_reason reason)
     /* Another thread could be about to use the ring, and a vfork child cannot stand down. */
     if (!ring || agent.has_threads || agent.active || agent.busy)
         return;
+    files_unmap();
     agent.ring = NULL;
     munmap(ring, agent.mapped_bytes);
 }
@@ -73,6 +75,8 @@ static void unmap_ring(enum stand_down_reason reason)
 void limits_shrink_ring(uint64_t limit_bytes)
 {
     uint32_t words = agent.blocks.words, kept = ring_words_within(limit_bytes, words);
+    if (!file_table_fits(limit_bytes))
+        files_unmap();
     if (!agent.ring || kept == words)
         return;
     agent.blocks.words = kept;

@@ -45,6 +45,11 @@ static size_t copy_stack(void *to, uintptr_t from, size_t length, bool is_own)
     return length;
 }
 
+size_t sample_copy_memory(void *to, uintptr_t from, size_t length)
+{
+    return copy_stack(to, from, length, true);
+}
+
 /* Two threads may copy the slot at once, or while it changes. A mixed one fails the reader's
  * checks. */
 static enum python_status read_python(void)
@@ -114,6 +119,7 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     sample->shielded_callee = (uintptr_t)this_thread.shielded_callee;
     sample->stack_length = (uint32_t)length;
     sample->period_us = this_thread.schedule.period_us;
+    files_describe_sample(context, (uint64_t)periods * sample->period_us * 1000, sample);
     record->detail = periods;
     agent.sampled = true;
     agent.ring->handler_ns += agent_clock_ns(CLOCK_BOOTTIME) - start_ns;

@@ -3,7 +3,8 @@
  * so each name is here: the fortified ones, the aliases, and those that wait on their caller's
  * behalf. The rest of libc goes on after EINTR and after a short count, or is restarted.
  *
- * On a 64-bit machine none has a time64 name, nor versions that differ. */
+ * Reads and writes are in file_calls.c. On a 64-bit machine none has a time64 name, nor versions
+ * that differ. */
 #include <dlfcn.h>
 #include <errno.h>
 
@@ -76,14 +77,7 @@ SHIELDED(accept) SHIELDED(accept4) SHIELDED(connect) SHIELDED(__connect)
 SHIELDED(recv) SHIELDED(__recv_chk) SHIELDED(recvfrom) SHIELDED(__recvfrom_chk) SHIELDED(recvmsg)
 SHIELDED(recvmmsg)
 SHIELDED(send) SHIELDED(__send) SHIELDED(sendto) SHIELDED(sendmsg) SHIELDED(sendmmsg)
-SHIELDED_OR_DIRECT(read, SYS_read) SHIELDED(__read) SHIELDED(__read_chk) SHIELDED(readv)
-SHIELDED(pread) SHIELDED(pread64) SHIELDED(__pread64) SHIELDED(__pread_chk) SHIELDED(__pread64_chk)
-SHIELDED(preadv) SHIELDED(preadv64) SHIELDED(preadv2) SHIELDED(preadv64v2)
-SHIELDED_OR_DIRECT(write, SYS_write) SHIELDED(__write) SHIELDED(writev)
-SHIELDED(pwrite) SHIELDED(pwrite64) SHIELDED(__pwrite64)
-SHIELDED(pwritev) SHIELDED(pwritev64) SHIELDED(pwritev2) SHIELDED(pwritev64v2)
-SHIELDED(sendfile) SHIELDED(sendfile64) SHIELDED(splice) SHIELDED(tee) SHIELDED(vmsplice)
-SHIELDED_OR_DIRECT(copy_file_range, CALL_COPY_FILE_RANGE)
+SHIELDED(splice) SHIELDED(tee) SHIELDED(vmsplice)
 SHIELDED_OR_DIRECT(getrandom, CALL_GETRANDOM)
 
 /* tmpfs, terminals and other drivers answer a pending signal with EINTR. */

@@ -44,7 +44,9 @@ INTERPOSE(long, syscall, (long number, long a, long b, long c, long d, long e, l
         agent_stand_down(STOOD_DOWN_SIGNAL);
     if (number == SYS_seccomp || number == SYS_prctl)
         seccomp_before_call(number, a, b, c);
-    return system_calls_make(number, a, b, c, d, e, f);
+    long result = system_calls_make(number, a, b, c, d, e, f);
+    files_after_system_call(number, a, b);
+    return result;
 }
 
 INTERPOSE(int, prctl, (int option, long a, long b, long c, long d))

@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "unwind/arch/ended_call.h"
+
 #define ARCH_ELF_MACHINE EM_AARCH64
 #define ARCH_LOADER_NAME "/ld-linux-aarch64.so.1"
 #define ARCH_FIRST_GLIBC "GLIBC_2.17"
@@ -29,6 +31,7 @@ enum {
     ARCH_RETURN_ADDRESS_OFFSET = 8,
     ARCH_PTHREAD_TID_OFFSET = 0xd0,
     ARCH_LONGEST_CALL_BYTES = 4,
+    ARCH_CALL_CODE_BYTES = 4,
     ARCH_SPIN_BYTES = 4,
     ARCH_SIGNAL_FRAME_ALIGNMENT = 16,
     ARCH_SIGNAL_CONTEXT_OFFSET = sizeof(siginfo_t),
@@ -66,6 +69,22 @@ static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[R
 static inline long arch_call_result(const ucontext_t *context)
 {
     return (long)context->uc_mcontext.regs[0];
+}
+
+static inline bool arch_may_have_ended_call(const ucontext_t *context)
+{
+    enum { MORE_THAN_ANY_CALL = 1024 };
+    return context->uc_mcontext.regs[8] < MORE_THAN_ANY_CALL;
+}
+
+/* After `svc 0`. The result has replaced the first argument, so only an absolute path is of use. */
+static inline bool arch_ended_call(const ucontext_t *context,
+                                   const unsigned char code[ARCH_CALL_CODE_BYTES],
+                                   struct ended_call *out)
+{
+    *out = (struct ended_call){(long)context->uc_mcontext.regs[8], UINT64_MAX,
+                               context->uc_mcontext.regs[1]};
+    return code[0] == 0x01 && code[1] == 0 && code[2] == 0 && code[3] == 0xd4;
 }
 
 /* The handle lies below the thread pointer, by a distance that differs between glibc's versions. */

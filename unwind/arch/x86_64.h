@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "unwind/arch/ended_call.h"
+
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_LOADER_NAME "/ld-linux-x86-64.so.2"
 /* The version of the symbols that glibc has had from the start. */
@@ -36,6 +38,7 @@ enum {
     ARCH_RETURN_ADDRESS_OFFSET = 8,  /* from the frame pointer */
     ARCH_PTHREAD_TID_OFFSET = 0x2d0, /* in glibc's struct pthread */
     ARCH_LONGEST_CALL_BYTES = 7,
+    ARCH_CALL_CODE_BYTES = 32,
     ARCH_SPIN_BYTES = 2,
     ARCH_SIGNAL_FRAME_ALIGNMENT = 64,
 };
@@ -74,6 +77,32 @@ static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[R
 static inline long arch_call_result(const ucontext_t *context)
 {
     return (long)context->uc_mcontext.gregs[REG_RAX];
+}
+
+/* `syscall` leaves its return address in rcx. */
+static inline bool arch_may_have_ended_call(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RCX] == context->uc_mcontext.gregs[REG_RIP];
+}
+
+/* Whether the signal came at the end of a system call, given the code just before. The result has
+ * replaced the number, which is therefore taken from the last `mov $N, %eax` or `xor %eax, %eax`.
+ */
+static inline bool arch_ended_call(const ucontext_t *context,
+                                   const unsigned char code[ARCH_CALL_CODE_BYTES],
+                                   struct ended_call *out)
+{
+    enum { CALL = ARCH_CALL_CODE_BYTES - 2 };
+    const greg_t *registers = context->uc_mcontext.gregs;
+    *out = (struct ended_call){-1, (uint64_t)registers[REG_RDI], (uint64_t)registers[REG_RSI]};
+    if (code[CALL - 2] == 0x31 && code[CALL - 1] == 0xc0)
+        out->number = 0;
+    for (int at = CALL - 5; at > 0 && out->number < 0; at--) {
+        bool is_for_r8 = code[at - 1] == 0x41;
+        if (code[at] == 0xb8 && !is_for_r8 && code[at + 2] < 2 && !code[at + 3] && !code[at + 4])
+            out->number = code[at + 1] | code[at + 2] << 8;
+    }
+    return code[CALL] == 0x0f && code[CALL + 1] == 0x05;
 }
 
 /* As pthread_self. */

@@ -66,8 +66,9 @@ static void walk_frames(struct address_space *space, const struct capture *captu
         resume_in_caller(space, capture, out);
 }
 
-/* The stack as it would be without the shield, which stands between the job and libc, and holds a
- * call's samples back until it has returned. Time in the shield's own code stays its own. */
+/* The stack as it would be without the agent, which stands between the job and libc, and whose
+ * shield holds a call's samples back until it has returned. Time in the agent's own code stays its
+ * own. */
 static void hide_shield(struct address_space *space, uint64_t callee, struct walk *walk)
 {
     struct native_frame *leaf = walk->frames.items;
