@@ -19,9 +19,10 @@ enum { EXIT_MISUSE = 2 };
 #define WINDOW "from to phase span "
 
 static const struct command commands[] = {
-    {"report", "[RUN]", "Everything important, on one screen", "format output", 0, 1, ask_report},
-    {"why", "[RUN|job=N]", "Where the wall time went, and what to try", TABLE WINDOW, 0, 1,
-     ask_why},
+    {"report", "[RUN]", "Everything important, on one screen",
+     "format output own-code library-code", 0, 1, ask_report},
+    {"why", "[RUN|job=N]", "Where the wall time went, and what to try",
+     TABLE WINDOW "own-code library-code", 0, 1, ask_why},
     {"memory", "[RUN]", "The peak: when, who held it, what kind; and growth", TABLE WINDOW "role",
      0, 1, ask_memory},
     {"idle", "[RUN]", "Phases, and what the job costs while it has no work",
@@ -29,7 +30,9 @@ static const struct command commands[] = {
     {"procs", "[RUN] [--by role|pid|thread|command]", "Who used what", TABLE WINDOW "role by", 0, 1,
      ask_procs},
     {"hot", "[RUN] [--by function|line|module|stack|import]", "Hot call stacks",
-     TABLE WINDOW "role by clock function python interpreter inlined all-threads", 0, 1, ask_hot},
+     TABLE WINDOW
+     "role by clock function own own-code library-code python interpreter inlined all-threads",
+     0, 1, ask_hot},
     {"files", "[RUN] [--by group|file]", "Which files cost what", TABLE "by anonymize", 0, 1,
      ask_files},
     {"spans", "[RUN|LOG]", "Marked sections: how long they took and what they used", TABLE WINDOW,

@@ -5,10 +5,12 @@
 #include "analyze/store/select.h"
 #include "analyze/tables/hot_function.h"
 #include "analyze/tables/hot_imports.h"
+#include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
 #include "analyze/tables/hot_waits.h"
 #include "analyze/tables/wakeups.h"
 #include "proc/base/text.h"
+#include "writer/reduce/views.h"
 
 enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMPORT };
 
@@ -68,6 +70,54 @@ static struct error *read_weights(const struct request *request, enum clock cloc
     return pool_add_entry(weights, job, request);
 }
 
+static void add_table(const struct request *request, enum ranking_key key,
+                      const struct weights *shown, const struct weights *whole,
+                      struct answer *answer)
+{
+    struct ranking_rules rules = {key, request->interpreter, request->inlined || request->own,
+                                  request->python};
+    struct section *table = hot_table_add(answer, "rows", "", shown, &rules, 0);
+    table->shown = request_top(request, USUAL_ROWS);
+    if (request->own) {
+        hot_own_annotate(table, whole, key);
+        hot_own_add_sources(table, answer);
+    }
+}
+
+/* Whoever asks for frames that folding would hide gets them all. */
+static bool wants_folding(const struct request *request)
+{
+    if (request->function)
+        return text_after(request->function, "inside ") || text_equal(request->function, "import");
+    return !request->interpreter && !request->inlined;
+}
+
+static struct error *add_view(const struct request *request, int by, bool has_stacks,
+                              const struct weights *weights, struct answer *answer)
+{
+    if (request->own && (request->python || request->interpreter))
+        return error_format("--own cannot be combined with --python or --interpreter");
+    if (request->own && by == BY_IMPORT)
+        return error_format("--own cannot be combined with --by import");
+    struct profile view = {0};
+    if (request->own)
+        view = view_own(&weights->profile);
+    else if (wants_folding(request))
+        view = view_folded(&weights->profile);
+    struct weights shown = view.stacks.count ? weights_with_view(weights, view) : *weights;
+    struct error *error = NULL;
+    if (request->function && has_stacks)
+        error = hot_function_add(request, &shown, answer);
+    else if (by == BY_IMPORT)
+        hot_imports_add(weights, request_top(request, USUAL_ROWS), answer);
+    else if (by == BY_STACK)
+        add_stacks(request, &shown, answer);
+    else
+        add_table(request, by, &shown, weights, answer);
+    profile_deinit(&view);
+    return error;
+}
+
 struct error *ask_hot(const struct request *request, struct answer *answer)
 {
     static const char *const keys[] = {[RANK_FUNCTION] = "function",
@@ -82,17 +132,7 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     AUTO_WEIGHTS struct weights weights = {0};
     bool has_stacks;
     TRY(read_weights(request, clock, &run, &weights, &has_stacks, answer));
-    struct ranking_rules rules = {by >= BY_STACK ? RANK_FUNCTION : by, request->interpreter,
-                                  request->inlined, request->python};
-    if (request->function && has_stacks)
-        TRY(hot_function_add(request, &weights, answer));
-    else if (by == BY_IMPORT)
-        hot_imports_add(&weights, request_top(request, USUAL_ROWS), answer);
-    else if (by == BY_STACK)
-        add_stacks(request, &weights, answer);
-    else
-        hot_table_add(answer, "rows", "", &weights, &rules, 0)->shown =
-            request_top(request, USUAL_ROWS);
+    TRY(add_view(request, by, has_stacks, &weights, answer));
     if (!has_stacks) {
         answer_warn(answer, "no-stacks",
                     "this run has no stacks; record it with: runprof --stacks COMMAND");

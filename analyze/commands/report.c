@@ -4,9 +4,11 @@
 #include "analyze/commands.h"
 #include "analyze/findings/findings.h"
 #include "analyze/model/timeline.h"
+#include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
+#include "writer/reduce/views.h"
 #include "writer/store.h"
 #include "writer/summary/describe.h"
 
@@ -87,8 +89,13 @@ struct error *ask_report(const struct request *request, struct answer *answer)
     timeline_draw_axis(&timeline, answer);
     AUTO_FACTS struct facts facts;
     TRY(facts_gather(&run, &facts));
-    if (facts.has_stacks)
-        add_hot(&facts.running, answer);
+    if (facts.has_stacks) {
+        hot_own_draw(&facts.running, answer);
+        struct weights folded =
+            weights_with_view(&facts.running, view_folded(&facts.running.profile));
+        add_hot(&folded, answer);
+        profile_deinit(&folded.profile);
+    }
     findings_add(&facts, answer);
     add_summary(&run, answer);
     return NULL;

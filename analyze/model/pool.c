@@ -44,6 +44,7 @@ static void add_weights(struct weights *pool, const struct weights *one)
     pool->estimated_s += one->estimated_s;
     pool->longest_cut_s = fmax(pool->longest_cut_s, one->longest_cut_s);
     pool->cpu_s += one->cpu_s;
+    pool->cpu_samples += one->cpu_samples;
     pool->outside_s += one->outside_s;
     pool->recovered_s += one->recovered_s;
 }

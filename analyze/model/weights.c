@@ -6,6 +6,7 @@
 #include "analyze/model/usage_query.h"
 #include "proc/base/text.h"
 #include "proc/stack_gap.h"
+#include "writer/summary/describe_hot.h"
 
 /* Times are rounded, so a sample that lies inside the window may seem to reach just past it. */
 #define WHOLE_SHARE 0.999
@@ -132,6 +133,8 @@ double *weights_by_file(const struct weights *weights)
 static void add_remainder(struct weights *weights, double cpu_s)
 {
     weights->cpu_s = cpu_s;
+    weights->cpu_samples =
+        summary_samples_in(weights->run->summary, weights->activity_s[ACTIVITY_CPU]);
     double missing_s =
         cpu_s - weights->activity_s[ACTIVITY_CPU] - weights->activity_s[ACTIVITY_UNCOVERED];
     if (!(missing_s > 0) || !run_has_stacks(weights->run))
@@ -224,6 +227,29 @@ void weights_deinit(struct weights *weights)
     names_deinit(&weights->pooled_files);
 }
 
+struct weights weights_with_view(const struct weights *weights, struct profile view)
+{
+    struct weights shown = *weights;
+    shown.profile = view;
+    return shown;
+}
+
+static void add_few_samples(const struct weights *weights, json_t *coverage, struct buffer *text)
+{
+    enum { FEW_SAMPLES = 10 };
+    json_set_number(coverage, "cpu_samples", round(weights->cpu_samples));
+    if (weights->clock != CLOCK_CPU || !(weights->cpu_samples > 0))
+        return;
+    AUTO_FREE char *few = describe_few_samples(weights->cpu_samples);
+    double least_share =
+        FEW_SAMPLES / weights->cpu_samples * weights->activity_s[ACTIVITY_CPU] / weights->total_s;
+    if (few)
+        buffer_format(text, " There are %s; a longer run gives more.", few);
+    else if (least_share >= 0.01)
+        buffer_format(text, " A share under %s rests on fewer than %d samples.",
+                      human_share(least_share).text, FEW_SAMPLES);
+}
+
 static void add_reasons(const struct weights *weights, double whole_s, json_t *coverage,
                         struct buffer *text)
 {
@@ -274,6 +300,7 @@ void weights_explain(const struct weights *weights, struct answer *answer)
                       human_share(covered_s / whole_s).text, human_seconds(weights->cpu_s).text);
         add_reasons(weights, whole_s, coverage, &text);
     }
+    add_few_samples(weights, coverage, &text);
     if (weights->outside_s > 0)
         buffer_format(&text, " %s was read from outside while it ran, and is less certain.",
                       human_share(weights->outside_s / weights->total_s).text);

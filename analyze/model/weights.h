@@ -33,6 +33,7 @@ struct weights {
     double left_out_s;                     /* parked threads and waiting parents */
     double cpu_s;                          /* by the CPU clocks */
     double outside_s, recovered_s;
+    double cpu_samples; /* about how many the CPU time rests on */
     /* What comes from folded samples that lie only partly in the window, and their longest stretch.
      */
     double estimated_s, longest_cut_s;
@@ -64,6 +65,10 @@ MUST_CHECK struct error *weights_start(const struct run *run, struct weights *ou
 double *weights_by_file(const struct weights *weights);
 void weights_deinit(struct weights *weights);
 #define AUTO_WEIGHTS __attribute__((cleanup(weights_deinit)))
+
+/* The same weights, for a view of their profile. Of the result, only the profile is to be
+ * deinitialised. */
+struct weights weights_with_view(const struct weights *weights, struct profile view);
 
 /* Warns if much of the time rests on how folded samples are spread. */
 void weights_warn_of_folds(const struct weights *weights, struct answer *answer);

@@ -45,18 +45,24 @@ static long frame_row(struct stack_rows *rows, const struct frame *frame)
     return remember_row(&rows->frame_rows, (uintptr_t)frame, write_frame(rows, frame));
 }
 
-long stack_rows_stack(struct stack_rows *rows, struct named_stack stack)
+static long stack_beneath(struct stack_rows *rows, long parent, struct named_stack stack)
 {
-    long parent = NO_ROW;
     for (size_t i = stack.count; i-- > 0;) {
         long frame = frame_row(rows, stack.frames[i]);
         uint64_t key = (uint64_t)(parent + 1) << 32 | (uint64_t)frame;
         long row = known_row(&rows->stack_rows, key);
-        if (row == NO_ROW)
+        if (row == NO_ROW) {
             row = remember_row(&rows->stack_rows, key, write_stack(rows, parent, frame));
+            workers_note_stack(&rows->workers, parent, stack.frames[i]);
+        }
         parent = row;
     }
     return parent;
+}
+
+long stack_rows_stack(struct stack_rows *rows, struct named_stack stack)
+{
+    return stack_beneath(rows, NO_ROW, stack);
 }
 
 static long marker_row(struct stack_rows *rows, const char *remark, enum stack_gap gap,
@@ -73,6 +79,7 @@ static long marker_row(struct stack_rows *rows, const char *remark, enum stack_g
                           .gap = gap,
                           .gap_role = role};
     row = write_stack(rows, NO_ROW, write_frame(rows, &frame));
+    workers_note_stack(&rows->workers, NO_ROW, NULL);
     return remember_row(&rows->marker_rows, key, row);
 }
 
@@ -107,9 +114,25 @@ long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, con
     return stack_rows_counted_file(rows, secrets, path);
 }
 
+static long with_workers_caller(struct stack_rows *rows, const struct stack_sample *sample)
+{
+    static const struct frame marker = {"[worker thread]", "", "", .kind = FRAME_MARKER};
+    worker_frames frames = {0};
+    long caller = workers_find_caller(&rows->workers, sample->process, sample->stack, &frames);
+    if (caller == NO_ROW)
+        return sample->stack;
+    *array_push(&frames) = &marker;
+    long stack = stack_beneath(rows, caller, (struct named_stack){frames.items, frames.count});
+    array_free(&frames);
+    return stack;
+}
+
 void stack_rows_write(struct stack_rows *rows, const struct stack_sample *sample)
 {
     union cell cells[STACK_SAMPLE_COLUMNS];
-    stack_sample_to_row(sample, cells);
+    struct stack_sample placed = *sample;
+    if (sample->activity == ACTIVITY_CPU)
+        placed.stack = with_workers_caller(rows, sample);
+    stack_sample_to_row(&placed, cells);
     recorder_add(rows->recorder, stack_sample_table(sample), cells);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sampler/info/redact.h"
+#include "sampler/stacks/workers.h"
 #include "unwind/unwind.h"
 #include "writer/recorder.h"
 #include "writer/stack_sample.h"
@@ -11,6 +12,7 @@ struct stack_rows {
     struct map frame_rows, stack_rows; /* each plus one */
     struct map marker_rows;            /* by a hash of the remark; each plus one */
     struct names files;
+    struct workers workers;
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);

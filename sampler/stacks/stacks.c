@@ -12,6 +12,7 @@
 #include "sampler/processes/program.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/rate.h"
+#include "sampler/stacks/source_lines.h"
 #include "sampler/stacks/waits.h"
 
 /* Periods are a little off, so that samples drift through any cycle of the job's that takes a round
@@ -297,10 +298,10 @@ void stacks_finish(struct stacks *stacks, double now_s)
 
 void stacks_close(struct stacks *stacks)
 {
-    if (naming_queue_release(&stacks->naming_queue))
-        return;
     /* A kill must not cost what is known already. */
-    recorder_flush(stacks->tree->recorder);
+    if (!naming_queue_release(&stacks->naming_queue))
+        recorder_flush(stacks->tree->recorder);
     while (!naming_queue_release(&stacks->naming_queue))
         clock_sleep(NAMES_POLL_S);
+    source_lines_store(stacks->tree->recorder, stacks->tree->secrets);
 }

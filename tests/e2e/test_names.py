@@ -61,7 +61,7 @@ def test_stripped_library_with_and_without_its_debug_file(lab):
     assert lab.rows("hot")[0]["function"] == "hidden"
     (lab.folder / "hidden.debug").rename(lab.folder / "moved")
     lab.record(*job)
-    assert re.fullmatch(r"hidden\+0x[0-9a-f]+", lab.rows("hot")[0]["function"])
+    assert re.fullmatch(r"hidden\+0x[0-9a-f]+", lab.rows("hot", "--inlined")[0]["function"])
 
     if not ctypes.CDLL("libdebuginfod.so.1").debuginfod_begin():
         pytest.skip("this elfutils was built with no debuginfod client")
@@ -96,7 +96,7 @@ def test_names_that_never_load_do_not_hold_the_job(lab):
     run = lab.record("--stacks", "sh", "-c", job_with_blocked_names(lab, "stuck") + "; exit 3",
                      status=3)
     assert "names-overdue" in run.warnings and "of stuck took over 20 s" in run.stderr
-    assert re.fullmatch(r"stuck\+0x[0-9a-f]+", lab.rows("hot")[0]["function"])
+    assert re.fullmatch(r"stuck\+0x[0-9a-f]+", lab.rows("hot", "--inlined")[0]["function"])
     assert totals(lab)["plugins"] == pytest.approx(0.3, abs=0.05)
 
 

@@ -41,7 +41,7 @@ static void add_stacks(struct recorder *recorder, long count)
         struct short_text name = short_text_format("function_%ld", i);
         union cell frame[FRAME_COLUMNS] = {
             {.text = name.text}, {.text = "model"}, {.text = "model.c"}, {(double)i + 1}, {0},
-            {FRAME_NATIVE},      {GAP_NONE},        {.text = ""}};
+            {FRAME_NATIVE},      {GAP_NONE},        {.text = ""},        {.text = ""}};
         recorder_add(recorder, TABLE_FRAMES, frame);
         recorder_add(recorder, TABLE_STACKS,
                      (union cell[]){{i % STACK_DEPTH ? (double)i - 1 : NO_ROW}, {(double)i}});

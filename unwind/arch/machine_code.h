@@ -22,12 +22,11 @@ enum call_kind arch_call_before(const unsigned char *code, int64_t *distance);
  * ARCH_SPIN_BYTES before its address, and as many from there on. */
 bool arch_is_spinning(const unsigned char *code);
 
-/* Stubs are the linker's, and jump through a slot that the loader fills. Both of these are needed
- * only with a link register. */
+/* Stubs are the linker's, and jump through a slot that the loader fills. */
 enum { STUB_BYTES = 24 };
 
 /* The address of the slot, if the STUB_BYTES at `address` begin with a stub; or 0. */
 uint64_t arch_stub_slot(const unsigned char *code, uint64_t address);
 /* Whether a thread is in a stub that leaves the stack alone. `code` is the STUB_BYTES before its
- * address, and as many from there on. */
+ * address, and as many from there on. Needed only with a link register. */
 bool arch_is_in_stub(const unsigned char *code);

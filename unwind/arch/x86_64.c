@@ -158,13 +158,20 @@ bool arch_is_spinning(const unsigned char *code)
            memcmp(code + ARCH_SPIN_BYTES, PAUSE, ARCH_SPIN_BYTES) == 0;
 }
 
-/* A stub has unwinding rules here, and no caller is ever looked for. */
 uint64_t arch_stub_slot(const unsigned char *code, uint64_t address)
 {
-    (void)code, (void)address;
-    return 0;
+    static const unsigned char landing[] = {0xf3, 0x0f, 0x1e, 0xfa}, jump[] = {0xff, 0x25};
+    enum { BOUND_PREFIX = 0xf2 };
+    size_t at = memcmp(code, landing, sizeof landing) == 0 ? sizeof landing : 0;
+    at += code[at] == BOUND_PREFIX;
+    if (memcmp(code + at, jump, sizeof jump) != 0)
+        return 0;
+    int32_t relative;
+    memcpy(&relative, code + at + sizeof jump, sizeof relative);
+    return address + at + sizeof jump + sizeof relative + (uint64_t)(int64_t)relative;
 }
 
+/* A stub has unwinding rules here. */
 bool arch_is_in_stub(const unsigned char *code)
 {
     (void)code;

@@ -16,13 +16,18 @@ struct code_range call_sites_function_around(struct address_space *space, uint64
                                                 : (struct code_range){0};
 }
 
-struct code_range call_sites_function(struct address_space *space, uint64_t target)
+uint64_t call_sites_follow_stub(struct address_space *space, uint64_t target)
 {
     const unsigned char *code = address_space_code(space, target, STUB_BYTES);
     uint64_t slot = code ? arch_stub_slot(code, target) : 0;
     if (slot)
         procfs_read_memory(space->module_cache->fs, space->pid, slot, &target, sizeof target);
-    target = arch_plain_address(target);
+    return arch_plain_address(target);
+}
+
+struct code_range call_sites_function(struct address_space *space, uint64_t target)
+{
+    target = call_sites_follow_stub(space, target);
     struct code_range function = call_sites_function_around(space, target);
     return function.start == target ? function : (struct code_range){0};
 }

@@ -18,7 +18,10 @@ struct call_site {
 };
 
 struct code_range call_sites_function_around(struct address_space *space, uint64_t address);
-/* The one that starts at a call's target. A stub is followed, by reading the process's memory. */
+/* Where a call's target leads, on any machine. A stub is followed by reading the process's memory.
+ */
+uint64_t call_sites_follow_stub(struct address_space *space, uint64_t target);
+/* The function that starts there. */
 struct code_range call_sites_function(struct address_space *space, uint64_t target);
 /* The call that would return to an address, if there is one. */
 struct call_site call_sites_before(struct address_space *space, uint64_t return_address);

@@ -2,6 +2,7 @@
 
 #include "unwind/native/frame_pointer.h"
 #include "unwind/native/link_register.h"
+#include "unwind/native/no_rules.h"
 
 /* In old releases of glibc, the code that starts a program on aarch64 had no rules to say that it
  * is the root, and programs that are built for old systems still carry it. */
@@ -22,13 +23,13 @@ static uint64_t follow_to_root(struct address_space *space, const struct capture
 
 /* No frame so far saved the register, so none changed it: it is the thread's own. */
 static void retry_with_frame_pointer(struct address_space *space, struct capture capture,
-                                     struct walk *out)
+                                     size_t kept, struct walk *out)
 {
     uint64_t frame_pointer = frame_pointer_recover(space, &capture, array_last(&out->frames));
     if (!frame_pointer)
         return;
     capture_set_register(&capture, REGISTER_FRAME, frame_pointer);
-    out->frames.count = 0;
+    out->frames.count = kept;
     out->recovered = true;
     follow_to_root(space, &capture, out);
 }
@@ -52,6 +53,41 @@ static void resume_in_caller(struct address_space *space, const struct capture *
         out->frames.items[1].address = caller.stand_in_address;
 }
 
+static bool leads_to_root(struct address_space *space, const struct capture *caller, size_t kept,
+                          struct walk *out)
+{
+    out->frames.count = kept;
+    uint64_t lacked = follow_to_root(space, caller, out);
+    if (out->end == WALK_FAILED && out->frames.count > kept && lacked >> REGISTER_FRAME & 1)
+        retry_with_frame_pointer(space, *caller, kept, out);
+    return out->end == WALK_ROOT && !no_rules_is_leftover(space, out, kept - 1);
+}
+
+static void resume_past_missing_rules(struct address_space *space, const struct capture *capture,
+                                      struct walk *out)
+{
+    enum { MOST_TRIES = 8 };
+    struct native_frame last = *array_last(&out->frames);
+    size_t kept = out->frames.count;
+    bool was_recovered = out->recovered;
+    for (int pass = 0; pass < 2; pass++) {
+        struct caller_search search = {.takes_pointers = pass > 0};
+        struct capture caller;
+        for (int tries = 0;
+             tries < MOST_TRIES && no_rules_next_caller(space, capture, &last, &search, &caller);
+             tries++) {
+            if (!leads_to_root(space, &caller, kept, out))
+                continue;
+            out->frames.items[kept - 1].caller_is_unknown = search.passed_a_frame;
+            out->recovered = true;
+            return;
+        }
+    }
+    out->frames.count = kept;
+    out->recovered = was_recovered;
+    out->end = WALK_FAILED;
+}
+
 static void walk_frames(struct address_space *space, const struct capture *capture,
                         struct walk *out)
 {
@@ -61,9 +97,12 @@ static void walk_frames(struct address_space *space, const struct capture *captu
     if (out->end != WALK_FAILED || !out->frames.count)
         return;
     if (lacked >> REGISTER_FRAME & 1 && !ARCH_HAS_LINK_REGISTER)
-        retry_with_frame_pointer(space, *capture, out);
+        retry_with_frame_pointer(space, *capture, 0, out);
     else if (ARCH_HAS_LINK_REGISTER && out->frames.count == 1)
         resume_in_caller(space, capture, out);
+    if (!ARCH_HAS_LINK_REGISTER && out->end == WALK_FAILED && out->frames.count &&
+        !capture->only_permanent && no_rules_at(array_last(&out->frames)))
+        resume_past_missing_rules(space, capture, out);
 }
 
 /* The stack as it would be without the agent, which stands between the job and libc, and whose

@@ -4,6 +4,9 @@
 
 #include "proc/base/text.h"
 #include "writer/reduce/ending.h"
+#include "writer/reduce/own_code.h"
+#include "writer/reduce/own_places.h"
+#include "writer/reduce/views.h"
 #include "writer/stack_sample.h"
 
 enum { LEADERS = 5 };
@@ -28,6 +31,7 @@ void summarizer_deinit(struct summarizer *summarizer)
     usage_deinit(&summarizer->usage);
     profile_deinit(&summarizer->profile);
     array_free(&summarizer->cpu_s);
+    array_free(&summarizer->wait_s);
     text_array_free(&summarizer->labels);
     json_decref(summarizer->description);
     json_decref(summarizer->own_metrics);
@@ -56,9 +60,11 @@ static void add_stack_sample(struct summarizer *summarizer, const union cell *ro
         return;
     summarizer->stack_samples++;
     summarizer->activity_s[sample.activity] += sample.seconds;
-    if (sample.activity == ACTIVITY_CPU) {
-        array_extend(&summarizer->cpu_s, (size_t)sample.stack + 1);
-        summarizer->cpu_s.items[sample.stack] += sample.seconds;
+    if (sample.activity == ACTIVITY_CPU || activity_is_wait(sample.activity)) {
+        number_array *seconds =
+            sample.activity == ACTIVITY_CPU ? &summarizer->cpu_s : &summarizer->wait_s;
+        array_extend(seconds, (size_t)sample.stack + 1);
+        seconds->items[sample.stack] += sample.seconds;
     }
 }
 
@@ -171,11 +177,11 @@ static void set_roles(const struct usage *usage, json_t *summary)
     json_set_number(summary, "unseen_cpu_s", unseen_s);
 }
 
-static void set_leaders(const struct summarizer *summarizer, const struct ranking_rules *rules,
-                        json_t *list)
+static void set_leaders(const struct profile *profile, const number_array *cpu_s,
+                        const struct ranking_rules *rules, json_t *list)
 {
     ranking ranks = {0};
-    profile_rank(&summarizer->profile, &summarizer->cpu_s, rules, &ranks);
+    profile_rank(profile, cpu_s, rules, &ranks);
     for (size_t i = 0; i < ranks.count && i < LEADERS && ranks.items[i].self_s > 0; i++) {
         json_t *entry = json_add_object(list);
         json_set_text(entry, "function", ranks.items[i].frame->function);
@@ -189,9 +195,16 @@ static void set_leaders(const struct summarizer *summarizer, const struct rankin
 
 static void set_hot(const struct summarizer *summarizer, json_t *summary)
 {
-    set_leaders(summarizer, &(struct ranking_rules){RANK_FUNCTION}, json_list(summary, "hot"));
-    set_leaders(summarizer, &(struct ranking_rules){RANK_LINE, .python_only = true},
+    const struct profile *profile = &summarizer->profile;
+    own_code_mark(profile, summary, NULL);
+    places_set_leaders(profile, &summarizer->cpu_s, summary);
+    struct profile folded = view_folded(profile);
+    set_leaders(&folded, &summarizer->cpu_s, &(struct ranking_rules){RANK_FUNCTION},
+                json_list(summary, "hot"));
+    set_leaders(&folded, &summarizer->cpu_s,
+                &(struct ranking_rules){RANK_LINE, .python_only = true},
                 json_list(summary, "hot_python"));
+    profile_deinit(&folded);
     json_t *stacks = json_section(summary, "stacks");
     json_set_number(stacks, "covered_cpu_s", summarizer->activity_s[ACTIVITY_CPU]);
     json_set_number(stacks, "uncovered_cpu_s", summarizer->activity_s[ACTIVITY_UNCOVERED]);

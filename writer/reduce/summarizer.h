@@ -22,7 +22,7 @@ struct summarizer {
     struct usage usage;
     struct limits limits;
     struct profile profile;
-    number_array cpu_s; /* by stack */
+    number_array cpu_s, wait_s; /* by stack */
     double activity_s[ACTIVITY_COUNT];
     double stack_samples;
     text_array labels;

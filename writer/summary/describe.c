@@ -4,6 +4,7 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/summary/describe_hot.h"
 
 enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, FEW_WAKEUPS = 10 };
 
@@ -167,56 +168,25 @@ static void describe_roles(const json_t *summary, struct buffer *out)
     buffer_format(out, " (%.0f processes)", count);
 }
 
-static void describe_hot(const json_t *summary, struct buffer *out)
-{
-    double covered_s = summary_number(summary, "stacks", "covered_cpu_s");
-    double whole_s = fmax(summary_metric(summary, METRIC_CPU),
-                          covered_s + summary_number(summary, "stacks", "uncovered_cpu_s"));
-    if (isnan(covered_s))
-        return;
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (json_object_get(summary, "hot"), i, entry) {
-        if (i == NAMED_LEADERS)
-            break;
-        buffer_add_text(out, i ? ", " : "");
-        style_clip(out, json_text_at(entry, "function"), LEADER_WIDTH);
-        buffer_format(out, " %s", human_share(json_number_at(entry, "self_s") / whole_s).text);
-    }
-    if (covered_s > 0)
-        buffer_format(out, " (stacks cover %s of the CPU time)",
-                      human_share(covered_s / whole_s).text);
-    else
-        buffer_add_text(out, "no running stack was sampled");
-}
-
-/* The lines that the user can change, with the native code that they call. */
-static void describe_python(const json_t *summary, struct buffer *out)
-{
-    size_t i;
-    const json_t *entry;
-    json_array_foreach (json_object_get(summary, "hot_python"), i, entry) {
-        double share = json_number_at(entry, "self_s") / summary_metric(summary, METRIC_CPU);
-        if (i == NAMED_LEADERS || !(share >= 0.05))
-            break;
-        buffer_add_text(out, i ? ", " : "");
-        style_clip(out, json_text_at(entry, "module"), LEADER_WIDTH);
-        buffer_format(out, ":%.0f %s", json_number_at(entry, "line"),
-                      human_share(fmin(share, 1)).text);
-    }
-}
-
 void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit, void *context)
 {
     static const struct {
         const char *label;
         void (*describe)(const json_t *, struct buffer *);
-    } fields[] = {{"CPU", describe_cpu},   {"Memory", describe_memory}, {"I/O", describe_io},
-                  {"Idle", describe_idle}, {"Who", describe_roles},     {"Metrics", describe_own},
-                  {"Hot", describe_hot},   {"Python", describe_python}};
+        bool is_hot;
+    } fields[] = {{"CPU", describe_cpu},
+                  {"Memory", describe_memory},
+                  {"I/O", describe_io},
+                  {"Idle", describe_idle},
+                  {"Who", describe_roles},
+                  {"Metrics", describe_own},
+                  {"Yours", describe_own_functions, true},
+                  {"Line", describe_own_line, true},
+                  {"Hot", describe_hot, true},
+                  {"Python", describe_python, true}};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         AUTO_BUFFER struct buffer text = {0};
-        if (with_hot || fields[i].describe != describe_hot)
+        if (with_hot || !fields[i].is_hot)
             fields[i].describe(summary, &text);
         if (text.length)
             visit(context, fields[i].label, text.data);

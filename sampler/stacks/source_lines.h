@@ -1,0 +1,9 @@
+/* Stores the text of the user's hottest lines, running and waiting, as the run ends. The files are
+ * read on a side thread, which is given up on if their file system does not answer. */
+#pragma once
+
+#include "sampler/info/redact.h"
+#include "writer/recorder.h"
+
+/* Only for the thread that adds the rows of stacks. `secrets` must last until the process ends. */
+void source_lines_store(struct recorder *recorder, const struct secrets *secrets);
