@@ -121,7 +121,7 @@ static struct error *open_recording(struct run *run, const char *text,
 struct error *run_open(struct run *run, const char *text, const struct request *request,
                        struct answer *answer)
 {
-    *run = (struct run){.role = request->role, .own_code = &request->own_code};
+    *run = (struct run){.role = request->role, .own_code = request->own_code};
     TRY(open_recording(run, text, request, answer));
     if (request->anonymize) {
         recording_anonymise(&run->recording);

@@ -29,10 +29,10 @@ struct run {
     json_t *summary;
     double wall_s;
     window window;
-    bool narrowed;    /* in time */
-    bool folded;      /* its stack samples were merged over stretches of time */
-    const char *role; /* the glob, or NULL */
-    const struct own_code_wishes *own_code; /* or NULL */
+    bool narrowed;                   /* in time */
+    bool folded;                     /* its stack samples were merged over stretches of time */
+    const char *role;                /* the glob, or NULL */
+    struct own_code_wishes own_code; /* borrowed from the request */
     bool has_processes;
     ARRAY(struct run_process) processes;
     struct names roles;

@@ -112,7 +112,7 @@ static void add_sample(void *context, const struct stack_sample *sample)
 struct error *weights_start(const struct run *run, struct weights *out)
 {
     *out = (struct weights){.run = run};
-    TRY(recording_read_profile(&run->recording, run->own_code, &out->profile));
+    TRY(recording_read_profile(&run->recording, &run->own_code, &out->profile));
     profile_add_gap(&out->profile, GAP_UNEXPLAINED);
     array_extend(&out->seconds, out->profile.stacks.count);
     array_extend(&out->cpu_by_stack, out->profile.stacks.count);
