@@ -45,5 +45,5 @@ const struct rule rule_idle_polling = {
     TEXT_OF(SLEEPS_PER_S) " times a second, or it wakes " TEXT_OF(POLLING_WAKEUPS_PER_S)
     " times a second, or " TEXT_OF(COSTLY_WAKEUPS_PER_S) " times at a cost of "
     TEXT_OF(POLLING_CPU_PERCENT) "% of a core",
-    "lock network-wait file-wait small-io file-metadata file-sync"};
+    "sleeping lock network-wait file-wait small-io file-metadata file-sync"};
 // clang-format on

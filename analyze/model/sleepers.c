@@ -86,11 +86,20 @@ const struct sleeper *sleepers_leader(const struct sleepers *sleepers)
     return first && first->place.frame->kind != FRAME_MARKER ? first : NULL;
 }
 
+static bool is_role(const struct run *run, const char *name)
+{
+    array_each (process, &run->processes)
+        if (text_equal(process->role, name))
+            return true;
+    return false;
+}
+
 char *sleeper_describe(const struct sleepers *sleepers, const struct sleeper *sleeper)
 {
     AUTO_FREE char *place = place_describe(&sleeper->place);
+    const char *article = is_role(sleepers->weights.run, sleeper->thread) ? "" : "the thread ";
     return text_format("%s come from %s%s, which %s in %s",
                        human_share(sleeper->wakeups / sleepers->wakeups).text,
-                       *sleeper->thread ? "the thread " : "a thread", sleeper->thread,
+                       *sleeper->thread ? article : "a thread", sleeper->thread,
                        sleeper->activity == ACTIVITY_SLEEP ? "sleeps" : "waits", place);
 }
