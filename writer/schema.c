@@ -120,7 +120,8 @@ static const struct column file_samples[] = {
 static const struct column peers[] = {
     [PEER_KIND] =
         {"kind", COLUMN_INTEGER, UNIT_NONE,
-         "0 server, 1 client, 2 program of the job, 3 other pipe, 4 other Unix socket, 5 terminal"},
+         "0 server, 1 client, 2 program of the job, 3 other pipe, 4 other Unix socket, 5 terminal, "
+         "6 only the waiter itself"},
     [PEER_ADDRESS] = {"address", COLUMN_TEXT, UNIT_NONE,
                       "A server's address and port, or the port that a client comes to"},
     [PEER_ROLE] = {"role", COLUMN_TEXT, UNIT_NONE, "The program of the job, or empty"},

@@ -143,6 +143,7 @@ enum peer_kind {
     PEER_PIPE,   /* whose other end was not found in the job */
     PEER_SOCKET, /* a Unix socket, likewise */
     PEER_TERMINAL,
+    PEER_ITSELF, /* only the waiter could write, so it waits for its time to run out */
     PEER_KINDS,
 };
 enum kill_evidence {

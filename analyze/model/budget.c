@@ -75,6 +75,8 @@ static enum cause cause_of(const struct budget_part *part, const struct stack_sa
     case ACTIVITY_PIPE:
         if (!part->peer)
             return CAUSE_WAITING;
+        if (part->peer->kind == PEER_ITSELF)
+            return CAUSE_SLEEP;
         return part->peer->kind <= PEER_CLIENT || part->peer->kind == PEER_SOCKET ? CAUSE_NETWORK
                                                                                   : CAUSE_PIPE;
     default:

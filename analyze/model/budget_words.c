@@ -32,6 +32,8 @@ char *budget_peer_describe(const struct budget_peer *peer)
         return text_format("%s at the other end", peer->name);
     case PEER_SOCKET:
         return text_copy("a local socket");
+    case PEER_ITSELF:
+        return text_copy("a timer");
     case PEER_TERMINAL:
         return text_copy("a terminal or device");
     default:

@@ -46,10 +46,15 @@ static uint64_t key_of(const struct budget_part *part, const struct frame *frame
 {
     if (part->cause == CAUSE_NO_CORE)
         return part->cause;
-    const uint64_t fields[] = {part->cause,           is_import(part),
-                               (uint64_t)part->file,  (uintptr_t)part->peer,
-                               (uintptr_t)part->role, (uintptr_t)part->runner,
-                               part->awaits_event,    frame ? frame_key(frame, by) : 0};
+    const uint64_t fields[] = {part->cause,
+                               is_import(part),
+                               (uint64_t)part->file,
+                               (uintptr_t)part->peer,
+                               (uintptr_t)part->role,
+                               (uintptr_t)part->runner,
+                               part->awaits_event,
+                               part->nature->starts_process,
+                               frame ? frame_key(frame, by) : 0};
     return hash_bytes(fields, sizeof fields);
 }
 
@@ -162,7 +167,7 @@ static char *object_of(const struct budget *budget, const struct budget_part *pa
     if (is_import(part))
         return text_copy("importing modules");
     if (part->cause == CAUSE_PROCESSES)
-        return text_copy("starting and ending them");
+        return text_copy(part->nature->starts_process ? "starting them" : "brief children");
     if (part->cause == CAUSE_LOCK && part->nature->lock == LOCK_GIL)
         return text_copy("the GIL");
     return NULL;

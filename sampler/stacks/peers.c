@@ -19,6 +19,7 @@ struct search {
     struct peers *peers;
     struct tree *tree;
     struct task_id task;
+    bool is_alone;
     int diagnostics; /* opened when needed */
     bool has_listed;
     tcp_socket_array tcp;
@@ -73,19 +74,21 @@ static bool holds(struct procfs *fs, pid_t pid, struct far_end end, size_t *link
     return found;
 }
 
-/* An end that only the waiter holds is an event loop's way to wake itself, and no peer. */
+/* An end that only the waiter holds is an event loop's way to wake itself. */
 static long find_holder(struct search *search, struct far_end end, enum peer_kind otherwise)
 {
     size_t links_left = MOST_LINKS_SEARCHED;
     struct procfs *fs = search->tree->fs;
-    if (holds(fs, search->task.tid, end, &links_left))
-        return NO_ROW;
+    bool holds_both = holds(fs, search->task.tid, end, &links_left);
     array_each (item, &search->tree->processes) {
         const struct process *process = *item;
         if (links_left && process->pid != search->task.pid && process->program.role &&
             process_is_living(process) && holds(fs, process->pid, end, &links_left))
-            return row_of(search, PEER_IN_JOB, process->program.role);
+            return holds_both ? NO_ROW : row_of(search, PEER_IN_JOB, process->program.role);
     }
+    /* Anyone may open a pipe that has a path. */
+    if (holds_both)
+        return links_left && *end.link != '/' ? row_of(search, PEER_ITSELF, "") : NO_ROW;
     return row_of(search, otherwise, "");
 }
 
@@ -155,8 +158,10 @@ static long likeliest(struct search *search, const struct blocked_call *call)
     int descriptors[CALL_MOST_DESCRIPTORS];
     size_t count = call_descriptors(search->tree->fs, search->task, call, descriptors);
     long best = NO_ROW;
+    bool may_be_woken = !search->is_alone || count == CALL_MOST_DESCRIPTORS;
     for (size_t i = 0; i < count; i++) {
         long row = peer_of(search, descriptors[i]);
+        may_be_woken |= row == NO_ROW;
         if (row == NO_ROW || row == best)
             continue;
         const enum peer_kind *kinds = search->peers->kinds.items;
@@ -165,16 +170,17 @@ static long likeliest(struct search *search, const struct blocked_call *call)
         else if (kinds[row] == PEER_SERVER)
             return row_of(search, PEER_SERVER, "");
     }
-    return best;
+    bool is_itself = best != NO_ROW && search->peers->kinds.items[best] == PEER_ITSELF;
+    return is_itself && may_be_woken ? NO_ROW : best;
 }
 
 long peers_find(struct peers *peers, struct tree *tree, struct task_id task,
-                const struct blocked_call *call, long stack)
+                const struct blocked_call *call, long stack, bool is_alone)
 {
     uint64_t key = (uint64_t)(stack + 2);
     if (peers->spent_s < ALLOWANCE_S + BUDGET * tree->now_s) {
         double began_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-        struct search search = {peers, tree, task, .diagnostics = -1};
+        struct search search = {peers, tree, task, is_alone, .diagnostics = -1};
         long row = likeliest(&search, call);
         descriptor_close(&search.diagnostics);
         array_free(&search.tcp);

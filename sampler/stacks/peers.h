@@ -14,6 +14,7 @@ struct peers {
 };
 
 /* The row in the table of peers, or NO_ROW if the call waits for none, or for unknown ones.
- * Searches have a budget; past it, a wait gets the peer that was last found for its stack. */
+ * Searches have a budget; past it, a wait gets the peer that was last found for its stack.
+ * `is_alone`: the process has no other thread, and no child. */
 long peers_find(struct peers *peers, struct tree *tree, struct task_id task,
-                const struct blocked_call *call, long stack);
+                const struct blocked_call *call, long stack, bool is_alone);

@@ -207,8 +207,9 @@ static void seek_peer(struct stacks *stacks, const struct process *process,
         (wait->flags & (STACK_FLAG_PARKED | STACK_FLAG_SECONDARY)))
         return;
     waits->has_sought_peer = true;
+    bool is_alone = process->threads.count == 1 && !process->coverage->has_children;
     wait->peer = peers_find(&stacks->peers, stacks->tree, (struct task_id){process->pid, wait->tid},
-                            &waits->call, wait->stack);
+                            &waits->call, wait->stack, is_alone);
 }
 
 /* Returns the time that the thread's wait was credited with. */
