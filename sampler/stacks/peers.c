@@ -174,24 +174,43 @@ static long likeliest(struct search *search, const struct blocked_call *call)
     return is_itself && may_be_woken ? NO_ROW : best;
 }
 
-long peers_find(struct peers *peers, struct tree *tree, struct task_id task,
-                const struct blocked_call *call, long stack, bool is_alone)
+/* The sum changes when a program of the job starts or ends, and is never 0. */
+static void note_programs(struct peers *peers, const struct tree *tree)
 {
-    uint64_t key = (uint64_t)(stack + 2);
-    if (peers->spent_s < ALLOWANCE_S + BUDGET * tree->now_s) {
-        double began_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
-        struct search search = {peers, tree, task, is_alone, .diagnostics = -1};
-        long row = likeliest(&search, call);
-        descriptor_close(&search.diagnostics);
-        array_free(&search.tcp);
-        /* Quiet spells earn the allowance back, but no more than that. */
-        peers->spent_s = fmax(peers->spent_s, BUDGET * tree->now_s) +
-                         clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began_s;
-        /* A connection that has closed since the thread was seen says nothing new. */
-        if (row != NO_ROW)
-            map_set_number(&peers->by_stack, key, (uintptr_t)(row + 2));
-        return row;
+    if (peers->programs && peers->noted_s == tree->now_s)
+        return;
+    uint64_t sum = 1;
+    array_each (process, &tree->processes)
+        sum += (uint64_t)((*process)->program.row + 2) << 16 | 1;
+    if (sum != peers->programs)
+        map_deinit(&peers->by_end);
+    peers->programs = sum;
+    peers->noted_s = tree->now_s;
+}
+
+void peers_find(struct peers *peers, struct tree *tree, pid_t pid, bool is_alone,
+                struct peer_query *query, struct stack_sample *wait)
+{
+    note_programs(peers, tree);
+    uint64_t programs = peers->programs, key = (uint64_t)(wait->stack + 2);
+    if (query->sought_among == programs)
+        return;
+    if (peers->spent_s >= ALLOWANCE_S + BUDGET * tree->now_s) {
+        uintptr_t last = map_number(&peers->by_stack, key);
+        if (!query->sought_among && last)
+            wait->peer = (long)last - 2;
+        return;
     }
-    uintptr_t last = map_number(&peers->by_stack, key);
-    return last ? (long)last - 2 : NO_ROW;
+    query->sought_among = programs;
+    double began_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
+    struct search search = {peers, tree, {pid, wait->tid}, is_alone, .diagnostics = -1};
+    wait->peer = likeliest(&search, &query->call);
+    descriptor_close(&search.diagnostics);
+    array_free(&search.tcp);
+    /* Quiet spells earn the allowance back, but no more than that. */
+    peers->spent_s = fmax(peers->spent_s, BUDGET * tree->now_s) +
+                     clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began_s;
+    /* A connection that has closed since the thread was seen says nothing new. */
+    if (wait->peer != NO_ROW)
+        map_set_number(&peers->by_stack, key, (uintptr_t)(wait->peer + 2));
 }

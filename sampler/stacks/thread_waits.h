@@ -5,6 +5,7 @@
  * the sum is exact however few they are. */
 #pragma once
 
+#include "sampler/stacks/peers.h"
 #include "sampler/stacks/stack_rows.h"
 
 struct stacks;
@@ -18,8 +19,7 @@ struct thread_waits {
     double turn;              /* see wait_budget.h */
     struct stack_sample wait; /* where it was last seen blocked */
 
-    struct blocked_call call; /* of `wait` */
-    bool has_sought_peer;
+    struct peer_query peer_query; /* of `wait` */
     struct watched_thread watched;
     struct schedstat schedstat;  /* at the last look */
     struct stack_sample pending; /* the row that is not written yet */

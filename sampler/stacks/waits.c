@@ -40,8 +40,7 @@ static void take_wait(struct stacks *stacks, struct thread_waits *waits,
         return;
     }
     wait->activity = snapshot->activity;
-    waits->call = snapshot->call;
-    waits->has_sought_peer = false;
+    waits->peer_query = (struct peer_query){snapshot->call};
     if (*snapshot->path)
         wait->file = stack_rows_file(&stacks->rows, stacks->tree->secrets, snapshot->path);
     if (waits->result == SNAPSHOT_BRIEF) {
@@ -203,13 +202,11 @@ static void seek_peer(struct stacks *stacks, const struct process *process,
                       struct thread_waits *waits)
 {
     struct stack_sample *wait = &waits->wait;
-    if (!is_blocked(waits) || wait->activity != ACTIVITY_PIPE || waits->has_sought_peer ||
+    if (!is_blocked(waits) || wait->activity != ACTIVITY_PIPE ||
         (wait->flags & (STACK_FLAG_PARKED | STACK_FLAG_SECONDARY)))
         return;
-    waits->has_sought_peer = true;
     bool is_alone = process->threads.count == 1 && !process->coverage->has_children;
-    wait->peer = peers_find(&stacks->peers, stacks->tree, (struct task_id){process->pid, wait->tid},
-                            &waits->call, wait->stack, is_alone);
+    peers_find(&stacks->peers, stacks->tree, process->pid, is_alone, &waits->peer_query, wait);
 }
 
 /* Returns the time that the thread's wait was credited with. */
