@@ -39,8 +39,8 @@ static void write_row(struct tree *tree, const struct process *process, struct t
                             thread->written[METRIC_VOLUNTARY_SWITCHES]},
         [THREAD_RUNQUEUE_WAIT] = {thread->counters[METRIC_RUNQUEUE_WAIT] -
                                   thread->written[METRIC_RUNQUEUE_WAIT]},
-        [THREAD_ALLOWED_CORES] = {thread->affinity.count ? thread->affinity.count : NAN},
-        [THREAD_FIRST_CORE] = {thread->affinity.count ? thread->affinity.first : NAN},
+        [THREAD_ALLOWED_CORES] = {thread->affinity.count ? (double)thread->affinity.count : NAN},
+        [THREAD_FIRST_CORE] = {thread->affinity.count ? (double)thread->affinity.first : NAN},
     };
     recorder_add(tree->recorder, TABLE_THREADS, row);
     thread->is_renamed = false;

@@ -86,8 +86,14 @@ static void add_sample(struct recorder *recorder, double now_s, double seconds, 
                        long stack)
 {
     union cell row[STACK_SAMPLE_COLUMNS];
-    stack_sample_to_row(
-        &(struct stack_sample){now_s, now_s, seconds, 0, stack, NO_ROW, tid, ACTIVITY_CPU}, row);
+    stack_sample_to_row(&(struct stack_sample){.start_s = now_s,
+                                               .end_s = now_s,
+                                               .seconds = seconds,
+                                               .stack = stack,
+                                               .file = NO_ROW,
+                                               .tid = tid,
+                                               .activity = ACTIVITY_CPU},
+                        row);
     recorder_add(recorder, TABLE_STACK_SAMPLES, row);
 }
 

@@ -39,8 +39,13 @@ static void feed(row_visitor *visit, void *context)
         for (pid_t tid = 0; tid < THREADS; tid++) {
             double time_s = (double)tick / HZ;
             long stack = draw(&seed, 1 + draw(&seed, STACKS));
-            stack_sample_to_row(&(struct stack_sample){time_s, time_s, (1 + draw(&seed, 3)) / 128.0,
-                                                       0, stack, NO_ROW, tid, ACTIVITY_CPU},
+            stack_sample_to_row(&(struct stack_sample){.start_s = time_s,
+                                                       .end_s = time_s,
+                                                       .seconds = (1 + draw(&seed, 3)) / 128.0,
+                                                       .stack = stack,
+                                                       .file = NO_ROW,
+                                                       .tid = tid,
+                                                       .activity = ACTIVITY_CPU},
                                 row);
             visit(context, TABLE_STACK_SAMPLES, row);
         }
