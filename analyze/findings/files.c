@@ -88,8 +88,7 @@ static bool find_cause(const struct facts *facts, saving *saves, double percent,
         if (file)
             file_s[time->file] += wall_s;
     }
-    if (!(out->saved_s >= FINDING_SHORTEST_S &&
-          out->saved_s >= percent / 100 * facts->computing.unqueued_s))
+    if (!facts_is_notable(facts, out->saved_s, percent))
         return false;
     describe(facts, file_s, &stack_s, out);
     return true;
@@ -108,17 +107,17 @@ static bool is_within(const struct facts *facts, const struct file_cause *cause,
     return found;
 }
 
-/* The evidence is "It spends SHARE of the run (TIME) DOING, most of it for FILES. PLACE". */
+/* The evidence is "It spends SHARE, or TIME, DOING, most of it for FILES. PLACE". */
 static struct finding finding_of(const struct facts *facts, const struct file_cause *cause,
                                  const char *doing, const char *advice)
 {
-    return (struct finding){.evidence = text_format("It spends %s of the run (%s) %s%s.%s",
-                                                    facts_share(facts, cause->wall_s).text,
-                                                    human_seconds(cause->wall_s).text, doing,
-                                                    cause->files, cause->place),
-                            .advice = text_copy(advice),
-                            .question = "files",
-                            .at_stake_s = cause->saved_s};
+    return (struct finding){
+        .evidence = text_format(
+            "It spends %s, or %s, %s%s.%s", facts_computing_share(facts, cause->wall_s).text,
+            human_seconds(cause->wall_s).text, doing, cause->files, cause->place),
+        .advice = text_copy(advice),
+        .question = "files",
+        .at_stake_s = cause->saved_s};
 }
 
 static double saves_waiting(const struct file_time *time, const struct file_cost *file)
@@ -227,12 +226,13 @@ static struct finding find_repeated_reads(const struct facts *facts)
     const struct file_cost *file = cause.heaviest;
     bool is_alone = file->cpu_s + file->wait_s > 0.9 * (cause.sum.cpu_s + cause.sum.wait_s);
     return (struct finding){
-        .evidence = text_format(
-            "%s (%s) is read %.0f times over%s, which %stakes %s of the run (%s).%s", file->path,
-            human_bytes(file->size_bytes).text, file_times_read(file),
-            cause.decompressing_s > cause.wall_s / 4 ? " and decompressed" : "",
-            is_alone ? "" : "with other such files ", facts_share(facts, cause.wall_s).text,
-            human_seconds(cause.wall_s).text, cause.place),
+        .evidence =
+            text_format("%s (%s) is read %.0f times over%s, which %stakes %s, or %s.%s", file->path,
+                        human_bytes(file->size_bytes).text, file_times_read(file),
+                        cause.decompressing_s > cause.wall_s / 4 ? " and decompressed" : "",
+                        is_alone ? "" : "with other such files ",
+                        facts_computing_share(facts, cause.wall_s).text,
+                        human_seconds(cause.wall_s).text, cause.place),
         .advice = text_copy(rereading_advice(facts, &cause)),
         .question = "files",
         .at_stake_s = cause.saved_s};

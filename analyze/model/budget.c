@@ -158,7 +158,9 @@ static struct budget_part part_of(struct budget *budget, const struct stack_samp
 {
     const struct run_process *process =
         run_process_at(budget->run, (union cell){(double)sample->process});
-    bool has_file = budget->profile && sample->file < (long)budget->profile->files.count;
+    /* A running sample's file may only be the one that was last read. */
+    bool has_file = budget->profile && sample->activity != ACTIVITY_CPU &&
+                    sample->file < (long)budget->profile->files.count;
     bool has_peer = sample->peer != NO_ROW && sample->peer < (long)budget->peers.count;
     struct budget_part part = {.stack = sample->stack,
                                .file = has_file ? sample->file : NO_ROW,

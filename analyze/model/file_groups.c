@@ -1,7 +1,5 @@
 #include "analyze/model/file_groups.h"
 
-#include <ctype.h>
-
 #include "proc/base/text.h"
 
 /* Shares of the run's bytes, calls or time for files. Above the first a file is never grouped. */
@@ -29,26 +27,34 @@ void file_groups_free(file_group_list *groups)
 static double share_of(const struct file_cost *part, const struct file_cost *whole)
 {
     /* A few calls, or a moment, are little even if there was nothing else. */
-    enum { LEAST_CALLS = 100000, LEAST_S = 1 };
+    enum { LEAST_CALLS = 100000, LEAST_S = 5 };
     double call_share = file_calls(part) / fmax(file_calls(whole), LEAST_CALLS);
     double time_share = (part->wait_s + part->cpu_s) / fmax(whole->wait_s + whole->cpu_s, LEAST_S);
-    return fmax(time_share,
-                fmax(file_bytes(part) / file_bytes(whole), call_share));
+    return fmax(time_share, fmax(file_bytes(part) / file_bytes(whole), call_share));
 }
 
-/* With a star for each number or hash. */
-static char *shape_of(const char *path)
+/* Of the number, hash or star that the text begins with; 0 if there is none. */
+static size_t variable_length(const char *text)
+{
+    size_t length = strspn(text, "0123456789abcdef");
+    return length >= SHORTEST_HASH ? length : *text == '*' ? 1 : strspn(text, "0123456789");
+}
+
+/* With a star for each number or hash, but for those that `alike` has too. That is NULL, or has the
+ * same shape. */
+static char *shape_of(const char *path, const char *alike)
 {
     struct buffer shape = {0};
     while (*path) {
-        size_t length = strspn(path, "0123456789abcdef");
-        if (length < SHORTEST_HASH)
-            length = strspn(path, "0123456789");
-        if (length)
+        size_t length = variable_length(path), other = alike ? variable_length(alike) : 0;
+        size_t step = length ? length : 1;
+        if (length && !(other == length && strncmp(path, alike, length) == 0))
             buffer_add_char(&shape, '*');
         else
-            buffer_add_char(&shape, *path);
-        path += length ? length : 1;
+            buffer_append(&shape, path, step);
+        path += step;
+        if (alike && *alike)
+            alike += other ? other : 1;
     }
     return buffer_take(&shape);
 }
@@ -62,22 +68,6 @@ static char *folder_of(const char *path, int depth)
     return end ? text_format("%.*s/**", (int)(end - path), path) : NULL;
 }
 
-/* What the two have in common at each end, without cutting a number. */
-static char *common_pattern(const char *a, const char *b)
-{
-    size_t start = 0, end = 0, a_length = strlen(a), b_length = strlen(b);
-    while (a[start] && a[start] == b[start] && a[start] != '*')
-        start++;
-    while (start + end < a_length && start + end < b_length &&
-           a[a_length - 1 - end] == b[b_length - 1 - end] && a[a_length - 1 - end] != '*')
-        end++;
-    while (start && isdigit((unsigned char)a[start - 1]))
-        start--;
-    while (end && isdigit((unsigned char)a[a_length - end]))
-        end--;
-    return text_format("%.*s*%s", (int)start, a, a + a_length - end);
-}
-
 struct kin {
     double files;
     size_t row; /* in the result, plus one */
@@ -85,7 +75,7 @@ struct kin {
 
 static void join(struct file_group *group, struct file_group *other, const char *folder)
 {
-    char *name = folder ? text_copy(folder) : common_pattern(group->name, other->name);
+    char *name = folder ? text_copy(folder) : shape_of(group->name, other->name);
     free(group->name);
     free(other->name);
     group->name = name;
@@ -104,7 +94,7 @@ static void merge_by(file_group_list *groups, int depth, const struct file_cost 
         const struct file_group *group = &groups->items[i];
         if (*group->name != '/' || share_of(&group->cost, whole) >= (depth ? MINOR : STANDS_OUT))
             continue;
-        AUTO_FREE char *key = depth ? folder_of(group->name, depth) : shape_of(group->name);
+        AUTO_FREE char *key = depth ? folder_of(group->name, depth) : shape_of(group->name, NULL);
         if (!key)
             continue;
         key_of[i] = names_intern(&keys, key) + 1;

@@ -95,6 +95,11 @@ def writes(lab):
         yield (f"`--stacks` on one-byte writes to {where}: the job is slowed", "3%",
                f"{counting + sampling:.1f}% of {1e9 * run.truth['call_s']:.0f} ns a call "
                f"(counting {counting:.1f}%)", counting + sampling < 3)
+    truth = lab.record("--stacks", WORKLOADS / "files", "write_cost", "bytes", "reopen").truth
+    added_s = 2 * truth["call_s"] * (truth["ratio"] - 1) / (truth["ratio"] + 1)
+    yield ("`--stacks`: naming a file that was just opened", "10 µs",
+           f"{1e6 * added_s:.1f} µs; {truth['ratio']:.1f} × the CPU of open, write and close",
+           added_s < 10e-6)
 
 
 def threads(lab):

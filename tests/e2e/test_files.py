@@ -53,6 +53,7 @@ def test_signal_handlers_may_use_files_at_any_moment(lab, agent):
     from_handler = (lab.folder / "handler").stat().st_size
     assert from_handler > 5
     assert written(lab) == {"interrupted": 20000, "handler": from_handler, "after": 3}
+    assert "/proc/**" not in files(lab, "--by", "file"), "the agent's own look-ups"
 
 
 def test_look_alike_names_are_one_row(lab):
@@ -62,6 +63,12 @@ def test_look_alike_names_are_one_row(lab):
     assert rows["large.nc"]["size_bytes"] == rows["large.nc"]["read_bytes"] == 2 * MIB
     assert written(lab) == {f"part-{i}.dat": 3 for i in range(40)}
     assert UNCOUNTED in lab.analyze("files", "--by", "file", "--top", 3)
+
+
+def test_a_pattern_keeps_the_numbers_that_its_files_share(lab):
+    lab.record("--stacks", "sh", "-c", """
+for y in 1 2 3; do mkdir y$y; for m in 8 9 10; do echo >y$y/v2.h0.$m.nc; done; done""")
+    assert files(lab)["y*/v2.h0.*.nc"]["files"] == 9
 
 
 def test_a_crowded_table_loses_no_bytes_and_no_large_file(lab):

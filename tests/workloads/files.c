@@ -232,8 +232,8 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* PATH. Prints the CPU time of one-byte writes over that of the same through libc's own function,
- * which no preload stands in front of: the median of many short turns. */
+/* PATH [reopen]. Prints the CPU time of one-byte writes over that of the same through libc's own
+ * function, which no preload stands in front of: the median of many short turns. */
 static void write_cost(char **arguments)
 {
     enum { TURNS = 1001, WRITES = 1000 };
@@ -246,8 +246,11 @@ static void write_cost(char **arguments)
         for (int step = 0; step < 2; step++) {
             int way = (turn + step) % 2;
             double start_s = now(CLOCK_THREAD_CPUTIME_ID);
-            for (int i = 0; i < WRITES; i++)
+            for (int i = 0; i < WRITES; i++) {
+                if (arguments[1] && close(descriptor) == 0)
+                    descriptor = create(arguments[0]);
                 CHECK(ways[way](descriptor, block, 1) == 1);
+            }
             used_s[way] = now(CLOCK_THREAD_CPUTIME_ID) - start_s;
         }
         ratios[turn] = used_s[0] / used_s[1];

@@ -10,6 +10,7 @@
 #include "unwind/agent/shield.h"
 
 #define INLINED static inline __attribute__((always_inline))
+#define SELDOM(condition) __builtin_expect(!!(condition), 0)
 #define PARAMETERS (long a, long b, long c, long d, long e, long f)
 
 enum {
@@ -21,6 +22,8 @@ enum {
     SIZE_AFTER_BYTES = 64 << 10,
 };
 
+typedef long six_arguments PARAMETERS;
+
 struct file_table *file_table;
 _Atomic uint16_t descriptor_entries[DESCRIPTOR_LIMIT];
 THREAD_LOCAL struct thread_files thread_files;
@@ -31,6 +34,7 @@ static __attribute__((noinline)) uint16_t learn(unsigned descriptor)
 {
     uint16_t number = 0;
     agent.busy++;
+    thread_files.is_naming = true;
     if (agent.active && file_table && !agent.ring->closed) {
         number = file_entry_of_descriptor((int)descriptor);
         unsigned end = descriptor_end;
@@ -43,6 +47,7 @@ static __attribute__((noinline)) uint16_t learn(unsigned descriptor)
         if (is_ours && (number || file_is_open((int)descriptor)))
             descriptor_entries[descriptor] = number ? number : NAMELESS;
     }
+    thread_files.is_naming = false;
     agent.busy--;
     return number;
 }
@@ -50,12 +55,12 @@ static __attribute__((noinline)) uint16_t learn(unsigned descriptor)
 INLINED uint16_t entry_of(long argument)
 {
     unsigned descriptor = (unsigned)argument;
-    if (descriptor >= DESCRIPTOR_LIMIT || !file_table || !agent.active)
+    if (SELDOM(descriptor >= DESCRIPTOR_LIMIT || !file_table || !agent.active))
         return 0;
     uint16_t number = descriptor_entries[descriptor];
-    if (!number)
-        return learn(descriptor);
-    return number == NAMELESS ? 0 : number;
+    if (SELDOM(!number || number == NAMELESS))
+        return number ? 0 : learn(descriptor);
+    return number;
 }
 
 void files_forget(unsigned first, unsigned last)
@@ -110,11 +115,11 @@ static __attribute__((noinline)) void note_size(struct file_entry *entry, int de
 
 INLINED void count(uint16_t number, enum file_count calls, int descriptor, long result)
 {
-    if (!number || !file_table)
+    if (SELDOM(!number || !file_table))
         return;
     struct file_entry *entry = &file_table->entries[number];
     entry->counts[calls]++;
-    if (result <= 0 || calls == FILE_SYNCS)
+    if (SELDOM(result <= 0) || calls == FILE_SYNCS)
         return;
     uint64_t bytes = (uint64_t)result;
     if (calls == FILE_WRITES) {
@@ -137,13 +142,13 @@ INLINED long pass_on(struct next_function *next, long direct, bool needs_shield,
                      long c, long d, long e, long f)
 {
     shielded_function *function = next->address;
-    if (!function && direct != NOT_DIRECT)
+    if (SELDOM(!function) && direct != NOT_DIRECT)
         return system_calls_make(direct, a, b, c, d, e, f);
-    if (!function && !(function = next_find(next)))
+    if (SELDOM(!function) && !(function = next_find(next)))
         return as_libc_result(-ENOSYS);
-    if (needs_shield && agent_is_shielded && shield_is_needed())
+    if (needs_shield && SELDOM(agent_is_shielded) && shield_is_needed())
         return shield_call(&(struct shielded_call){function, {a, b, c, d, e, f}});
-    return function(a, b, c, d, e, f, 0);
+    return ((six_arguments *)(void *)function)(a, b, c, d, e, f);
 }
 
 #define COUNTING(name, calls, direct)                                                  \

@@ -77,7 +77,7 @@ void files_describe_sample(const ucontext_t *context, uint64_t cpu_ns, struct sa
 {
     struct thread_files *own = &thread_files;
     sample->file_entry = sample->file_flags = 0;
-    if (!file_table)
+    if (!file_table || own->is_naming)
         return;
     if (own->new_bytes)
         own->patience_ns = (int64_t)(PATIENCE_NS + PATIENCE_PER_BYTE_NS * own->new_bytes);
