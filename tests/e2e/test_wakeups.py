@@ -108,11 +108,13 @@ stop.set()
 
 @pytest.mark.parametrize("python", PYTHONS.values(), ids=PYTHONS.keys())
 def test_python_names(lab, python):
-    lab.record("--stacks", python, "-S", lab.write("job.py", NAMED), env={"API_KEY": "hunter2hunter2"})
+    lab.record("--stacks", python, "-S", lab.write("job.py", NAMED),
+               env={"API_KEY": "hunter2hunter2"})
     assert {row.get("thread") for row in lab.rows("procs", "--by", "thread")} >= {
         "a name longer than the kernel allows", "größe 線", "opened", "REDACTED", "wide", "renamed",
         "busy"}
 
 
 def test_only_stacks_are_divided_by_thread(slept):
-    assert "--by divides stacks" in slept.refusal(ANALYZE, "export", "--as", "csv", "--by", "thread")
+    refusal = slept.refusal(ANALYZE, "export", "--as", "csv", "--by", "thread")
+    assert "--by divides stacks" in refusal

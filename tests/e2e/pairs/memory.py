@@ -34,7 +34,8 @@ def leak(lab, slow, scale):
 
 PAIRS = [
     Pair("growing-memory", "leak", r"in truth leak", leak),
-    Pair("swapping", "stand-in", r"70 MiB of it was swapped out: it needs 1\d\d MiB", hold, swapped),
+    Pair("swapping", "stand-in", r"70 MiB of it was swapped out: it needs 1\d\d MiB", hold,
+         swapped),
     Pair("near-memory-limit", "stand-in", r"in model.py, which is \d+% of its limit of", hold,
          limited),
 ]
