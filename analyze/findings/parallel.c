@@ -49,7 +49,7 @@ static struct finding find_serial_section(const struct facts *facts)
     return (struct finding){
         .evidence =
             text_format("It has %zu %s for its parallel work, but one thread computes alone "
-                        "for %s of the run%s.",
+                        "for %s%s.",
                         largest->width, members_of(largest),
                         facts_computing_share(facts, serial.alone_s).text, where),
         .advice = text_copy("Share that part among the workers too, as more cores will not "

@@ -90,33 +90,35 @@ static struct step *step_of(struct steps *steps, const struct step_lane *lane,
     return &steps->all.items[lane->first + (size_t)(cell - lane->cells.items)];
 }
 
-static bool contends(const struct step_lane *lane)
+static double ratio(double part, double whole)
 {
-    double doing_s = 0, locked_s = 0;
-    array_each (cell, &lane->cells) {
-        doing_s += active_s(cell) + cell->seconds[USE_HOLD];
-        locked_s += cell->seconds[USE_MUTEX];
-    }
-    return doing_s >= CONTENDER_SHARE * locked_s;
+    return whole > 0 ? part / whole : 0;
 }
 
 static void sum_lane(struct steps *steps, const struct step_lane *lane)
 {
-    bool is_contender = contends(lane);
+    double own[USE_KINDS] = {0};
+    array_each (cell, &lane->cells)
+        for (int kind = 0; kind < USE_KINDS; kind++)
+            own[kind] += cell->seconds[kind];
+    double doing_s = own[USE_WORK] + own[USE_QUEUE] + own[USE_FILE] + own[USE_HOLD];
+    bool is_contender = doing_s >= CONTENDER_SHARE * own[USE_MUTEX];
+    /* On a crowded machine, a thread also queues only to find that the lock is still taken. */
+    double turns_s = own[USE_WORK] + own[USE_GIL] + own[USE_MUTEX];
+    double for_gil = ratio(own[USE_GIL], turns_s), for_mutex = ratio(own[USE_MUTEX], turns_s);
     array_each (cell, &lane->cells) {
         struct step *step = step_of(steps, lane, cell);
-        for (int kind = 0; kind < USE_KINDS; kind++)
-            if (kind != USE_MUTEX || is_contender)
-                step->seconds[kind] += cell->seconds[kind];
+        double queued_s = cell->seconds[USE_QUEUE];
+        for (int kind = 0; kind < USE_GIL; kind++)
+            step->seconds[kind] += cell->seconds[kind];
+        step->seconds[USE_GIL] += cell->seconds[USE_GIL] + for_gil * queued_s;
+        if (is_contender)
+            step->seconds[USE_MUTEX] += cell->seconds[USE_MUTEX] + for_mutex * queued_s;
+        step->ready_s += cell->seconds[USE_WORK] + (1 - for_gil - for_mutex) * queued_s;
         step->seconds[USE_QUEUE] -= queued_to_spin_s(cell);
         step->most_held_s = fmax(step->most_held_s, cell->seconds[USE_HOLD]);
         step->most_active_s = fmax(step->most_active_s, active_s(cell) - queued_to_spin_s(cell));
     }
-}
-
-static double ratio(double part, double whole)
-{
-    return whole > 0 ? part / whole : 0;
 }
 
 /* Returns the wall time that nothing accounts for. */
@@ -170,8 +172,8 @@ static double lock_stake_s(const struct step *step, enum use_kind lock, double c
     const double *all = step->seconds;
     double held_s = step->hold_weight * all[USE_HOLD];
     double waiting = ratio(all[lock], step->active_s + held_s);
-    double running = fmax(1, ratio(all[USE_WORK], step->active_s));
-    double computing_s = fmin(step->active_s, all[USE_WORK]);
+    double running = fmax(1, ratio(step->ready_s, step->active_s));
+    double computing_s = fmin(step->active_s, all[USE_WORK] / fmin(running, cores));
     double saved_s = computing_s * fmax(0, 1 - running / fmin(cores, running + waiting));
     if (lock == USE_MUTEX)
         saved_s +=

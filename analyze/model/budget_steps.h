@@ -37,6 +37,7 @@ struct step_lane {
 struct step {
     double wall_s;             /* inside the window */
     double seconds[USE_KINDS]; /* of all threads */
+    double ready_s;            /* of all threads: working, or queueing in order to work */
     double most_held_s, most_active_s;
     double active_s; /* of the wall time, for work, queues and files */
     double hold_weight, spin_weight, standby_weight;

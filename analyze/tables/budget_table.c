@@ -1,6 +1,7 @@
 #include "analyze/tables/budget_table.h"
 
 #include "analyze/model/budget_words.h"
+#include "analyze/model/frames.h"
 #include "proc/base/text.h"
 
 #define FEW_SAMPLES 10
@@ -173,6 +174,15 @@ static char *object_of(const struct budget *budget, const struct budget_part *pa
     return NULL;
 }
 
+/* A row is narrow, so it has no source text, and the call only where that says what is awaited. */
+static char *describe_briefly(const struct place *place, enum cause cause)
+{
+    AUTO_FREE char *caption = frame_caption(place->frame);
+    if (place->call && (cause == CAUSE_MPI || cause == CAUSE_POLLING))
+        return text_format("%s, in %s", caption, place->call->function);
+    return text_copy(caption);
+}
+
 static char *where_of(const struct budget *budget, const struct row *row, bool with_role)
 {
     const struct budget_part *part = row->heaviest;
@@ -187,15 +197,12 @@ static char *where_of(const struct budget *budget, const struct row *row, bool w
     if (row->cause == CAUSE_WAITING && !budget->profile)
         return text_copy("asleep, or for a pipe, the network or a lock");
     struct place place = place_shown(budget, part);
-    /* The row is narrow. The call is kept where it says what is waited for. */
-    if (row->cause != CAUSE_MPI && row->cause != CAUSE_POLLING)
-        place.call = NULL;
     AUTO_FREE char *object = object_of(budget, part);
     AUTO_FREE char *code = NULL;
     if (place.frame && row->line_s < LINE_SHARE * row->seconds)
         code = text_format("%s (%s)", place.frame->function, place.frame->module);
     else if (place.frame)
-        code = place_describe(&place);
+        code = describe_briefly(&place, row->cause);
     struct buffer text = {0};
     if (object)
         buffer_format(&text, "%s%s", object, code || *part->role ? ", in " : "");

@@ -150,3 +150,16 @@ def test_the_slowest_rank(lab):
     assert seconds(answer["rows"], "computing", "advect") == approx(1, abs=0.2)
     assert seconds(answer["others"], "mpi", r"uneven.f90:37") > 0.4
     assert re.search("rank 2 .*advect", found(answer)["imbalance"])
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs 2 cores")
+def test_threads_that_release_the_gil_evenly_are_sound(lab):
+    run = lab.record("--stacks", *python(lab, """
+import hashlib, threading
+def digest(data=bytes(8 << 20)):
+    while time.thread_time() < 0.5:
+        hashlib.md5(data)
+for _ in range(2):
+    threading.Thread(target=digest).start()
+"""))
+    assert set(found(why(lab, run.path))) - {"contended"} == {"hot-spot"}
