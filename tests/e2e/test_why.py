@@ -8,9 +8,11 @@ import pytest
 from pytest import approx
 
 from harness import PYTHON, RUNPROF, SOURCES, codes
-from pairs.waiting import CLIENT, HEAD, start_server
+from pairs.waiting import HEAD, start_server
 from test_cluster import launcher
 from test_launchers import LOOPBACK
+
+needs_two_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs 2 cores")
 
 
 def python(lab, source, *arguments):
@@ -72,7 +74,7 @@ async def ask():
     await reader.read()
     writer.close()
 async def main():
-    for _ in range(6):
+    for _ in range(9):
         await ask()
     await asyncio.sleep(0.6)
 asyncio.run(main())
@@ -82,15 +84,11 @@ asyncio.run(main())
 def test_an_event_loop_waits_for_its_server_but_not_for_itself(lab):
     port = start_server(lab)
     rows = why(lab, lab.record("--stacks", *python(lab, ASYNC_CLIENT, port)).path)["rows"]
-    assert seconds(rows, "network", f"^127.0.0.1:{port}") > 0.35
+    assert seconds(rows, "network", f"^127.0.0.1:{port}") > 0.6
     assert seconds(rows, "sleep", "a timer") == approx(0.6, abs=0.2)
-
-
-def test_addresses_are_anonymized(lab):
-    run = lab.record("--stacks", *python(lab, CLIENT, start_server(lab)))
-    assert "127.0.0.1" in lab.analyze("html", run.path)
-    text = lab.analyze("html", run.path, "--anonymize")
-    assert "127.0.0.1" not in text and "address 1" in text
+    assert "127.0.0.1" in lab.analyze("html")
+    page = lab.analyze("html", "--anonymize")
+    assert "127.0.0.1" not in page and "address 1" in page
 
 
 def test_a_server_is_not_held_up_by_the_network(lab):
@@ -140,24 +138,24 @@ threading.Thread(target=burn, args=[0.1]).start()
     assert not {"gil", "imbalance"} & set(found(why(lab, run.path)))
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs 2 cores")
+@needs_two_cores
 def test_the_slowest_rank(lab):
     lab.run(lab.need("mpif90.mpich"), "-O1", "-g", "-fno-inline", "-o", "uneven",
             SOURCES / "uneven.f90")
-    lab.run(*launcher(lab, "mpich")[:-1], 3, RUNPROF, "--stacks", "./uneven", 0.25, env=LOOPBACK)
+    lab.run(*launcher(lab, "mpich")[:-1], 3, RUNPROF, "--stacks", "./uneven", 0.2, env=LOOPBACK)
     answer = why(lab, "job=last")
     assert (answer["slowest_rank"], answer["ranks"]) == (2, 3)
-    assert seconds(answer["rows"], "computing", "advect") == approx(1, abs=0.2)
-    assert seconds(answer["others"], "mpi", r"uneven.f90:37") > 0.4
+    assert seconds(answer["rows"], "computing", "advect") == approx(0.8, abs=0.16)
+    assert seconds(answer["others"], "mpi", r"uneven.f90:37") > 0.3
     assert re.search("rank 2 .*advect", found(answer)["imbalance"])
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs 2 cores")
+@needs_two_cores
 def test_threads_that_release_the_gil_evenly_are_sound(lab):
     run = lab.record("--stacks", *python(lab, """
 import hashlib, threading
 def digest(data=bytes(8 << 20)):
-    while time.thread_time() < 0.5:
+    while time.thread_time() < 0.35:
         hashlib.md5(data)
 for _ in range(2):
     threading.Thread(target=digest).start()
