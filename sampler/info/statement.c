@@ -23,8 +23,10 @@ static void add(struct reader *reader, char c)
     const char *so_far = buffer_text(&reader->whole);
     if (is_space && (!*so_far || strchr(" ([", so_far[reader->whole.length - 1])))
         return;
-    buffer_add_char(&reader->whole, is_space ? (char)' ' : c);
-    buffer_add_char(&reader->blanked, is_space ? (char)' ' : c);
+    if (is_space)
+        c = ' ';
+    buffer_add_char(&reader->whole, c);
+    buffer_add_char(&reader->blanked, c);
 }
 
 static void take_string(struct reader *reader)
