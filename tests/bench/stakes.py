@@ -2,6 +2,8 @@
 import os
 import statistics
 
+import pytest
+
 from pairs import all_pairs, record
 
 PARTS = ["stakes"]
@@ -12,6 +14,11 @@ def stakes(lab):
     """PAIRS='gil lock' picks codes."""
     for pair in all_pairs():
         if pair.code not in os.environ.get("PAIRS", pair.code).split():
+            continue
+        try:
+            if pair.launch:
+                pair.launch(lab, True)
+        except pytest.skip.Exception:
             continue
         claimed, saved = [], []
         for _ in range(REPEATS):

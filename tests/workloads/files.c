@@ -164,7 +164,8 @@ static void write_from_handler(int number)
 static void handlers(char **arguments)
 {
     (void)arguments;
-    signal(SIGALRM, write_from_handler);
+    struct sigaction action = {.sa_handler = write_from_handler, .sa_flags = SA_RESTART};
+    CHECK(sigaction(SIGALRM, &action, NULL) == 0);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
     for (int i = 0; i < 20000; i++) {
         int descriptor = create("interrupted");
