@@ -15,20 +15,18 @@ def stakes(lab):
     for pair in all_pairs():
         if pair.code not in os.environ.get("PAIRS", pair.code).split():
             continue
-        try:
-            if pair.launch:
-                pair.launch(lab, True)
-        except pytest.skip.Exception:
-            continue
         claimed, saved = [], []
         for _ in range(REPEATS):
-            slow, findings = record(lab, pair, True, SCALE)
+            try:
+                slow, findings = record(lab, pair, True, SCALE)
+            except pytest.skip.Exception:
+                break
             claimed += [row["at_stake_s"] for row in findings if row["code"] == pair.code]
             if None in claimed:
                 break
             fixed, _ = record(lab, pair, False, SCALE)
             saved.append(slow.metrics["wall_s"] - fixed.metrics["wall_s"])
-        if None in claimed:
+        if None in claimed or not saved:
             continue
         claimed_s, saved_s = statistics.median(claimed or [0]), statistics.median(saved)
         yield (f"At stake in `{pair.code}`, {pair.name}", "within 30% of the saving",
