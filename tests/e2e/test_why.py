@@ -88,7 +88,7 @@ def test_an_event_loop_waits_for_its_server_but_not_for_itself(lab):
     assert seconds(rows, "sleep", "a timer") == approx(0.6, abs=0.2)
     assert "127.0.0.1" in lab.analyze("html")
     page = lab.analyze("html", "--anonymize")
-    assert "127.0.0.1" not in page and "address 1" in page
+    assert "127.0.0.1" not in page and re.search(r"for address \d", page)
 
 
 def test_a_server_is_not_held_up_by_the_network(lab):
