@@ -46,15 +46,15 @@ def seconds(stacks, *pieces):
 
 
 def test_split(guest):
-    run = guest.record("--stacks=250", "--running-stacks=on", "truth", "split", 3, 1)
+    run = guest.record("--stacks=250", "--running-stacks=on", "truth", "split", 6, 1)
     running = stacks_of(guest, run, "cpu")
     parts = {name: seconds(running, "_start;", f";{name};")
              for name in ("split_a", "split_b", "split_c")}
     shares = {name: time / sum(parts.values()) for name, time in parts.items()}
-    print(shares, parts)
+    print(shares, parts, run.truth)
     assert "Arm implementer 0x00, part 0x051" in str(run.summary)
-    assert shares == approx({"split_a": 0.6, "split_b": 0.3, "split_c": 0.1}, abs=0.05)
-    assert sum(parts.values()) == approx(3, rel=0.15)
+    assert shares == approx({name: run.truth[name] for name in shares}, abs=0.05)
+    assert sum(parts.values()) == approx(6, rel=0.15)
     waits = by("function", guest.lab.rows("hot", run.summary["recording"], "--clock", "wait"))
     assert waits["_start"]["total_s"] >= waits["split_blocked"]["total_s"] > 0.6
     assert seconds(stacks_of(guest, run, "wait"), ";main;run_split;split_blocked;", "nanosleep;")
@@ -75,8 +75,9 @@ def test_running_where_the_rules_do_not_suffice(guest, program):
 @pytest.mark.parametrize("agent", ["on", pytest.param("off", marks=pytest.mark.long)])
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_waiting_in_a_function_that_saves_no_return_address(guest, program, agent):
-    run = guest.record("--running-stacks", agent, program, "wait", 2 * SECONDS)
+    run = guest.record("--running-stacks", agent, program, "wait", 5 * SECONDS)
     stacks = stacks_of(guest, run, "wait")
+    print(stacks)
     assert seconds(stacks, "_start;", ";main;directly;on_futex;syscall;"), stacks
     assert seconds(stacks, ";on_mutex;pthread_mutex_lock;"), stacks
     # Where the caller cannot be told, no other is put in its place.

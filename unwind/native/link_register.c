@@ -1,9 +1,7 @@
 #include "unwind/native/link_register.h"
 
-#include "proc/base/text.h"
 #include "unwind/native/call_sites.h"
 #include "unwind/native/stepper.h"
-#include "unwind/ring.h"
 
 enum {
     SEARCHED_BYTES = 16 << 10, /* above the stack pointer, for the caller's return address */
@@ -86,7 +84,7 @@ struct search {
 static bool is_agents_for(struct code_range function, struct code_range leaf)
 {
     const struct mapping *agent = function.mapping, *library = leaf.mapping;
-    const char *name = agent && text_equal(agent->module->name, AGENT_NAME)
+    const char *name = agent && agent->is_shield
                            ? module_export_at(agent->module, function.start - agent->bias)
                            : NULL;
     return name && module_symbol(library->module, name, NULL) == leaf.start - library->bias;
@@ -100,8 +98,8 @@ static bool is_wrapper(struct code_range function)
 static bool leads_to_leaf(const struct search *search, struct code_range caller,
                           struct call_site site)
 {
-    if (site.kind == CALL_INDIRECT)
-        return is_agents_for(caller, search->leaf);
+    if (site.kind == CALL_INDIRECT) /* as the agent passes every call on to libc */
+        return caller.mapping->is_shield;
     struct code_range called = call_sites_function(search->space, site.target);
     if (called.start == search->leaf.start || is_agents_for(called, search->leaf))
         return true;
