@@ -105,5 +105,5 @@ def test_cores_allotted_are_stored(lab):
         allocation = lab.ask("report")["allocation"]
         return [allocation[key] for key in ("requested_cores", "rank_cores", "node_cores")]
 
-    assert allotted(SLURM_CPUS_PER_TASK=6, SLURM_CPUS_ON_NODE=24) == [6, 6, None]
+    assert allotted(SLURM_CPUS_PER_TASK=6, SLURM_CPUS_ON_NODE=24) == [6, 6, 24]
     assert allotted(SLURM_CPUS_ON_NODE=24)[1:] == [24, 24]

@@ -77,7 +77,6 @@ def test_running_where_the_rules_do_not_suffice(guest, program):
 def test_waiting_in_a_function_that_saves_no_return_address(guest, program, agent):
     run = guest.record("--running-stacks", agent, program, "wait", 5 * SECONDS)
     stacks = stacks_of(guest, run, "wait")
-    print(stacks)
     assert seconds(stacks, "_start;", ";main;directly;on_futex;syscall;"), stacks
     assert seconds(stacks, ";on_mutex;pthread_mutex_lock;"), stacks
     # Where the caller cannot be told, no other is put in its place.

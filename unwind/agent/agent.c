@@ -8,8 +8,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "unwind/agent/shield.h"
-
 enum { COMMAND_LIMIT_BYTES = 4096 };
 
 struct agent agent;

@@ -184,6 +184,9 @@ void masks_reopen(void);
 void masks_reopen_saved(sigset_t *mask);
 long masks_system_call(int how, const uint64_t *bits, uint64_t *old_bits);
 
+/* shield.c. Call it before any other handler of ours is set for fork. */
+bool shield_forks(void);
+
 /* limits.c */
 bool limits_allow_stacks(size_t all_bytes);
 bool limits_allow_timer(void);

@@ -50,8 +50,6 @@ long shield_signal_wait(const struct shielded_call *call, long *arguments);
 /* For a call whose child would keep our mask: the timer is stopped instead. */
 void shield_pause(void);
 void shield_resume(const void *function);
-/* Call it before any other handler of ours is set for fork. */
-bool shield_forks(void);
 /* Call it before the job makes a signalfd, from which it could read our signal. */
 void shield_before_signal_descriptor(const sigset_t *mask);
 

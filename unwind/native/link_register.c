@@ -92,14 +92,17 @@ static bool is_agents_for(struct code_range function, struct code_range leaf)
 
 static bool is_wrapper(struct code_range function)
 {
-    return function.end - function.start <= WRAPPER_BYTES;
+    bool is_agents = function.mapping && function.mapping->is_shield;
+    return is_agents || function.end - function.start <= WRAPPER_BYTES;
 }
 
 static bool leads_to_leaf(const struct search *search, struct code_range caller,
                           struct call_site site)
 {
-    if (site.kind == CALL_INDIRECT) /* as the agent passes every call on to libc */
-        return caller.mapping->is_shield;
+    if (caller.mapping->is_shield) /* It passes calls on through pointers and jumps. */
+        return true;
+    if (site.kind == CALL_INDIRECT)
+        return false;
     struct code_range called = call_sites_function(search->space, site.target);
     if (called.start == search->leaf.start || is_agents_for(called, search->leaf))
         return true;
