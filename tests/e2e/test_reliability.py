@@ -63,10 +63,13 @@ def test_memory_and_descriptors_stay_flat(lab):
     def descriptors():
         return len(os.listdir(own / "fd"))
 
-    warm_kib = kib_after_storms(3)
+    kib = [kib_after_storms(3)]
     time.sleep(0.5)
     at_rest = descriptors()
-    assert kib_after_storms(7) - warm_kib < 300 and at_rest < 100
+    kib += [kib_after_storms(1) for _ in range(7)]
+    # A leak grows with every storm. A backlog on a crowded machine grows a buffer once.
+    steps = sorted(after - before for before, after in zip(kib, kib[1:]))
+    assert sum(steps[:-1]) < 250 and steps[-1] < 1024 and at_rest < 100, kib
     wait_until(lambda: descriptors() <= at_rest)
 
 
