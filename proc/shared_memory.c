@@ -12,6 +12,7 @@
 #include "proc/base/text.h"
 #include "proc/base/units.h"
 #include "proc/maps.h"
+#include "proc/ring_name.h"
 
 /* Columns of /proc/sysvipc/shm. */
 enum { SEGMENT_ID = 1, SEGMENT_CREATOR = 4, SEGMENT_RSS = 14 };
@@ -19,6 +20,8 @@ enum { BLOCK_BYTES = 512, DESCRIPTOR_LIMIT = 1024 };
 
 static void identify(struct holding *holding, const char *path)
 {
+    if (text_after(path, "/memfd:" RING_NAME))
+        return;
     if (text_after(path, "/dev/shm/"))
         holding->id.kind = SHARED_NAMED;
     else if (text_after(path, "/SYSV"))

@@ -15,6 +15,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include "proc/ring_name.h"
 #include "unwind/arch/arch.h"
 #include "unwind/python/layout.h"
 
@@ -23,7 +24,6 @@
 #define RING_VARIABLE "RUNPROF_RING"
 /* How many seccomp filters the sampler has, and has tried our calls under. Unset for none. */
 #define FILTERS_VARIABLE "RUNPROF_FILTERS"
-#define RING_NAME "runprof-ring"
 #define AGENT_STEM "librunprof-agent"
 #define AGENT_NAME AGENT_STEM ".so"
 #define SHIELDED_AGENT_NAME AGENT_STEM "-shielded.so"

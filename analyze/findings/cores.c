@@ -5,6 +5,8 @@
 #define QUEUE_PERCENT 30
 #define LOST_PERCENT 10
 #define CROWDED_THREADS_PER_CORE 1.75
+/* The kernel and runprof itself come to less. */
+#define OTHERS_LEAST_CORES 0.25
 #define UNUSED_SHORTEST_S 0.8
 /* With a margin, so that one busy core of two counts. */
 #define USED_SHARE 0.52
@@ -46,6 +48,8 @@ static struct finding blame_others(const struct facts *facts, const char *waited
 {
     const struct crowding *crowding = &facts->crowding;
     double others_s = facts->machine_cpu_s - facts->metrics[METRIC_CPU];
+    if (others_s < OTHERS_LEAST_CORES * facts->wall_s)
+        return NO_FINDING;
     /* Bursts of its own threads also make a queue, but only others can have filled the cores. */
     if (!(others_s >= crowding->other_cost_s / 2 && crowding->other_cost_s >= FINDING_SHORTEST_S &&
           crowding->other_cost_s >= LOST_PERCENT / 100.0 * facts->wall_s))
@@ -81,7 +85,8 @@ const struct rule rule_contended = {
     "contended", find_contention,
     "Threads wait for a core for over " TEXT_OF(QUEUE_PERCENT) "% of their CPU time. Either it has "
     TEXT_OF(CROWDED_THREADS_PER_CORE) " busy threads or more for each core that they may run on, "
-    "or other programs cost it " TEXT_OF(LOST_PERCENT) "% of the run",
+    "or other programs use " TEXT_OF(OTHERS_LEAST_CORES) " cores and cost it "
+    TEXT_OF(LOST_PERCENT) "% of the run",
     "throttled"};
 // clang-format on
 

@@ -94,13 +94,12 @@ static bool find_cause(const struct facts *facts, saving *saves, double percent,
     return true;
 }
 
-static bool is_within(const struct facts *facts, const struct file_cause *cause,
-                      const char *library)
+static bool is_within(const struct facts *facts, long stack, const char *library)
 {
     frame_path path = {0};
     bool found = false;
-    if (cause->stack != NO_ROW)
-        profile_path(&facts->running.profile, cause->stack, false, &path);
+    if (stack != NO_ROW)
+        profile_path(&facts->running.profile, stack, false, &path);
     array_each (frame, &path)
         found |= strstr(text_basename((*frame)->module), library) != NULL;
     array_free(&path);
@@ -197,7 +196,7 @@ static struct finding find_file_sync(const struct facts *facts)
     AUTO_FREE char *doing =
         text_format("forcing writes to storage %s times", human(UNIT_COUNT, syncs).text);
     return finding_of(facts, &cause, doing,
-                      is_within(facts, &cause, "sqlite")
+                      is_within(facts, cause.stack, "sqlite")
                           ? "Commit many changes in one transaction"
                           : "Sync once after many writes, or only when a result is complete");
 }
@@ -211,11 +210,37 @@ static double saves_rereading(const struct file_time *time, const struct file_co
 
 static const char *rereading_advice(const struct facts *facts, const struct file_cause *cause)
 {
-    if (is_within(facts, cause, "hdf5") || is_within(facts, cause, "netcdf"))
+    if (is_within(facts, cause->stack, "hdf5") || is_within(facts, cause->stack, "netcdf"))
         return "Read whole chunks at once, enlarge the chunk cache, or rechunk the file to suit";
-    if (is_within(facts, cause, "sqlite"))
+    if (is_within(facts, cause->stack, "sqlite"))
         return "Add an index, so that a query need not scan the table";
     return "Read it once and keep the result";
+}
+
+/* An index saves the whole of a scan, of which reading is only a part: all of SQLite's time beneath
+ * the lines that read the file again. */
+static double scanning_s(const struct facts *facts)
+{
+    const struct profile *profile = &facts->running.profile;
+    const number_array *wall_s = &facts->computing.wall_s;
+    AUTO_FREE bool *rereads = allocate(profile->frames.count, sizeof *rereads);
+    array_each (time, &facts->files.times) {
+        if (time->file == NO_ROW || !saves_rereading(time, &facts->files.files.items[time->file]))
+            continue;
+        const struct frame *line = place_of_stack(profile, time->stack).frame;
+        if (line)
+            rereads[line - profile->frames.items] = true;
+    }
+    double seconds = 0;
+    for (size_t stack = 0; stack < wall_s->count; stack++) {
+        if (!(wall_s->items[stack] > 0))
+            continue;
+        const struct frame *line = place_of_stack(profile, (long)stack).frame;
+        if (line && rereads[line - profile->frames.items] &&
+            is_within(facts, (long)stack, "sqlite"))
+            seconds += wall_s->items[stack];
+    }
+    return seconds;
 }
 
 static struct finding find_repeated_reads(const struct facts *facts)
@@ -224,6 +249,10 @@ static struct finding find_repeated_reads(const struct facts *facts)
     if (!find_cause(facts, saves_rereading, CAUSE_PERCENT, &cause))
         return NO_FINDING;
     const struct file_cost *file = cause.heaviest;
+    if (is_within(facts, cause.stack, "sqlite")) {
+        cause.wall_s = fmax(cause.wall_s, scanning_s(facts));
+        cause.saved_s = fmax(cause.saved_s, cause.wall_s * (1 - 1 / file_times_read(file)));
+    }
     bool is_alone = file->cpu_s + file->wait_s > 0.9 * (cause.sum.cpu_s + cause.sum.wait_s);
     return (struct finding){
         .evidence =

@@ -169,8 +169,8 @@ static struct finding find_hot_spot(const struct facts *facts)
                                        facts_computing_share(facts, place.seconds).text, line);
     } else {
         finding.evidence =
-            text_format("It spends %s computing in %s, and %s of that in %s.",
-                        facts_computing_share(facts, hot_s).text, place.frame->function,
+            text_format("It spends %s computing in one function, and %s of that on one line: %s.",
+                        facts_computing_share(facts, hot_s).text,
                         human_share(place.seconds / hot_s).text, line);
     }
     return finding;

@@ -10,8 +10,10 @@
 
 static struct finding find_growing_memory(const struct facts *facts)
 {
-    if (!(facts->leak.growth.bytes_per_s > 0))
+    const struct growth_figures *growth = &facts->leak.growth;
+    if (!(growth->bytes_per_s > 0))
         return NO_FINDING;
+    double grown_bytes = growth->bytes_per_s * (growth->to_s - growth->from_s);
     struct buffer text = {0};
     buffer_add_text(&text, "Its memory keeps growing, by ");
     leak_describe(&facts->leak, &text);
@@ -22,7 +24,7 @@ static struct finding find_growing_memory(const struct facts *facts)
                             "never emptied, or memory that is never freed"),
         .question = "memory",
         .at_stake_s = NAN,
-        .weight = 1};
+        .weight = fmin(1, 2 * grown_bytes / growth->last_bytes)};
 }
 
 const struct rule rule_growing_memory = {"growing-memory", find_growing_memory,

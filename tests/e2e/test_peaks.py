@@ -83,6 +83,17 @@ time.sleep(0.6); block.close(); block.unlink()
     assert not run.warnings & {"memory-lower-bound", "shared-memory-left"}
 
 
+def test_our_ring_is_not_the_jobs_shared_memory(lab):
+    """The job fills and drops a file in memory, which makes runprof look at what it maps."""
+    run = lab.record("--stacks", PYTHON, "-c", """
+import os, time
+os.system("for i in $(seq 40); do /bin/true; done")
+os.write(os.memfd_create("block"), bytes(4 << 20))
+time.sleep(0.6)
+""")
+    assert "memory-lower-bound" not in run.warnings
+
+
 @pytest.mark.parametrize("pause_ms", [0, 600])
 def test_file_mapped_twice(lab, pause_ms):
     lab.write("table", b"x" * (100 * MIB))

@@ -61,6 +61,19 @@ def unpacking(lab, slow, scale):
     return python(UNPACKING)(lab, slow, scale)
 
 
+SCANNING = """
+import sqlite3
+def look_up(base, number):
+    return base.execute("select * from files where name = ?", (str(number),)).fetchall()
+base = sqlite3.connect("index.db")
+base.executescript("pragma cache_size = 20; pragma synchronous = off; drop table if exists files")
+base.execute("create table files (name text" + ("" if SLOW else " primary key") + ", digest text)")
+base.executemany("insert into files values (?, ?)", ((i, "x" * 200) for i in range(10000)))
+base.commit()
+for number in range(700 * SCALE):
+    look_up(base, number)
+"""
+
 SYNCING = """
 import os
 def save(out, last):
@@ -97,6 +110,8 @@ PAIRS = [
          compiled("looking.c", POLLING_NAMES, "cc")),
     Pair("repeated-reads", "gzip", r"table.gz .* times over and decompressed.* record \(job.py:7",
          unpacking),
+    Pair("repeated-reads", "table", r"index.db .* times over.* look_up \(job.py:6.*Add an index",
+         python(SCANNING)),
     Pair("file-sync", "fsync", r"\d0 times.*slow/data.* save \(job.py:6", python(SYNCING),
          distant("every-fsync", 0.025)),
     Pair("file-wait", "read", r"slow/data.* fetch \(job.py:5", python(FETCHING),
