@@ -114,11 +114,13 @@ def test_embedded_python_under_an_unlimited_stack(lab, running):
         pytest.skip("this Python has no shared library")
     if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
         pytest.skip("this machine has a hard limit on the stack")
-    program = lab.compile(lab.write("model.c", """
+    source = lab.write("model.c", """
 extern char PyUnicode_Type[512];
 int Py_BytesMain(int, char **);
 int main(int argc, char **argv) { return !PyUnicode_Type[0] || Py_BytesMain(argc - 1, argv + 1); }
-"""), "-pie", "-fPIE", "-Wl,--no-as-needed", f"-l:{library}",
+""")
+    program = lab.compile(
+        source, "-pie", "-fPIE", "-Wl,--no-as-needed", f"-l:{library}",
         *(flag + sysconfig.get_config_var("LIBDIR") for flag in ("-L", "-Wl,-rpath,")))
     lab.record("--running-stacks", running, program, PYTHON, "-c",
                WORK + "def rest(): time.sleep(0.3)\nrest(); work(0.5)",

@@ -14,6 +14,7 @@ static double startup_of(const struct stretch *stretches)
     union cell row[TREE_COLUMNS] = {0};
     phases_init(&phases, IDLE_BELOW_PERCENT);
     phases_add(&phases, TABLE_TREE, row);
+    /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): it misreads a compound literal */
     for (; stretches->seconds; stretches++) {
         for (long i = 0; i < lround(stretches->seconds * 10); i++) {
             row[TREE_TIME].number += 0.1;

@@ -313,6 +313,7 @@ static void calls(char **arguments)
 
 static jmp_buf way_out;
 
+/* NOLINTBEGIN(bugprone-signal-handler): the signal comes only while the program waits */
 static void print_mask(const char *place)
 {
     sigset_t mask;
@@ -339,6 +340,7 @@ static void jump_out(int number)
     in_handler();
     _longjmp(way_out, 1);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 static void clean_up(void *unused)
 {
