@@ -32,6 +32,10 @@
 #define SYS_memfd_create CALL_NUMBER(319, 279)
 #endif
 
+#ifndef SYS_execveat
+#define SYS_execveat CALL_NUMBER(322, 281)
+#endif
+
 #ifndef SYS_copy_file_range
 #define SYS_copy_file_range CALL_NUMBER(326, 285)
 #endif
@@ -46,4 +50,8 @@
 
 #ifndef SYS_statx
 #define SYS_statx CALL_NUMBER(332, 291)
+#endif
+
+#ifndef SYS_io_pgetevents
+#define SYS_io_pgetevents CALL_NUMBER(333, 292)
 #endif

@@ -216,7 +216,7 @@ WRITES(pwrite) WRITES(pwrite64) WRITES(__pwrite64)
 WRITES(pwritev) WRITES(pwritev64)
 COUNTED(fsync, FILE_SYNCS, NOT_DIRECT) COUNTED(fdatasync, FILE_SYNCS, NOT_DIRECT)
 COPIES(sendfile, b, a, NOT_DIRECT) COPIES(sendfile64, b, a, NOT_DIRECT)
-COPIES(copy_file_range, a, c, CALL_COPY_FILE_RANGE)
+COPIES(copy_file_range, a, c, SYS_copy_file_range)
 
 CLOSES(close, a, SYS_close) CLOSES(__close, a, SYS_close)
 CLOSES(dup2, b, NOT_DIRECT) CLOSES(__dup2, b, NOT_DIRECT) CLOSES(dup3, b, NOT_DIRECT)

@@ -8,24 +8,11 @@
  * Only the second build of the agent, which has shield_exports.c, ever raises it. */
 #pragma once
 
+#include "proc/base/call_numbers.h"
 #include "unwind/agent/agent.h"
 
-/* System calls that are newer than the oldest headers that we build with. Every machine since
- * x86-64 has the generic numbers. */
-#ifdef __x86_64__
-#define CALL_NUMBER(on_x86_64, generic) on_x86_64
-#else
-#define CALL_NUMBER(on_x86_64, generic) generic
-#endif
-enum {
-    CALL_GETRANDOM = CALL_NUMBER(318, 278),
-    CALL_COPY_FILE_RANGE = CALL_NUMBER(326, 285),
-    CALL_PREADV2 = CALL_NUMBER(327, 286),
-    CALL_PWRITEV2 = CALL_NUMBER(328, 287),
-    CALL_IO_PGETEVENTS = CALL_NUMBER(333, 292),
-    CALL_IO_URING_ENTER = 426,
-    CALL_EPOLL_PWAIT2 = 441,
-};
+/* Numbers that older headers lack, and that are the same on every machine. */
+enum { CALL_IO_URING_ENTER = 426, CALL_EPOLL_PWAIT2 = 441 };
 
 /* Every function that is shielded takes at most seven integers or pointers, and returns one. */
 enum { SHIELDED_ARGUMENTS = 7 };

@@ -78,7 +78,7 @@ SHIELDED(recv) SHIELDED(__recv_chk) SHIELDED(recvfrom) SHIELDED(__recvfrom_chk) 
 SHIELDED(recvmmsg)
 SHIELDED(send) SHIELDED(__send) SHIELDED(sendto) SHIELDED(sendmsg) SHIELDED(sendmmsg)
 SHIELDED(splice) SHIELDED(tee) SHIELDED(vmsplice)
-SHIELDED_OR_DIRECT(getrandom, CALL_GETRANDOM)
+SHIELDED_OR_DIRECT(getrandom, SYS_getrandom)
 
 /* tmpfs, terminals and other drivers answer a pending signal with EINTR. */
 SHIELDED(fallocate) SHIELDED(fallocate64) SHIELDED(posix_fallocate) SHIELDED(posix_fallocate64)

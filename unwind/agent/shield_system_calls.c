@@ -34,18 +34,18 @@ static bool can_be_broken(long number)
     case SYS_readv:
     case SYS_pread64:
     case SYS_preadv:
-    case CALL_PREADV2:
+    case SYS_preadv2:
     case SYS_write:
     case SYS_writev:
     case SYS_pwrite64:
     case SYS_pwritev:
-    case CALL_PWRITEV2:
+    case SYS_pwritev2:
     case SYS_sendfile:
     case SYS_splice:
     case SYS_tee:
     case SYS_vmsplice:
-    case CALL_COPY_FILE_RANGE:
-    case CALL_GETRANDOM:
+    case SYS_copy_file_range:
+    case SYS_getrandom:
     case SYS_fallocate:
     case SYS_ioctl:
         return true;
@@ -88,7 +88,7 @@ long shield_system_call(struct shielded_call *call)
     case CALL_EPOLL_PWAIT2:
         return shield_call_with_mask(call, &word[4]);
     case SYS_pselect6:
-    case CALL_IO_PGETEVENTS:
+    case SYS_io_pgetevents:
         return call_with_inner_mask(call, &word[5], 2);
     case CALL_IO_URING_ENTER:
         return enter_io_uring(call, word);
