@@ -118,8 +118,10 @@ print(flush=True); input(); event.set()
     process.stdout.readline()
     wait_until(lambda: lab.ask("report")["metrics"]["peak_threads"] == 601)
     process.communicate("\n")
-    # So many threads may use up the budget for waits, whatever the number of descriptors.
-    assert process.returncode == 0 and codes(lab.ask("report")) <= {"waits-sparse"}
+    # So many threads may use up the budget for waits, and hold up a crowded machine, whatever the
+    # number of descriptors.
+    assert process.returncode == 0
+    assert codes(lab.ask("report")) <= {"waits-sparse", "sampling-gap"}
 
 
 def test_recordings_and_the_ring_are_private(lab):

@@ -34,7 +34,6 @@ static __attribute__((noinline)) uint16_t learn(unsigned descriptor)
 {
     uint16_t number = 0;
     agent.busy++;
-    thread_files.is_naming = true;
     if (agent.active && file_table && !agent.ring->closed) {
         number = file_entry_of_descriptor((int)descriptor);
         unsigned end = descriptor_end;
@@ -47,7 +46,6 @@ static __attribute__((noinline)) uint16_t learn(unsigned descriptor)
         if (is_ours && (number || file_is_open((int)descriptor)))
             descriptor_entries[descriptor] = number ? number : NAMELESS;
     }
-    thread_files.is_naming = false;
     agent.busy--;
     return number;
 }

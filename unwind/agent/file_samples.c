@@ -73,11 +73,21 @@ static void find_by_registers(const ucontext_t *context, const struct ended_call
         sample->file_flags = STACK_FLAG_SMALL_CALL;
 }
 
+/* Our own system calls, as for a file's name, are not the job's. */
+static bool is_in_agent(uint64_t address)
+{
+    /* The linker puts these before and after the code. */
+    extern const char agent_start_address[] __asm__("__ehdr_start")
+        __attribute__((visibility("hidden")));
+    extern const char agent_end_address[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
+    return address >= (uintptr_t)agent_start_address && address < (uintptr_t)agent_end_address;
+}
+
 void files_describe_sample(const ucontext_t *context, uint64_t cpu_ns, struct sample *sample)
 {
     struct thread_files *own = &thread_files;
     sample->file_entry = sample->file_flags = 0;
-    if (!file_table || own->is_naming)
+    if (!file_table || is_in_agent(arch_instruction(context)))
         return;
     if (own->new_bytes)
         own->patience_ns = (int64_t)(PATIENCE_NS + PATIENCE_PER_BYTE_NS * own->new_bytes);

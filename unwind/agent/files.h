@@ -9,11 +9,10 @@
 enum { DESCRIPTOR_LIMIT = 65536 };
 
 struct thread_files {
-    volatile bool is_naming; /* it is in a system call of ours */
-    uint16_t in_call;        /* the entry that the present call is for */
-    uint16_t last_read;      /* the entry that it last read from */
-    uint64_t new_bytes;      /* read from that since the last sample */
-    int64_t patience_ns;     /* for how much more CPU time it may be working on those bytes */
+    uint16_t in_call;    /* the entry that the present call is for */
+    uint16_t last_read;  /* the entry that it last read from */
+    uint64_t new_bytes;  /* read from that since the last sample */
+    int64_t patience_ns; /* for how much more CPU time it may be working on those bytes */
 };
 
 extern struct file_table *file_table; /* NULL if this process counts nothing */
