@@ -41,7 +41,7 @@ struct options {
     bool hook_failed;      /* so the run is only recorded as failed */
 
     const char *journal_directory, *stack_ranks;
-    bool all_ranks;
+    bool all_ranks, heap;
     const char *stacks, *running_stacks_word;
     enum running_stacks running_stacks;
     struct own_code_wishes own_code;

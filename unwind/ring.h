@@ -17,6 +17,7 @@
 
 #include "proc/ring_name.h"
 #include "unwind/arch/arch.h"
+#include "unwind/heap_records.h"
 #include "unwind/python/layout.h"
 
 /* "PATH KEY PASSWORD DOOR": the ring's path in /proc, two numbers in hexadecimal, and the name of
@@ -49,7 +50,7 @@ struct ring {
     int32_t reader;
     _Atomic uint32_t closed;
     uint32_t may_read_memory; /* process_vm_readv does not kill its caller */
-    _Atomic uint64_t sequence, dropped, handler_ns;
+    _Atomic uint64_t sequence, dropped, handler_ns, heap_lost;
     /* Counts, by pid modulo their number, the calls that may unmap code: dlclose and exec. */
     _Atomic uint32_t unloads[RING_BUCKETS];
     /* How the sampler tells an agent where its Python is, by token modulo their number. */
@@ -94,6 +95,9 @@ enum record_kind {
     RECORD_STOOD_DOWN,
     RECORD_USAGE,
     RECORD_REAPED,
+    RECORD_HEAP_BEGIN, /* these three are in heap_records.h */
+    RECORD_HEAP_END,
+    RECORD_HEAP_GAP,
 };
 
 struct record {
