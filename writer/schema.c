@@ -152,6 +152,24 @@ static const struct column stack_samples[] = {
     [STACK_SAMPLE_PEER] = {"peer", COLUMN_INTEGER, UNIT_NONE, "Row in peers, or -1"},
 };
 
+static const struct column heap_samples[] = {
+    [HEAP_SAMPLE_TIME] = TIME_COLUMN,
+    [HEAP_SAMPLE_PROCESS] = PROCESS_COLUMN,
+    [HEAP_SAMPLE_STACK] = {"stack", COLUMN_INTEGER, UNIT_NONE, "Row in stacks"},
+    [HEAP_SAMPLE_KIND] =
+        {"kind", COLUMN_INTEGER, UNIT_NONE,
+         "0 allocated by the stack, 1 static array, 2 thread stacks, 3 mapped files, 4 shared "
+         "memory, 5 kept by the allocator, 6 not attributed"},
+    [HEAP_SAMPLE_RESIDENT] = {"resident_bytes", COLUMN_MEASURE, UNIT_BYTES,
+                              "Held in physical memory, with shared pages divided"},
+    [HEAP_SAMPLE_ALLOCATED] = {"allocated_bytes", COLUMN_MEASURE, UNIT_BYTES,
+                               "Asked for and not freed, whether or not it was touched"},
+    [HEAP_SAMPLE_ESTIMATED] = {"estimated_bytes", COLUMN_MEASURE, UNIT_BYTES,
+                               "The part of resident_bytes that is scaled up from sampled blocks"},
+    [HEAP_SAMPLE_BLOCKS] = {"sampled_blocks", COLUMN_MEASURE, UNIT_COUNT,
+                            "How many blocks that estimate rests on"},
+};
+
 static const struct column labels[] = {
     [LABEL_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "A span's label, or the name of a value"},
 };
@@ -234,6 +252,7 @@ static const struct {
     [TABLE_SERIES_SAMPLES] = {"series_samples", series_samples, 0, SERIES_SAMPLE_COLUMNS},
     [TABLE_SOURCE_LINES] = {"source_lines", source_lines, 0, SOURCE_LINE_COLUMNS},
     [TABLE_FILE_SAMPLES] = {"file_samples", file_samples, 0, FILE_SAMPLE_COLUMNS},
+    [TABLE_HEAP_SAMPLES] = {"heap_samples", heap_samples, 0, HEAP_SAMPLE_COLUMNS},
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},

@@ -28,6 +28,7 @@ enum table_id {
     TABLE_SERIES_SAMPLES,
     TABLE_SOURCE_LINES,
     TABLE_FILE_SAMPLES,
+    TABLE_HEAP_SAMPLES,
     /* These are only in journals. A finished file's summary and stack samples say all that they do.
      */
     TABLE_OPEN_WAITS,
@@ -113,6 +114,17 @@ enum {
     STACK_SAMPLE_WAKEUPS,
     STACK_SAMPLE_PEER,
     STACK_SAMPLE_COLUMNS
+};
+enum {
+    HEAP_SAMPLE_TIME,
+    HEAP_SAMPLE_PROCESS,
+    HEAP_SAMPLE_STACK,
+    HEAP_SAMPLE_KIND,
+    HEAP_SAMPLE_RESIDENT,
+    HEAP_SAMPLE_ALLOCATED,
+    HEAP_SAMPLE_ESTIMATED,
+    HEAP_SAMPLE_BLOCKS,
+    HEAP_SAMPLE_COLUMNS
 };
 
 enum { LABEL_NAME, LABEL_COLUMNS };
