@@ -1,5 +1,5 @@
-# What `make demo` and `make test` need, with no root. Tests that want a browser, Slurm, MPI or
-# another language's compiler use the machine's, and are skipped where it has none.
+# What `make demo` and `make test` need, with no root. Tests that want a browser, Slurm, MPI,
+# another allocator or another language's compiler use the machine's, and are skipped where it has none.
 name: runprof
 channels:
   - conda-forge

@@ -1,4 +1,4 @@
-"""Generated programs print and return the same with and without --stacks.
+"""Generated programs print and return the same with and without --stacks or --heap.
 
 RUNPROF_PROGRAM_SEEDS=2000 widens the search. `odd_programs SEED 2` repeats one program.
 """
@@ -20,12 +20,14 @@ def script(seeds, work_ms, suffix):
 
 @pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
 @pytest.mark.parametrize("running", ["auto", "shielded"])
-def test_generated_programs_behave_the_same(lab, first, running):
-    seeds = range(first, first + BATCH)
+@pytest.mark.parametrize("heap", [[], ["--heap"]], ids=["stacks", "heap"])
+def test_generated_programs_behave_the_same(lab, first, running, heap):
+    # Allocations draw samples of their own, so --heap needs less work.
+    seeds, work_ms = range(first, first + BATCH), WORK_MS / 10 if heap else WORK_MS
     # The work is there only to draw samples, and changes no output.
     lab.run("sh", "-c", script(seeds, 0, "plain"))
-    lab.record("--stacks=1000", "--running-stacks", running,
-               "sh", "-c", script(seeds, WORK_MS, "sampled"))
+    lab.record("--stacks=1000", "--running-stacks", running, *heap,
+               "sh", "-c", script(seeds, work_ms, "sampled"))
     steps = 0
     for seed in seeds:
         plain, sampled = ((lab.folder / f"{seed}.{kind}").read_text().splitlines()
@@ -35,4 +37,4 @@ def test_generated_programs_behave_the_same(lab, first, running):
         steps += sum(line[0].isdigit() for line in plain)
     assert steps > 20 * BATCH
     # Some programs make the agent stand down, but the comparison must not be an empty one.
-    assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.3 * steps * WORK_MS / 1000
+    assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.3 * steps * work_ms / 1000

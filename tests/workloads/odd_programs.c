@@ -1,6 +1,6 @@
 /* odd_programs SEED WORK_MS: acts out the program that the seed stands for, made of operations on
- * signals, masks, stacks, limits and exec. It prints all that it can see of itself, which depends
- * on the seed alone, and works for WORK_MS after each operation so that samples come.
+ * signals, masks, stacks, memory, limits and exec. It prints all that it can see of itself, which
+ * depends on the seed alone, and works for WORK_MS after each operation so that samples come.
  *
  * To add an operation, write its function and give it a row in `operations`. */
 #include "workload.h"
@@ -23,7 +23,7 @@
 #define ONE_OF(...) ((const long[]){__VA_ARGS__}[draw(COUNT(((const long[]){__VA_ARGS__})))])
 #define SAY(...) dprintf(STDOUT_FILENO, __VA_ARGS__)
 
-enum { STEPS = 24, DEEPEST = 3, PAGE_BYTES = 4096, AREAS = 3, STACK_BYTES = 1 << 20 };
+enum { STEPS = 28, DEEPEST = 3, PAGE_BYTES = 4096, AREAS = 3, STACK_BYTES = 1 << 20 };
 
 static uint64_t random_state;
 static int steps_left = STEPS, depth, handlers_running, on_borrowed_stack;
@@ -330,6 +330,142 @@ static void run_thread(void)
     pthread_attr_destroy(&attributes);
 }
 
+/* Memory. What is held stays across steps, so that other threads, handlers and forks change it. */
+
+enum { SLOTS = 3 };
+
+static struct held {
+    unsigned char *start;
+    size_t length;
+} blocks[SLOTS], mappings[SLOTS];
+static size_t break_bytes;
+
+static size_t some_length(void)
+{
+    return (size_t)ONE_OF(1, 24, 1000, 40000, 200000, 600000, MIB, 2 * MIB);
+}
+
+static size_t some_pages(void)
+{
+    return (size_t)getpagesize() * (1 + some_length() / (size_t)getpagesize());
+}
+
+/* Fills it if it is new, and otherwise shows that its contents have lasted. */
+static void hold(struct held *held, void *start, size_t length)
+{
+    bool failed = !start || start == MAP_FAILED;
+    int error = errno;
+    size_t kept = failed || held->length < length ? held->length : length;
+    if (!failed)
+        *held = (struct held){start, length};
+    SAY("  %s, errno %d, ends with %d\n", failed ? "refused" : "held", error,
+        kept ? held->start[kept - 1] : -1);
+    if (!failed)
+        memset(start, (int)draw(256), length);
+}
+
+static void allocate(void)
+{
+    struct held *block = &blocks[draw(SLOTS)];
+    size_t length = draw(10) ? some_length() : SIZE_MAX / 4, alignment = (size_t)32 << draw(8);
+    unsigned way = draw(6);
+    void *start = NULL;
+    errno = EDOM;
+    if (way > 1) {
+        free(block->start);
+        *block = (struct held){0};
+    }
+    if (way < 2)
+        start = way ? realloc(block->start, length) : reallocarray(block->start, 1, length);
+    else if (way < 4)
+        start = way == 2 ? malloc(length) : calloc(length, 1);
+    else if (way == 4)
+        start = draw(2) ? memalign(alignment, length) : aligned_alloc(alignment, length);
+    else
+        errno = posix_memalign(&start, alignment, length);
+    CHECK(way < 4 || (uintptr_t)start % alignment == 0);
+    hold(block, start, length);
+}
+
+/* Enough small blocks for some to be sampled. */
+static void churn(void)
+{
+    void *volatile small[64] = {0};
+    errno = EDOM;
+    for (size_t i = 0; i < 4000; i++) {
+        free(small[i % COUNT(small)]);
+        small[i % COUNT(small)] = malloc(1 + i % 2000);
+    }
+    for (size_t i = 0; i < COUNT(small); i++)
+        free(small[i]);
+    SAY("  errno %d\n", errno);
+}
+
+static void map(void)
+{
+    struct held *mapping = &mappings[draw(SLOTS)];
+    size_t length = draw(10) ? some_pages() : SIZE_MAX / 4;
+    int flags = MAP_ANONYMOUS | MAP_PRIVATE;
+    errno = EDOM;
+    if (mapping->start && draw(2)) {
+        hold(mapping, mremap(mapping->start, mapping->length, length, MREMAP_MAYMOVE), length);
+        return;
+    }
+    if (mapping->start)
+        CHECK(munmap(mapping->start, mapping->length) == 0);
+    *mapping = (struct held){0};
+    hold(mapping,
+         draw(4) ? mmap(NULL, length, PROT_READ | PROT_WRITE, flags, -1, 0)
+                 : (void *)syscall(SYS_mmap, NULL, length, PROT_READ | PROT_WRITE, flags, -1, 0),
+         length);
+}
+
+/* Takes a page off either end, or maps another over one in the middle. */
+static void cut_mapping(void)
+{
+    struct held *mapping = &mappings[draw(SLOTS)];
+    size_t page = (size_t)getpagesize();
+    unsigned way = draw(3);
+    if (mapping->length < 3 * page)
+        return;
+    errno = EDOM;
+    if (way == 0) {
+        CHECK(mmap(mapping->start + page, page, PROT_READ | PROT_WRITE,
+                   MAP_ANONYMOUS | MAP_PRIVATE | MAP_FIXED, -1, 0) == mapping->start + page);
+    } else {
+        mapping->length -= page;
+        CHECK(munmap(mapping->start + (way == 1 ? mapping->length : 0), page) == 0);
+        mapping->start += way == 1 ? 0 : page;
+    }
+    hold(mapping, mapping->start, mapping->length);
+}
+
+/* The break goes back only if malloc has not moved it meanwhile. */
+static void move_break(void)
+{
+    size_t length = some_pages();
+    char *start = sbrk(0);
+    errno = EDOM;
+    CHECK(draw(2) ? sbrk((intptr_t)length) == start : brk(start + length) == 0);
+    CHECK(errno == EDOM);
+    memset(start, 1, length);
+    break_bytes += length;
+    some_steps();
+    if (sbrk(0) == start + length) {
+        CHECK(sbrk(-(intptr_t)length) == start + length);
+        break_bytes -= length;
+    }
+}
+
+static size_t held_bytes(void)
+{
+    struct mallinfo heap = mallinfo();
+    size_t total = (size_t)heap.arena + (size_t)heap.hblkhd + break_bytes;
+    for (int i = 0; i < SLOTS; i++)
+        total += mappings[i].length;
+    return total;
+}
+
 /* Limits */
 
 static void set_soft_limit(int resource, rlim_t value)
@@ -353,7 +489,7 @@ static void fill_address_space(void)
     CHECK(getrlimit(RLIMIT_AS, &limit) == 0);
     if (limit.rlim_cur > 1024 * MIB)
         return;
-    size_t length = limit.rlim_cur - limit.rlim_cur / 50 - 11 * MIB;
+    size_t length = limit.rlim_cur - limit.rlim_cur / 50 - 11 * MIB - held_bytes();
     void *memory = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     SAY("  %s\n", memory == MAP_FAILED ? "refused" : "mapped");
     if (memory != MAP_FAILED)
@@ -461,6 +597,11 @@ static const struct operation {
     OPERATION(recover_from_fault, 3),
     OPERATION(run_coroutine, 5),
     OPERATION(run_thread, 5),
+    OPERATION(allocate, 8),
+    OPERATION(churn, 3),
+    OPERATION(map, 6),
+    OPERATION(cut_mapping, 3),
+    OPERATION(move_break, 2),
     OPERATION(limit_memory, 2),
     OPERATION(fill_address_space, 4),
     OPERATION(limit_signals, 1),
