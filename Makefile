@@ -48,10 +48,12 @@ MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 ARCH_SOURCE := $(wildcard unwind/arch/$(MACHINE).c)
 AGENT_VERSIONS := $(wildcard unwind/arch/$(MACHINE).map)
 UNWIND := $(call objects,$(filter-out unwind/agent/% unwind/arch/% unwind/program_kind.c,$(call sources,unwind)) $(ARCH_SOURCE))
-SHIELDED_AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent) unwind/program_kind.c \
+SHIELDED_AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(sort $(wildcard unwind/agent/*.c)) unwind/program_kind.c \
 	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c)
 AGENT := $(filter-out %/shield_exports.o,$(SHIELDED_AGENT))
-AGENT_LIBRARIES := $(addprefix $(BUILD)/lib/runprof/librunprof-agent,.so -shielded.so)
+OPERATOR_NEW := $(BUILD)/agent/unwind/agent/heap/operator_new.o
+HEAP := $(filter-out $(OPERATOR_NEW),$(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent/heap)))
+AGENT_LIBRARIES := $(addprefix $(BUILD)/lib/runprof/librunprof-agent,.so -shielded.so -heap.so -heap-shielded.so -new.so)
 
 PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
 ifneq ($(ARCH_SOURCE),)
@@ -88,6 +90,9 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 # that an old libc lacks. Before glibc 2.34, threads, timers and dlsym were in libraries of their own.
 $(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT)
 $(BUILD)/lib/runprof/librunprof-agent-shielded.so: $(SHIELDED_AGENT)
+$(BUILD)/lib/runprof/librunprof-agent-heap.so: $(AGENT) $(HEAP)
+$(BUILD)/lib/runprof/librunprof-agent-heap-shielded.so: $(SHIELDED_AGENT) $(HEAP)
+$(BUILD)/lib/runprof/librunprof-agent-new.so: $(OPERATOR_NEW)
 $(AGENT_LIBRARIES): $(AGENT_VERSIONS)
 	@mkdir -p $(@D)
 	@echo "link $@"

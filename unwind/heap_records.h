@@ -9,10 +9,13 @@
  * Records without a stack travel as notes (ring.h), which the ring's reader turns into records. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 enum {
-    /* A block of this length or more is always sent, and stands for itself alone. */
+    /* A block of this length or more is always sent, and stands for itself alone; unless its call
+     * site makes and frees many hundreds of them a second. */
     HEAP_LARGE_BYTES = 1 << 20,
     HEAP_SITES = 4096,
 };
@@ -37,6 +40,14 @@ struct heap_block {
     uint32_t lost;
 };
 
+/* Such a record in 64 bytes. */
+struct heap_note {
+    uint64_t sequence, token, time_ns;
+    int32_t pid;
+    uint32_t kind;
+    struct heap_block block;
+};
+
 /* The `detail` of RECORD_HEAP_GAP: why some of a process's blocks are not followed. */
 enum heap_gap {
     /* No block is sent. */
@@ -51,3 +62,11 @@ enum heap_gap {
     HEAP_GAP_CROWDED, /* too many blocks are being followed */
     HEAP_GAP_COUNT,
 };
+
+/* Whether a library is one of the common replacements for malloc, which all bring a C++ new. */
+static inline bool heap_names_allocator(const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    return strstr(name, "libjemalloc") || strstr(name, "libtcmalloc") ||
+           strstr(name, "libmimalloc") || strstr(name, "libtbbmalloc");
+}

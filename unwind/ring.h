@@ -28,11 +28,17 @@
 #define AGENT_STEM "librunprof-agent"
 #define AGENT_NAME AGENT_STEM ".so"
 #define SHIELDED_AGENT_NAME AGENT_STEM "-shielded.so"
+#define HEAP_AGENT_NAME AGENT_STEM "-heap.so"
+#define SHIELDED_HEAP_AGENT_NAME AGENT_STEM "-heap-shielded.so"
+#define OPERATOR_NEW_NAME AGENT_STEM "-new.so"
 #define RING_MAGIC 0x32474e4952505552U
 
 enum {
     RING_BLOCK_BYTES = 8192,
     RING_WORD_BYTES = 64 * RING_BLOCK_BYTES,
+    /* Under --heap, this many words after the first hold notes, and no records. */
+    RING_NOTE_WORDS = 2,
+    RING_NOTE_GROUPS = 127,
     RING_BUCKETS = 256,
     RING_PYTHON_SLOTS = 127,
     RING_SHORTEST_PERIOD_US = 500,
@@ -50,6 +56,9 @@ struct ring {
     int32_t reader;
     _Atomic uint32_t closed;
     uint32_t may_read_memory; /* process_vm_readv does not kill its caller */
+    uint32_t follows_heap, note_words;
+    _Atomic uint32_t clock_ms;   /* as of the sampler's last look */
+    _Atomic uint64_t fork_place; /* the sequence kept for a hello that is still to come, or 0 */
     _Atomic uint64_t sequence, dropped, handler_ns, heap_lost;
     /* Counts, by pid modulo their number, the calls that may unmap code: dlclose and exec. */
     _Atomic uint32_t unloads[RING_BUCKETS];
@@ -62,6 +71,14 @@ struct ring {
         _Atomic uint64_t used, ready;
     } states[]; /* one for each word; the blocks follow */
 };
+
+/* A word of notes. Each is claimed and published as a block is. */
+struct note_word {
+    struct word_state states[RING_NOTE_GROUPS];
+    _Alignas(64) struct heap_note notes[RING_NOTE_GROUPS][64];
+};
+
+_Static_assert(sizeof(struct note_word) <= RING_WORD_BYTES, "the notes outgrew their word");
 
 /* The blocks that one process has mapped. It keeps this in memory of its own. */
 struct ring_blocks {
@@ -128,6 +145,9 @@ struct loaded_module {
     unsigned char build_id[BUILD_ID_LIMIT_BYTES + 4];
 };
 
+/* The stack starts in the agent, none of whose frames belong in it. */
+enum { CALLEE_HIDDEN = 1 };
+
 /* The Python stack follows, and then the copy of the native one. */
 struct sample {
     uint64_t registers[REGISTER_COUNT];
@@ -135,7 +155,8 @@ struct sample {
     uint64_t python_runtime; /* as the agent knew it */
     uint32_t stack_length, python_length, python_status;
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
-    /* The function that the time was spent in, if the shield held the sample back. */
+    /* The function that the time was spent in, if the shield held the sample back. Or
+     * CALLEE_HIDDEN. */
     uint64_t shielded_callee;
     uint32_t file_entry; /* in the table of files, or 0 */
     uint32_t file_flags; /* of `enum stack_flag` */
@@ -221,9 +242,41 @@ static inline struct record *ring_claim(struct ring *ring, struct ring_blocks bl
     return NULL;
 }
 
-static inline void ring_publish(struct ring *ring, struct ring_blocks blocks, struct record *record)
+static inline void ring_publish_at(struct ring *ring, struct ring_blocks blocks,
+                                   struct record *record, uint64_t sequence)
 {
     size_t block = (size_t)((char *)record - blocks.start) / RING_BLOCK_BYTES;
-    record->sequence = ring->sequence++;
+    record->sequence = sequence;
     ring->states[block / 64].ready |= (uint64_t)1 << block % 64;
+}
+
+static inline void ring_publish(struct ring *ring, struct ring_blocks blocks, struct record *record)
+{
+    ring_publish_at(ring, blocks, record, ring->sequence++);
+}
+
+static inline struct note_word *ring_note_word(struct ring_blocks blocks, uint32_t index)
+{
+    return (struct note_word *)(blocks.start + (size_t)(index + 1) * RING_WORD_BYTES);
+}
+
+/* False if there is no room. */
+static inline bool ring_add_note(struct ring *ring, struct ring_blocks blocks,
+                                 const struct heap_note *note)
+{
+    for (uint32_t index = 0; index < ring->note_words && index + 1 < blocks.words; index++) {
+        struct note_word *word = ring_note_word(blocks, index);
+        for (int group = 0; group < RING_NOTE_GROUPS; group++) {
+            struct word_state *state = &word->states[group];
+            for (uint64_t used = state->used; ~used;) {
+                int slot = __builtin_ctzll(~used);
+                if (!atomic_compare_exchange_weak(&state->used, &used, used | (uint64_t)1 << slot))
+                    continue;
+                word->notes[group][slot] = *note;
+                state->ready |= (uint64_t)1 << slot;
+                return true;
+            }
+        }
+    }
+    return false;
 }

@@ -68,6 +68,28 @@ static void set_variable(text_array *environment, const char *name, enum setting
     *array_push(environment) = text_format("%s%s", prefix, value);
 }
 
+/* The first malloc to be loaded is the one that is called, so the agent goes in front of a
+ * preloaded allocator. False if there is none. */
+static bool insert_before_allocator(text_array *environment, const char *agent,
+                                    const char *operators)
+{
+    array_each (entry, environment) {
+        const char *word = text_after(*entry, "LD_PRELOAD=");
+        for (; word && *word; word += strspn(word, ": ")) {
+            AUTO_FREE char *path = text_format("%.*s", (int)strcspn(word, ": "), word);
+            if (heap_names_allocator(path)) {
+                char *joined = text_format("%.*s%s:%s:%s", (int)(word - *entry), *entry, agent,
+                                           operators, word);
+                free(*entry);
+                *entry = joined;
+                return true;
+            }
+            word += strlen(path);
+        }
+    }
+    return false;
+}
+
 bool preload_suits(const char *command)
 {
     const char *search = getenv("PATH");
@@ -77,13 +99,16 @@ bool preload_suits(const char *command)
 struct error *preload_add_agent(struct procfs *fs, const char *name, char *const **environment,
                                 const char *ring_address)
 {
-    AUTO_FREE char *agent = NULL;
+    AUTO_FREE char *agent = NULL, *operators = NULL;
     TRY(find_agent(name, &agent));
+    if (text_in_list(name, HEAP_AGENT_NAME " " SHIELDED_HEAP_AGENT_NAME))
+        TRY(find_agent(OPERATOR_NEW_NAME, &operators));
     text_array copy = {0};
     for (char *const *entry = *environment; *entry; entry++)
         *array_push(&copy) = text_copy(*entry);
     /* After the user's own, some of which must come first. AddressSanitizer insists that it be. */
-    set_variable(&copy, "LD_PRELOAD", APPEND, agent);
+    if (!operators || !insert_before_allocator(&copy, agent, operators))
+        set_variable(&copy, "LD_PRELOAD", APPEND, agent);
     set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
     set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);
     AUTO_FREE char *filters = text_format("%ld", procfs_count_filters(fs, getpid()));

@@ -49,6 +49,16 @@ uint64_t ring_reader_secret(void)
     return secret;
 }
 
+/* Notes are done without where they would leave too little room for records. */
+void ring_reader_follow_heap(struct ring_reader *reader)
+{
+    reader->ring->follows_heap = reader->follows_heap = true;
+    reader->note_words = reader->blocks.words >= 2 * RING_NOTE_WORDS ? RING_NOTE_WORDS : 0;
+    reader->ring->note_words = reader->note_words;
+    for (uint32_t index = 0; index < reader->note_words; index++)
+        reader->ring->states[index + 1].used = UINT64_MAX;
+}
+
 struct error *ring_reader_init(struct ring_reader *reader, double cores)
 {
     uint32_t words = choose_words(cores);
@@ -80,6 +90,9 @@ void ring_reader_deinit(struct ring_reader *reader)
         munmap(reader->files, FILE_TABLE_BYTES);
     close(reader->descriptor);
     free(reader->address);
+    array_each (record, &reader->held)
+        free(*record);
+    array_free(&reader->held);
 }
 
 void ring_reader_set_period(struct ring_reader *reader, double period_s)
@@ -103,6 +116,54 @@ static void take_record(struct ring_reader *reader, uint32_t word, unsigned shif
     reader->ring->states[word].used &= ~(ring_bits(length) << shift);
 }
 
+static void take_notes(struct note_word *word, record_array *out)
+{
+    for (int group = 0; group < RING_NOTE_GROUPS; group++) {
+        struct word_state *state = &word->states[group];
+        uint64_t taken = state->ready ? atomic_exchange(&state->ready, 0) : 0;
+        for (uint64_t left = taken; left; left &= left - 1) {
+            struct heap_note note = word->notes[group][__builtin_ctzll(left)];
+            struct record *record = allocate(1, sizeof *record + sizeof note.block);
+            *record = (struct record){.length = sizeof *record + sizeof note.block,
+                                      .kind = note.kind == RECORD_HEAP_BEGIN ? RECORD_HEAP_BEGIN
+                                                                             : RECORD_HEAP_END,
+                                      .sequence = note.sequence,
+                                      .token = note.token,
+                                      .time_ns = note.time_ns,
+                                      .pid = note.pid,
+                                      .tid = note.pid};
+            memcpy(record + 1, &note.block, sizeof note.block);
+            *array_push(out) = record;
+        }
+        if (taken)
+            state->used &= ~taken;
+    }
+}
+
+/* A block's end must not overtake its beginning, nor the hello of a child that still holds it. So
+ * a record waits for the next call if an earlier one may yet be missing. */
+static void hold_back(struct ring_reader *reader, uint64_t scanned_from, uint64_t fork_place,
+                      size_t first_new, record_array *out)
+{
+    record_array due = reader->held;
+    reader->held = (record_array){0};
+    size_t kept = first_new;
+    for (size_t i = first_new; i < out->count; i++) {
+        struct record *record = out->items[i];
+        bool is_of_block = record->kind == RECORD_HEAP_BEGIN || record->kind == RECORD_HEAP_END;
+        bool waits = record->sequence >= scanned_from ||
+                     (is_of_block && fork_place && record->sequence > fork_place);
+        if (waits && !reader->is_closed)
+            *array_push(&reader->held) = record;
+        else
+            out->items[kept++] = record;
+    }
+    out->count = kept;
+    array_each (record, &due)
+        *array_push(out) = *record;
+    array_free(&due);
+}
+
 static int by_sequence(const void *a, const void *b)
 {
     return COMPARE((*(struct record *const *)a)->sequence, (*(struct record *const *)b)->sequence);
@@ -110,6 +171,11 @@ static int by_sequence(const void *a, const void *b)
 
 void ring_reader_take(struct ring_reader *reader, record_array *out)
 {
+    uint64_t scanned_from = reader->ring->sequence;
+    /* Once only, since the fork may have failed. */
+    uint64_t fork_place =
+        reader->ring->fork_place ? atomic_exchange(&reader->ring->fork_place, 0) : 0;
+    size_t first_new = out->count;
     /* A record may be published behind the scan while one that depends on it lies ahead. The
      * second pass finds it. */
     for (int pass = 0; pass < 2; pass++) {
@@ -120,10 +186,16 @@ void ring_reader_take(struct ring_reader *reader, record_array *out)
                 take_record(reader, word, (unsigned)__builtin_ctzll(ready), out);
         }
     }
+    for (uint32_t index = 0; index < reader->note_words; index++)
+        take_notes(ring_note_word(reader->blocks, index), out);
+    if (reader->follows_heap) {
+        hold_back(reader, scanned_from, fork_place, first_new, out);
+        reader->ring->clock_ms = (uint32_t)(uint64_t)(clock_now() * 1e3);
+    }
     array_sort(out, by_sequence);
 }
 
 void ring_reader_close(struct ring_reader *reader)
 {
-    reader->ring->closed = true;
+    reader->ring->closed = reader->is_closed = true;
 }

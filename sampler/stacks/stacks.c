@@ -180,25 +180,32 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
     return stacks;
 }
 
-static struct error *choose_agent(struct procfs *fs, enum running_stacks wish, const char **name)
+static struct error *choose_agent(struct procfs *fs, const struct options *options,
+                                  const char **name)
 {
+    enum running_stacks wish = options->running_stacks;
     bool is_certain = false;
     bool needs_shield = wish == RUNNING_STACKS_SHIELDED || !timer_check_passes(fs, &is_certain);
-    *name = needs_shield ? SHIELDED_AGENT_NAME : AGENT_NAME;
+    if (options->heap)
+        *name = needs_shield ? SHIELDED_HEAP_AGENT_NAME : HEAP_AGENT_NAME;
+    else
+        *name = needs_shield ? SHIELDED_AGENT_NAME : AGENT_NAME;
     return needs_shield && is_certain && wish == RUNNING_STACKS_AUTO ? timer_check_shield(fs)
                                                                      : NULL;
 }
 
-static struct error *enable_agent(struct stacks *stacks, enum running_stacks wish, double cores,
-                                  char *const **environment)
+static struct error *enable_agent(struct stacks *stacks, const struct options *options,
+                                  double cores, char *const **environment)
 {
     struct procfs *fs = stacks->tree->fs;
     struct ring_reader *reader = &stacks->router.reader;
     if (!timer_check_filter_spares_agent())
         return error_format("a seccomp filter here forbids a system call that sampling needs");
     const char *agent;
-    TRY(choose_agent(fs, wish, &agent));
+    TRY(choose_agent(fs, options, &agent));
     TRY(ring_reader_init(reader, cores));
+    if (options->heap)
+        ring_reader_follow_heap(reader);
     stacks->file_counts = (struct file_counts){reader->files, &stacks->rows, stacks->tree->secrets};
     door_open(&stacks->router.door, fs, reader);
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
@@ -218,8 +225,7 @@ char *const *stacks_environment(struct stacks *stacks, char *const *environment,
         stacks->agentless_gap = GAP_FOREIGN_PARENT;
         return environment;
     }
-    AUTO_ERROR struct error *error =
-        enable_agent(stacks, options->running_stacks, cores, &environment);
+    AUTO_ERROR struct error *error = enable_agent(stacks, options, cores, &environment);
     if (error) {
         AUTO_FREE char *message =
             text_format("running stacks are off: %s; all else is recorded", error->message);

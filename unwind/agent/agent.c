@@ -15,6 +15,17 @@ THREAD_LOCAL struct agent_thread this_thread;
 
 static char **arguments;
 
+__attribute__((weak)) bool agent_follows_heap;
+
+__attribute__((weak)) void heap_start(void)
+{
+}
+
+__attribute__((weak)) void heap_stand_down(enum stand_down_reason reason)
+{
+    (void)reason;
+}
+
 /* ThreadSanitizer delivers a signal late, with the registers of the moment that it came. */
 extern void thread_sanitizer(void) __asm__("__tsan_init")
     __attribute__((weak, visibility("default")));
@@ -70,7 +81,10 @@ static void say_hello(uint64_t parent_token)
     char *next = (char *)(hello + 1);
     for (size_t i = 0; i < count; i++)
         next = stpcpy(next, arguments[i]) + 1;
-    agent_publish(record);
+    uint64_t place = this_thread.fork_place;
+    ring_publish_at(agent.ring, agent.blocks, record, place ? place : agent.ring->sequence++);
+    if (place)
+        atomic_compare_exchange_strong(&agent.ring->fork_place, &place, 0);
 }
 
 void agent_report_gap(enum stand_down_reason reason)
@@ -91,6 +105,7 @@ void agent_stand_down(enum stand_down_reason reason)
     threads_stop_timers();
     signals_give_back();
     agent_report_gap(reason);
+    heap_stand_down(reason);
 }
 
 static void after_fork(void)
@@ -124,8 +139,10 @@ void agent_start(void)
     next_find_all();
     errno = saved;
     agent.sandboxed = seccomp_has_untried_filter();
-    if (agent.sandboxed)
+    if (agent.sandboxed) {
+        heap_start();
         return;
+    }
     bool can_sample = !thread_sanitizer && threads_prepare();
     bool signal_is_free = signals_take();
     if (attach_program()) {
@@ -144,6 +161,7 @@ void agent_start(void)
         else
             agent_report_gap(signal_is_free ? STOOD_DOWN_TIMER : STOOD_DOWN_SIGNAL);
     }
+    heap_start();
     errno = saved;
 }
 

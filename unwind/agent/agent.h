@@ -82,12 +82,14 @@ struct agent_thread {
     struct schedule schedule;
     bool twin_stands_for_ours;   /* in its real mask */
     stack_t signal_stack;        /* what the job believes that it has set */
+    uint64_t fork_place;         /* the sequence kept for its child's hello, or 0 */
     const void *shielded_callee; /* while the shield is lowered, the function that it was up for */
 };
 
 extern void *__libc_stack_end; /* NOLINT(bugprone-reserved-identifier): glibc's name */
 extern struct agent agent;
-extern bool agent_is_shielded; /* which build this is: see shield.h */
+extern bool agent_is_shielded;  /* which build this is: see shield.h */
+extern bool agent_follows_heap; /* likewise: see heap/heap.h */
 extern THREAD_LOCAL struct agent_thread this_thread;
 
 static inline uintptr_t stack_top(stack_t stack)
@@ -128,6 +130,10 @@ uint64_t agent_clock_ns(clockid_t clock);
 /* A record with its header filled in, and `length` bytes after that; or NULL. */
 struct record *agent_claim(enum record_kind kind, size_t length);
 void agent_publish(struct record *record);
+
+/* heap/start.c. In the other builds they do nothing. */
+void heap_start(void);
+void heap_stand_down(enum stand_down_reason reason);
 
 /* attach.c. Each sets the pids in `agent`, or fails if the sampler is out of reach. */
 bool attach_program(void);
@@ -189,6 +195,7 @@ bool shield_forks(void);
 
 /* limits.c */
 bool limits_allow_stacks(size_t all_bytes);
+bool limits_allow_table(size_t bytes);
 bool limits_allow_timer(void);
 /* Gives up what no longer fits. */
 void limits_follow(void);
@@ -223,6 +230,14 @@ void files_describe_sample(const ucontext_t *context, uint64_t cpu_ns, struct sa
 /* sample.c */
 /* Returns how much could be read. */
 size_t sample_copy_memory(void *to, uintptr_t from, size_t length);
+/* An unpublished record of `lead_bytes`, which are the caller's to fill, and then this thread's
+ * stack as a sample of no time; or NULL. The thread must be busy, and have our signal blocked. */
+struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
+                              const uint64_t registers[REGISTER_COUNT]);
+/* As python_place, for this thread and under the same conditions. */
+uint64_t sample_python_place(void);
+/* Ask only once the ring is full. */
+bool sample_reader_is_gone(void);
 void sample_take(const ucontext_t *context);
 /* Waits until no thread is busy. False if that takes too long. */
 bool sample_await_quiet(void);

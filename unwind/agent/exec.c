@@ -50,7 +50,10 @@ static int call_real(const struct start *start, char *const *environment)
 /* Finds our own entry in LD_PRELOAD's value. */
 static const char *find_entry(const char *list, size_t *length)
 {
-    const char *own = agent_is_shielded ? "/" SHIELDED_AGENT_NAME : "/" AGENT_NAME;
+    const char *plain = agent_follows_heap ? "/" HEAP_AGENT_NAME : "/" AGENT_NAME;
+    const char *shielded =
+        agent_follows_heap ? "/" SHIELDED_HEAP_AGENT_NAME : "/" SHIELDED_AGENT_NAME;
+    const char *own = agent_is_shielded ? shielded : plain;
     const char *name = strstr(list, own), *entry = name;
     if (!name)
         return NULL;
@@ -58,6 +61,16 @@ static const char *find_entry(const char *list, size_t *length)
         entry--;
     *length = (size_t)(name - entry) + strlen(own);
     return entry;
+}
+
+/* Under --heap, the library of C++'s operators may follow it, and then leaves with it. */
+static const char *skip_operators(const char *after)
+{
+    static const char name[] = "/" OPERATOR_NEW_NAME;
+    size_t length = *after ? 1 + strcspn(after + 1, ": ") : 0;
+    bool follows =
+        length > strlen(name) && strncmp(after + length - strlen(name), name, strlen(name)) == 0;
+    return follows ? after + length : after;
 }
 
 static bool can_load(const struct start *start, const char *entry, size_t length)
@@ -106,7 +119,7 @@ static int start_program(const struct start *start)
         memcpy(alloca((count + 1) * sizeof *copy), environment, (count + 1) * sizeof *copy);
     size_t before = (size_t)(entry - environment[index]);
     /* One separator goes with it: the one after it, or for the last entry the one before. */
-    const char *after = entry + length;
+    const char *after = skip_operators(entry + length);
     if (*after)
         after++;
     if (!*after && before > strlen(PRELOAD))

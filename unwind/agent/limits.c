@@ -45,6 +45,11 @@ bool limits_allow_stacks(size_t all_bytes)
     return allow_if(all_bytes <= memory_limit_bytes() / STACKS_SHARE);
 }
 
+bool limits_allow_table(size_t bytes)
+{
+    return bytes <= memory_limit_bytes() / STACKS_SHARE;
+}
+
 /* Each timer holds a place for its signal, and the limit counts those of all the user's processes.
  */
 static bool timers_fit(long own_count, long more)

@@ -52,7 +52,7 @@ size_t sample_copy_memory(void *to, uintptr_t from, size_t length)
 
 /* Two threads may copy the slot at once, or while it changes. A mixed one fails the reader's
  * checks. */
-static enum python_status read_python(void)
+static bool can_read_python(void)
 {
     const struct python_layout_slot *slot =
         &agent.ring->python_layout_slots[agent.token % RING_PYTHON_SLOTS];
@@ -63,14 +63,21 @@ static enum python_status read_python(void)
             agent.python.runtime = 0;
     }
     if (!agent.python.runtime || !this_thread.room)
-        return PYTHON_NOT_READ;
+        return false;
     this_thread.python.handle = arch_thread_handle();
     this_thread.room->python_reader.read = read_own;
-    return python_read(&this_thread.room->python_reader, &agent.python, &this_thread.python);
+    return true;
+}
+
+uint64_t sample_python_place(void)
+{
+    return can_read_python()
+               ? python_place(&this_thread.room->python_reader, &agent.python, &this_thread.python)
+               : 0;
 }
 
 /* A full ring means a busy sampler, or a dead one. */
-static bool sampler_is_gone(void)
+bool sample_reader_is_gone(void)
 {
     return agent.ring->closed ||
            (!agent.has_own_pids && raw_call(SYS_kill, agent.ring->reader, 0, 0, 0, 0, 0) == -ESRCH);
@@ -84,45 +91,57 @@ static uintptr_t copy_start(uintptr_t stack_pointer)
     return stack_pointer - (into_page > ARCH_RED_ZONE_BYTES ? ARCH_RED_ZONE_BYTES : into_page);
 }
 
-static void send_sample(const ucontext_t *context, uint32_t periods)
+struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
+                              const uint64_t registers[REGISTER_COUNT])
 {
-    uint64_t registers[REGISTER_COUNT];
-    arch_copy_registers(context, registers);
     uintptr_t from = copy_start(registers[REGISTER_STACK]);
     bool on_own_stack = from >= this_thread.stack_low && from < this_thread.stack_high;
     size_t length = on_own_stack ? this_thread.stack_high - from : FOREIGN_STACK_BYTES;
     length = length < STACK_COPY_LIMIT_BYTES ? length : STACK_COPY_LIMIT_BYTES;
+    if (agent.ring->closed)
+        return NULL;
 
     uint64_t start_ns = agent_clock_ns(CLOCK_BOOTTIME);
-    this_thread.python.instruction = registers[REGISTER_INSTRUCTION];
-    enum python_status status = agent.ring->closed ? PYTHON_NOT_READ : read_python();
+    enum python_status status = can_read_python() ? python_read(&this_thread.room->python_reader,
+                                                                &agent.python, &this_thread.python)
+                                                  : PYTHON_NOT_READ;
     size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.room->python_reader.length;
     struct record *record =
-        agent.ring->closed
-            ? NULL
-            : agent_claim(RECORD_SAMPLE, sizeof(struct sample) + python_length + length);
-    if (!record) {
-        if (sampler_is_gone())
-            threads_stop_timers();
-        return;
-    }
-    struct sample *sample = (struct sample *)(record + 1);
-    memcpy(sample->registers, registers, sizeof registers);
+        agent_claim(kind, lead_bytes + sizeof(struct sample) + python_length + length);
+    if (!record)
+        return NULL;
+    struct sample *sample = (struct sample *)((char *)(record + 1) + lead_bytes);
+    memset(sample, 0, sizeof *sample);
+    memcpy(sample->registers, registers, sizeof sample->registers);
     char *copy = (char *)(sample + 1) + python_length;
     if (python_length)
         memcpy(sample + 1, this_thread.room->python_reader.stack, python_length);
-    length = copy_stack(copy, from, length, on_own_stack);
+    sample->stack_length = (uint32_t)copy_stack(copy, from, length, on_own_stack);
     sample->python_runtime = agent.python.runtime;
     sample->python_length = (uint32_t)python_length;
     sample->python_status = status;
     sample->stack_address = from;
+    agent.sampled = true;
+    agent.ring->handler_ns += agent_clock_ns(CLOCK_BOOTTIME) - start_ns;
+    return record;
+}
+
+static void send_sample(const ucontext_t *context, uint32_t periods)
+{
+    uint64_t registers[REGISTER_COUNT];
+    arch_copy_registers(context, registers);
+    this_thread.python.instruction = registers[REGISTER_INSTRUCTION];
+    struct record *record = sample_capture(RECORD_SAMPLE, 0, registers);
+    if (!record) {
+        if (sample_reader_is_gone())
+            threads_stop_timers();
+        return;
+    }
+    struct sample *sample = (struct sample *)(record + 1);
     sample->shielded_callee = (uintptr_t)this_thread.shielded_callee;
-    sample->stack_length = (uint32_t)length;
     sample->period_us = this_thread.schedule.period_us;
     files_describe_sample(context, (uint64_t)periods * sample->period_us * 1000, sample);
     record->detail = periods;
-    agent.sampled = true;
-    agent.ring->handler_ns += agent_clock_ns(CLOCK_BOOTTIME) - start_ns;
     agent_publish(record);
 }
 

@@ -66,6 +66,17 @@ static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[R
     out[REGISTER_INSTRUCTION] = context->uc_mcontext.pc;
 }
 
+static inline __attribute__((always_inline)) void arch_read_registers(uint64_t out[REGISTER_COUNT])
+{
+    __asm__ volatile("stp x19, x20, [%0, 19*8]\n stp x21, x22, [%0, 21*8]\n"
+                     "stp x23, x24, [%0, 23*8]\n stp x25, x26, [%0, 25*8]\n"
+                     "stp x27, x28, [%0, 27*8]\n stp x29, x30, [%0, 29*8]\n"
+                     "mov x16, sp\n adr x17, .\n stp x16, x17, [%0, 31*8]"
+                     :
+                     : "r"(out)
+                     : "x16", "x17", "memory");
+}
+
 static inline long arch_call_result(const ucontext_t *context)
 {
     return (long)context->uc_mcontext.regs[0];

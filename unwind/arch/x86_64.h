@@ -73,6 +73,17 @@ static inline void arch_copy_registers(const ucontext_t *context, uint64_t out[R
         out[i] = (uint64_t)context->uc_mcontext.gregs[order[i]];
 }
 
+/* Those that unwinding needs, as they are at this point of the calling function. */
+static inline __attribute__((always_inline)) void arch_read_registers(uint64_t out[REGISTER_COUNT])
+{
+    __asm__ volatile("mov %%rbx, 3*8(%0)\n mov %%rbp, 6*8(%0)\n mov %%rsp, 7*8(%0)\n"
+                     "mov %%r12, 12*8(%0)\n mov %%r13, 13*8(%0)\n mov %%r14, 14*8(%0)\n"
+                     "mov %%r15, 15*8(%0)\n lea 0(%%rip), %%rax\n mov %%rax, 16*8(%0)"
+                     :
+                     : "D"(out)
+                     : "rax", "memory");
+}
+
 /* What a system call returned, if the signal came at its end. */
 static inline long arch_call_result(const ucontext_t *context)
 {

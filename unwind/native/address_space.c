@@ -31,7 +31,7 @@ static void add(struct address_space *space, struct mapping mapping, const char 
         (index < space->mappings.count && space->mappings.items[index].start < mapping.end))
         return;
     mapping.path = text_copy(path);
-    mapping.is_shield = text_in_list(text_basename(path), AGENT_NAME " " SHIELDED_AGENT_NAME);
+    mapping.is_shield = text_after(text_basename(path), AGENT_STEM) != NULL;
     array_extend(&space->mappings, space->mappings.count + 1);
     struct mapping *slot = &space->mappings.items[index];
     memmove(slot + 1, slot, (space->mappings.count - 1 - index) * sizeof *slot);

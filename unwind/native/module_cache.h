@@ -17,7 +17,7 @@ struct mapping {
     size_t build_id_length;
     bool permanent; /* loaded with the program, so that no dlclose removes it */
     double known_s; /* on clock_now: it was mapped by then */
-    bool is_shield; /* either build of the agent */
+    bool is_shield; /* any build of the agent */
     bool is_program;
     bool resolved;
     struct module *module; /* NULL if the file cannot be had */

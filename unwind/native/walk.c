@@ -3,6 +3,7 @@
 #include "unwind/native/frame_pointer.h"
 #include "unwind/native/link_register.h"
 #include "unwind/native/no_rules.h"
+#include "unwind/ring.h"
 
 /* In old releases of glibc, the code that starts a program on aarch64 had no rules to say that it
  * is the root, and programs that are built for old systems still carry it. */
@@ -115,7 +116,7 @@ static void hide_shield(struct address_space *space, uint64_t callee, struct wal
     if (mapping && walk->frames.count && leaf->mapping->is_shield)
         *leaf = (struct native_frame){mapping, callee, leaf->stack_pointer};
     size_t kept = 0;
-    bool has_left_shield = false;
+    bool has_left_shield = callee == CALLEE_HIDDEN;
     array_each (frame, &walk->frames) {
         bool is_shield = frame->mapping->is_shield;
         has_left_shield |= !is_shield;

@@ -212,6 +212,32 @@ enum python_status python_read(struct python_reader *reader, const struct python
     return status;
 }
 
+uint64_t python_place(struct python_reader *reader, const struct python *python,
+                      struct python_thread *thread)
+{
+    enum { PLACE_FRAMES = 8 };
+    memcpy(&reader->python, python, sizeof *python);
+    reader->in_prologue = false;
+    reader->window_length = 0;
+    struct state state;
+    uint64_t hash = python->runtime;
+    if (!find_state(reader, thread, &state))
+        return hash;
+    for (int steps = 0; state.frame && steps < PLACE_FRAMES; steps++) {
+        size_t length;
+        const unsigned char *bytes = view_frame(reader, state.frame, &length);
+        bool is_old = python->layout.minor < 11;
+        if (python->layout.minor < 12 ||
+            python_field(reader, bytes, length, PYTHON_FRAME_ENTRY, 1) < FIRST_ENTRY_OWNER) {
+            hash = hash * 1000003 + python_field(reader, bytes, length, PYTHON_FRAME_CODE, 8);
+            hash = hash * 1000003 +
+                   python_field(reader, bytes, length, PYTHON_FRAME_INSTRUCTION, is_old ? 4 : 8);
+        }
+        state.frame = python_field(reader, bytes, length, PYTHON_FRAME_PREVIOUS, 8);
+    }
+    return hash;
+}
+
 uint64_t python_outermost_frame(struct python_reader *reader, const struct python *python,
                                 struct python_thread *thread)
 {

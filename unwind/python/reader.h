@@ -82,6 +82,10 @@ struct python_reader {
 enum python_status python_read(struct python_reader *reader, const struct python *python,
                                struct python_thread *thread);
 
+/* A hash of the thread's innermost frames and their instructions, for a few reads and no names. */
+uint64_t python_place(struct python_reader *reader, const struct python *python,
+                      struct python_thread *thread);
+
 /* For the reader's own files. */
 size_t python_fetch(struct python_reader *reader, uint64_t address, void *out, size_t length);
 /* A field of an object's first bytes, or 0 if it lies outside them. */
