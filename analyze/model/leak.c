@@ -4,6 +4,8 @@
 
 #include "writer/summary/summary.h"
 
+#define HOURLY_BELOW (100 * KIB)
+
 struct search {
     const struct run *run;
     struct growth growth;
@@ -25,7 +27,7 @@ static void add_process(void *context, enum table_id table, const union cell *ro
     (void)table;
     struct search *search = context;
     long process = row_number(row[SAMPLE_PROCESS], search->run->processes.count);
-    double bytes = known_or(row[METRIC_MEMORY].number - row[METRIC_SPIKE].number, 0);
+    double bytes = known_or(growth_level(row), 0);
     if (process != NO_ROW && row[SAMPLE_TIME].number <= search->figures->from_s)
         search->levels[process].first = bytes;
     if (process != NO_ROW && row[SAMPLE_TIME].number <= search->figures->to_s)
@@ -35,8 +37,8 @@ static void add_process(void *context, enum table_id table, const union cell *ro
 struct error *leak_find(struct run *run, struct leak *out)
 {
     struct search search = {run, .figures = &out->growth};
-    column_set memory = COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE);
-    TRY(recording_scan(&run->recording, TABLE_TREE, memory | COLUMN(TREE_TIME), add_tree, &search));
+    TRY(recording_scan(&run->recording, TABLE_TREE, GROWTH_COLUMNS | COLUMN(TREE_TIME), add_tree,
+                       &search));
     *out = (struct leak){growth_find(&search.growth, summary_metric(run->summary, METRIC_STARTUP)),
                          .limit_bytes = summary_number(run->summary, "allocation", "memory_bytes"),
                          .until_limit_s = NAN};
@@ -48,7 +50,7 @@ struct error *leak_find(struct run *run, struct leak *out)
     AUTO_FREE struct ends *levels = allocate(run->processes.count, sizeof *levels);
     search.levels = levels;
     TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES,
-                       memory | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS), add_process,
+                       GROWTH_COLUMNS | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS), add_process,
                        &search));
     for (size_t i = 0; i < run->processes.count; i++) {
         double share = (levels[i].last - levels[i].first) /
@@ -68,10 +70,15 @@ static struct short_text rate(double bytes_per_s, bool hourly)
                              hourly ? "h" : "s");
 }
 
+struct short_text leak_rate(double bytes_per_s)
+{
+    return rate(bytes_per_s, bytes_per_s < HOURLY_BELOW);
+}
+
 void leak_describe(const struct leak *leak, struct buffer *out)
 {
     const struct growth_figures *growth = &leak->growth;
-    bool hourly = growth->bytes_per_s < 100 * KIB;
+    bool hourly = growth->bytes_per_s < HOURLY_BELOW;
     buffer_format(
         out, "%s (95%% interval %s to %s) from %s to %s", rate(growth->bytes_per_s, hourly).text,
         rate(growth->low_bytes_per_s, hourly).text, rate(growth->high_bytes_per_s, hourly).text,

@@ -12,5 +12,7 @@ struct leak {
 };
 
 MUST_CHECK struct error *leak_find(struct run *run, struct leak *out);
+/* "10 MiB/s", or by the hour if it is slow. */
+struct short_text leak_rate(double bytes_per_s);
 /* Appends "10 MiB/s (...)", for a leak that is one. */
 void leak_describe(const struct leak *leak, struct buffer *out);

@@ -11,18 +11,23 @@ enum { PARTS = 8 };
 #define WINDING_DOWN_SHARE 0.2
 #define SMALLEST_BYTES MIB
 #define SMALLEST_SHARE 0.01
-#define STUDENT_T 2.365 /* 95%, for PARTS rates */
+#define STUDENT_T 2.447 /* 95%, for the rates between PARTS floors */
 
 static struct level lower(struct level a, struct level b)
 {
     return !a.bytes || (b.bytes && b.bytes < a.bytes) ? b : a;
 }
 
+double growth_level(const union cell *row)
+{
+    return row[METRIC_MEMORY].number - known_or(row[METRIC_SPIKE].number, 0) -
+           known_or(row[METRIC_FILE].number, 0);
+}
+
 void growth_add(void *context, enum table_id table, const union cell *row)
 {
     struct growth *growth = context;
-    struct level level = {row[TREE_TIME].number,
-                          row[METRIC_MEMORY].number - known_or(row[METRIC_SPIKE].number, 0)};
+    struct level level = {row[TREE_TIME].number, growth_level(row)};
     if (table != TABLE_TREE || !(level.bytes > 0) || !isfinite(level.time_s) ||
         level.time_s < growth->end_s)
         return;
@@ -57,6 +62,30 @@ static void find_floors(const struct level *levels, size_t count, struct level f
     for (size_t i = 0; i + 1 < count; i++)
         floors[i * PARTS / (count - 1)] = lower(floors[i * PARTS / (count - 1)], levels[i]);
     floors[PARTS] = levels[count - 1];
+}
+
+/* One part may have had no sample between two teeth, or one in a dip. It is then put on the line
+ * between its neighbours, if they rise. A floor that merely stands still is left as it is. */
+static void mend_one_floor(struct level floors[PARTS])
+{
+    double usual_rise = (floors[PARTS - 1].bytes - floors[0].bytes) / (PARTS - 1), most = 0;
+    struct level *odd = NULL;
+    double mended = 0;
+    for (struct level *floor = floors + 1; floor < floors + PARTS - 1; floor++) {
+        struct level before = floor[-1], after = floor[1];
+        double outside = fmax(before.bytes - floor->bytes, floor->bytes - after.bytes);
+        double on_line = before.bytes + (after.bytes - before.bytes) *
+                                            (floor->time_s - before.time_s) /
+                                            (after.time_s - before.time_s);
+        if (after.bytes - before.bytes > usual_rise && outside > usual_rise / 4 &&
+            fabs(floor->bytes - on_line) > most) {
+            most = fabs(floor->bytes - on_line);
+            odd = floor;
+            mended = on_line;
+        }
+    }
+    if (odd)
+        odd->bytes = mended;
 }
 
 /* A leak is no less one because its process ended a little before the job did. */
@@ -96,13 +125,16 @@ struct growth_figures growth_find(const struct growth *growth, double startup_s)
     struct growth_figures figures = {
         0, NAN, NAN, levels[0].time_s, levels[count - 1].time_s, levels[count - 1].bytes};
     find_floors(levels, count, floors);
-    double rate = slope(levels, count), scatter = 0;
+    mend_one_floor(floors);
+    /* Teeth would tilt a line through all the levels, and the last level may be on one. */
+    double rate = slope(floors, PARTS), scatter = 0;
     for (size_t i = 0; i < PARTS; i++) {
         double own =
             (floors[i + 1].bytes - floors[i].bytes) / (floors[i + 1].time_s - floors[i].time_s);
         if (!(own > (i < PARTS - 2 ? 0 : rate / 3)))
             return figures;
-        scatter += pow(own - rate, 2) / (PARTS - 1) / PARTS;
+        if (i < PARTS - 1)
+            scatter += pow(own - rate, 2) / (PARTS - 2) / (PARTS - 1);
     }
     double grown =
         fmin(rate * (figures.to_s - figures.from_s), floors[PARTS - 1].bytes - floors[0].bytes);

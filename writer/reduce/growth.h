@@ -2,7 +2,8 @@
  *
  * Growth is sustained when the floor of memory rises in every eighth of the run after startup, and
  * is not slowing to a stop. A cache that levels off fails the second test, and a sawtooth the
- * first. */
+ * first. Mapped files are left out: the kernel can drop them, and the job's share of a library
+ * moves whenever a stranger loads it. */
 #pragma once
 
 #include "writer/schema.h"
@@ -23,6 +24,10 @@ struct growth_figures {
     double from_s, to_s, last_bytes;
 };
 
+#define GROWTH_COLUMNS (COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE) | COLUMN(METRIC_FILE))
+
+/* The bytes that count, in a row of the tree or of a process. */
+double growth_level(const union cell *row);
 /* A row_visitor for the tree's table. */
 void growth_add(void *growth, enum table_id table, const union cell *row);
 /* `startup_s` may be unknown. */
