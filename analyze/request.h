@@ -27,7 +27,7 @@ struct request {
     const char *chart, *table;
     bool yes, list, anonymize;
     struct own_code_wishes own_code;
-    bool own;
+    bool own, growth, heap;
     bool python, interpreter, inlined, all_threads;
 };
 

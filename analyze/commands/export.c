@@ -10,7 +10,12 @@ struct error *ask_export(const struct request *request, struct answer *answer)
                                           export_pprof,  export_trace,      export_csv};
     int kind;
     TRY(request_choice("as", request->as ? request->as : "", names, COUNT_OF(names), &kind));
-    if (request->by && (exporters[kind] == export_trace || exporters[kind] == export_csv))
+    bool has_stacks = exporters[kind] != export_trace && exporters[kind] != export_csv;
+    if (request->heap && !has_stacks)
+        return error_format("--heap weighs stacks, which --as %s does not hold", names[kind]);
+    if (request->heap && (request->by || request->clock))
+        return error_format("--heap cannot be combined with --by or --clock");
+    if (request->by && !has_stacks)
         return error_format("--by divides stacks, which --as %s does not hold", names[kind]);
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));

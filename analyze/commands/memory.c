@@ -3,15 +3,16 @@
 
 #include "analyze/commands.h"
 #include "analyze/model/leak.h"
+#include "analyze/model/memory_peak.h"
 #include "analyze/model/timeline.h"
 #include "analyze/model/weights.h"
+#include "analyze/tables/holder_table.h"
 #include "analyze/tables/memory_stacks.h"
 #include "writer/summary/describe.h"
 
-enum { USUAL_ROWS = 12 };
+enum { USUAL_ROWS = 12, USUAL_STACKS = 5, LEADING_HOLDERS = 8 };
 
-#define HOLDER_COLUMNS \
-    (MEMORY_COLUMNS | COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE))
+#define NO_HEAP "record it with: runprof --heap COMMAND"
 
 static const struct answer_column columns[] = {
     {"pid", "PID"},
@@ -29,93 +30,30 @@ static const struct answer_column columns[] = {
     {"hugetlb_bytes"},
 };
 
-struct peak {
-    const struct run *run;
-    double time_s, values[SERIES_COUNT];
+struct process_search {
+    const struct memory_peak *peak;
     struct map holders; /* a process's row to its gauges */
 };
 
-static void find_peak(void *context, enum table_id table, const union cell *row)
+static void find_processes(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
-    struct peak *peak = context;
-    if (!(row[METRIC_MEMORY].number > known_or(peak->values[METRIC_MEMORY], 0)) ||
-        !window_includes(&peak->run->window, row[TREE_TIME].number))
-        return;
-    peak->time_s = row[TREE_TIME].number;
-    for (int i = 0; i < SERIES_COUNT; i++)
-        peak->values[i] = row[i].number;
-}
-
-/* The chosen roles' gauges, summed as their rows go by. */
-struct role_sum {
-    struct peak *peak;
-    struct map last; /* a process's row to its gauges */
-    union cell row[TREE_COLUMNS];
-};
-
-static void find_role_peak(void *context, enum table_id table, const union cell *row)
-{
-    struct role_sum *sum = context;
-    if (!run_counts_process(sum->peak->run, row[SAMPLE_PROCESS]))
-        return;
-    if (row[SAMPLE_TIME].number != sum->row[TREE_TIME].number) {
-        find_peak(sum->peak, table, sum->row);
-        sum->row[METRIC_MEMORY].number -= sum->row[METRIC_SPIKE].number;
-        sum->row[METRIC_SPIKE].number = 0;
-    }
-    sum->row[TREE_TIME] = row[SAMPLE_TIME];
-    uint64_t process = (uint64_t)cell_integer(row[SAMPLE_PROCESS]);
-    double *last = map_pointer(&sum->last, process);
-    if (!last) {
-        last = allocate(SERIES_COUNT, sizeof *last);
-        map_set_pointer(&sum->last, process, last);
-    }
-    for (int i = METRIC_MEMORY; i < METRIC_THREADS; i++) {
-        sum->row[i].number = known_sum(sum->row[i].number, row[i].number - last[i]);
-        last[i] = known_or(row[i].number, last[i]);
-    }
-    last[METRIC_MEMORY] -= last[METRIC_SPIKE];
-    last[METRIC_SPIKE] = 0;
-    if (row[SAMPLE_FATE].number != FATE_ALIVE) {
-        map_remove(&sum->last, process);
-        free(last);
-    }
-}
-
-static struct error *locate_peak(const struct run *run, struct peak *peak)
-{
-    if (!run->role)
-        return recording_scan(&run->recording, TABLE_TREE, MEMORY_COLUMNS | COLUMN(TREE_TIME),
-                              find_peak, peak);
-    struct role_sum sum = {peak};
-    schema_blank_row(TABLE_TREE, sum.row);
-    sum.row[METRIC_SPIKE].number = 0;
-    struct error *error = recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, HOLDER_COLUMNS,
-                                         find_role_peak, &sum);
-    find_peak(peak, TABLE_TREE, sum.row);
-    map_free_values(&sum.last);
-    return error;
-}
-
-static void find_holders(void *context, enum table_id table, const union cell *row)
-{
-    (void)table;
-    struct peak *peak = context;
+    struct process_search *search = context;
+    const struct memory_peak *peak = search->peak;
     long process = row_number(row[SAMPLE_PROCESS], peak->run->processes.count);
     if (process == NO_ROW || !(row[SAMPLE_TIME].number <= peak->time_s) ||
         !peak->run->processes.items[process].chosen)
         return;
-    double *values = map_pointer(&peak->holders, (uint64_t)process);
+    double *values = map_pointer(&search->holders, (uint64_t)process);
     bool spikes_now = row[SAMPLE_TIME].number == peak->time_s && row[METRIC_SPIKE].number > 0;
     if (row[SAMPLE_FATE].number != FATE_ALIVE && !spikes_now) {
-        map_remove(&peak->holders, (uint64_t)process);
+        map_remove(&search->holders, (uint64_t)process);
         free(values);
         return;
     }
     if (!values) {
         values = allocate(SERIES_COUNT, sizeof *values);
-        map_set_pointer(&peak->holders, (uint64_t)process, values);
+        map_set_pointer(&search->holders, (uint64_t)process, values);
     }
     for (int i = 0; i < SERIES_COUNT; i++)
         values[i] = row[i].number;
@@ -127,15 +65,16 @@ static void set_gauges(json_t *row, const double *values)
         json_set_number(row, columns[i].key, values[metric_find(columns[i].key)]);
 }
 
-static void add_holders(const struct peak *peak, json_t *rows)
+static void add_process_rows(const struct process_search *search, json_t *rows)
 {
-    for (size_t i = 0; i < peak->holders.capacity; i++) {
-        const struct map_slot *slot = &peak->holders.slots[i];
+    const struct run *run = search->peak->run;
+    for (size_t i = 0; i < search->holders.capacity; i++) {
+        const struct map_slot *slot = &search->holders.slots[i];
         if (!slot->value.pointer)
             continue;
         json_t *row = json_add_object(rows);
-        json_set_number(row, "pid", peak->run->processes.items[slot->key].pid);
-        json_set_text(row, "role", peak->run->processes.items[slot->key].role);
+        json_set_number(row, "pid", run->processes.items[slot->key].pid);
+        json_set_text(row, "role", run->processes.items[slot->key].role);
         set_gauges(row, slot->value.pointer);
     }
     rows_sort(rows, "memory_bytes");
@@ -171,7 +110,7 @@ static void add_kinds(const double *values, struct answer *answer)
                  buffer_text(&text));
 }
 
-static void add_peak(const struct peak *peak, struct answer *answer)
+static void add_peak(const struct memory_peak *peak, struct answer *answer)
 {
     const struct run *run = peak->run;
     AUTO_BUFFER struct buffer text = {0};
@@ -189,11 +128,9 @@ static void add_peak(const struct peak *peak, struct answer *answer)
                       human_bytes(sampled).text, human_seconds(peak->time_s).text);
     answer_field(answer, "Memory", "%s", text.data);
     json_t *section = json_section(answer->document, "peak");
-    json_set_number(section, "peak_memory_bytes", partial ? sampled : whole);
+    json_set_number(section, "peak_memory_bytes", memory_peak_bytes(peak));
     json_set_number(section, "time_s", peak->time_s);
     set_gauges(section, peak->values);
-    if (!isnan(sampled))
-        add_kinds(peak->values, answer);
 }
 
 static struct error *add_growth(struct run *run, struct answer *answer)
@@ -219,30 +156,78 @@ static struct error *add_growth(struct run *run, struct answer *answer)
     return NULL;
 }
 
+static struct error *add_processes(const struct request *request, const struct memory_peak *peak,
+                                   struct answer *answer)
+{
+    const struct run *run = peak->run;
+    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
+    table->shown = request_top(request, USUAL_ROWS);
+    struct process_search search = {peak};
+    struct error *error = recording_scan(&run->recording, TABLE_PROCESS_SAMPLES,
+                                         PROCESS_MEMORY_COLUMNS, find_processes, &search);
+    add_process_rows(&search, table->rows);
+    if (!error && run_has_stacks(run) && request->format == FORMAT_JSON)
+        error = memory_stacks_add(run, &search.holders, peak->time_s, answer);
+    map_free_values(&search.holders);
+    return error;
+}
+
+static struct error *add_overview(const struct request *request, struct run *run,
+                                  const struct memory_peak *peak, const struct holdings *holdings,
+                                  struct answer *answer)
+{
+    AUTO_TIMELINE struct timeline timeline;
+    TRY(timeline_read(run, SPARKLINE_STEPS, &timeline));
+    if (!run->role)
+        TRY(add_growth(run, answer));
+    if (holdings->exist)
+        holder_table_add_leaders(holdings, request_top(request, LEADING_HOLDERS), answer);
+    if (!run->role)
+        timeline_draw_memory(&timeline, answer);
+    timeline_draw_axis(&timeline, answer);
+    TRY(add_processes(request, peak, answer));
+    if (!holdings->exist)
+        answer_paragraph(answer, "This run does not say which code holds the memory. For that, %s",
+                         NO_HEAP);
+    return NULL;
+}
+
+static struct error *add_growers(struct run *run, enum holder_key key, size_t top,
+                                 const struct holdings *holdings, struct answer *answer)
+{
+    if (!run->role)
+        TRY(add_growth(run, answer));
+    AUTO_GROWERS struct growers growers;
+    TRY(growers_read(run, holdings, key, &growers));
+    holder_table_add_growers(&growers, top, answer);
+    return NULL;
+}
+
 struct error *ask_memory(const struct request *request, struct answer *answer)
 {
+    int key = HOLDER_LINE;
+    if (request->by)
+        TRY(request_choice("by", request->by, holder_key_names, HOLDER_KEYS, &key));
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
     TRY(run_load_processes(&run));
-    struct peak peak = {.run = &run, .time_s = NAN};
-    metrics_set_unknown(peak.values, SERIES_COUNT);
-    TRY(locate_peak(&run, &peak));
-    AUTO_TIMELINE struct timeline timeline;
-    TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
+    struct memory_peak peak;
+    TRY(memory_peak_find(&run, &peak));
+    AUTO_HOLDINGS struct holdings holdings;
+    TRY(holdings_read(&run, &holdings));
     run_add_title(&run, request, "Memory", answer);
     add_peak(&peak, answer);
-    if (!run.role) {
-        TRY(add_growth(&run, answer));
-        timeline_draw_memory(&timeline, answer);
+    if (!request->by && !request->growth) {
+        if (!isnan(peak.values[METRIC_MEMORY]))
+            add_kinds(peak.values, answer);
+        return add_overview(request, &run, &peak, &holdings, answer);
     }
-    timeline_draw_axis(&timeline, answer);
-    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
-    table->shown = request_top(request, USUAL_ROWS);
-    struct error *error =
-        recording_scan(&run.recording, TABLE_PROCESS_SAMPLES, HOLDER_COLUMNS, find_holders, &peak);
-    add_holders(&peak, table->rows);
-    if (!error && run_has_stacks(&run))
-        error = memory_stacks_add(&run, &peak.holders, peak.time_s, answer);
-    map_free_values(&peak.holders);
-    return error;
+    if (!holdings.exist)
+        answer_warn(answer, "no-heap", "this run does not say which code holds the memory; %s",
+                    NO_HEAP);
+    size_t top = request_top(request, key == HOLDER_STACK ? USUAL_STACKS : USUAL_ROWS);
+    if (request->growth)
+        return add_growers(&run, key, top, &holdings, answer);
+    holder_table_add(&holdings, key, top, answer);
+    return NULL;
 }

@@ -4,6 +4,7 @@
 #include "analyze/commands.h"
 #include "analyze/findings/findings.h"
 #include "analyze/model/timeline.h"
+#include "analyze/tables/holder_table.h"
 #include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
 #include "proc/base/clock.h"
@@ -12,7 +13,7 @@
 #include "writer/store.h"
 #include "writer/summary/describe.h"
 
-enum { HOT_ROWS = 5, HOT_DEPTH = 6 };
+enum { HOLDER_ROWS = 4, HOT_ROWS = 5, HOT_DEPTH = 6 };
 
 static void add_field(void *answer, const char *label, const char *text)
 {
@@ -89,6 +90,8 @@ struct error *ask_report(const struct request *request, struct answer *answer)
     timeline_draw_axis(&timeline, answer);
     AUTO_FACTS struct facts facts;
     TRY(facts_gather(&run, &facts));
+    if (facts.holdings.exist)
+        holder_table_add_leaders(&facts.holdings, HOLDER_ROWS, answer);
     if (facts.has_stacks) {
         hot_own_draw(&facts.running, answer);
         struct weights folded =

@@ -36,9 +36,7 @@ struct error *export_flamegraph(struct run *run, const struct request *request,
             continue;
         AUTO_FREE char *tooltip = text_format(
             "%s (%s): %s, %s", node->frame->function, node->frame->module,
-            human(weights.clock == CLOCK_WAKEUPS ? UNIT_COUNT : UNIT_SECONDS, node->total_s[0])
-                .text,
-            human_share(share).text);
+            human(export_unit(&weights), node->total_s[0]).text, human_share(share).text);
         chart_mark(&(struct chart){&boxes}, "rect", tooltip,
                    "class=\"box %s\" x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%d\"",
                    frame_language(node->frame), places[i].free_x, places[i].y, width, ROW - 1);
@@ -49,7 +47,7 @@ struct error *export_flamegraph(struct run *run, const struct request *request,
     }
     AUTO_FREE char *title =
         text_format("%s: %s (blue is Python, orange is native)", json_text_at(run->summary, "name"),
-                    export_amount(weights.clock, weights.total_s).text);
+                    export_amount(&weights).text);
     svg_begin(out, true, WIDTH, lowest + ROW + MARGIN, title);
     buffer_format(out, "%s</svg>\n", buffer_text(&boxes));
     return NULL;

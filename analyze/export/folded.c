@@ -1,5 +1,5 @@
 /* Folded stacks, as flamegraph.pl and many viewers read them. The counts are milliseconds,
- * or wakeups. */
+ * wakeups or bytes. */
 #include "analyze/export/export.h"
 #include "analyze/model/call_tree.h"
 #include "proc/base/escape.h"
@@ -26,7 +26,7 @@ struct error *export_folded(struct run *run, const struct request *request, stru
     struct buffer *out = &answer->file;
     AUTO_WEIGHTS struct weights weights;
     TRY(export_weights(run, request, answer, &weights));
-    double scale = weights.clock == CLOCK_WAKEUPS ? 1 : 1000;
+    double scale = export_unit(&weights) == UNIT_SECONDS ? 1000 : 1;
     merged_stacks stacks = {0};
     frame_path path = {0};
     call_tree_stacks(&weights, request->interpreter, 0, &stacks);

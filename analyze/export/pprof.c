@@ -79,8 +79,9 @@ static void put_samples(struct buffer *out, const struct weights *weights,
             put_number(&part, SAMPLE_LOCATION,
                        (uint64_t)(*frame - weights->profile.frames.items) + 1);
         put_number(&part, SAMPLE_VALUE,
-                   weights->clock == CLOCK_WAKEUPS ? (uint64_t)fmin(round(share->weight), 0x1p62)
-                                                   : nanoseconds(share->weight));
+                   export_unit(weights) != UNIT_SECONDS
+                       ? (uint64_t)fmin(round(share->weight), 0x1p62)
+                       : nanoseconds(share->weight));
         if (share->kind) {
             put_number(&tag, TAG_KEY, names_intern(strings, "thread"));
             put_number(&tag, TAG_TEXT,
@@ -116,9 +117,10 @@ struct error *export_pprof(struct run *run, const struct request *request, struc
     AUTO_BUFFER struct buffer plain = {0}, part = {0};
     struct names strings = {0};
     names_intern(&strings, "");
-    put_number(&part, TYPE_NAME, names_intern(&strings, clock_names[weights.clock]));
-    put_number(&part, TYPE_UNIT,
-               names_intern(&strings, weights.clock == CLOCK_WAKEUPS ? "count" : "nanoseconds"));
+    const char *name = weights.in_bytes ? "inuse_space" : clock_names[weights.clock];
+    const char *unit = weights.clock == CLOCK_WAKEUPS ? "count" : "nanoseconds";
+    put_number(&part, TYPE_NAME, names_intern(&strings, name));
+    put_number(&part, TYPE_UNIT, names_intern(&strings, weights.in_bytes ? "bytes" : unit));
     put_part(&plain, PROFILE_SAMPLE_TYPE, &part);
     put_samples(&plain, &weights, &shares, request->interpreter, &strings);
     put_frames(&plain, &weights.profile, &strings);

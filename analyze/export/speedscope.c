@@ -19,7 +19,8 @@ static json_t *add_profile(struct speedscope *file, const char *name)
     json_list(profile, "weights");
     json_set_text(profile, "type", "sampled");
     json_set_text(profile, "name", name);
-    json_set_text(profile, "unit", file->weights->clock == CLOCK_WAKEUPS ? "none" : "seconds");
+    const char *unit = file->weights->clock == CLOCK_WAKEUPS ? "none" : "seconds";
+    json_set_text(profile, "unit", file->weights->in_bytes ? "bytes" : unit);
     json_set_number(profile, "startValue", 0);
     json_set_number(profile, "endValue", 0);
     return profile;
@@ -54,7 +55,8 @@ static void add_sample(struct speedscope *file, json_t *profile, long stack, dou
 
 static void add_whole_job(struct speedscope *file)
 {
-    json_t *profile = add_profile(file, clock_names[file->weights->clock]);
+    json_t *profile =
+        add_profile(file, file->weights->in_bytes ? "memory" : clock_names[file->weights->clock]);
     merged_stacks stacks = {0};
     call_tree_stacks(file->weights, file->with_interpreter, 0, &stacks);
     array_each (merged, &stacks)

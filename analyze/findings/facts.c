@@ -59,6 +59,8 @@ struct error *facts_gather(struct run *run, struct facts *out)
         TRY(file_costs_read(&out->running, &out->waiting, &out->files));
         out->polling = polling_find(&out->waiting);
         TRY(computing_read(&out->running, &out->computing));
+        TRY(holdings_read(run, &out->holdings));
+        TRY(growers_read(run, &out->holdings, HOLDER_LINE, &out->growers));
     }
     return budget_read(run, out->has_stacks ? &out->running.profile : NULL, &out->budget);
 }
@@ -83,6 +85,8 @@ bool facts_is_notable(const struct facts *facts, double seconds, double percent)
 
 void facts_deinit(struct facts *facts)
 {
+    growers_deinit(&facts->growers);
+    holdings_deinit(&facts->holdings);
     computing_deinit(&facts->computing);
     budget_deinit(&facts->budget);
     file_costs_deinit(&facts->files);

@@ -6,6 +6,7 @@
 #include "analyze/model/computing.h"
 #include "analyze/model/crowding.h"
 #include "analyze/model/file_costs.h"
+#include "analyze/model/growers.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
 #include "analyze/model/rank_balance.h"
@@ -34,6 +35,8 @@ struct facts {
     struct file_costs files;
     struct polling polling;
     struct computing computing;
+    struct holdings holdings; /* these two are empty without --heap */
+    struct growers growers;   /* by line */
 };
 
 /* `out` must be deinitialised, even after a failure. */

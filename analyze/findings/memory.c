@@ -7,6 +7,55 @@
 #define NEAR_LIMIT_PERCENT 90
 #define HEADROOM 1.2
 #define MOSTLY_IDLE_SHARE 0.5
+#define NAMED_SHARE 0.2
+
+/* What `memory` can say depends on how the run was recorded. */
+static char *with_heap_advice(const struct facts *facts, const char *advice)
+{
+    return text_format("%s%s", advice,
+                       facts->holdings.exist ? "" : "; runprof --heap would name the line");
+}
+
+static void add_sentence(struct buffer *text, const char *start, const struct holder *holder)
+{
+    AUTO_FREE char *place = holder_describe(holder);
+    buffer_format(text, " %s %s.", start, place);
+}
+
+static void add_steady_grower(const struct grower *grower, struct buffer *text)
+{
+    AUTO_FREE char *start =
+        text_format("%s%s is kept by", growers_is_rough(grower) ? "Roughly " : "",
+                    leak_rate(grower->bytes_per_s).text);
+    add_sentence(text, start, &grower->holder);
+}
+
+/* The line that grew, and the largest if that is another. */
+static void add_holders(const struct facts *facts, struct buffer *text)
+{
+    const struct growers *growers = &facts->growers;
+    double least_bytes = NAMED_SHARE * facts->holdings.peak_bytes;
+    const struct grower *steady = growers_steadiest(growers);
+    const struct holder *named = NULL;
+    if (steady && steady->grown_bytes >= least_bytes) {
+        named = &steady->holder;
+        AUTO_FREE char *start =
+            text_format("It grew steadily, by %s, at", leak_rate(steady->bytes_per_s).text);
+        add_sentence(text, start, named);
+    } else if (growers->last.frame) {
+        named = &growers->last;
+        AUTO_FREE char *start = text_format("The last to grow, to %s, was",
+                                            human_bytes(named->held.resident_bytes).text);
+        add_sentence(text, start, named);
+    }
+    const struct holder *largest = &growers->largest;
+    if (largest->frame && largest->held.resident_bytes >= least_bytes &&
+        !(named && named->key == largest->key)) {
+        AUTO_FREE char *start = text_format("The largest holder, with %s, was",
+                                            human_bytes(largest->held.resident_bytes).text);
+        add_sentence(text, start, largest);
+    }
+}
 
 static struct finding find_growing_memory(const struct facts *facts)
 {
@@ -18,11 +67,15 @@ static struct finding find_growing_memory(const struct facts *facts)
     buffer_add_text(&text, "Its memory keeps growing, by ");
     leak_describe(&facts->leak, &text);
     buffer_add_char(&text, '.');
+    const struct grower *grower = growers_steadiest(&facts->growers);
+    if (grower && grower->bytes_per_s >= NAMED_SHARE * growth->bytes_per_s)
+        add_steady_grower(grower, &text);
     return (struct finding){
         .evidence = buffer_take(&text),
-        .advice = text_copy("Unless it is meant to keep all that, look for a cache or list that is "
-                            "never emptied, or memory that is never freed"),
-        .question = "memory",
+        .advice = with_heap_advice(
+            facts, "Unless it is meant to keep all that, look for a cache or list that is "
+                   "never emptied, or memory that is never freed"),
+        .question = facts->holdings.exist ? "memory --growth" : "memory",
         .at_stake_s = NAN,
         .weight = fmin(1, 2 * grown_bytes / growth->last_bytes)};
 }
@@ -106,30 +159,44 @@ static struct finding find_near_limit(const struct facts *facts)
     double cgroup_bytes = summary_number(summary, "peak", "cgroup_held_bytes");
     bool was_killed =
         json_is_true(json_object_get(json_object_get(summary, "out_of_memory"), "certain"));
-    if (swaps(facts) || !(was_killed || own_bytes >= near_bytes || cgroup_bytes >= near_bytes))
+    bool is_near = own_bytes >= near_bytes || cgroup_bytes >= near_bytes;
+    /* A kill of the whole cgroup leaves only a journal, whose last sample may be well short. */
+    bool seems_killed = json_object_get(summary, "out_of_memory") &&
+                        !json_is_true(json_object_get(summary, "complete"));
+    if (swaps(facts) || !(was_killed || is_near || seems_killed))
         return NO_FINDING;
     AUTO_FREE char *holder = main_holder(facts);
     struct short_text of_limit =
         short_text_format("%s %s", limit_name(facts), human_bytes(limit).text);
     struct short_text peak = human_bytes(facts->metrics[METRIC_PEAK_MEMORY]);
-    struct finding finding = {.question = "memory", .at_stake_s = NAN, .weight = 1};
+    struct buffer text = {0};
     if (was_killed)
-        finding.evidence = text_format("It ran into %s, and the kernel killed a process. It was "
-                                       "seen to hold %s%s.",
-                                       of_limit.text, peak.text, holder);
+        buffer_format(&text,
+                      "It ran into %s, and the kernel killed a process. It was "
+                      "seen to hold %s%s.",
+                      of_limit.text, peak.text, holder);
+    else if (seems_killed)
+        buffer_format(&text,
+                      "It may have been killed for memory, under %s. It was seen to hold %s%s.",
+                      of_limit.text, peak.text, holder);
     else if (own_bytes >= near_bytes)
-        finding.evidence =
-            text_format("It held %s%s, which is %s of %s. A little more would get it killed.",
-                        human_bytes(own_bytes).text, holder, human_share(own_bytes / limit).text,
-                        of_limit.text);
+        buffer_format(&text, "It held %s%s, which is %s of %s. A little more would get it killed.",
+                      human_bytes(own_bytes).text, holder, human_share(own_bytes / limit).text,
+                      of_limit.text);
     else
-        finding.evidence = text_format(
+        buffer_format(
+            &text,
             "Its cgroup, with other processes and files in /dev/shm, reached %s of %s. The job's "
             "own peak was %s%s.",
             human_share(cgroup_bytes / limit).text, of_limit.text, peak.text, holder);
-    finding.advice = text_format("Ask for %s or more, or hold less at one time",
-                                 human_bytes(HEADROOM * limit).text);
-    return finding;
+    add_holders(facts, &text);
+    AUTO_FREE char *advice = text_format("Ask for %s or more, or hold less at one time",
+                                         human_bytes(HEADROOM * limit).text);
+    return (struct finding){.evidence = buffer_take(&text),
+                            .advice = with_heap_advice(facts, advice),
+                            .question = facts->holdings.exist ? "memory --by line" : "memory",
+                            .at_stake_s = NAN,
+                            .weight = 1};
 }
 
 const struct rule rule_near_memory_limit = {

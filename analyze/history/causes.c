@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/model/holders.h"
 #include "analyze/model/pool.h"
 #include "analyze/model/spans.h"
 #include "analyze/tables/hot_table.h"
@@ -10,47 +11,68 @@
 enum { RUNS_READ = 10, USUAL_ROWS = 5 };
 #define NOTABLE_SHARE 0.02
 
+/* The keys of a row's figures. */
+struct measure {
+    const char *base, *new, *change;
+    enum unit unit;
+};
+static const struct measure in_seconds = {"base_s", "new_s", "change_s", UNIT_SECONDS},
+                            in_bytes = {"base_bytes", "new_bytes", "change_bytes", UNIT_BYTES};
+
 struct tally {
     const struct request *request;
+    const struct measure *measure;
     json_t *rows;
     struct names keys;
-    double whole_s;
+    double whole;
 };
 
 /* Returns the row if it is new, for the caller to name. */
-static json_t *credit(struct tally *tally, const char *key, int side, double seconds)
+static json_t *credit(struct tally *tally, const char *key, int side, double amount)
 {
     size_t index = names_intern(&tally->keys, key);
     bool is_new = index == json_array_size(tally->rows);
     json_t *row = is_new ? json_add_object(tally->rows) : json_array_get(tally->rows, index);
-    double base_s = known_or(json_number_at(row, "base_s"), 0) + (side == BASE ? seconds : 0);
-    double new_s = known_or(json_number_at(row, "new_s"), 0) + (side == NEW ? seconds : 0);
-    json_set_number(row, "base_s", base_s);
-    json_set_number(row, "new_s", new_s);
-    json_set_number(row, "change_s", new_s - base_s);
-    json_set_number(row, "size_s", fabs(new_s - base_s));
+    const struct measure *measure = tally->measure;
+    double base = known_or(json_number_at(row, measure->base), 0) + (side == BASE ? amount : 0);
+    double new = known_or(json_number_at(row, measure->new), 0) + (side == NEW ? amount : 0);
+    json_set_number(row, measure->base, base);
+    json_set_number(row, measure->new, new);
+    json_set_number(row, measure->change, new - base);
+    json_set_number(row, "size", fabs(new - base));
     return is_new ? row : NULL;
+}
+
+/* For a row whose figures rest on a sample. */
+static void add_variance(struct tally *tally, const char *key, double variance)
+{
+    json_t *row = json_array_get(tally->rows, names_intern(&tally->keys, key));
+    json_set_number(row, "variance", known_or(json_number_at(row, "variance"), 0) + variance);
 }
 
 static void add_table(struct tally *tally, const char *key, const char *plural,
                       struct answer_column subject, struct answer *answer)
 {
-    const struct answer_column columns[] = {subject,
-                                            {"module", "WHERE", CELL_TEXT},
-                                            {"base_s", "BASE", CELL_NUMBER, UNIT_SECONDS},
-                                            {"new_s", "NEW", CELL_NUMBER, UNIT_SECONDS},
-                                            {"change_s", "CHANGE", CELL_DIFFERENCE, UNIT_SECONDS}};
+    const struct measure *measure = tally->measure;
+    const struct answer_column columns[] = {
+        subject,
+        {"module", "WHERE", CELL_TEXT},
+        {measure->base, "BASE", CELL_NUMBER, measure->unit},
+        {measure->new, "NEW", CELL_NUMBER, measure->unit},
+        {measure->change, "CHANGE", CELL_DIFFERENCE, measure->unit}};
     struct section *table =
         answer_table(answer, key, short_text_format("%s that changed, in a mean run", plural).text,
                      columns, COUNT_OF(columns));
     table->shown = request_top(tally->request, USUAL_ROWS);
-    rows_sort(tally->rows, "size_s");
+    rows_sort(tally->rows, "size");
     size_t i;
     json_t *row;
     json_array_foreach (tally->rows, i, row) {
-        if (json_number_at(row, "size_s") >= NOTABLE_SHARE * tally->whole_s)
+        double chance = 2 * sqrt(known_or(json_number_at(row, "variance"), 0));
+        if (json_number_at(row, "size") >= fmax(NOTABLE_SHARE * tally->whole, chance))
             json_array_append(table->rows, row);
-        json_object_del(row, "size_s");
+        json_object_del(row, "size");
+        json_object_del(row, "variance");
     }
     json_decref(tally->rows);
     names_deinit(&tally->keys);
@@ -100,7 +122,7 @@ static struct error *tally_functions(struct tally *tally, const entry_list *runs
             hot_set_frame(row, rank->frame);
     }
     *any = ranks.count > 0;
-    tally->whole_s = fmax(tally->whole_s, weights.total_s);
+    tally->whole = fmax(tally->whole, weights.total_s);
     array_free(&ranks);
     return NULL;
 }
@@ -122,9 +144,66 @@ static struct error *tally_spans(struct tally *tally, const entry_list *runs, in
                 json_set_text(row, "label", label);
             if (group->durations_s.count > 0)
                 *any = true;
-            tally->whole_s = fmax(tally->whole_s, group->total_s);
+            tally->whole = fmax(tally->whole, group->total_s);
         }
     }
+    return NULL;
+}
+
+/* By function, since lines move from one version to the next. Of a parallel job, it takes every
+ * rank at its own peak. */
+static struct error *add_holders(struct tally *tally, const struct entry *entry, json_t *rows)
+{
+    array_each (rank, &entry->ranks)
+        TRY(add_holders(tally, *rank, rows));
+    if (entry->ranks.count || !entry->has_stacks)
+        return NULL;
+    AUTO_RUN struct run run;
+    AUTO_HOLDINGS struct holdings holdings = {0};
+    TRY(run_open_whole(&run, entry));
+    TRY(holdings_read(&run, &holdings));
+    AUTO_HOLDERS struct holders holders;
+    holders_at_peak(&holdings, HOLDER_FUNCTION, &holders);
+    array_each (holder, &holders.rows) {
+        json_t *row = json_add_object(rows);
+        hot_set_frame(row, holder->frame);
+        json_set_number(row, "bytes", holder->held.resident_bytes);
+        json_set_number(row, "variance", holder->held.variance);
+    }
+    tally->whole = fmax(tally->whole, holdings.peak_bytes);
+    return NULL;
+}
+
+static bool compares_memory(const struct request *request)
+{
+    array_each (list, &request->metrics)
+        if (strstr(*list, "_bytes"))
+            return true;
+    return !request->metrics.count;
+}
+
+static struct error *tally_holders(struct tally *tally, const entry_list *runs, int side, bool *any)
+{
+    AUTO_JSON json_t *holders = json_array();
+    double count = 0;
+    for (size_t i = runs->count; compares_memory(tally->request) && i-- > 0 && count < RUNS_READ;) {
+        size_t before = json_array_size(holders);
+        TRY(add_holders(tally, runs->items[i], holders));
+        count += json_array_size(holders) > before;
+    }
+    size_t i;
+    json_t *holder;
+    json_array_foreach (holders, i, holder) {
+        AUTO_FREE char *key =
+            text_format("%s\n%s", json_text_at(holder, "function"), json_text_at(holder, "module"));
+        json_t *row = credit(tally, key, side, round(json_number_at(holder, "bytes") / count));
+        add_variance(tally, key, json_number_at(holder, "variance") / count / count);
+        json_object_del(holder, "bytes");
+        json_object_del(holder, "variance");
+        if (row)
+            json_object_update(row, holder);
+    }
+    *any = count > 0;
     return NULL;
 }
 
@@ -134,12 +213,22 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
     static const struct {
         const char *key, *plural;
         struct answer_column subject;
+        const struct measure *measure;
         struct error *(*tally)(struct tally *, const entry_list *, int, bool *);
-    } kinds[] = {{"functions", "Functions", {"function", "FUNCTION", CELL_TEXT}, tally_functions},
-                 {"spans", "Spans", {"label", "SPAN", CELL_TEXT}, tally_spans}};
+    } kinds[] = {{"functions",
+                  "Functions",
+                  {"function", "FUNCTION", CELL_TEXT},
+                  &in_seconds,
+                  tally_functions},
+                 {"spans", "Spans", {"label", "SPAN", CELL_TEXT}, &in_seconds, tally_spans},
+                 {"memory_holders",
+                  "Holders of the peak",
+                  {"function", "HELD BY", CELL_TEXT},
+                  &in_bytes,
+                  tally_holders}};
     struct error *error = NULL;
     for (size_t kind = 0; !error && kind < COUNT_OF(kinds); kind++) {
-        struct tally tally = {request, json_array()};
+        struct tally tally = {request, kinds[kind].measure, json_array()};
         bool any[SIDES] = {0};
         for (int side = BASE; !error && side < SIDES; side++)
             error = kinds[kind].tally(&tally, &sides[side], side, &any[side]);

@@ -1,4 +1,4 @@
-/* The functions and spans that account for a change between two sets of runs. */
+/* The functions, spans and holders of memory that account for a change between two sets of runs. */
 #pragma once
 
 #include "analyze/model/weights.h"

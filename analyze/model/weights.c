@@ -65,6 +65,8 @@ double weights_of_sample(const struct weights *weights, const struct stack_sampl
 {
     const struct run *run = weights->run;
     double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
+    if (weights->in_bytes)
+        return 0;
     if (weights->clock == CLOCK_WAKEUPS)
         return isfinite(sample->wakeups) ? share * sample->wakeups : 0;
     bool counts =

@@ -41,6 +41,7 @@ struct weights {
 
     const struct run *run;
     enum clock clock;
+    bool in_bytes; /* the weights are memory held, and the clock means nothing */
     bool all_threads;
     struct map wait_index, file_cpu_index;
     struct names pooled_files;

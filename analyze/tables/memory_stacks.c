@@ -5,7 +5,7 @@
 #include "analyze/model/samples.h"
 #include "analyze/tables/hot_table.h"
 
-enum { DRAWN_STACKS = 3, DRAWN_DEPTH = 5, LISTED_STACKS = 20 };
+enum { MERGED_DEPTH = 5, LISTED_STACKS = 20 };
 #define NOTABLE_FOLD_S 2.0
 /* Less is what rounding leaves when paces are added and taken away again. */
 #define LEAST_PACE 1e-9
@@ -149,17 +149,12 @@ static void add_stack_sample(void *context, const struct stack_sample *sample)
 static void add_stacks(const struct weights *weights, struct answer *answer)
 {
     merged_stacks stacks = {0};
-    call_tree_stacks(weights, false, DRAWN_DEPTH, &stacks);
+    call_tree_stacks(weights, false, MERGED_DEPTH, &stacks);
     json_t *rows = json_list(answer->document, "growth_stacks");
-    json_t *lines = answer_lines(
-        answer,
-        short_text_format("Running while it grew by %s", human_bytes(weights->total_s).text).text);
     for (size_t i = 0; i < stacks.count && i < LISTED_STACKS; i++) {
         json_t *row = json_add_object(rows);
         hot_set_stack(row, weights, stacks.items[i].stack, false);
         json_set_number(row, "bytes", round(stacks.items[i].seconds));
-        if (i < DRAWN_STACKS && (!i || stacks.items[i].seconds > 0.05 * weights->total_s))
-            hot_draw_stack(weights, &stacks.items[i], false, DRAWN_DEPTH, lines);
     }
     array_free(&stacks);
 }
@@ -186,7 +181,7 @@ struct error *memory_stacks_add(const struct run *run, const struct map *holders
         add_stacks(&weights, answer);
     if (growth.longest_fold_s > NOTABLE_FOLD_S)
         answer_warn(answer, "folded-growth",
-                    "samples were folded over up to %s, so the stacks shown ran within that time "
+                    "samples were folded over up to %s, so the growth_stacks ran within that time "
                     "of the growth, and perhaps not during it",
                     human_seconds(growth.longest_fold_s).text);
     for (size_t i = 0; i < growth.histories.capacity; i++)

@@ -1,5 +1,5 @@
-/* The stacks that were running while memory grew towards its peak. Running then is evidence that a
- * stack did the allocating, not proof. */
+/* The stacks that were running while memory grew towards its peak. They need not hold any of it, so
+ * they are given only to scripts, as "growth_stacks". */
 #pragma once
 
 #include "analyze/model/run.h"

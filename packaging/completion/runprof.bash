@@ -38,6 +38,7 @@ _runprof_analyze() {
     case ${COMP_WORDS[COMP_CWORD - 1]}:${COMP_WORDS[COMP_CWORD]} in
         --format:*) _runprof_offer "text json csv markdown" ;;
         --clock:*) _runprof_offer "cpu wait wall wakeups" ;;
+        --by:*) _runprof_offer "$("$1" "${COMP_WORDS[1]}" --help | sed -nE '1s/.*--by ([a-z|]+).*/\1/p' | tr '|' ' ')" ;;
         --chart:*) _runprof_offer "cpu memory io history distribution bars scaling" ;;
         --phase:*) _runprof_offer "startup busy idle" ;;
         --as:*) _runprof_offer "folded flamegraph speedscope pprof trace csv" ;;
