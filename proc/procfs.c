@@ -7,6 +7,7 @@
 #include <linux/magic.h>
 #include <math.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -125,6 +126,22 @@ void procfs_release(struct procfs *fs, struct kept_file *kept)
         kept->descriptor_plus_one = 0;
         fs->kept--;
     }
+}
+
+ssize_t procfs_read_at(struct procfs *fs, int descriptor, void *out, size_t length, uint64_t offset)
+{
+    mark_blocking_call(fs);
+    ssize_t count = pread(descriptor, out, length, (off_t)offset);
+    mark_blocking_call(fs);
+    return count;
+}
+
+int procfs_control(struct procfs *fs, int descriptor, unsigned long request, void *argument)
+{
+    mark_blocking_call(fs);
+    int result = ioctl(descriptor, request, argument);
+    mark_blocking_call(fs);
+    return result;
 }
 
 int procfs_read_link(struct procfs *fs, pid_t pid, const char *name)

@@ -55,6 +55,10 @@ int procfs_read(struct procfs *fs, struct task_id task, const char *name, struct
 int procfs_read_list(struct procfs *fs, struct task_id task, const char *name,
                      struct kept_file *kept);
 void procfs_release(struct procfs *fs, struct kept_file *kept);
+/* pread and ioctl, for a file of /proc on which a stuck process can block them. */
+ssize_t procfs_read_at(struct procfs *fs, int descriptor, void *out, size_t length,
+                       uint64_t offset);
+int procfs_control(struct procfs *fs, int descriptor, unsigned long request, void *argument);
 
 /* Reads a link's target into `fs->text`. */
 int procfs_read_link(struct procfs *fs, pid_t pid, const char *name);

@@ -80,6 +80,8 @@ static void tick(struct monitor *monitor, double now_s)
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);
+    if (monitor->stacks)
+        stacks_after_rows(monitor->stacks, row);
     tree_facts_write(&monitor->facts, &monitor->tree, &monitor->scanner, false);
     kill_watch_judge(&monitor->kills, &monitor->tree, row);
     warn_if_late(monitor, now_s, cpu_before_s);

@@ -1,6 +1,7 @@
 /* The library's one export. Whatever reads a module or the job's memory goes through recovery.h. */
 #include "unwind/copied_stack.h"
 #include "unwind/eviction.h"
+#include "unwind/names/statics.h"
 #include "unwind/outside/thread_snapshot.h"
 #include "unwind/recovery.h"
 #include "unwind/weave.h"
@@ -14,6 +15,8 @@ struct request {
     struct watched *watched;
     struct watched_thread *thread;
     const struct schedstat *before;
+    pid_t pid;
+    const struct code_mapping *code;
 
     bool succeeded;
     const char *name;
@@ -21,6 +24,7 @@ struct request {
     struct named_stack *stack;
     struct thread_snapshot *snapshot;
     enum snapshot_result result;
+    static_span_array *spans;
 };
 
 static bool serve(void (*work)(void *), struct request *request)
@@ -70,9 +74,11 @@ static bool name_copy(struct unwinder *unwinder, uint64_t program, const struct 
     struct request request = {unwinder, program, copy, policy, .stack = out};
     struct unwind_counts before = unwinder->counts;
     unwinder->module_cache.call++;
-    if (serve(serve_name_copy, &request))
+    bool is_served = serve(serve_name_copy, &request);
+    if (!is_served || copy->is_uncounted)
+        unwinder->counts = before;
+    if (is_served)
         return request.succeeded;
-    unwinder->counts = before;
     *out = recovery_lost_stack(unwinder);
     return true;
 }
@@ -129,6 +135,22 @@ static const char *name_thread(struct unwinder *unwinder, struct watched *watche
     return serve(serve_name_thread, &request) ? request.name : NULL;
 }
 
+static void serve_list_statics(void *argument)
+{
+    struct request *request = argument;
+    statics_list(request->unwinder, request->pid, request->code, request->spans);
+}
+
+static void list_statics(struct unwinder *unwinder, pid_t pid, const struct code_mapping *code,
+                         static_span_array *out)
+{
+    size_t before = out->count;
+    unwinder->module_cache.call++;
+    if (!serve(serve_list_statics,
+               &(struct request){unwinder, .pid = pid, .code = code, .spans = out}))
+        out->count = before;
+}
+
 static void serve_rename(void *argument)
 {
     struct request *request = argument;
@@ -175,6 +197,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .snapshot_blocked = blocked,
     .snapshot_running = running,
     .name_thread = name_thread,
+    .list_statics = list_statics,
     .rename = name_again,
     .tidy = tidy,
     .counts = counts,

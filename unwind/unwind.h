@@ -6,10 +6,12 @@
 
 #include "proc/activity.h"
 #include "proc/call.h"
+#include "proc/maps.h"
 #include "proc/parse.h"
 #include "proc/procfs.h"
 #include "unwind/native/capture.h"
 #include "unwind/python/reader.h"
+#include "unwind/static_span.h"
 
 #define UNWINDER_LIBRARY "librunprof-unwind.so"
 #define UNWINDER_SYMBOL "runprof_unwinder"
@@ -30,6 +32,7 @@ struct stack_copy {
     const void *python; /* a list of struct python_frame */
     size_t python_length;
     enum python_status python_status;
+    bool is_uncounted; /* it is no sample of CPU time */
 };
 
 /* What to do with a stack that leads into code of which nothing is known. */
@@ -109,6 +112,11 @@ struct unwinder_interface {
     /* The thread's name in Python, or NULL. It lasts until the next call. */
     const char *(*name_thread)(struct unwinder *unwinder, struct watched *watched,
                                struct watched_thread *thread);
+
+    /* Appends all the writable data of the module whose code that is, by address in the process.
+     * Nothing, if its file cannot be had. */
+    void (*list_statics)(struct unwinder *unwinder, pid_t pid, const struct code_mapping *code,
+                         static_span_array *out);
 
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */

@@ -124,6 +124,10 @@ static const struct allowed_field {
     {"hot_own_lines.file", anonymous_module},
     {"hot_own_lines.call", unchanged},
     {"hot_own_lines.innermost", unchanged},
+    {"held_by"},
+    {"held_by.function", unchanged},
+    {"held_by.module", anonymous_module},
+    {"held_by.file", anonymous_module},
     {"warnings"},
     {"warnings.code", unchanged},
 };

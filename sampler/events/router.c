@@ -59,6 +59,8 @@ static void on_hello(struct router *router, const struct record *record)
     program->row = router->processes.announced(router->processes.context, &announcement);
     if (router->stacks.started)
         router->stacks.started(router->stacks.context, program, &announcement);
+    if (router->heap.started)
+        router->heap.started(router->heap.context, program, &announcement);
 }
 
 static void translate_tid(struct router *router, struct record *record)
@@ -102,6 +104,12 @@ static bool dispatch(struct router *router, const struct record *record, bool ma
         else if (stacks->sample)
             return stacks->sample(stacks->context, program, record, may_defer);
         break;
+    case RECORD_HEAP_BEGIN:
+    case RECORD_HEAP_END:
+    case RECORD_HEAP_GAP:
+        if (program && router->heap.record)
+            router->heap.record(router->heap.context, program, record);
+        break;
     default:
         break;
     }
@@ -123,6 +131,8 @@ static void sweep_programs(struct router *router)
         if (current)
             map_remove(&router->by_pid, (uint64_t)program->pid);
         map_remove(&router->by_token, program->token);
+        if (router->heap.forgotten)
+            router->heap.forgotten(router->heap.context, program);
         if (router->stacks.forgotten)
             router->stacks.forgotten(router->stacks.context, program);
         thread_ids_deinit(&program->thread_ids);

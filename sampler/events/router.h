@@ -19,6 +19,7 @@ struct agent_program {
     long row; /* in the table of processes */
     bool ended;
     struct running_program *running; /* belongs to the stack listener */
+    struct ledger *ledger;           /* belongs to the heap listener */
 };
 
 /* A program, or a fork of one, in which the agent has started. */
@@ -56,12 +57,25 @@ struct stack_listener {
     void (*forgotten)(void *context, struct agent_program *program);
 };
 
-/* Set the first three members, and the rest to zero. Until `reader` is made, a drain does nothing.
+/* All zero without --heap. */
+struct heap_listener {
+    void *context;
+    void (*started)(void *context, struct agent_program *program,
+                    const struct announcement *announcement);
+    /* Takes the records of heap_records.h. */
+    void (*record)(void *context, struct agent_program *program, const struct record *record);
+    /* These two come before the unwinder forgets some of the program's code, and all of it. */
+    void (*unloading)(void *context, const struct agent_program *program);
+    void (*forgotten)(void *context, struct agent_program *program);
+};
+
+/* Set the first four members, and the rest to zero. Until `reader` is made, a drain does nothing.
  */
 struct router {
     struct procfs *fs;
     struct process_listener processes;
     struct stack_listener stacks;
+    struct heap_listener heap;
     struct ring_reader reader;
     struct door door;
 

@@ -84,7 +84,8 @@ struct process {
     /* From wait4, when we were the one to reap it. */
     bool reaped;
     double reaped_counters[COUNTER_COUNT];
-    struct stack_coverage *coverage; /* belongs to the observer */
+    struct stack_coverage *coverage; /* these two belong to the observer */
+    struct holdings *holdings;
 };
 
 static inline bool process_is_zombie(const struct process *process)

@@ -23,6 +23,7 @@ struct stacks {
     struct router router;
     struct lives lives;
     struct running running;
+    struct heap *heap; /* NULL without --heap */
     struct file_counts file_counts;
     struct recent_load load;
     double running_hz, lowest_hz; /* what the agents are asked for now, and the least so far */

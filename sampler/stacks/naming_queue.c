@@ -19,6 +19,11 @@ long naming_queue_stack(struct naming_queue *queue, struct named_stack stack)
     return NO_ROW - (long)map_number(&queue->by_frames, key);
 }
 
+long naming_queue_row(const struct naming_queue *queue, long stack)
+{
+    return stack < NO_ROW ? queue->unnamed.items[unnamed_index(stack)].row : stack;
+}
+
 static bool try_to_write(struct naming_queue *queue, struct stack_sample sample)
 {
     if (sample.stack < NO_ROW) {

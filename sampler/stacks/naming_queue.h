@@ -26,5 +26,7 @@ struct naming_queue {
 /* As stack_rows_stack and stack_rows_write, for stacks that may be provisional. */
 long naming_queue_stack(struct naming_queue *queue, struct named_stack stack);
 void naming_queue_write(struct naming_queue *queue, const struct stack_sample *sample);
+/* The row of such a stack, or NO_ROW while it has none. */
+long naming_queue_row(const struct naming_queue *queue, long stack);
 /* Writes the samples whose names have come. Returns whether that was all of them. */
 bool naming_queue_release(struct naming_queue *queue);

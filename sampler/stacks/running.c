@@ -52,6 +52,9 @@ static bool enter_generation(const struct running *running, struct agent_program
                              const struct record *record)
 {
     if (generation_of(record) > program->running->generation) {
+        const struct heap_listener *heap = &running->router->heap;
+        if (heap->unloading)
+            heap->unloading(heap->context, program);
         forget_unloadable(running, program);
         program->running->generation = generation_of(record);
     }
@@ -128,24 +131,30 @@ static bool name_copy(const struct running *running, struct agent_program *progr
                                 may_defer ? UNMAPPED_REFUSE : UNMAPPED_MARK, out);
 }
 
+static struct stack_copy read_copy(struct cursor *in, struct sample *sample)
+{
+    cursor_read(in, sample, sizeof *sample);
+    struct stack_copy copy = {
+        .native = {.known_registers = UINT64_MAX,
+                   .stack_address = sample->stack_address,
+                   .shielded_callee = sample->shielded_callee,
+                   .stack_length = sample->stack_length},
+        .python_length = sample->python_length,
+        .python_status = sample->python_status,
+    };
+    memcpy(copy.native.registers, sample->registers, sizeof sample->registers);
+    copy.python = cursor_take(in, sample->python_length);
+    copy.native.stack = cursor_take(in, sample->stack_length);
+    return copy;
+}
+
 static bool on_sample(void *context, struct agent_program *program, const struct record *record,
                       bool may_defer)
 {
     const struct running *running = context;
     struct cursor in = record_payload(record);
-    struct sample sample = {0};
-    cursor_read(&in, &sample, sizeof sample);
-    struct stack_copy copy = {
-        .native = {.known_registers = UINT64_MAX,
-                   .stack_address = sample.stack_address,
-                   .shielded_callee = sample.shielded_callee,
-                   .stack_length = sample.stack_length},
-        .python_length = sample.python_length,
-        .python_status = sample.python_status,
-    };
-    memcpy(copy.native.registers, sample.registers, sizeof sample.registers);
-    copy.python = cursor_take(&in, sample.python_length);
-    copy.native.stack = cursor_take(&in, sample.stack_length);
+    struct sample sample;
+    struct stack_copy copy = read_copy(&in, &sample);
     copy.native.only_permanent =
         !enter_generation(running, program, record) || is_during_dlclose(record);
     double period_s = sample.period_us / 1e6;
@@ -165,6 +174,33 @@ static bool on_sample(void *context, struct agent_program *program, const struct
     running->sampled(running->context, &result);
     share_python_layout(running, program, sample.python_runtime);
     return true;
+}
+
+void running_note(const struct running *running, struct agent_program *program,
+                  const struct record *record)
+{
+    enter_generation(running, program, record);
+}
+
+struct named_stack running_name_earlier(const struct running *running,
+                                        struct agent_program *program, const struct record *record,
+                                        struct cursor in)
+{
+    struct sample sample;
+    struct stack_copy copy = read_copy(&in, &sample);
+    struct named_stack stack = {0};
+    copy.is_uncounted = true;
+    copy.native.only_permanent =
+        generation_of(record) != program->running->generation || is_during_dlclose(record);
+    if (in.failed)
+        return stack;
+    /* /proc shows the code of no other program than the present one. */
+    if (map_pointer(&running->router->by_pid, (uint64_t)program->pid) == program)
+        name_copy(running, program, record, &copy, false, &stack);
+    else
+        running->interface->name_copy(running->unwinder, program->token, &copy, UNMAPPED_MARK,
+                                      &stack);
+    return stack;
 }
 
 void running_listen(struct running *running)

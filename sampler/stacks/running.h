@@ -24,3 +24,10 @@ struct running {
 
 /* Becomes the router's stack listener. */
 void running_listen(struct running *running);
+/* For a record whose stack is named later, if at all: the first as it arrives, and the second with
+ * `in` at its struct sample. The stack is empty if it was torn or damaged. */
+void running_note(const struct running *running, struct agent_program *program,
+                  const struct record *record);
+struct named_stack running_name_earlier(const struct running *running,
+                                        struct agent_program *program, const struct record *record,
+                                        struct cursor in);

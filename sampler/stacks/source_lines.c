@@ -130,6 +130,7 @@ void source_lines_store(struct recorder *recorder, const struct secrets *secrets
     own_code_mark(&summarizer->profile, summarizer->description, NULL);
     want_hottest(&reading, summarizer, &summarizer->cpu_s);
     want_hottest(&reading, summarizer, &summarizer->wait_s);
+    want_hottest(&reading, summarizer, &summarizer->holders.most_bytes);
     if (!reading.lines.count || !side_thread_start(&reading.thread))
         return;
     /* A kill must not cost what is known already. */

@@ -1,5 +1,5 @@
-/* Stores the text of the user's hottest lines, running and waiting, as the run ends. The files are
- * read on a side thread, which is given up on if their file system does not answer. */
+/* Stores the text of the user's lines that ran, waited or held the most, as the run ends. The files
+ * are read on a side thread, which is given up on if their file system does not answer. */
 #pragma once
 
 #include "sampler/info/redact.h"

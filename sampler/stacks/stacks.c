@@ -9,6 +9,7 @@
 #include "sampler/events/preload.h"
 #include "sampler/events/reported.h"
 #include "sampler/events/timer_check.h"
+#include "sampler/heap/heap.h"
 #include "sampler/processes/program.h"
 #include "sampler/stacks/coverage.h"
 #include "sampler/stacks/rate.h"
@@ -111,6 +112,8 @@ static void on_program_ended(void *context, struct process *process)
         stacks->interface->snapshot_stop(process->coverage->watched);
     free(process->coverage);
     process->coverage = NULL;
+    if (stacks->heap)
+        heap_program_ended(stacks->heap, process);
 }
 
 static void record_counts(struct stacks *stacks)
@@ -217,6 +220,8 @@ static struct error *enable_agent(struct stacks *stacks, const struct options *o
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,
                                 const struct options *options, double cores)
 {
+    if (options->heap)
+        stacks->heap = heap_create(stacks->tree, &stacks->running, &stacks->naming_queue);
     if (options->running_stacks == RUNNING_STACKS_OFF) {
         stacks->agentless_gap = GAP_AGENT_OFF;
         return environment;
@@ -241,12 +246,18 @@ void stacks_attach(struct stacks *stacks)
     notices_say(&stacks->notices, "stacks-missing", message);
 }
 
+static bool release_named(struct stacks *stacks)
+{
+    bool is_all = naming_queue_release(&stacks->naming_queue);
+    return (!stacks->heap || heap_release(stacks->heap)) && is_all;
+}
+
 void stacks_drain(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
     router_drain(&stacks->router, false);
     lives_sweep(&stacks->lives, false);
-    naming_queue_release(&stacks->naming_queue);
+    release_named(stacks);
 }
 
 void stacks_after_scan(struct stacks *stacks)
@@ -292,6 +303,12 @@ double stacks_tick(struct stacks *stacks)
     return missed_too_much ? NAN : stacks->io_wait_s;
 }
 
+void stacks_after_rows(struct stacks *stacks, const union cell row[TREE_COLUMNS])
+{
+    if (stacks->heap)
+        heap_tick(stacks->heap, row);
+}
+
 void stacks_finish(struct stacks *stacks, double now_s)
 {
     stacks->tree->now_s = fmax(stacks->tree->now_s, now_s);
@@ -305,9 +322,9 @@ void stacks_finish(struct stacks *stacks, double now_s)
 void stacks_close(struct stacks *stacks)
 {
     /* A kill must not cost what is known already. */
-    if (!naming_queue_release(&stacks->naming_queue))
+    if (!release_named(stacks))
         recorder_flush(stacks->tree->recorder);
-    while (!naming_queue_release(&stacks->naming_queue))
+    while (!release_named(stacks))
         clock_sleep(NAMES_POLL_S);
     source_lines_store(stacks->tree->recorder, stacks->tree->secrets);
 }

@@ -23,6 +23,8 @@ void stacks_after_scan(struct stacks *stacks);
 double stacks_step(struct stacks *stacks, double now_s);
 /* Call it after each scan. Returns io_wait_s so far. */
 double stacks_tick(struct stacks *stacks);
+/* Call it once a tick's rows are written, with the tree's. */
+void stacks_after_rows(struct stacks *stacks, const union cell row[TREE_COLUMNS]);
 /* Takes the last samples, and records the final counts. */
 void stacks_finish(struct stacks *stacks, double now_s);
 /* Call it last. It waits, for a limited time, for names that are still loading. */

@@ -125,8 +125,8 @@ static void read_layout(struct module *module, Elf *elf)
     for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
         if (header.p_type == PT_LOAD)
             *array_push(&module->segments) =
-                (struct segment){header.p_vaddr, header.p_offset, header.p_filesz, header.p_memsz,
-                                 header.p_flags & PF_X};
+                (struct segment){header.p_vaddr, header.p_offset,       header.p_filesz,
+                                 header.p_memsz, header.p_flags & PF_X, header.p_flags & PF_W};
         else if (header.p_type == PT_GNU_EH_FRAME)
             table_address = header.p_vaddr;
     }
@@ -234,6 +234,7 @@ void module_close(struct module *module, bool trusts_libdw)
     while (module->file_count)
         mapped_file_deinit(&module->files[--module->file_count]);
     array_free(&module->segments);
+    array_free(&module->arrays);
     if (module->unwind_table.is_owned)
         free((void *)module->unwind_table.entries);
     module->unwind_table = (struct unwind_table){0};

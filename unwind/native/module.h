@@ -8,10 +8,11 @@
 #include "proc/base/map.h"
 #include "unwind/native/eh_frame.h"
 #include "unwind/native/mapped_file.h"
+#include "unwind/static_span.h"
 
 struct segment {
     uint64_t address, offset, file_size, memory_size;
-    bool executable;
+    bool executable, writable;
 };
 
 /* Its own, a debug file, and the file that dwz shares among those. */
@@ -46,6 +47,8 @@ struct module {
     /* Made on first use. */
     struct naming *naming;
     struct interpreter *interpreter;
+    static_span_array arrays; /* by address */
+    bool has_arrays;
 };
 
 /* Takes over the descriptor. NULL if it is not an ELF file for this machine. `path` is where debug

@@ -147,6 +147,21 @@ void place_set_call(json_t *row, const struct place *place)
     json_set_text(row, "innermost", innermost && !text_equal(innermost, call) ? innermost : NULL);
 }
 
+static void set_function(json_t *row, const struct frame *frame)
+{
+    json_set_text(row, "function", frame->function);
+    json_set_text(row, "module", frame->module);
+}
+
+void place_set_line(json_t *row, const struct frame *frame)
+{
+    set_function(row, frame);
+    json_set_text(row, "file",
+                  frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file));
+    json_object_set_new(row, "line", json_integer(frame->line));
+    json_set_text(row, "source", frame->source);
+}
+
 static void set_leaders(const struct profile *profile, const number_array *seconds,
                         enum ranking_key key, size_t most, json_t *list)
 {
@@ -158,14 +173,10 @@ static void set_leaders(const struct profile *profile, const number_array *secon
             json_array_size(list) == most)
             continue;
         json_t *row = json_add_object(list);
-        json_set_text(row, "function", frame->function);
-        json_set_text(row, "module", frame->module);
-        if (key == RANK_LINE) {
-            json_set_text(row, "file",
-                          frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file));
-            json_object_set_new(row, "line", json_integer(frame->line));
-            json_set_text(row, "source", frame->source);
-        }
+        if (key == RANK_LINE)
+            place_set_line(row, frame);
+        else
+            set_function(row, frame);
         place_set_call(row, place);
         json_set_number(row, "self_s", place->seconds);
     }

@@ -23,6 +23,8 @@ void places_rank(const struct profile *profile, const number_array *seconds, enu
                  place_array *out);
 /* Sets "call" and "innermost", each to a name or null. */
 void place_set_call(json_t *row, const struct place *place);
+/* Sets "function", "module", "file", "line" and "source". */
+void place_set_line(json_t *row, const struct frame *frame);
 /* Sets "hot_own" and "hot_own_lines" to the leading functions and lines. */
 void places_set_leaders(const struct profile *profile, const number_array *seconds,
                         json_t *summary);

@@ -30,6 +30,7 @@ void summarizer_deinit(struct summarizer *summarizer)
     limits_deinit(&summarizer->limits);
     usage_deinit(&summarizer->usage);
     profile_deinit(&summarizer->profile);
+    peak_holders_deinit(&summarizer->holders);
     array_free(&summarizer->cpu_s);
     array_free(&summarizer->wait_s);
     text_array_free(&summarizer->labels);
@@ -94,6 +95,9 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
 {
     struct summarizer *summarizer = context;
     limits_add(&summarizer->limits, &summarizer->usage, table, row);
+    if (table == TABLE_HEAP_SAMPLES || table == TABLE_PROCESS_SAMPLES)
+        peak_holders_add(&summarizer->holders, &summarizer->profile, summarizer->peak_time_s, table,
+                         row);
     switch (table) {
     case TABLE_TREE:
         add_tree(summarizer, row);
@@ -211,6 +215,14 @@ static void set_hot(const struct summarizer *summarizer, json_t *summary)
     json_set_number(stacks, "rows", summarizer->stack_samples);
 }
 
+static void set_holders(const struct summarizer *summarizer, json_t *summary)
+{
+    AUTO_NUMBERS number_array bytes = {0};
+    peak_holders_by_stack(&summarizer->holders, summarizer->peak_time_s,
+                          summary_metric(summary, METRIC_PEAK_MEMORY), &bytes);
+    peak_holders_set_leaders(&summarizer->profile, &bytes, summary);
+}
+
 json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_detail detail)
 {
     json_t *summary = json_deep_copy(summarizer->description);
@@ -229,5 +241,7 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
         set_roles(&summarizer->usage, summary);
     if (detail == SUMMARY_FULL && json_object_get(summary, "stacks"))
         set_hot(summarizer, summary);
+    if (detail == SUMMARY_FULL && summarizer->holders.has_rows)
+        set_holders(summarizer, summary);
     return summary;
 }

@@ -6,6 +6,7 @@
 #include "writer/facts.h"
 #include "writer/reduce/growth.h"
 #include "writer/reduce/limits.h"
+#include "writer/reduce/peak_holders.h"
 #include "writer/reduce/phases.h"
 #include "writer/reduce/profile.h"
 #include "writer/reduce/usage.h"
@@ -22,6 +23,7 @@ struct summarizer {
     struct usage usage;
     struct limits limits;
     struct profile profile;
+    struct peak_holders holders;
     number_array cpu_s, wait_s; /* by stack */
     double activity_s[ACTIVITY_COUNT];
     double stack_samples;

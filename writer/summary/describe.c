@@ -4,6 +4,7 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/summary/describe_holders.h"
 #include "writer/summary/describe_hot.h"
 
 enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, FEW_WAKEUPS = 10 };
@@ -176,6 +177,7 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
         bool is_hot;
     } fields[] = {{"CPU", describe_cpu},
                   {"Memory", describe_memory},
+                  {"Held by", describe_holders},
                   {"I/O", describe_io},
                   {"Idle", describe_idle},
                   {"Who", describe_roles},

@@ -1,0 +1,12 @@
+/* Keeps a ledger for each program, from its agent's records. None of them is trusted. */
+#pragma once
+
+#include "sampler/heap/ledger.h"
+
+struct intake {
+    struct origins origins;
+    double refused; /* records that made no sense, or found the ledger full */
+};
+
+/* Becomes the router's heap listener. */
+void intake_listen(struct intake *intake, struct running *running, struct naming_queue *queue);
