@@ -1,5 +1,6 @@
 #include "sampler/events/preload.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -68,6 +69,16 @@ static void set_variable(text_array *environment, const char *name, enum setting
     *array_push(environment) = text_format("%s%s", prefix, value);
 }
 
+/* What is preloaded into the job is in this process too. Some builds of an allocator leave C++'s
+ * operators to libstdc++, which passes them on to any that the program has replaced. */
+static bool allocator_has_operators(void)
+{
+    Dl_info library;
+    void *sized_delete = dlsym(RTLD_DEFAULT, "_ZdlPvm");
+    return sized_delete && dladdr(sized_delete, &library) &&
+           heap_names_allocator(library.dli_fname);
+}
+
 /* The first malloc to be loaded is the one that is called, so the agent goes in front of a
  * preloaded allocator. False if there is none. */
 static bool insert_before_allocator(text_array *environment, const char *agent,
@@ -78,8 +89,8 @@ static bool insert_before_allocator(text_array *environment, const char *agent,
         for (; word && *word; word += strspn(word, ": ")) {
             AUTO_FREE char *path = text_format("%.*s", (int)strcspn(word, ": "), word);
             if (heap_names_allocator(path)) {
-                char *joined = text_format("%.*s%s:%s:%s", (int)(word - *entry), *entry, agent,
-                                           operators, word);
+                char *joined = text_format("%.*s%s:%s%s%s", (int)(word - *entry), *entry, agent,
+                                           operators ? operators : "", operators ? ":" : "", word);
                 free(*entry);
                 *entry = joined;
                 return true;
@@ -101,13 +112,14 @@ struct error *preload_add_agent(struct procfs *fs, const char *name, char *const
 {
     AUTO_FREE char *agent = NULL, *operators = NULL;
     TRY(find_agent(name, &agent));
-    if (text_in_list(name, HEAP_AGENT_NAME " " SHIELDED_HEAP_AGENT_NAME))
+    bool follows_heap = text_in_list(name, HEAP_AGENT_NAME " " SHIELDED_HEAP_AGENT_NAME);
+    if (follows_heap && allocator_has_operators())
         TRY(find_agent(OPERATOR_NEW_NAME, &operators));
     text_array copy = {0};
     for (char *const *entry = *environment; *entry; entry++)
         *array_push(&copy) = text_copy(*entry);
     /* After the user's own, some of which must come first. AddressSanitizer insists that it be. */
-    if (!operators || !insert_before_allocator(&copy, agent, operators))
+    if (!follows_heap || !insert_before_allocator(&copy, agent, operators))
         set_variable(&copy, "LD_PRELOAD", APPEND, agent);
     set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
     set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);

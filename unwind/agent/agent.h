@@ -68,6 +68,7 @@ struct agent {
 
 /* What is too large for a thread's own stack. It lies above its signal stack. */
 struct thread_room {
+    _Alignas(16) char capture_stack[8 << 10]; /* for heap/send.c, while no handler can run */
     struct python_reader python_reader;
     ucontext_t context;
 };

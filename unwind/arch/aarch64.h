@@ -200,3 +200,18 @@ static inline void arch_shift_signal_frame(ucontext_t *context, intptr_t shift)
             ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection");             \
     __attribute__((visibility("hidden"))) void name(int number)
 // clang-format on
+
+// clang-format off
+#define ARCH_STACK_SWITCH(name)                                                     \
+    __asm__(".pushsection .text\n.balign 4\n"                                       \
+            ".globl " #name "\n.hidden " #name "\n.type " #name ",%function\n"      \
+            #name ":\n.cfi_startproc\n"                                             \
+            "stp x29, x30, [sp, -16]!\n.cfi_adjust_cfa_offset 16\n"                 \
+            ".cfi_rel_offset x29, 0\n.cfi_rel_offset x30, 8\n"                      \
+            "mov x29, sp\n.cfi_def_cfa_register x29\n"                              \
+            "mov sp, x2\nblr x1\nmov sp, x29\n"                                     \
+            "ldp x29, x30, [sp], 16\n.cfi_def_cfa sp, 0\n"                          \
+            ".cfi_restore x29\n.cfi_restore x30\nret\n"                             \
+            ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection");             \
+    __attribute__((visibility("hidden"))) void name(void *argument, void (*function)(void *), void *top)
+// clang-format on

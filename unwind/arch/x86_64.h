@@ -204,3 +204,17 @@ static inline void arch_shift_signal_frame(ucontext_t *context, intptr_t shift)
             ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection");             \
     __attribute__((visibility("hidden"))) void name(int number)
 // clang-format on
+
+/* Defines a function that calls `function(argument)` on the stack that ends at `top`. */
+// clang-format off
+#define ARCH_STACK_SWITCH(name)                                                     \
+    __asm__(".pushsection .text\n"                                                  \
+            ".globl " #name "\n.hidden " #name "\n.type " #name ",@function\n"      \
+            #name ":\n.cfi_startproc\n"                                             \
+            "push %rbp\n.cfi_adjust_cfa_offset 8\n.cfi_rel_offset rbp, 0\n"         \
+            "mov %rsp, %rbp\n.cfi_def_cfa_register rbp\n"                           \
+            "mov %rdx, %rsp\ncall *%rsi\n"                                          \
+            "leave\n.cfi_def_cfa rsp, 8\n.cfi_restore rbp\nret\n"                   \
+            ".cfi_endproc\n.size " #name ", .-" #name "\n.popsection");             \
+    __attribute__((visibility("hidden"))) void name(void *argument, void (*function)(void *), void *top)
+// clang-format on

@@ -1,4 +1,6 @@
 /* malloc and its relatives. Nearly every call is a test and a jump to the allocator. */
+#include <errno.h>
+
 #include "unwind/agent/heap/heap.h"
 
 static void *begin(void *block, size_t length, struct call_site from)
@@ -19,18 +21,18 @@ static bool is_off(void)
 }
 
 #define UNPACK(...) __VA_ARGS__
-#define ALLOCATING(name, parameters, arguments, length)                         \
+#define ALLOCATING(name, parameters, arguments, length)                          \
     static SLOW_PATH void *slow_##name(UNPACK parameters, struct call_site from) \
-    {                                                                           \
-        if (is_off())                                                           \
-            return allocator.name arguments;                                    \
-        return begin(allocator.name arguments, length, from);                   \
-    }                                                                           \
-    INTERPOSE(void *, name, parameters)                                         \
-    {                                                                           \
-        if (choice_passes(length))                                              \
-            return allocator.name arguments;                                    \
-        return slow_##name(UNPACK arguments, CALL_SITE);                        \
+    {                                                                            \
+        if (is_off())                                                            \
+            return allocator.name arguments;                                     \
+        return begin(allocator.name arguments, length, from);                    \
+    }                                                                            \
+    INTERPOSE(void *, name, parameters)                                          \
+    {                                                                            \
+        if (choice_passes(length))                                               \
+            return allocator.name arguments;                                     \
+        return slow_##name(UNPACK arguments, CALL_SITE);                         \
     }
 
 // clang-format off
@@ -92,9 +94,9 @@ static SLOW_PATH void *slow_realloc(void *old, size_t length, struct call_site f
     void *block = allocator.realloc(old, length);
     if (was_followed) {
         /* A buffer that creeps up a few bytes at a time would otherwise look like churn. */
-        bool is_as_it_was = block ? (uintptr_t)block == address &&
-                                        entry.size_class == followed_size_class(length)
-                                  : length != 0;
+        bool is_as_it_was =
+            block ? (uintptr_t)block == address && entry.size_class == followed_size_class(length)
+                  : length != 0;
         if (is_as_it_was && followed_add(address, entry))
             return block;
         choice_note_end(entry.site);
@@ -116,5 +118,8 @@ INTERPOSE(void *, reallocarray, (void *old, size_t count, size_t each))
 {
     static void *(*const volatile first_realloc)(void *, size_t) = realloc;
     size_t length;
-    return first_realloc(old, __builtin_mul_overflow(count, each, &length) ? SIZE_MAX : length);
+    if (!__builtin_mul_overflow(count, each, &length))
+        return first_realloc(old, length);
+    errno = ENOMEM;
+    return NULL;
 }

@@ -84,11 +84,8 @@ static bool send_without_stack(enum record_kind kind, struct heap_block block, u
     return true;
 }
 
-/* The registers describe this function's frame, so it must stand until the stack is copied. */
-static SLOW_PATH bool send_with_stack(struct heap_block block)
+static bool send_with_stack(struct heap_block block, const uint64_t *registers)
 {
-    uint64_t registers[REGISTER_COUNT] = {0};
-    arch_read_registers(registers);
     choice_note_capture(block.length);
     this_thread.python.instruction = 0;
     struct record *record = sample_capture(RECORD_HEAP_BEGIN, sizeof block, registers);
@@ -101,7 +98,7 @@ static SLOW_PATH bool send_with_stack(struct heap_block block)
     return true;
 }
 
-static bool send_large(struct heap_block block, struct call_site from)
+static bool send_large(struct heap_block block, struct call_site from, const uint64_t *registers)
 {
     uint64_t fingerprint = fingerprint_take(from);
     block.site = (uint16_t)(1 + fingerprint % (STACK_SLOTS - 1));
@@ -110,10 +107,41 @@ static bool send_large(struct heap_block block, struct call_site from)
         !choice_has_captures_to_spare())
         return send_without_stack(RECORD_HEAP_BEGIN, block, PLACE_NOW);
     known->fingerprint = known->reuses = 0;
-    if (!send_with_stack(block))
+    if (!send_with_stack(block, registers))
         return false;
     known->fingerprint = fingerprint;
     return true;
+}
+
+struct capture {
+    const struct heap_block *block;
+    struct call_site from;
+    uint64_t registers[REGISTER_COUNT];
+    bool is_sent;
+};
+
+static void capture_block(void *untyped)
+{
+    struct capture *capture = untyped;
+    capture->is_sent = capture->block->length >= HEAP_LARGE_BYTES
+                           ? send_large(*capture->block, capture->from, capture->registers)
+                           : send_with_stack(*capture->block, capture->registers);
+}
+
+ARCH_STACK_SWITCH(call_on_stack);
+
+/* Capturing takes kilobytes of stack, which the job's may not have left. The registers describe
+ * this function's frame, so it must stand until the stack is copied. */
+static SLOW_PATH bool send_captured(const struct heap_block *block, struct call_site from)
+{
+    struct capture capture = {block, from};
+    arch_read_registers(capture.registers);
+    struct thread_room *room = this_thread.room;
+    if (room)
+        call_on_stack(&capture, capture_block, room->capture_stack + sizeof room->capture_stack);
+    else
+        capture_block(&capture);
+    return capture.is_sent;
 }
 
 bool send_beginning(struct heap_block block, uintptr_t key, uint32_t site, struct call_site from)
@@ -130,7 +158,7 @@ bool send_beginning(struct heap_block block, uintptr_t key, uint32_t site, struc
     bool is_sent = false;
     if (key && !followed_add(key, entry))
         heap_report_gap(HEAP_GAP_CROWDED);
-    else if (block.length >= HEAP_LARGE_BYTES ? send_large(block, from) : send_with_stack(block))
+    else if (send_captured(&block, from))
         is_sent = true;
     else if (followed_remove(key, &stale))
         choice_note_end(site);
