@@ -25,16 +25,17 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 
 TEST_LIBRARIES := $(LIBRARIES) $(ANALYZE_LIBRARIES) $(UNWIND_LIBRARIES)
 $(BUILD)/support/generate: $(BUILD)/objects/tests/support/generate.o $(BUILD)/libtestable.a
+$(BUILD)/support/heap_listener: $(BUILD)/objects/tests/support/heap_listener.o $(BUILD)/libtestable.a
 $(BUILD)/support/replay: $(call objects,tests/fuzz/replay.c tests/fuzz/targets.c) $(UNWIND) $(BUILD)/libtestable.a
 $(BUILD)/support/fuzzer: $(call objects,tests/fuzz/targets.c) $(UNWIND) $(BUILD)/libtestable.a
-$(BUILD)/support/generate $(BUILD)/support/replay $(BUILD)/support/fuzzer:
+$(addprefix $(BUILD)/support/,generate heap_listener replay fuzzer):
 	@mkdir -p $(@D)
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
 
 .SECONDARY:
 .PHONY: test-platforms check-platforms arm64 guest-programs
 .PHONY: findings-page test-programs check show-demo run-linters bench run-bench fuzz
-test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(BUILD)/support/generate $(BUILD)/support/replay
+test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(addprefix $(BUILD)/support/,generate heap_listener replay)
 	@:
 
 # The table that ends docs/findings.md is made from the rules.

@@ -32,10 +32,11 @@ static struct site {
     uint16_t chosen, ended;
 } sites[SITE_COUNT];
 
+/* Memory that is kept can grow only so far, and is what we are asked about, so it gets the most. */
 static struct budget {
     uint32_t capture_ms, burst; /* one capture in so long, and so many at once */
     _Atomic uint32_t owed_ms, paid_until_ms;
-} small_budget = {33, 256}, large_budget = {50, 128};
+} keeping_budget = {50, 1024}, churning_budget = {50, 64}, large_budget = {50, 128};
 
 THREAD_LOCAL struct countdown heap_countdown;
 
@@ -89,9 +90,26 @@ static unsigned doublings(struct budget *budget)
     return count < MOST_DOUBLINGS ? count : MOST_DOUBLINGS;
 }
 
-void choice_note_capture(size_t length)
+static bool churns(const struct site *site)
 {
-    struct budget *budget = length < HEAP_LARGE_BYTES ? &small_budget : &large_budget;
+    return site->ended > site->chosen / 2 + 1;
+}
+
+static bool is_for_large(const struct site *site)
+{
+    return (site - sites) % 2;
+}
+
+static struct budget *budget_of(const struct site *site)
+{
+    if (is_for_large(site))
+        return &large_budget;
+    return churns(site) ? &churning_budget : &keeping_budget;
+}
+
+void choice_note_capture(uint32_t site)
+{
+    struct budget *budget = budget_of(&sites[site % SITE_COUNT]);
     captures_owed(budget);
     budget->owed_ms += budget->capture_ms;
 }
@@ -115,7 +133,6 @@ static uint32_t site_of(size_t length, struct call_site from)
     size_t in_page = -from.stack_pointer % ARCH_SMALLEST_PAGE_BYTES / sizeof *word;
     for (size_t i = 0; i < CALLER_WORDS && i < in_page; i++)
         hash += word[i] - program_code.start < program_code.length ? word[i] << i : 0;
-    /* Large blocks have the odd sites to themselves. */
     return (uint32_t)(heap_mix(heap_mix(0, hash), 0) % (SITE_COUNT / 2) * 2) +
            (length >= HEAP_LARGE_BYTES);
 }
@@ -144,16 +161,15 @@ static uint64_t doubled(uint64_t bytes, unsigned times)
     return bytes < most >> times ? bytes << times : most;
 }
 
-static uint64_t stretch_for(const struct site *site, size_t length)
+static uint64_t stretch_for(const struct site *site)
 {
-    bool churns = site->ended > site->chosen / 2 + 1;
-    if (length >= HEAP_LARGE_BYTES)
-        return churns ? doubled(site->recent_bytes / LARGE_CHURNING_SHARE, doublings(&large_budget))
-                      : 0;
-    unsigned times = doublings(&small_budget);
-    uint64_t bytes = doubled(site->recent_bytes / (churns ? CHURNING_SHARE : KEEPING_SHARE), times);
-    uint64_t least = doubled(SHORTEST_STRETCH_BYTES,
-                             times > SPARED_DOUBLINGS ? times - SPARED_DOUBLINGS : 0);
+    unsigned times = doublings(budget_of(site));
+    if (is_for_large(site))
+        return churns(site) ? doubled(site->recent_bytes / LARGE_CHURNING_SHARE, times) : 0;
+    uint64_t bytes =
+        doubled(site->recent_bytes / (churns(site) ? CHURNING_SHARE : KEEPING_SHARE), times);
+    uint64_t least =
+        doubled(SHORTEST_STRETCH_BYTES, times > SPARED_DOUBLINGS ? times - SPARED_DOUBLINGS : 0);
     return bytes > least ? bytes : least;
 }
 
@@ -194,7 +210,7 @@ struct choice choice_make(size_t length, struct call_site from)
     uint32_t index = site_of(length, from);
     struct site *site = &sites[index];
     age(site);
-    uint64_t chosen = choose_in_site(site, bytes, stretch_for(site, length));
+    uint64_t chosen = choose_in_site(site, bytes, stretch_for(site));
     site->recent_bytes += bytes;
     if (chosen && ++site->chosen > INT16_MAX) {
         site->chosen /= 2;

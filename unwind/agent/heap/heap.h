@@ -21,7 +21,7 @@
 struct call_site {
     uintptr_t caller, stack_pointer;
 };
-#define CALL_SITE                                                                 \
+#define CALL_SITE                                                                   \
     ((struct call_site){arch_plain_address((uintptr_t)__builtin_return_address(0)), \
                         (uintptr_t)__builtin_dwarf_cfa()})
 
@@ -87,7 +87,7 @@ struct choice {
 };
 struct choice choice_make(size_t length, struct call_site from);
 void choice_note_end(uint32_t site);
-void choice_note_capture(size_t length);
+void choice_note_capture(uint32_t site);
 /* Whether captures of large blocks are still too few to be worth saving. */
 bool choice_has_captures_to_spare(void);
 

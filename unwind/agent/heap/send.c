@@ -84,9 +84,9 @@ static bool send_without_stack(enum record_kind kind, struct heap_block block, u
     return true;
 }
 
-static bool send_with_stack(struct heap_block block, const uint64_t *registers)
+static bool send_with_stack(struct heap_block block, uint32_t site, const uint64_t *registers)
 {
-    choice_note_capture(block.length);
+    choice_note_capture(site);
     this_thread.python.instruction = 0;
     struct record *record = sample_capture(RECORD_HEAP_BEGIN, sizeof block, registers);
     if (!record)
@@ -98,7 +98,7 @@ static bool send_with_stack(struct heap_block block, const uint64_t *registers)
     return true;
 }
 
-static bool send_large(struct heap_block block, struct call_site from, const uint64_t *registers)
+static bool send_large(struct heap_block block, uint32_t site, struct call_site from, const uint64_t *registers)
 {
     uint64_t fingerprint = fingerprint_take(from);
     block.site = (uint16_t)(1 + fingerprint % (STACK_SLOTS - 1));
@@ -107,7 +107,7 @@ static bool send_large(struct heap_block block, struct call_site from, const uin
         !choice_has_captures_to_spare())
         return send_without_stack(RECORD_HEAP_BEGIN, block, PLACE_NOW);
     known->fingerprint = known->reuses = 0;
-    if (!send_with_stack(block, registers))
+    if (!send_with_stack(block, site, registers))
         return false;
     known->fingerprint = fingerprint;
     return true;
@@ -115,6 +115,7 @@ static bool send_large(struct heap_block block, struct call_site from, const uin
 
 struct capture {
     const struct heap_block *block;
+    uint32_t site;
     struct call_site from;
     uint64_t registers[REGISTER_COUNT];
     bool is_sent;
@@ -124,17 +125,17 @@ static void capture_block(void *untyped)
 {
     struct capture *capture = untyped;
     capture->is_sent = capture->block->length >= HEAP_LARGE_BYTES
-                           ? send_large(*capture->block, capture->from, capture->registers)
-                           : send_with_stack(*capture->block, capture->registers);
+                           ? send_large(*capture->block, capture->site, capture->from, capture->registers)
+                           : send_with_stack(*capture->block, capture->site, capture->registers);
 }
 
 ARCH_STACK_SWITCH(call_on_stack);
 
 /* Capturing takes kilobytes of stack, which the job's may not have left. The registers describe
  * this function's frame, so it must stand until the stack is copied. */
-static SLOW_PATH bool send_captured(const struct heap_block *block, struct call_site from)
+static SLOW_PATH bool send_captured(const struct heap_block *block, uint32_t site, struct call_site from)
 {
-    struct capture capture = {block, from};
+    struct capture capture = {block, site, from};
     arch_read_registers(capture.registers);
     struct thread_room *room = this_thread.room;
     if (room)
@@ -158,7 +159,7 @@ bool send_beginning(struct heap_block block, uintptr_t key, uint32_t site, struc
     bool is_sent = false;
     if (key && !followed_add(key, entry))
         heap_report_gap(HEAP_GAP_CROWDED);
-    else if (send_captured(&block, from))
+    else if (send_captured(&block, site, from))
         is_sent = true;
     else if (followed_remove(key, &stale))
         choice_note_end(site);
