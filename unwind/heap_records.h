@@ -9,7 +9,6 @@
  * Records without a stack travel as notes (ring.h), which the ring's reader turns into records. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -54,19 +53,26 @@ enum heap_gap {
     HEAP_GAP_OWN_ALLOCATOR = 1, /* the program has a malloc of its own */
     HEAP_GAP_EARLIER_ALLOCATOR, /* one was preloaded ahead of the agent */
     HEAP_GAP_SANITIZER,
-    HEAP_GAP_LIMIT,
-    /* Ends are no longer sent either, so what is known of the process is stale from here on. */
+    /* Ends are no longer sent either, so what is known of the process is stale from here on. A
+     * RECORD_STOOD_DOWN has just given the reason. */
     HEAP_GAP_STOOD_DOWN,
     /* The other blocks are still followed. */
     HEAP_GAP_OWN_NEW, /* C++'s new does not go through malloc */
     HEAP_GAP_CROWDED, /* too many blocks are being followed */
-    HEAP_GAP_COUNT,
 };
 
-/* Whether a library is one of the common replacements for malloc, which all bring a C++ new. */
-static inline bool heap_names_allocator(const char *path)
+/* The first entry of a list as in LD_PRELOAD that is one of the common replacements for malloc,
+ * which all bring a C++ new; or NULL. */
+static inline const char *heap_listed_allocator(const char *list)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    return strstr(name, "libjemalloc") || strstr(name, "libtcmalloc") ||
-           strstr(name, "libmimalloc") || strstr(name, "libtbbmalloc");
+    static const char *const stems[] = {"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"};
+    for (const char *end; *list; list = end + (*end != '\0')) {
+        const char *name = end = list + strcspn(list, ": ");
+        while (name > list && name[-1] != '/')
+            name--;
+        for (size_t i = 0; i < sizeof stems / sizeof *stems; i++)
+            if (strncmp(name, stems[i], strlen(stems[i])) == 0)
+                return list;
+    }
+    return NULL;
 }

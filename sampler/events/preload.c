@@ -1,6 +1,5 @@
 #include "sampler/events/preload.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -20,7 +19,7 @@
 static struct error *link_in(const char *directory, const char *agent, char **out)
 {
     AUTO_FREE char *folder =
-        text_format("%s/%016" PRIx64, directory, hash_bytes(agent, strlen(agent)));
+        text_format("%s/%016" PRIx64, directory, hash_bytes(agent, (size_t)(text_basename(agent) - agent)));
     AUTO_FREE char *link = text_format("%s/%s", folder, text_basename(agent));
     if (strpbrk(link, UNSAFE_CHARACTERS))
         return error_format("%s has a space or colon in it", directory);
@@ -69,58 +68,49 @@ static void set_variable(text_array *environment, const char *name, enum setting
     *array_push(environment) = text_format("%s%s", prefix, value);
 }
 
-/* What is preloaded into the job is in this process too. Some builds of an allocator leave C++'s
- * operators to libstdc++, which passes them on to any that the program has replaced. */
-static bool allocator_has_operators(void)
-{
-    Dl_info library;
-    void *sized_delete = dlsym(RTLD_DEFAULT, "_ZdlPvm");
-    return sized_delete && dladdr(sized_delete, &library) &&
-           heap_names_allocator(library.dli_fname);
-}
-
 /* The first malloc to be loaded is the one that is called, so the agent goes in front of a
  * preloaded allocator. False if there is none. */
-static bool insert_before_allocator(text_array *environment, const char *agent,
-                                    const char *operators)
+static bool insert_before_allocator(text_array *environment, const char *libraries)
 {
     array_each (entry, environment) {
-        const char *word = text_after(*entry, "LD_PRELOAD=");
-        for (; word && *word; word += strspn(word, ": ")) {
-            AUTO_FREE char *path = text_format("%.*s", (int)strcspn(word, ": "), word);
-            if (heap_names_allocator(path)) {
-                char *joined = text_format("%.*s%s:%s%s%s", (int)(word - *entry), *entry, agent,
-                                           operators ? operators : "", operators ? ":" : "", word);
-                free(*entry);
-                *entry = joined;
-                return true;
-            }
-            word += strlen(path);
-        }
+        const char *list = text_after(*entry, "LD_PRELOAD=");
+        const char *allocator = list ? heap_listed_allocator(list) : NULL;
+        if (!allocator)
+            continue;
+        char *joined = text_format("%.*s%s:%s", (int)(allocator - *entry), *entry, libraries, allocator);
+        free(*entry);
+        *entry = joined;
+        return true;
     }
     return false;
 }
 
-bool preload_suits(const char *command)
+static const char *search_path(void)
 {
     const char *search = getenv("PATH");
-    return program_kind_of(command, search ? search : "/bin:/usr/bin") != PROGRAM_FOREIGN;
+    return search ? search : "/bin:/usr/bin";
 }
 
-struct error *preload_add_agent(struct procfs *fs, const char *name, char *const **environment,
+bool preload_suits(const char *command)
+{
+    return program_kind_of(command, search_path()) != PROGRAM_FOREIGN;
+}
+
+struct error *preload_add_agent(struct procfs *fs, const char *name, const char *command, char *const **environment,
                                 const char *ring_address)
 {
     AUTO_FREE char *agent = NULL, *operators = NULL;
     TRY(find_agent(name, &agent));
     bool follows_heap = text_in_list(name, HEAP_AGENT_NAME " " SHIELDED_HEAP_AGENT_NAME);
-    if (follows_heap && allocator_has_operators())
+    if (follows_heap)
         TRY(find_agent(OPERATOR_NEW_NAME, &operators));
+    AUTO_FREE char *both = follows_heap ? text_format("%s:%s", agent, operators) : NULL;
     text_array copy = {0};
     for (char *const *entry = *environment; *entry; entry++)
         *array_push(&copy) = text_copy(*entry);
     /* After the user's own, some of which must come first. AddressSanitizer insists that it be. */
-    if (!follows_heap || !insert_before_allocator(&copy, agent, operators))
-        set_variable(&copy, "LD_PRELOAD", APPEND, agent);
+    if (!follows_heap || !insert_before_allocator(&copy, both))
+        set_variable(&copy, "LD_PRELOAD", APPEND, follows_heap && program_links_allocator(command, search_path()) ? both : agent);
     set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
     set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);
     AUTO_FREE char *filters = text_format("%ld", procfs_count_filters(fs, getpid()));

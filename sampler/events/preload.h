@@ -6,8 +6,9 @@
 
 /* False if the command's loader would complain of the agent, or fail. */
 bool preload_suits(const char *command);
-/* Replaces `*environment` by a copy that loads the agent of that name and points it to the ring. */
-MUST_CHECK struct error *preload_add_agent(struct procfs *fs, const char *name,
+/* Replaces `*environment` by a copy that loads the agent of that name and points it to the ring.
+ * Only the builds for --heap need the `command`. */
+MUST_CHECK struct error *preload_add_agent(struct procfs *fs, const char *name, const char *command,
                                            char *const **environment, const char *ring_address);
 /* What about a live process's program keeps the agent out, or `otherwise` if nothing does. GAP_NONE
  * if the process has gone. */

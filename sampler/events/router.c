@@ -86,8 +86,10 @@ static bool dispatch(struct router *router, const struct record *record, bool ma
         on_hello(router, record);
         break;
     case RECORD_STOOD_DOWN:
-        if (program)
+        if (program) {
+            program->stood_down = record->detail;
             router->processes.stood_down(router->processes.context, record->pid, record->detail);
+        }
         break;
     case RECORD_USAGE:
     case RECORD_REAPED:

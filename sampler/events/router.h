@@ -18,6 +18,7 @@ struct agent_program {
     struct thread_ids thread_ids;
     long row; /* in the table of processes */
     bool ended;
+    enum stand_down_reason stood_down; /* the last that it gave, unchecked; or 0 */
     struct running_program *running; /* belongs to the stack listener */
     struct ledger *ledger;           /* belongs to the heap listener */
 };

@@ -142,7 +142,7 @@ static struct error *try_shield(struct procfs *fs, struct ring_reader *reader)
 {
     char *const *environment = environ;
     ring_reader_set_period(reader, 0.001);
-    TRY(preload_add_agent(fs, SHIELDED_AGENT_NAME, &environment, reader->address));
+    TRY(preload_add_agent(fs, SHIELDED_AGENT_NAME, NULL, &environment, reader->address));
     enum outcome outcome = run_experiment(environment);
     for (char *const *entry = environment; *entry; entry++)
         free(*entry);

@@ -58,7 +58,7 @@ struct heap *heap_create(struct tree *tree, struct running *running, struct nami
 {
     struct heap *heap = allocate(1, sizeof *heap);
     *heap = (struct heap){tree, running->router, .levels.naming_queue = queue};
-    intake_listen(&heap->intake, running, queue);
+    intake_listen(&heap->intake, tree, running, queue);
     return heap;
 }
 

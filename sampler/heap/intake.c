@@ -1,5 +1,6 @@
 #include "sampler/heap/intake.h"
 
+#include "sampler/heap/gaps.h"
 #include "writer/heap_sample.h"
 
 /* No processor gives a program higher addresses. */
@@ -82,8 +83,14 @@ static bool take_end(struct ledger *ledger, const struct record *record,
     return true;
 }
 
-static void take_gap(struct ledger *ledger, uint32_t gap)
+static void take_gap(struct tree *tree, const struct agent_program *program, uint32_t gap)
 {
+    struct ledger *ledger = program->ledger;
+    const struct process *process = tree_find(tree, program->pid);
+    const char *role = process && process->program.row == program->row ? process->program.role : NULL;
+    AUTO_FREE char *message = gaps_describe(gap, program->stood_down, role);
+    if (message)
+        recorder_warn_about(tree->recorder, "heap-missing", role ? role : "", "%s", message);
     if (gap == HEAP_GAP_STOOD_DOWN) {
         ledger_deinit(ledger);
         ledger->is_closed = true;
@@ -98,7 +105,7 @@ static void on_record(void *context, struct agent_program *program, const struct
     struct cursor in = record_payload(record);
     struct heap_block told;
     if (record->kind == RECORD_HEAP_GAP)
-        take_gap(ledger, record->detail);
+        take_gap(intake->tree, program, record->detail);
     if (record->kind == RECORD_HEAP_GAP || ledger->is_closed)
         return;
     bool is_taken = cursor_read(&in, &told, sizeof told) &&
@@ -108,9 +115,9 @@ static void on_record(void *context, struct agent_program *program, const struct
     ledger->is_incomplete |= !is_taken || told.lost;
 }
 
-void intake_listen(struct intake *intake, struct running *running, struct naming_queue *queue)
+void intake_listen(struct intake *intake, struct tree *tree, struct running *running, struct naming_queue *queue)
 {
-    *intake = (struct intake){.origins = {running, queue}};
+    *intake = (struct intake){.origins = {running, queue}, .tree = tree};
     running->router->heap =
         (struct heap_listener){intake, on_started, on_record, on_unloading, on_forgotten};
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "sampler/heap/ledger.h"
+#include "sampler/processes/tree.h"
 
 struct intake {
     struct origins origins;
+    struct tree *tree;
     double refused; /* records that made no sense, or found the ledger full */
 };
 
 /* Becomes the router's heap listener. */
-void intake_listen(struct intake *intake, struct running *running, struct naming_queue *queue);
+void intake_listen(struct intake *intake, struct tree *tree, struct running *running, struct naming_queue *queue);

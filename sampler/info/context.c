@@ -87,6 +87,8 @@ json_t *context_describe(const struct options *options, const text_array *comman
     json_set_number(json_section(summary, "sampling"), "interval_s", options->interval_s);
     json_set_number(json_section(summary, "sampling"), "idle_below_percent",
                     options->idle_below_percent);
+    if (options->heap)
+        json_object_set_new(json_section(summary, "sampling"), "heap", json_true());
     journal_liveness_claim(summary, fs);
     return summary;
 }

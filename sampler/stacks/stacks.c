@@ -214,7 +214,7 @@ static struct error *enable_agent(struct stacks *stacks, const struct options *o
     reader->ring->may_read_memory = procfs_may_read_memory(fs);
     ring_reader_set_period(reader, PERIOD_STRETCH / stacks->hz);
     stacks->interface->follow_unloads(stacks->unwinder, reader->ring->unloads);
-    return preload_add_agent(fs, agent, environment, reader->address);
+    return preload_add_agent(fs, agent, options->command[0], environment, reader->address);
 }
 
 char *const *stacks_environment(struct stacks *stacks, char *const *environment,

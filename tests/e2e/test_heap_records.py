@@ -5,9 +5,10 @@ import time
 
 import pytest
 
-from harness import AGENT, BUILD, MIB, RUNPROF, SHIELDED_AGENT, WORKLOADS
+from harness import AGENT, BUILD, MIB, RUNPROF, SANITIZED, SHIELDED_AGENT, WORKLOADS, by
 
 LISTENER, BLOCKS = BUILD / "support/heap_listener", WORKLOADS / "blocks"
+HEAP_AGENT = AGENT.with_name("librunprof-agent-heap.so")
 MALLOC = 1
 Block = collections.namedtuple("Block", "origin address length bytes has_stack site")
 
@@ -66,6 +67,7 @@ def test_every_large_block_is_followed_to_its_end(lab, case):
     assert (heard.gaps, heard.lost) == ([], 0)
 
 
+@pytest.mark.skipif(SANITIZED, reason="the listener would have two allocators")
 @pytest.mark.parametrize("name", ["libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
 def test_an_allocators_own_mappings_do_not_count(lab, name):
     heard = Heard(lab, BLOCKS, "family", LD_PRELOAD=library(lab, name))
@@ -73,7 +75,9 @@ def test_an_allocators_own_mappings_do_not_count(lab, name):
     assert {block.origin for block in heard.begun} == {MALLOC}
 
 
-def test_new_is_followed_in_front_of_an_allocator_that_has_its_own(lab):
+@pytest.mark.parametrize("linked", [False, True])
+def test_new_is_followed_in_front_of_an_allocator_that_has_its_own(lab, linked):
+    allocator = library(lab, "libjemalloc.so.2")
     program = lab.compile(lab.write("new.cc", """
 #include <cstdio>
 #include <new>
@@ -87,9 +91,29 @@ int main() {
     if ((gone = new (std::nothrow) char[too_much])) return 1;
     try { gone = new char[too_much]; } catch (std::bad_alloc &) { return 0; }
     return 1;
-}"""), "-std=c++17", compiler="c++")
-    heard = Heard(lab, program, LD_PRELOAD=library(lab, "libjemalloc.so.2"))
+}"""), "-std=c++17", *["-Wl,--no-as-needed", allocator] * linked, compiler="c++")
+    heard = Heard(lab, "env", *[f"LD_PRELOAD={HEAP_AGENT}:{allocator}"] * (not linked), program)
     assert heard.large() == heard.truth and heard.gaps == []
+
+
+def test_operators_are_left_out_of_programs_that_do_not_need_them(lab):
+    program = lab.compile(lab.write("show.c", """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+int main() { puts(getenv("LD_PRELOAD")); fflush(0); execlp("printenv", "", "LD_PRELOAD", NULL); }
+"""), "-Wl,--no-as-needed", library(lab, "libjemalloc.so.2"))
+    own, next_one = lab.run(RUNPROF, "--heap", program).stdout.splitlines()
+    assert own == f"{next_one}:{HEAP_AGENT.parent}/librunprof-agent-new.so"
+
+
+@pytest.mark.parametrize("script, cause", [
+    ('LD_PRELOAD=$0:$LD_PRELOAD sleep 0', "comes before"),
+    ("trap : URG", "SIGURG")])
+def test_a_warning_names_why_blocks_are_not_followed(lab, script, cause):
+    run = lab.record("--heap", "bash", "-c", script, library(lab, "libjemalloc.so.2"))
+    assert cause in by("code", run.summary["warnings"])["heap-missing"]["message"]
+    assert run.summary["sampling"]["heap"] is True
 
 
 def test_dlsym_leads_memory_hooks_to_libc(lab):

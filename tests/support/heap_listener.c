@@ -47,6 +47,8 @@ static void must(struct error *error)
 
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        return 2;
     struct procfs fs;
     struct ring_reader reader;
     char *const *environment = environ;
@@ -55,10 +57,10 @@ int main(int argc, char **argv)
     must(ring_reader_init(&reader, getenv("LISTENER_STALLS") ? 1 : 32));
     ring_reader_follow_heap(&reader);
     reader.ring->may_read_memory = true;
-    must(preload_add_agent(&fs, HEAP_AGENT_NAME, &environment, reader.address));
+    must(preload_add_agent(&fs, HEAP_AGENT_NAME, argv[1], &environment, reader.address));
     pid_t pid;
     int status = 0;
-    if (argc < 2 || posix_spawnp(&pid, argv[1], NULL, NULL, argv + 1, environment) != 0)
+    if (posix_spawnp(&pid, argv[1], NULL, NULL, argv + 1, environment) != 0)
         _exit(127);
     while (waitpid(pid, &status, getenv("LISTENER_STALLS") ? 0 : WNOHANG) == 0) {
         drain(&reader);

@@ -21,9 +21,8 @@ __attribute__((weak)) void heap_start(void)
 {
 }
 
-__attribute__((weak)) void heap_stand_down(enum stand_down_reason reason)
+__attribute__((weak)) void heap_stand_down(void)
 {
-    (void)reason;
 }
 
 /* ThreadSanitizer delivers a signal late, with the registers of the moment that it came. */
@@ -105,7 +104,7 @@ void agent_stand_down(enum stand_down_reason reason)
     threads_stop_timers();
     signals_give_back();
     agent_report_gap(reason);
-    heap_stand_down(reason);
+    heap_stand_down();
 }
 
 static void after_fork(void)

@@ -134,7 +134,7 @@ void agent_publish(struct record *record);
 
 /* heap/start.c. In the other builds they do nothing. */
 void heap_start(void);
-void heap_stand_down(enum stand_down_reason reason);
+void heap_stand_down(void);
 
 /* attach.c. Each sets the pids in `agent`, or fails if the sampler is out of reach. */
 bool attach_program(void);

@@ -63,7 +63,7 @@ static const char *find_entry(const char *list, size_t *length)
     return entry;
 }
 
-/* Under --heap, the library of C++'s operators may follow it, and then leaves with it. */
+/* Under --heap, the library of C++'s operators follows it for the programs that need that. */
 static const char *skip_operators(const char *after)
 {
     static const char name[] = "/" OPERATOR_NEW_NAME;
@@ -71,6 +71,28 @@ static const char *skip_operators(const char *after)
     bool follows =
         length > strlen(name) && strncmp(after + length - strlen(name), name, strlen(name)) == 0;
     return follows ? after + length : after;
+}
+
+/* NULL if the call does not search. */
+static const char *search_path(const struct start *start)
+{
+    const char *search = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    return start->call == EXECVPE || start->call == SPAWNP ? search : NULL;
+}
+
+static bool wants_operators(const struct start *start, const char *later_entries)
+{
+    return heap_listed_allocator(later_entries) || program_links_allocator(start->name, search_path(start));
+}
+
+/* It lies beside our own entry. Returns the new end. */
+static char *add_operators(char *end, const char *entry, size_t length)
+{
+    while (entry[length - 1] != '/')
+        length--;
+    *end = ':';
+    char *path = memcpy(end + 1, entry, length), *new_end = stpcpy(path + length, OPERATOR_NEW_NAME);
+    return raw_call(SYS_faccessat, AT_FDCWD, (long)path, R_OK, 0, 0, 0) == 0 ? new_end : end;
 }
 
 static bool can_load(const struct start *start, const char *entry, size_t length)
@@ -83,9 +105,7 @@ static bool can_load(const struct start *start, const char *entry, size_t length
         return false;
     if (start->call == FEXECVE)
         return program_kind_of_file(start->descriptor) != PROGRAM_FOREIGN;
-    const char *search = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    bool searches = start->call == EXECVPE || start->call == SPAWNP;
-    return program_kind_of(start->name, searches ? search : NULL) != PROGRAM_FOREIGN;
+    return program_kind_of(start->name, search_path(start)) != PROGRAM_FOREIGN;
 }
 
 /* As ldd does. */
@@ -111,21 +131,28 @@ static int start_program(const struct start *start)
             index = count;
         }
     }
-    if (!entry || length >= PATH_MAX ||
-        (!agent.sandboxed && !only_lists_libraries(start) && can_load(start, entry, length)))
+    if (!entry || length >= PATH_MAX)
+        return call_real(start, environment);
+    const char *after = skip_operators(entry + length);
+    bool stays = !agent.sandboxed && !only_lists_libraries(start) && can_load(start, entry, length);
+    bool has_operators = after != entry + length;
+    if (stays && (!agent_follows_heap || wants_operators(start, after) == has_operators))
         return call_real(start, environment);
 
     char **copy =
         memcpy(alloca((count + 1) * sizeof *copy), environment, (count + 1) * sizeof *copy);
-    size_t before = (size_t)(entry - environment[index]);
+    size_t before = (size_t)(entry - environment[index]) + (stays ? length : 0);
     /* One separator goes with it: the one after it, or for the last entry the one before. */
-    const char *after = skip_operators(entry + length);
-    if (*after)
+    if (!stays && *after)
         after++;
-    if (!*after && before > strlen(PRELOAD))
+    if (!stays && !*after && before > strlen(PRELOAD))
         before--;
-    copy[index] = memcpy(alloca(before + strlen(after) + 1), environment[index], before);
-    memcpy(copy[index] + before, after, strlen(after) + 1);
+    size_t most_added = stays ? length + sizeof OPERATOR_NEW_NAME : 0;
+    copy[index] = memcpy(alloca(before + most_added + strlen(after) + 1), environment[index], before);
+    char *end = copy[index] + before;
+    if (stays && !has_operators)
+        end = add_operators(end, entry, length);
+    memcpy(end, after, strlen(after) + 1);
     if (!copy[index][strlen(PRELOAD)]) {
         copy[index] = copy[count - 1];
         copy[count - 1] = NULL;

@@ -29,7 +29,7 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *unused)
         struct code_range range = {info->dlpi_addr + segment->p_vaddr, segment->p_memsz};
         /* By name too, since a library that only passes calls on may stand in between. */
         range.is_allocator = (uintptr_t)allocator.malloc - range.start < range.length ||
-                             (info->dlpi_name && heap_names_allocator(info->dlpi_name));
+                             (info->dlpi_name && heap_listed_allocator(info->dlpi_name));
         insert(range);
         if (is_program)
             program_code = range;

@@ -95,13 +95,9 @@ void heap_start(void)
         heap_report_gap(HEAP_GAP_OWN_NEW);
 }
 
-void heap_stand_down(enum stand_down_reason reason)
+void heap_stand_down(void)
 {
-    bool is_for_limit = reason == STOOD_DOWN_LIMIT || reason == STOOD_DOWN_LOCKING;
-    if (heap_state != HEAP_OFF && agent.ring->follows_heap) {
-        if (is_for_limit)
-            heap_report_gap(HEAP_GAP_LIMIT);
+    if (heap_state != HEAP_OFF && agent.ring->follows_heap)
         heap_report_gap(HEAP_GAP_STOOD_DOWN);
-    }
     heap_state = HEAP_OFF;
 }
