@@ -17,7 +17,9 @@ enum { HOLDER_ROWS = 4, HOT_ROWS = 5, HOT_DEPTH = 6 };
 
 static void add_field(void *answer, const char *label, const char *text)
 {
-    answer_field(answer, label, "%s", text);
+    /* The table of holders says it in full. */
+    if (!text_equal(label, "Held by"))
+        answer_field(answer, label, "%s", text);
 }
 
 static void add_origin(const json_t *summary, struct answer *answer)

@@ -13,6 +13,9 @@ enum { THIRD = 5, PARTS = 3 * THIRD + 1 };
 /* Of a holder's growth: the least in each third of the time, and the most in one part. */
 #define STEADY_LEAST_SHARE 0.08
 #define STEADY_MOST_SHARE 0.6
+/* Of the peak: the least that is listed of growth that is not steady. */
+#define STEP_SHARE 0.002
+#define STEP_OF_FILES_SHARE 0.2
 #define ROUGH_SHARE 0.25
 
 const char *const trend_names[TREND_KINDS] = {"steady", "in steps", "levelled off"};
@@ -86,6 +89,18 @@ static enum trend trend_of(const double kept[PARTS])
     return TREND_STEADY;
 }
 
+/* Sampled holders are scaled to fit the measured total, so they move a little with each other. And
+ * the job's share of a library moves as strangers load it. */
+static bool is_noise(const struct track *track, const struct grower *grower, double peak_bytes)
+{
+    if (track->at_end.allocated_bytes <= track->at_start.allocated_bytes &&
+        grower->grown_bytes < held_error_bytes(&track->at_end))
+        return true;
+    double least_share =
+        grower->holder.kind == HEAP_MAPPED_FILES ? STEP_OF_FILES_SHARE : STEP_SHARE;
+    return grower->trend != TREND_STEADY && grower->grown_bytes < least_share * peak_bytes;
+}
+
 static void add_grower(struct growers *growers, struct track *track, struct holder holder)
 {
     lower_floors(growers, track, INFINITY);
@@ -99,9 +114,10 @@ static void add_grower(struct growers *growers, struct track *track, struct hold
     holder.total_bytes = holder.held.resident_bytes;
     struct held added = holder.held;
     added.variance = fabs(added.variance - track->at_start.variance);
-    *array_push(&growers->rows) =
-        (struct grower){holder, grown_bytes, grown_bytes / length_s,
-                        held_error_bytes(&added) / length_s, trend_of(kept)};
+    struct grower grower = {holder, grown_bytes, grown_bytes / length_s,
+                            held_error_bytes(&added) / length_s, trend_of(kept)};
+    if (!is_noise(track, &grower, growers->holdings->peak_bytes))
+        *array_push(&growers->rows) = grower;
 }
 
 static void find_peak_holders(const struct tracking *tracking, struct growers *growers)

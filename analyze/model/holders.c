@@ -46,6 +46,18 @@ void holder_path(const struct profile *profile, long stack, frame_path *out)
     profile_path(profile, without_allocator(profile, stack), false, out);
 }
 
+/* The interpreter's first objects and modules, under a hundred names that no user knows. */
+static bool is_python_startup(const struct profile *profile, long stack)
+{
+    for (; stack != NO_ROW; stack = profile->stacks.items[stack].parent) {
+        const struct frame *frame = profile_frame(profile, stack);
+        if (frame && frame->kind == FRAME_INTERPRETER &&
+            text_after(frame->function, "Py_Initialize"))
+            return true;
+    }
+    return false;
+}
+
 static uint64_t key_of_frame(const struct holders *holders, const struct frame *frame,
                              enum heap_kind kind)
 {
@@ -95,6 +107,8 @@ size_t holders_find(struct holders *holders, long stack)
     /* Only a damaged file has a stack with no frame. */
     if (!place.frame)
         place.frame = profile_frame(profile, holdings->difference);
+    if (is_python_startup(profile, stack))
+        place = (struct place){profile_frame(profile, holdings->python_startup)};
     enum heap_kind kind = holdings->kinds.items[stack];
     uint64_t key = holders->key == HOLDER_STACK ? key_of_stack(holders, stack, kind)
                                                 : key_of_frame(holders, place.frame, kind);

@@ -73,6 +73,7 @@ struct error *holdings_read(struct run *run, struct holdings *out)
     double difference = known_or(out->peak_bytes - out->seen_bytes, 0);
     out->difference = profile_add_marker(&out->profile, difference < 0 ? "[seen beyond the peak]"
                                                                        : "[missed between looks]");
+    out->python_startup = profile_add_marker(&out->profile, "[Python's own startup]");
     array_extend(&out->by_stack, out->profile.stacks.count);
     array_extend(&out->kinds, out->profile.stacks.count);
     out->by_stack.items[out->difference] = (struct held){difference, .unknown_allocations = 1};

@@ -16,6 +16,7 @@ struct holdings {
     ARRAY(struct held) by_stack; /* they add up to the peak */
     ARRAY(enum heap_kind) kinds; /* by stack */
     long difference;             /* the stack that has it, which may be negative */
+    long python_startup;         /* a marker, which holds nothing itself */
 };
 
 /* `out` must be deinitialised, even after a failure. */

@@ -6,12 +6,14 @@
 #include "analyze/model/leak.h"
 #include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
+#include "proc/base/escape.h"
 #include "proc/base/text.h"
 #include "writer/reduce/views.h"
 
-enum { DRAWN_DEPTH = 10 };
+enum { DRAWN_DEPTH = 8, FIGURE_WIDTH = 14 };
 /* Of a figure, for its error to be shown; and of the peak, for a remark on the difference. */
 #define NOTABLE_SHARE 0.1
+#define IMPORTS_SHARE 0.3
 #define UNTOUCHED_LEAST_BYTES MIB
 
 static const char *const kind_names[HEAP_KINDS] = {[HEAP_ALLOCATED] = "allocated",
@@ -33,19 +35,37 @@ static char *name_of_call(const struct frame *call, enum holder_key key)
     return frame_plain_name(call);
 }
 
+/* One column of text, so that a narrow table need not cut the place short. Allocated. */
+static char *caption_of(const struct holder *holder, enum holder_key key)
+{
+    const struct frame *frame = holder->frame;
+    if (holder->kind == HEAP_STATIC && frame->kind == FRAME_MARKER && *frame->module)
+        return text_format("[data of %s]", frame->module);
+    if (frame->kind == FRAME_MARKER || frame_is_unnamed(frame))
+        return text_copy(key == HOLDER_MODULE && *frame->module ? frame->module : frame->function);
+    if (holder->kind == HEAP_STATIC)
+        return text_format("%s (static, in %s)", frame->function, frame->module);
+    if (key == HOLDER_MODULE)
+        return text_copy(frame->module);
+    AUTO_FREE char *place = hot_place(frame, key != HOLDER_FUNCTION);
+    AUTO_FREE char *name = frame_plain_name(frame);
+    if (key == HOLDER_FUNCTION || frame->line <= 0)
+        return text_format("%s (%s)", name, place);
+    return text_equal(name, "<module>") ? text_copy(place) : text_format("%s in %s", place, name);
+}
+
 static void set_place(json_t *row, const struct holder *holder, enum holder_key key)
 {
     const struct frame *frame = holder->frame;
     bool has_line = key != HOLDER_FUNCTION && key != HOLDER_MODULE && frame->line > 0;
     bool is_module = key == HOLDER_MODULE && holder->kind == HEAP_ALLOCATED && *frame->module;
-    AUTO_FREE char *where = holder->kind == HEAP_STATIC && *frame->module
-                                ? text_format("static, in %s", frame->module)
-                                : hot_place(frame, has_line);
+    AUTO_FREE char *where = hot_place(frame, has_line), *caption = caption_of(holder, key);
     AUTO_FREE char *call = name_of_call(holder->call, key);
     hot_set_frame(row, frame);
     if (is_module)
         json_set_text(row, "function", frame->module);
-    json_set_text(row, "where", is_module ? NULL : where);
+    json_set_text(row, "holder", caption);
+    json_set_text(row, "where", *where ? where : NULL);
     json_set_text(row, "file", !is_module && *frame->file ? frame->file : NULL);
     json_set_number(row, "line", has_line ? (double)frame->line : NAN);
     json_set_text(row, "source", has_line ? frame->source : NULL);
@@ -93,9 +113,10 @@ static struct section *add_table(struct answer *answer, const char *name, const 
                                  size_t count)
 {
     const struct answer_column columns[] = {
-        {"function", key == HOLDER_MODULE ? "MODULE" : "HELD BY", CELL_TEXT},
-        {"where", "WHERE", CELL_TEXT},
+        {"holder", "HELD BY", CELL_TEXT},
         {"call", "CALLS", CELL_TEXT},
+        {"function"},
+        {"where"},
         {"allocated_bytes"},
         {"sampled_blocks"},
         {"error_bytes"},
@@ -115,38 +136,49 @@ static struct section *add_table(struct answer *answer, const char *name, const 
     return table;
 }
 
-/* It begins just beneath the holder, since the depths of a library would fill the screen. */
-static void draw_stack(json_t *lines, const struct profile *profile, const struct holder *holder,
-                       const char *figure, size_t depth)
+/* The depths of a library would fill the screen, so of the frames beneath the holder only the
+ * innermost and the holder's call are kept. An import is one frame. */
+static void abridge(frame_path *path, const struct holder *holder)
 {
-    frame_path path = {0};
-    holder_path(profile, holder->stack, &path);
-    path_drop_runtime_start(&path);
-    size_t own = 0, drawn = 0;
-    while (own < path.count && path.items[own] != holder->frame)
+    size_t own = 0, kept = 0;
+    while (own < path->count && path->items[own] != holder->frame)
         own++;
-    for (size_t i = 0; i < path.count && drawn < depth; i++) {
-        const struct frame *frame = path.items[i];
-        bool repeats = i && frame_is_import(frame) && frame_is_import(path.items[i - 1]);
-        if (depth != SIZE_MAX && (repeats || (i && i < own && frame != holder->call)))
-            continue;
-        AUTO_FREE char *caption = depth != SIZE_MAX && frame_is_import(frame)
-                                      ? text_copy("import")
-                                      : frame_caption(frame);
-        bool skips = depth != SIZE_MAX && !i && own > 1 && path.items[1] != holder->call;
-        drawn++;
-        lines_add(lines, "%14s  %s%s%s", i ? "" : figure, i ? "< " : "", caption,
-                  skips || (drawn == depth && i + 1 < path.count) ? " < ..." : "");
+    for (size_t i = 0; i < path->count; i++) {
+        const struct frame *frame = path->items[i];
+        bool is_deep = i < own && own < path->count && frame != holder->call &&
+                       (i || frame_is_import(holder->call ? holder->call : frame));
+        if (!is_deep && !(kept && frame_is_import(frame) && frame_is_import(path->items[kept - 1])))
+            path->items[kept++] = frame;
     }
-    array_free(&path);
+    path->count = kept;
 }
 
+static char *caption_in_stack(const struct frame *frame, const struct holder *holder)
+{
+    if (holder->kind != HEAP_ALLOCATED)
+        return caption_of(holder, HOLDER_STACK);
+    return frame_is_import(frame) ? text_copy("import") : frame_caption(frame);
+}
+
+/* Whoever asks for every row gets every frame too. */
 static void add_stack(json_t *lines, const struct holdings *holdings, const struct holder *holder,
                       const char *figure, const json_t *row, size_t top)
 {
     const char *doubt = json_text_at(row, "doubt");
-    AUTO_FREE char *text = text_format("%s%s%s", figure, *doubt ? " " : "", doubt);
-    draw_stack(lines, &holdings->profile, holder, text, top ? DRAWN_DEPTH : SIZE_MAX);
+    struct short_text amount = short_text_format("%s%s%s", figure, *doubt ? " " : "", doubt);
+    frame_path path = {0};
+    holder_path(&holdings->profile, holder->stack, &path);
+    path_drop_runtime_start(&path);
+    if (top)
+        abridge(&path, holder);
+    size_t depth = top && path.count > DRAWN_DEPTH ? DRAWN_DEPTH : path.count;
+    for (size_t i = 0; i < depth; i++) {
+        AUTO_FREE char *caption = caption_in_stack(path.items[i], holder);
+        int padding = FIGURE_WIDTH - (i ? 0 : (int)utf8_width(amount.text));
+        lines_add(lines, "%*s%s  %s%s%s", padding > 0 ? padding : 0, "", i ? "" : amount.text,
+                  i ? "< " : "", caption, i + 1 == depth && depth < path.count ? " < ..." : "");
+    }
+    array_free(&path);
 }
 
 static void explain_doubt(const struct section *table, struct buffer *text)
@@ -158,23 +190,39 @@ static void explain_doubt(const struct section *table, struct buffer *text)
         }
 }
 
+static bool is_import(const struct holder *holder)
+{
+    return holder->call && frame_is_import(holder->call);
+}
+
+/* They are spread over too many rows for their sum to show. */
+static void explain_imports(const struct holdings *holdings, struct buffer *text)
+{
+    AUTO_HOLDERS struct holders lines;
+    holders_at_peak(holdings, HOLDER_LINE, &lines);
+    double bytes = 0;
+    array_each (holder, &lines.rows)
+        bytes += is_import(holder) ? holder->held.resident_bytes : 0;
+    if (bytes > IMPORTS_SHARE * holdings->peak_bytes)
+        buffer_format(text, " Together, imports hold %s, or %s.", human_bytes(bytes).text,
+                      human_share(bytes / holdings->peak_bytes).text);
+}
+
 static void explain_untouched(const struct holders *holders, struct buffer *text)
 {
     const struct holder *most = NULL;
     double most_bytes = fmax(UNTOUCHED_LEAST_BYTES, holders->holdings->peak_bytes / 2);
     array_each (holder, &holders->rows) {
         double bytes = holder->held.allocated_bytes - holder->held.resident_bytes;
-        if (holder->kind <= HEAP_STATIC && holder->frame->is_own && bytes > most_bytes) {
+        if (holder->kind <= HEAP_STATIC && holder->frame->is_own && !is_import(holder) &&
+            bytes > most_bytes) {
             most = holder;
             most_bytes = bytes;
         }
     }
     if (!most)
         return;
-    AUTO_FREE char *caption = holders->key == HOLDER_LINE ? frame_caption(most->frame)
-                                                          : text_copy(holders->key == HOLDER_MODULE
-                                                                          ? most->frame->module
-                                                                          : most->frame->function);
+    AUTO_FREE char *caption = caption_of(most, holders->key);
     buffer_format(
         text, " Only resident memory counts, and shared pages once: %s asked for %s and holds %s.",
         caption, human_bytes(most->held.allocated_bytes).text,
@@ -202,6 +250,7 @@ static void explain(const struct section *table, const struct holders *holders,
     json_set_number(seen, "memory_bytes", holdings->seen_bytes);
     AUTO_BUFFER struct buffer text = {0};
     explain_moment(holdings, &text);
+    explain_imports(holdings, &text);
     explain_untouched(holders, &text);
     explain_doubt(table, &text);
     if (text.length)
