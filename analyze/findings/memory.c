@@ -22,11 +22,14 @@ static void add_sentence(struct buffer *text, const char *start, const struct ho
     buffer_format(text, " %s %s.", start, place);
 }
 
-static void add_steady_grower(const struct grower *grower, struct buffer *text)
+static void add_grower(const struct grower *grower, struct buffer *text)
 {
     AUTO_FREE char *start =
-        text_format("%s%s is kept by", growers_is_rough(grower) ? "Roughly " : "",
-                    leak_rate(grower->bytes_per_s).text);
+        grower->trend == TREND_FILLING
+            ? text_format("It is filling the %s that was set aside by",
+                          human_bytes(grower->holder.held.allocated_bytes).text)
+            : text_format("%s %s is kept by", growers_is_rough(grower) ? "Roughly" : "Of that,",
+                          leak_rate(grower->bytes_per_s).text);
     add_sentence(text, start, &grower->holder);
 }
 
@@ -35,7 +38,7 @@ static void add_holders(const struct facts *facts, struct buffer *text)
 {
     const struct growers *growers = &facts->growers;
     double least_bytes = NAMED_SHARE * facts->holdings.peak_bytes;
-    const struct grower *steady = growers_steadiest(growers);
+    const struct grower *steady = growers_fastest(growers);
     const struct holder *named = NULL;
     if (steady && steady->grown_bytes >= least_bytes) {
         named = &steady->holder;
@@ -67,17 +70,20 @@ static struct finding find_growing_memory(const struct facts *facts)
     buffer_add_text(&text, "Its memory keeps growing, by ");
     leak_describe(&facts->leak, &text);
     buffer_add_char(&text, '.');
-    const struct grower *grower = growers_steadiest(&facts->growers);
+    const struct grower *grower = growers_fastest(&facts->growers);
     if (grower && grower->bytes_per_s >= NAMED_SHARE * growth->bytes_per_s)
-        add_steady_grower(grower, &text);
-    return (struct finding){
-        .evidence = buffer_take(&text),
-        .advice = with_heap_advice(
-            facts, "Unless it is meant to keep all that, look for a cache or list that is "
-                   "never emptied, or memory that is never freed"),
-        .question = facts->holdings.exist ? "memory --growth" : "memory",
-        .at_stake_s = NAN,
-        .weight = fmin(1, 2 * grown_bytes / growth->last_bytes)};
+        add_grower(grower, &text);
+    bool is_filling =
+        grower && grower->trend == TREND_FILLING && grower->bytes_per_s > growth->bytes_per_s / 2;
+    const char *advice = is_filling ? "If that is a buffer or an array, this is no leak and stops "
+                                      "when it is full: leave room for all of it"
+                                    : "Unless it is meant to keep all that, look for a cache or "
+                                      "list that is never emptied, or memory that is never freed";
+    return (struct finding){.evidence = buffer_take(&text),
+                            .advice = with_heap_advice(facts, advice),
+                            .question = facts->holdings.exist ? "memory --growth" : "memory",
+                            .at_stake_s = NAN,
+                            .weight = fmin(1, 2 * grown_bytes / growth->last_bytes)};
 }
 
 const struct rule rule_growing_memory = {"growing-memory", find_growing_memory,

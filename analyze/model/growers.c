@@ -16,9 +16,10 @@ enum { THIRD = 5, PARTS = 3 * THIRD + 1 };
 /* Of the peak: the least that is listed of growth that is not steady. */
 #define STEP_SHARE 0.002
 #define STEP_OF_FILES_SHARE 0.2
+#define FILLING_ASKED_SHARE 0.1
 #define ROUGH_SHARE 0.25
 
-const char *const trend_names[TREND_KINDS] = {"steady", "in steps", "levelled off"};
+const char *const trend_names[TREND_KINDS] = {"steady", "filling", "in steps", "levelled off"};
 
 struct track {
     struct held now, at_start, at_end;
@@ -98,7 +99,7 @@ static bool is_noise(const struct track *track, const struct grower *grower, dou
         return true;
     double least_share =
         grower->holder.kind == HEAP_MAPPED_FILES ? STEP_OF_FILES_SHARE : STEP_SHARE;
-    return grower->trend != TREND_STEADY && grower->grown_bytes < least_share * peak_bytes;
+    return grower->trend > TREND_FILLING && grower->grown_bytes < least_share * peak_bytes;
 }
 
 static void add_grower(struct growers *growers, struct track *track, struct holder holder)
@@ -116,6 +117,10 @@ static void add_grower(struct growers *growers, struct track *track, struct hold
     added.variance = fabs(added.variance - track->at_start.variance);
     struct grower grower = {holder, grown_bytes, grown_bytes / length_s,
                             held_error_bytes(&added) / length_s, trend_of(kept)};
+    double asked_bytes = track->at_end.allocated_bytes - track->at_start.allocated_bytes;
+    if (grower.trend == TREND_STEADY && !(track->at_end.unknown_allocations > 0) &&
+        asked_bytes < FILLING_ASKED_SHARE * grown_bytes)
+        grower.trend = TREND_FILLING;
     if (!is_noise(track, &grower, growers->holdings->peak_bytes))
         *array_push(&growers->rows) = grower;
 }
@@ -172,7 +177,7 @@ static struct error *find_stretch(struct run *run, struct growers *growers)
 static int by_rate(const void *left, const void *right)
 {
     const struct grower *a = left, *b = right;
-    int order = COMPARE(a->trend != TREND_STEADY, b->trend != TREND_STEADY);
+    int order = COMPARE(fmin(a->trend, TREND_STEPS), fmin(b->trend, TREND_STEPS));
     order = order ? order : COMPARE(b->bytes_per_s, a->bytes_per_s);
     return order ? order : COMPARE(a->holder.stack, b->holder.stack);
 }
@@ -203,10 +208,14 @@ void growers_deinit(struct growers *growers)
     array_free(&growers->rows);
 }
 
-const struct grower *growers_steadiest(const struct growers *growers)
+const struct grower *growers_fastest(const struct growers *growers)
 {
-    return growers->rows.count && growers->rows.items[0].trend == TREND_STEADY ? growers->rows.items
-                                                                               : NULL;
+    const struct grower *fastest = NULL;
+    array_each (grower, &growers->rows)
+        if (grower->trend <= TREND_FILLING &&
+            (!fastest || grower->bytes_per_s > fastest->bytes_per_s))
+            fastest = grower;
+    return fastest;
 }
 
 bool growers_is_rough(const struct grower *grower)

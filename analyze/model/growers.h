@@ -6,7 +6,13 @@
 
 #include "analyze/model/holders.h"
 
-enum trend { TREND_STEADY, TREND_STEPS, TREND_LEVELLED, TREND_KINDS };
+enum trend {
+    TREND_STEADY,
+    TREND_FILLING, /* steadily, but only by touching what it had asked for already */
+    TREND_STEPS,
+    TREND_LEVELLED,
+    TREND_KINDS
+};
 extern const char *const trend_names[TREND_KINDS];
 
 struct grower {
@@ -20,7 +26,7 @@ struct growers {
     const struct holdings *holdings;
     enum holder_key key;
     double from_s, to_s;       /* unknown, if the run is too short to say */
-    ARRAY(struct grower) rows; /* the steady ones first, and the fastest of those */
+    ARRAY(struct grower) rows; /* the steady ones, the filling ones, the rest; each by rate */
     /* At the peak: the largest holder, and the one that gave most of the last rise. Either may have
      * no frame. */
     struct holder largest, last;
@@ -32,7 +38,7 @@ MUST_CHECK struct error *growers_read(struct run *run, const struct holdings *ho
 void growers_deinit(struct growers *growers);
 #define AUTO_GROWERS __attribute__((cleanup(growers_deinit)))
 
-/* The fastest of those that grow steadily, or NULL. */
-const struct grower *growers_steadiest(const struct growers *growers);
+/* The fastest of those that are steady or filling, or NULL. */
+const struct grower *growers_fastest(const struct growers *growers);
 /* Whether its rate rests on few sampled blocks. */
 bool growers_is_rough(const struct grower *grower);

@@ -5,6 +5,7 @@
 
 #include "analyze/model/place.h"
 #include "proc/base/text.h"
+#include "writer/reduce/views.h"
 
 const char *const holder_key_names[HOLDER_KEYS] = {"function", "line", "module", "stack"};
 
@@ -188,10 +189,23 @@ void holders_deinit(struct holders *holders)
     free(holders->of_stack);
 }
 
+/* Where it has no name, its package or library stands for it. */
+char *holder_call_name(const struct holder *holder, enum holder_key key)
+{
+    const struct frame *call = holder->call;
+    if (!call)
+        return NULL;
+    if (frame_is_import(call) || (key != HOLDER_MODULE && !frame_is_unnamed(call)))
+        return frame_plain_name(call);
+    return text_slice(call->module, strcspn(call->module, call->kind == FRAME_PYTHON ? "/" : "."));
+}
+
 char *holder_describe(const struct holder *holder)
 {
     if (holder->kind == HEAP_STATIC && holder->frame->kind != FRAME_MARKER)
         return text_format("the static array %s (%s)", holder->frame->function,
                            holder->frame->module);
-    return place_describe(&(struct place){holder->frame, holder->call});
+    AUTO_FREE char *place = place_describe(&(struct place){holder->frame});
+    AUTO_FREE char *call = holder_call_name(holder, HOLDER_LINE);
+    return call ? text_format("%s, in %s", place, call) : text_copy(place);
 }

@@ -41,5 +41,7 @@ void holders_deinit(struct holders *holders);
 
 /* Replaces `out` by a stack's frames without the allocator's, innermost first. */
 void holder_path(const struct profile *profile, long stack, frame_path *out);
+/* What to call the library function beneath it, or NULL. Allocated. */
+char *holder_call_name(const struct holder *holder, enum holder_key key);
 /* Its place in words, with the line's text if that is known. Allocated. */
 char *holder_describe(const struct holder *holder);

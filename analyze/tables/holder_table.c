@@ -24,17 +24,6 @@ static const char *const kind_names[HEAP_KINDS] = {[HEAP_ALLOCATED] = "allocated
                                                    [HEAP_KEPT] = "kept-by-allocator",
                                                    [HEAP_UNATTRIBUTED] = "unattributed"};
 
-/* A library is named by its package or file, which says more than its inner functions do. */
-static char *name_of_call(const struct frame *call, enum holder_key key)
-{
-    if (!call)
-        return NULL;
-    if (!frame_is_import(call) && (key == HOLDER_MODULE || frame_is_unnamed(call)))
-        return text_slice(call->module,
-                          strcspn(call->module, call->kind == FRAME_PYTHON ? "/" : "."));
-    return frame_plain_name(call);
-}
-
 /* One column of text, so that a narrow table need not cut the place short. Allocated. */
 static char *caption_of(const struct holder *holder, enum holder_key key)
 {
@@ -60,7 +49,7 @@ static void set_place(json_t *row, const struct holder *holder, enum holder_key 
     bool has_line = key != HOLDER_FUNCTION && key != HOLDER_MODULE && frame->line > 0;
     bool is_module = key == HOLDER_MODULE && holder->kind == HEAP_ALLOCATED && *frame->module;
     AUTO_FREE char *where = hot_place(frame, has_line), *caption = caption_of(holder, key);
-    AUTO_FREE char *call = name_of_call(holder->call, key);
+    AUTO_FREE char *call = holder_call_name(holder, key);
     hot_set_frame(row, frame);
     if (is_module)
         json_set_text(row, "function", frame->module);
@@ -351,13 +340,14 @@ void holder_table_add_growers(const struct growers *growers, size_t top, struct 
         json_t *row = add_row(table->rows, growers->holdings, &grower->holder, growers->key);
         struct short_text rate = leak_rate(grower->bytes_per_s);
         /* A step is no rate, and an hour of it would look alarming. */
-        json_set_text(row, "rate", grower->trend == TREND_STEADY ? rate.text : NULL);
+        bool has_rate = grower->trend <= TREND_FILLING;
+        json_set_text(row, "rate", has_rate ? rate.text : NULL);
         json_set_number(row, "growth_bytes_per_s", round(grower->bytes_per_s));
         json_set_number(row, "error_bytes_per_s", round(grower->error_bytes_per_s));
         json_set_number(row, "grown_bytes", grower->grown_bytes);
         json_set_text(row, "trend", trend_names[grower->trend]);
         set_doubt(row, grower->error_bytes_per_s, grower->bytes_per_s);
-        if (grower->trend != TREND_STEADY)
+        if (!has_rate)
             rate = short_text_format("+%s", human_bytes(grower->grown_bytes).text);
         if (growers->key == HOLDER_STACK && (!top || json_array_size(table->rows) <= top))
             add_stack(lines, growers->holdings, &grower->holder, rate.text, row, top);

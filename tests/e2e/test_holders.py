@@ -1,13 +1,17 @@
 """The answers about who holds the memory, from recordings whose levels are known."""
 import gzip
 import json
+import os
 import re
+import signal
+import sys
+from time import sleep
 
 import h5py
 import numpy
 import pytest
 
-from harness import ANALYZE, HOSTILE, MIB, by, codes
+from harness import ANALYZE, HOSTILE, MIB, RUNPROF, by, cgroup, codes, wait_until
 from made_up import LENGTH_S, rewritten
 
 NATIVE, PYTHON, MARKER = 0, 2, 4
@@ -138,6 +142,15 @@ def test_a_large_step_comes_after_a_small_leak(lab):
         [("remember", "steady"), ("load", "in steps")]
 
 
+def test_touching_what_was_set_aside_is_not_called_a_leak(lab):
+    path = recorded(lab, lambda time: {(0, LOAD): 1 + 3 * time, (0, LEAK): time / 10},
+                    metrics={"memory_growth_bytes_per_s": 3 * MIB})
+    assert [(row["function"], row["trend"]) for row in lab.rows("memory", path, "--growth")] == \
+        [("remember", "steady"), ("load", "filling")]
+    message = by("code", lab.ask("report", path)["findings"])["growing-memory"]["message"]
+    assert "filling the 400 MiB" in message and "no leak" in message
+
+
 @pytest.mark.parametrize("grown, complete", [(lambda time: time, True),
                                              (lambda time: 50 * max(0, time - 98), False)])
 def test_a_kill_names_the_line_that_grew_and_the_largest(lab, grown, complete):
@@ -145,6 +158,30 @@ def test_a_kill_names_the_line_that_grew_and_the_largest(lab, grown, complete):
                     allocation={"memory_bytes": 500 * MIB}, out_of_memory={"certain": complete})
     message = by("code", lab.ask("report", path)["findings"])["near-memory-limit"]["message"]
     assert re.search(r"gr[eo]w.* remember \(job.py:9\).* 300 MiB, was load \(job.py:5\)", message)
+
+
+def test_the_journal_of_a_job_killed_at_its_limit_names_the_line(lab):
+    job = lab.write("job.py", """import time
+mesh = b"m" * (60 << 20)
+time.sleep(0.3)
+history = []
+while len(history) < 20: history.append(b"h" * (2 << 20)); time.sleep(0.03)
+time.sleep(60)
+""")
+    wrapper = lab.start(RUNPROF, "--heap", "-r", "run.h5", sys.executable, job,
+                        env=cgroup(lab, 2, {"slurm/job/memory.max": 110 * MIB}))
+
+    def has_grown():
+        answer = lab.run(ANALYZE, "memory", "run.h5.journal", "--by", "line", "--format", "json",
+                         status=None).stdout or '{"rows": []}'
+        sleep(0.2)
+        return mib_by("where", json.loads(answer)["rows"]).get("job.py:5", 0) > 37
+    wait_until(has_grown)
+    os.killpg(wrapper.pid, signal.SIGKILL)
+    wrapper.wait()
+    findings = by("code", lab.ask("report", "run.h5.journal")["findings"])
+    assert re.search(r"killed for memory.* gr[eo]w.*job.py:5.* largest .*job.py:2",
+                     findings["near-memory-limit"]["message"])
 
 
 def test_exports_are_in_bytes(lab):
