@@ -56,7 +56,8 @@ struct agent {
     bool has_own_pids;  /* it is in another pid namespace than the sampler */
     atomic_bool active; /* we hold the signal, and timers may run */
     _Atomic uint32_t generation, unloading;
-    atomic_bool sampled; /* in this generation */
+    atomic_bool sampled;         /* in this generation */
+    _Atomic uint64_t sampled_us; /* the CPU time of all its threads, as far as samples tell */
     atomic_bool has_threads;
     atomic_bool sandboxed; /* under a filter that may forbid any system call of ours */
     atomic_bool moves_handlers, handlers_stay_put;

@@ -149,8 +149,10 @@ static void take_if_due(const ucontext_t *context)
 {
     uint32_t periods =
         schedule_take(&this_thread.schedule, agent_clock_ns(CLOCK_THREAD_CPUTIME_ID));
-    if (periods)
+    if (periods) {
+        agent.sampled_us += (uint64_t)periods * this_thread.schedule.period_us;
         send_sample(context, periods);
+    }
     if (periods || this_thread.schedule.is_opening)
         threads_follow_period();
 }

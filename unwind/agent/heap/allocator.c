@@ -27,7 +27,7 @@ static void *take_early(size_t length)
     size_t start = length < EARLY_BYTES ? atomic_fetch_add(&early_used_bytes, whole) : EARLY_BYTES;
     if (start >= EARLY_BYTES || whole > EARLY_BYTES - start)
         return NULL;
-    ++*followed_mark((uintptr_t)&early[start]);
+    followed_set_mark((uintptr_t)&early[start]);
     return &early[start];
 }
 
@@ -92,11 +92,10 @@ bool allocator_find(void)
     int saved = errno;
     is_finding = true;
 #define FIND(name) .name = dlsym(RTLD_NEXT, #name)
-    struct allocator found = {FIND(malloc),         FIND(valloc),   FIND(pvalloc),
-                              FIND(free),           FIND(calloc),   FIND(realloc),
-                              FIND(memalign),       FIND(mmap),     FIND(aligned_alloc),
-                              FIND(posix_memalign), FIND(munmap),   FIND(mremap),
-                              FIND(brk),            FIND(sbrk)};
+    struct allocator found = {
+        FIND(malloc),  FIND(valloc),   FIND(pvalloc), FIND(free),          FIND(calloc),
+        FIND(realloc), FIND(memalign), FIND(mmap),    FIND(aligned_alloc), FIND(posix_memalign),
+        FIND(munmap),  FIND(mremap),   FIND(brk),     FIND(sbrk)};
     /* Word by word, since other threads may be calling through them. */
     for (size_t i = 0; i < sizeof found / sizeof(void *); i++) {
         void *function;

@@ -13,6 +13,7 @@ enum {
     SHORTEST_STRETCH_BYTES = 256 << 10,
     SITE_COUNT = 1024,
     HALF_LIFE_MS = 1000,
+    WALL_DISCOUNT = 32,
     /* A stretch is the site's recent bytes over one of these. */
     KEEPING_SHARE = 48,
     CHURNING_SHARE = 4,
@@ -67,10 +68,11 @@ static uint64_t choose_in_thread(size_t length)
     return bytes;
 }
 
-/* The sampler's clock, which costs no system call. */
+/* Cost is a share of CPU time, so that is the clock. A little of the wall time counts too, for a
+ * process that is idle or has no timer. Neither takes a system call. */
 static uint32_t now_ms(void)
 {
-    return atomic_load_explicit(&agent.ring->clock_ms, memory_order_relaxed);
+    return (uint32_t)(agent.sampled_us / 1000) + agent.ring->clock_ms / WALL_DISCOUNT;
 }
 
 static uint32_t captures_owed(struct budget *budget)

@@ -9,9 +9,31 @@ struct bucket {
     struct followed blocks[BUCKET_SLOTS];
 };
 
-_Atomic uint8_t followed_marks[FOLLOWED_MARKS];
+_Atomic uint64_t followed_marks[FOLLOWED_MARKS / MARKS_PER_WORD];
+static _Atomic uint8_t mark_users[FOLLOWED_MARKS];
 static struct bucket first_tier[FIRST_BUCKETS];
 static struct bucket *_Atomic tiers[TIERS] = {first_tier};
+
+/* The upper half of a word counts the settings of its marks, so that none is cleared just as
+ * another thread begins to use it. */
+void followed_set_mark(uintptr_t address)
+{
+    size_t mark = followed_mark(address);
+    _Atomic uint64_t *word = &followed_marks[mark / MARKS_PER_WORD];
+    mark_users[mark]++;
+    *word += (uint64_t)1 << MARKS_PER_WORD;
+    *word |= (uint64_t)1 << mark % MARKS_PER_WORD;
+}
+
+static void drop_mark(uintptr_t address)
+{
+    size_t mark = followed_mark(address);
+    _Atomic uint64_t *word = &followed_marks[mark / MARKS_PER_WORD];
+    mark_users[mark]--;
+    uint64_t seen = *word, bit = (uint64_t)1 << mark % MARKS_PER_WORD;
+    while (!mark_users[mark] && !atomic_compare_exchange_weak(word, &seen, seen & ~bit))
+        continue;
+}
 
 static size_t bucket_count(int tier)
 {
@@ -42,10 +64,10 @@ static bool has_tier(int tier)
 
 bool followed_add(uintptr_t address, struct followed block)
 {
-    if (*followed_mark(address) >= FULL_MARK)
+    if (mark_users[followed_mark(address)] >= FULL_MARK)
         return false;
-    /* A mark is too high for a moment rather than too low, for the sake of a fork meanwhile. */
-    ++*followed_mark(address);
+    /* A mark is set too long rather than too late, for the sake of a fork meanwhile. */
+    followed_set_mark(address);
     for (int tier = 0; tier < TIERS && has_tier(tier); tier++) {
         struct bucket *bucket = bucket_of(tier, address);
         for (int slot = 0; slot < BUCKET_SLOTS; slot++) {
@@ -57,13 +79,13 @@ bool followed_add(uintptr_t address, struct followed block)
             }
         }
     }
-    --*followed_mark(address);
+    drop_mark(address);
     return false;
 }
 
 bool followed_remove(uintptr_t address, struct followed *out)
 {
-    if (!address || !*followed_mark(address))
+    if (!address || followed_is_ruled_out((const void *)address))
         return false;
     for (int tier = 0; tier < TIERS && tiers[tier]; tier++) {
         struct bucket *bucket = bucket_of(tier, address);
@@ -74,7 +96,7 @@ bool followed_remove(uintptr_t address, struct followed *out)
             *out = bucket->blocks[slot];
             if (!atomic_compare_exchange_strong(&bucket->addresses[slot], &expected, 0))
                 return false;
-            --*followed_mark(address);
+            drop_mark(address);
             return true;
         }
     }

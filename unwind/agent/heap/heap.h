@@ -92,20 +92,28 @@ void choice_note_capture(uint32_t site);
 bool choice_has_captures_to_spare(void);
 
 /* followed.c. The chosen blocks that have not ended, by address. */
-enum { FOLLOWED_MARKS = 1 << 16 };
-extern _Atomic uint8_t followed_marks[FOLLOWED_MARKS];
+enum { FOLLOWED_MARKS = 1 << 16, MARKS_PER_WORD = 32 };
+/* A bit for each mark, which is set while a block has it. Small enough to stay in the nearest
+ * cache. */
+extern _Atomic uint64_t followed_marks[FOLLOWED_MARKS / MARKS_PER_WORD];
 
-/* Neighbouring blocks have neighbouring marks, so that free seldom misses the cache. */
-static inline _Atomic uint8_t *followed_mark(uintptr_t address)
+/* The blocks of one KiB share a mark, so that a heap's marks take few cache lines. */
+static inline size_t followed_mark(uintptr_t address)
 {
-    return &followed_marks[(uint16_t)(address >> 4 ^ address >> 20)];
+    return (uint16_t)(address >> 10 ^ address >> 26);
 }
 
 /* The fast path. */
 static inline bool followed_is_ruled_out(const void *block)
 {
-    return USUALLY(!atomic_load_explicit(followed_mark((uintptr_t)block), memory_order_relaxed));
+    size_t mark = followed_mark((uintptr_t)block);
+    uint32_t word = (uint32_t)atomic_load_explicit(&followed_marks[mark / MARKS_PER_WORD],
+                                                   memory_order_relaxed);
+    return USUALLY(!(word >> mark % MARKS_PER_WORD & 1));
 }
+
+/* Keeps an address off the fast path, without following it. */
+void followed_set_mark(uintptr_t address);
 
 struct followed {
     uint16_t site;
