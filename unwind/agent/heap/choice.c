@@ -41,11 +41,12 @@ static struct budget {
 
 THREAD_LOCAL struct countdown heap_countdown;
 
-/* From 1 to `most`. */
+/* From 1 to `most`. The token keeps the children of a fork from all erring alike. */
 static uint64_t random_up_to(uint64_t most)
 {
     heap_countdown.random += 0x9e3779b97f4a7c15U;
-    uint64_t bits = heap_mix(heap_mix(heap_countdown.random >> 32, heap_countdown.random), 0);
+    uint64_t bits =
+        heap_mix(heap_mix(heap_countdown.random >> 32, heap_countdown.random), agent.token);
     return (uint64_t)((unsigned __int128)bits * most >> 64) + 1;
 }
 
@@ -203,7 +204,7 @@ struct choice choice_make(size_t length, struct call_site from)
         return (struct choice){0};
     }
     if (!heap_countdown.random) {
-        heap_countdown.random = heap_mix(agent.ring->key + agent.token, from.stack_pointer);
+        heap_countdown.random = heap_mix(agent.ring->key, from.stack_pointer);
         start_thread_stretch();
     }
     uint64_t bytes = choose_in_thread(length);

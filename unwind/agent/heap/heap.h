@@ -97,10 +97,10 @@ enum { FOLLOWED_MARKS = 1 << 16, MARKS_PER_WORD = 32 };
  * cache. */
 extern _Atomic uint64_t followed_marks[FOLLOWED_MARKS / MARKS_PER_WORD];
 
-/* The blocks of one KiB share a mark, so that a heap's marks take few cache lines. */
+/* Neighbouring blocks have neighbouring marks. */
 static inline size_t followed_mark(uintptr_t address)
 {
-    return (uint16_t)(address >> 10 ^ address >> 26);
+    return (uint16_t)(address >> 4 ^ address >> 20);
 }
 
 /* The fast path. */
