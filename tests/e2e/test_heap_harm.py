@@ -5,11 +5,14 @@ import re
 import pytest
 from pytest import approx
 
-from harness import MIB, SANITIZED, WORKLOADS, by
+from harness import MIB, SANITIZED, SOURCES, WORKLOADS, by
+from test_cluster import launcher
+from test_launchers import LOOPBACK
 from test_versions import exported
 
 HAZARDS = WORKLOADS / "heap_hazards"
 HOLD_S, HELD_MIB, STATUS = 0.4, 32, 3
+CASES = "keeps_contracts,starts_early,forks_among_threads,ends_a_thread,allocates_in_handlers"
 HOLDERS = ["hold_large", "hold_small", "hold_mapped"]
 ALLOCATORS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc_minimal.so.4",
               "mimalloc": "libmimalloc.so.2"}
@@ -33,7 +36,8 @@ HOLDER let_go() {
 }
 int main(int, char **argv) {
     std::set_new_handler([] { puts("handler"); throw std::bad_alloc(); });
-    try { kept = new char[huge]; } catch (std::bad_alloc &) { puts("caught"); }
+    if (!getenv("ABORTS"))
+        try { kept = new char[huge]; } catch (std::bad_alloc &) { puts("caught"); }
     let_go(), hold_large(), hold_small();
     usleep(atof(argv[1]) * 1e6);
     return 3;
@@ -69,11 +73,43 @@ def excuse(run):
     return " ".join(row["message"] for row in run.summary["warnings"] if "heap" in row["code"])
 
 
-@pytest.mark.parametrize("case", ["keeps_contracts", "forks_among_threads", "ends_a_thread",
-                                  "starts_early", "allocates_in_handlers", "has_a_small_stack"])
+@pytest.fixture(scope="module")
+def objects(shared_lab):
+    """The workload and its like in C++, to be linked in several ways."""
+    return [shared_lab.compile(SOURCES / "heap_hazards.c", "-O0", "-c"),
+            shared_lab.compile(shared_lab.write("new.cpp", CONTAINERS), "-std=c++17", "-c",
+                               compiler="g++")]
+
+
 @pytest.mark.parametrize("running", ["auto", "shielded"])
-def test_hazard_is_harmless_and_holders_are_right(lab, case, running):
-    check_holders(lab, unharmed(lab, HAZARDS, case, options=["--running-stacks", running]))
+def test_hazards_are_harmless_and_holders_are_right(lab, running):
+    check_holders(lab, unharmed(lab, HAZARDS, f"{CASES},has_a_small_stack",
+                                options=["--running-stacks", running]))
+
+
+@pytest.mark.parametrize("limit_mib", [40, 200])
+def test_limit_on_address_space(lab, limit_mib):
+    fits = limit_mib > 100
+    run = unharmed(lab, "sh", "-c", f'ulimit -v {limit_mib << 10}; exec "$@"', "sh", HAZARDS,
+                   "fills_its_limit", hold_s=HOLD_S if fits else 0)
+    if fits:
+        check_holders(lab, run)
+    else:
+        assert "limit" in excuse(run)
+
+
+@pytest.mark.parametrize("how", [pytest.param("preloaded", marks=preloads_an_allocator), "linked"])
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_other_allocators(lab, objects, allocator, how):
+    path = library(lab, allocator)
+    # Debian's mimalloc is built as C, and cannot throw.
+    env = {"LD_PRELOAD": path if how == "preloaded" else None,
+           "ABORTS": allocator == "mimalloc" or None}
+    flags = ["-Wl,--no-as-needed", path] if how == "linked" else []
+    lab.run("cc", "-pthread", "-o", "c", objects[0], *flags, "-ldl")
+    lab.run("g++", "-o", "c++", objects[1], *flags)
+    check_holders(lab, unharmed(lab, "./c", CASES, env=env))
+    check_holders(lab, unharmed(lab, "./c++", env=env), HOLDERS[:2])
 
 
 @preloads_an_allocator
@@ -92,6 +128,60 @@ int main() { delete new long; delete[] new long[9]; return 3; }
 """), "-O0", compiler="g++")
     run = unharmed(lab, program, env={"LD_PRELOAD": allocator})
     assert run.stdout.split() == ["new", "delete"] * 2
+
+
+def test_allocator_inside_the_program(lab, objects):
+    lab.run("cc", "-pthread", "-o", "own", objects[0], library(lab, "libjemalloc_pic.a"), "-lm",
+            "-ldl")
+    assert "of its own" in excuse(unharmed(lab, "./own", "keeps_contracts", hold_s=0))
+
+
+def test_address_sanitizer(lab):
+    """It still finds the fault, and says who freed the block."""
+    program = lab.compile(lab.write("faulty.c", """
+#include <stdlib.h>
+int main(void) { char *block = malloc(2 << 20); free(block); return *block; }
+"""), "-O0", "-fsanitize=address")
+    run = lab.record("--heap", program, status=1, env={"ASAN_OPTIONS": "symbolize=0"})
+    assert re.search(r"freed by.*\n.*#0.*\n.*#1.*/faulty\+", run.stderr)
+    assert "sanitizer" in excuse(run)
+
+
+@pytest.mark.parametrize("kind", ["openmpi", "mpich"])
+def test_memory_hooks_of_mpi(lab, kind):
+    """Open MPI and MPICH's UCX patch munmap, and send stale data if they miss a call of it."""
+    source = lab.write("model.c", f"""
+#include <mpi.h>
+#define main hazards
+#include "{SOURCES}/heap_hazards.c"
+#undef main
+static volatile size_t heard;
+static void opal_hears(void *start, size_t length) {{ heard += length; }}
+static void ucx_hears(int type, size_t *event) {{ heard += event[1]; }}
+int main(int argc, char **argv) {{
+    MPI_Init(0, 0);
+    int (*opal)(void *, void *) = dlsym(RTLD_DEFAULT, "opal_mem_hooks_register_release");
+    int (*ucx)(int, int, void *, void *) = dlsym(RTLD_DEFAULT, "ucm_set_event_handler");
+    int (*open_part)(void *, int) = dlsym(RTLD_DEFAULT, "mca_base_framework_open");
+    /* As its drivers for fast networks do. */
+    CHECK(!opal || open_part(dlsym(RTLD_DEFAULT, "opal_memory_base_framework"), 0) == 0);
+    CHECK((opal ? opal(opal_hears, 0) : ucx(1 << 17 /* unmapped */, 0, ucx_hears, 0)) == 0);
+    int *numbers = calloc(16 * MIB, sizeof *numbers);
+    numbers[9] = 21;
+    MPI_Allreduce(MPI_IN_PLACE, numbers, 99999, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    CHECK(numbers[9] == 42);
+    heard = 0;
+    release(numbers);
+    CHECK(heard >= 64 * MIB);
+    heard = 0;
+    CHECK(munmap(map(2 * MIB), 2 * MIB) == 0 && heard >= 2 * MIB);
+    return hazards(argc, argv) != {STATUS} || MPI_Finalize();
+}}""")
+    program = lab.compile(source, "-O0", compiler=f"mpicc.{kind}")
+    run = lab.record("--heap", *launcher(lab, kind)[:-1], 2, program, "starts_early", 2 * HOLD_S,
+                     env=LOOPBACK)
+    assert run.stdout == "done\n" * 2
+    check_holders(lab, run, copies=2)
 
 
 def test_only_heap_interposes_allocation(lab):

@@ -18,16 +18,12 @@ def script(seeds, work_ms, suffix):
                      f"echo status $? >>{seed}.{suffix}" for seed in seeds)
 
 
-@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
-@pytest.mark.parametrize("running", ["auto", "shielded"])
-@pytest.mark.parametrize("heap", [[], ["--heap"]], ids=["stacks", "heap"])
-def test_generated_programs_behave_the_same(lab, first, running, heap):
-    # Allocations draw samples of their own, so --heap needs less work.
-    seeds, work_ms = range(first, first + BATCH), WORK_MS / 10 if heap else WORK_MS
+def compare(lab, first, work_ms, *options):
+    """Returns the run, and how many steps the programs took."""
+    seeds = range(first, first + BATCH)
     # The work is there only to draw samples, and changes no output.
     lab.run("sh", "-c", script(seeds, 0, "plain"))
-    lab.record("--stacks=1000", "--running-stacks", running, *heap,
-               "sh", "-c", script(seeds, work_ms, "sampled"))
+    run = lab.record("--stacks=1000", *options, "sh", "-c", script(seeds, work_ms, "sampled"))
     steps = 0
     for seed in seeds:
         plain, sampled = ((lab.folder / f"{seed}.{kind}").read_text().splitlines()
@@ -36,5 +32,21 @@ def test_generated_programs_behave_the_same(lab, first, running, heap):
         assert not any(line.startswith("failed") for line in plain), f"seed {seed}"
         steps += sum(line[0].isdigit() for line in plain)
     assert steps > 20 * BATCH
+    return run, steps
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+@pytest.mark.parametrize("running", ["auto", "shielded"])
+def test_generated_programs_behave_the_same(lab, first, running):
+    _, steps = compare(lab, first, WORK_MS, "--running-stacks", running)
     # Some programs make the agent stand down, but the comparison must not be an empty one.
-    assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.3 * steps * work_ms / 1000
+    assert by("function", lab.rows("hot"))["work"]["total_s"] > 0.3 * steps * WORK_MS / 1000
+
+
+@pytest.mark.parametrize("first", range(0, SEEDS, BATCH))
+@pytest.mark.parametrize("running", ["auto", "shielded"])
+def test_generated_programs_allocate_the_same(lab, first, running):
+    """Allocations are sampled whether or not there is work."""
+    run, _ = compare(lab, first, 0, "--heap", "--running-stacks", running)
+    (stacks,) = lab.series(run.path, "heap_samples/stack")
+    assert len(stacks) > 0

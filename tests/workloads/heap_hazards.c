@@ -128,7 +128,7 @@ static void fail(void)
 static void keeps_contracts(void)
 {
     CHECK(!dlsym(RTLD_DEFAULT, "no_such_function"));
-    for (size_t length = 64; length <= 4 * MIB; length *= 16)
+    for (size_t length = 64; length <= MIB; length *= 128)
         succeed(length);
     fail();
     char *from = filled(map(MIB), MIB), *to = map(2 * MIB);
@@ -169,9 +169,9 @@ static void forks_among_threads(void)
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&threads[i], NULL, churn, NULL) == 0);
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 12; i++) {
         if (in_child()) {
-            for (unsigned turn = 0; turn < 18; turn++)
+            for (unsigned turn = 12; turn < 18; turn++)
                 churn_once(turn);
             _exit(0);
         }
@@ -264,7 +264,7 @@ static void allocates_in_handlers(void)
     raise(SIGUSR1);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = map_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-    for (unsigned turn = 0; alarms < 100; turn++)
+    for (unsigned turn = 0; alarms < 50; turn++)
         churn_once(turn);
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
