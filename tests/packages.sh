@@ -19,6 +19,12 @@ def busy():
     while time.process_time() < 0.4: sum(range(9999))
 busy()')
     "${user[@]}" "$2/bin/runprof-analyze" report "$work/$1.h5" | grep 'busy' >/dev/null
+    (cd "$work" && "${user[@]}" "$2/bin/runprof" --heap -o /dev/null -r "$1-heap.h5" /usr/bin/python3 -c '
+import time
+def hoard(): return b"x" * 50_000_000
+kept = hoard()
+time.sleep(1)')
+    "${user[@]}" "$2/bin/runprof-analyze" memory --by line "$work/$1-heap.h5" | grep 'hoard' >/dev/null
     echo "PASSED: $1"
 }
 

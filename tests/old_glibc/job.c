@@ -1,11 +1,13 @@
 /* A job for a root that has only an old glibc. It prints what the agent could change there, works
- * in a thread and sleeps; given "maps", it prints its mappings. It is not linked to librt. */
+ * in a thread, holds memory and sleeps; given "maps", it prints its mappings. It is not linked to
+ * librt. */
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -15,6 +17,15 @@ static __attribute__((noinline)) void *work_in_a_thread(void *unused)
         for (volatile int i = 0; i < 1000000; i++)
             continue;
     return unused;
+}
+
+static __attribute__((noinline)) void hold_memory(void)
+{
+    enum { BYTES = 32 << 20 };
+    static char *volatile held;
+    held = malloc(BYTES);
+    if (held)
+        memset(held, 1, BYTES);
 }
 
 static __attribute__((noinline)) void take_a_nap(void)
@@ -54,6 +65,7 @@ int main(int argc, char **argv)
     char *words[] = {"./text", NULL};
     printf("spawn of a text: %d\n", posix_spawn(&pid, *words, NULL, NULL, words, environ));
     use_late_timer();
+    hold_memory();
     pthread_t thread;
     if (pthread_create(&thread, NULL, work_in_a_thread, NULL) || pthread_join(thread, NULL))
         return 1;

@@ -27,6 +27,9 @@ diff <(echo "$alone") <(echo "$wrapped")
 shielded=$(inside runprof --running-stacks shielded -o summary -r "shielded-$version.h5" ./job)
 diff <(echo "$alone") <(echo "$shielded")
 expect "shielded stacks" "work_in_a_thread" "$(inside runprof-analyze hot "shielded-$version.h5")"
+followed=$(inside runprof --heap -o summary -r "heap-$version.h5" ./job)
+diff <(echo "$alone") <(echo "$followed")
+expect "holders" "hold_memory" "$(inside runprof-analyze memory --by function "heap-$version.h5")"
 
 expect "running stacks" "work_in_a_thread" "$(inside runprof-analyze hot "$version.h5")"
 expect "waiting stacks" "take_a_nap" "$(inside runprof-analyze hot "$version.h5" --clock wait --by stack)"
