@@ -136,7 +136,7 @@ static void count_until_explained(struct visit *visit)
 static bool needs_survey(const struct visit *visit)
 {
     const struct census *census = visit->census;
-    bool is_shared = visit->ledger && ledger_family_size(visit->ledger) > 1;
+    bool is_shared = census->family_size > 1;
     return !census->surveyed_s || census->surveyed_s < census->doubted_s ||
            visit->round.now_s - census->surveyed_s > (is_shared ? 0 : SURVEY_PERIOD_S) ||
            fabs(bytes_outside_extents(visit) - census->outside_bytes) > margin(visit, DRIFT_SHARE);
@@ -177,6 +177,7 @@ static bool look(struct visit *visit)
     read_extents(visit, PAGEMAP_QUICK);
     if (!confirm(visit, least_bytes))
         return false;
+    census->read_s = visit->round.now_s;
     if (!needs_survey(visit))
         return true;
     read_layout(visit);
@@ -202,6 +203,9 @@ enum census_result census_take(struct census *census, struct tree *tree, struct 
                           {&pagemap, .now_s = tree->now_s},
                           .anonymous_bytes =
                               memory_estimate_anonymous_rss(&process->memory.status)};
+    /* Without an agent, it is not known how many forks there are. */
+    census->family_size = ledger ? ledger_family_size(ledger) : 1U + process->memory.shares_pages;
+    visit.round.family_size = census->family_size;
     if (!census->surveyed_s)
         census->survey.sample_scale = 1;
     if (!pagemap_open(&pagemap, tree->fs, process_memory_task(process)))

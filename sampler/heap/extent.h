@@ -49,6 +49,12 @@ static inline double extent_allocated_bytes(const struct extent *extent)
     return extent->block->weight * extent_length(extent);
 }
 
+/* How many processes may share its pages. Each has its own list of static arrays. */
+static inline unsigned extent_holders(const struct extent *extent, unsigned family_size)
+{
+    return extent->block->source == BLOCK_STATIC ? family_size : extent->block->holders;
+}
+
 /* Whether it was taken by chance, and stands for others too. */
 static inline bool extent_is_sampled(const struct extent *extent)
 {

@@ -12,6 +12,7 @@ struct replaced_reading {
 struct reading_round {
     struct pagemap *pagemap;
     enum pagemap_care care;
+    unsigned family_size; /* of the ledger */
     double now_s;
     double doubted_s;  /* no reading from before this is relied on */
     double deadline_s; /* on the thread's CPU clock */

@@ -2,9 +2,13 @@
 
 #include <math.h>
 
-/* Unseen pages are given to blocks only if they nearly fill them, or one stack has nearly all. */
 #define NEARLY_FULL 0.8
-#define NEARLY_ALL 0.9
+/* So little of a process's memory may be anybody's, and is no sign that an idle block has filled.
+ */
+#define SLIGHT_SHARE 0.1
+/* An allocator's header alone may bring in a huge page. */
+#define FILLING_BYTES (4 * MIB)
+#define FILLING_SHARE 0.01
 /* With less than this share of it shared, what a process lacks is not put down to sharing. */
 #define NOTABLE_SHARING 0.01
 
@@ -22,7 +26,7 @@ struct division {
     const struct shares_request *request;
     ARRAY(struct share) shares;
     struct map by_stack; /* to a position, plus one */
-    double family_size;
+    unsigned family_size;
 };
 
 static struct share *share_of(struct division *division, long stack, enum heap_kind kind)
@@ -53,13 +57,15 @@ static void add_extent(struct division *division, const struct extent *extent, b
         block->weight * (is_sampled && census->surveyed_s ? census->survey.sample_scale : 1);
     residency_add(&share->pages, pages, weight);
     share->divided_bytes +=
-        weight * pages.shared_bytes / (is_static ? division->family_size : block->holders);
-    share->grown_bytes += weight * extent->reading.grown_bytes;
+        weight * pages.shared_bytes / extent_holders(extent, division->family_size);
+    double grown = extent->reading.time_s == census->read_s ? extent->reading.grown_bytes : 0;
+    share->grown_bytes += weight * grown;
     share->sample.allocated_bytes =
         known_sum(share->sample.allocated_bytes, extent_allocated_bytes(extent));
     share->sampled_bytes += is_sampled ? weight * residency_bytes(pages) : 0;
     share->sample.sampled_blocks += is_sampled;
-    bool is_filling = !extent->reading.time_s || extent->reading.grown_bytes > 0;
+    bool is_filling = !extent->reading.time_s ||
+                      grown > fmin(FILLING_BYTES, FILLING_SHARE * extent_length(extent));
     if (!was_read && !extent->is_hugetlb)
         share->room_bytes[is_filling ? ROOM_FILLING : ROOM_IDLE] +=
             weight * (extent_length(extent) - residency_bytes(pages));
@@ -114,25 +120,30 @@ static double give_pages(struct division *division)
     return left;
 }
 
-/* Returns what is still left. */
-static double fill_rooms(struct division *division, double left)
+/* Unless the unseen pages nearly fill all the room, a stack gets only those that fit nowhere else.
+ * Returns by how much they exceed the room. */
+static double fill_rooms(struct division *division, int tier, double *left)
 {
-    for (int tier = 0; tier < ROOM_TIERS && left > 0; tier++) {
-        double room = 0, largest = 0;
-        array_each (share, &division->shares) {
-            room += share->room_bytes[tier];
-            largest = fmax(largest, share->room_bytes[tier]);
-        }
-        /* The last of a large amount may be anybody's. */
-        bool is_slight =
-            tier > 0 && left < (1 - NEARLY_ALL) * division->request->memory.anonymous_bytes;
-        if (is_slight || (left < NEARLY_FULL * room && largest < NEARLY_ALL * room))
-            break;
-        double fill = room > 0 ? fmin(1, left / room) : 0;
-        array_each (share, &division->shares)
-            share->sample.resident_bytes += fill * share->room_bytes[tier];
-        left -= fill * room;
+    double room = 0, unseen = *left;
+    array_each (share, &division->shares)
+        room += share->room_bytes[tier];
+    array_each (share, &division->shares) {
+        double own_room = share->room_bytes[tier], given = fmax(0, unseen - (room - own_room));
+        if (room > 0 && unseen >= NEARLY_FULL * room)
+            given = own_room * fmin(1, unseen / room);
+        given = fmin(given, own_room);
+        share->sample.resident_bytes += given;
+        *left -= given;
     }
+    return unseen - room;
+}
+
+/* Returns what is still left. */
+static double place_unseen(struct division *division, double left)
+{
+    double least_bytes = SLIGHT_SHARE * division->request->memory.anonymous_bytes;
+    if (left > 0 && fill_rooms(division, ROOM_FILLING, &left) > least_bytes)
+        fill_rooms(division, ROOM_IDLE, &left);
     return left;
 }
 
@@ -165,13 +176,12 @@ static void add_to_marker(struct division *division, enum heap_kind kind, double
 
 void shares_divide(const struct shares_request *request, heap_sample_array *out)
 {
-    struct division division = {
-        request, .family_size = request->ledger ? ledger_family_size(request->ledger) : 1};
+    struct division division = {request, .family_size = request->census->family_size};
     add_extents(&division);
     add_survey(&division);
     double left = give_pages(&division);
     if (request->moment == SHARES_AT_HIGH)
-        left = fill_rooms(&division, left);
+        left = place_unseen(&division, left);
     if (left < 0)
         take_back(&division, -left);
     add_to_marker(&division, HEAP_UNATTRIBUTED, left);

@@ -9,6 +9,7 @@
  *   SHIM_STORE=GLOB          writes to those files hang while a file named `hung` exists, and
  *                            fail for lack of space while one named `full` does
  *   SHIM_INTERRUPT_POLL=1    poll fails with EINTR in a process that handles SIGURG
+ *   SHIM_NO_PAGE_SCAN=1      pagemap takes no ioctl, as before Linux 6.7
  *   SHIM_PAGE_BYTES=N        pages have that size
  *   SHIM_CPUS=N              the machine has that many
  *   SHIM_STEP_CLOCK=1        the date goes back an hour each time that it is read */
@@ -25,6 +26,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -148,6 +150,19 @@ int poll(struct pollfd *descriptors, nfds_t count, int timeout_ms)
     }
     struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
     return ppoll(descriptors, count, timeout_ms < 0 ? NULL : &timeout, NULL);
+}
+
+int ioctl(int descriptor, unsigned long request, ...)
+{
+    va_list list;
+    va_start(list, request);
+    void *argument = va_arg(list, void *);
+    va_end(list);
+    if (getenv("SHIM_NO_PAGE_SCAN") && _IOC_TYPE(request) == 'f' && _IOC_NR(request) == 16) {
+        errno = ENOTTY;
+        return -1;
+    }
+    return (int)syscall(SYS_ioctl, descriptor, request, argument);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *time)
