@@ -186,7 +186,7 @@ struct residency pagemap_count(struct pagemap *pagemap, uint64_t start, uint64_t
     bool is_quick = care == PAGEMAP_QUICK;
     if (end <= start)
         return sum;
-    if ((end - start) / size <= (is_quick ? 2 * CHUNK_PAGES : THOROUGH_PAGES))
+    if ((end - start) / size <= (is_quick ? CHUNK_PAGES : THOROUGH_PAGES))
         return count_all(pagemap, start, end);
     /* The pages at the ends are read apart: an allocator has often written its header there. */
     uint64_t first = start / size + 1, pages = (end - 1) / size - first;

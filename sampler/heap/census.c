@@ -42,10 +42,10 @@ static double margin(const struct visit *visit, double share)
 
 static double bytes_outside_extents(const struct visit *visit)
 {
-    double bytes = visit->anonymous_bytes, scale = visit->census->survey.sample_scale;
+    double bytes = visit->anonymous_bytes;
     array_each (extent, &visit->extents)
-        bytes -= residency_bytes(extent_pages(*extent)) *
-                 (extent_is_sampled(*extent) ? scale * (*extent)->block->weight : 1);
+        bytes -=
+            residency_bytes(extent_pages(*extent)) * survey_weight(&visit->census->survey, *extent);
     return bytes;
 }
 
@@ -206,8 +206,6 @@ enum census_result census_take(struct census *census, struct tree *tree, struct 
     /* Without an agent, it is not known how many forks there are. */
     census->family_size = ledger ? ledger_family_size(ledger) : 1U + process->memory.shares_pages;
     visit.round.family_size = census->family_size;
-    if (!census->surveyed_s)
-        census->survey.sample_scale = 1;
     if (!pagemap_open(&pagemap, tree->fs, process_memory_task(process)))
         return read_anonymous_bytes(&visit) > 0 ? CENSUS_REFUSED : CENSUS_OVERTAKEN;
     bool is_taken = look(&visit);

@@ -134,7 +134,7 @@ static void take_snapshot(struct heap *heap, const struct candidate *candidate)
     struct census then = *census;
     if (has_spiked && request.was_read) {
         then.survey.pages[HEAP_KEPT] = before.pages[HEAP_KEPT];
-        then.survey.sample_scale = 1;
+        then.survey.has_ceiling = false;
         request.census = &then;
     }
     if (result == CENSUS_REFUSED) {

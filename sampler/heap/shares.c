@@ -53,8 +53,7 @@ static void add_extent(struct division *division, const struct extent *extent, b
     struct share *share =
         share_of(division, origin_stack(block->origin), is_static ? HEAP_STATIC : HEAP_ALLOCATED);
     struct residency pages = extent_pages(extent);
-    double weight =
-        block->weight * (is_sampled && census->surveyed_s ? census->survey.sample_scale : 1);
+    double weight = survey_weight(&census->survey, extent);
     residency_add(&share->pages, pages, weight);
     share->divided_bytes +=
         weight * pages.shared_bytes / extent_holders(extent, division->family_size);

@@ -2,13 +2,11 @@
 
 #include <math.h>
 
-/* Such as an allocator's header and padding around a large block. It is not worth a read. */
-#define SLIVER_PAGES 1
-
+/* The header and padding around a large block are not worth a read. */
 static void count_gap(struct pagemap *pagemap, enum pagemap_care care, uint64_t start, uint64_t end,
                       struct residency *sum)
 {
-    if (end > start && end - start >= SLIVER_PAGES * pagemap->page_bytes)
+    if (end > start && end - start >= pagemap->page_bytes)
         residency_add(sum, pagemap_count(pagemap, start, end, care), 1);
 }
 
@@ -38,20 +36,46 @@ static struct residency less(struct residency whole, struct residency part)
                               fmax(0, whole.shared_bytes - part.shared_bytes)};
 }
 
+double survey_weight(const struct survey *survey, const struct extent *extent)
+{
+    double bytes = residency_bytes(extent_pages(extent)), weight = extent->block->weight;
+    bool is_over =
+        survey->has_ceiling && extent_is_sampled(extent) && weight * bytes > survey->ceiling_bytes;
+    return is_over ? survey->ceiling_bytes / bytes : weight;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static void find_ceiling(struct survey *survey, const extent_list *extents, double room_bytes)
+{
+    AUTO_NUMBERS number_array sizes = {0};
+    array_each (extent, extents)
+        if (extent_is_sampled(*extent))
+            *array_push(&sizes) = (*extent)->block->weight * residency_bytes(extent_pages(*extent));
+    array_sort(&sizes, ascending);
+    for (size_t i = 0; i < sizes.count && !survey->has_ceiling; i++) {
+        survey->ceiling_bytes = room_bytes / (double)(sizes.count - i);
+        survey->has_ceiling = sizes.items[i] > survey->ceiling_bytes;
+        room_bytes -= sizes.items[i];
+    }
+}
+
 /* The gaps hold the small blocks, of which the sampled ones give an estimate. */
 static void take_out_sampled(struct survey *survey, const extent_list *extents, bool knows_malloc)
 {
+    struct residency *kept = &survey->pages[HEAP_KEPT], *rest = &survey->pages[HEAP_UNATTRIBUTED];
     struct residency sampled = {0}, by_malloc = {0};
+    residency_add(rest, *kept, 1);
+    find_ceiling(survey, extents, residency_bytes(*rest));
     array_each (extent, extents) {
-        double weight = extent_is_sampled(*extent) ? (*extent)->block->weight : 0;
+        double weight = extent_is_sampled(*extent) ? survey_weight(survey, *extent) : 0;
         residency_add(&sampled, extent_pages(*extent), weight);
         if ((*extent)->block->source == BLOCK_MALLOC)
             residency_add(&by_malloc, extent_pages(*extent), weight);
     }
-    struct residency *kept = &survey->pages[HEAP_KEPT], *rest = &survey->pages[HEAP_UNATTRIBUTED];
-    residency_add(rest, *kept, 1);
-    if (residency_bytes(sampled) > residency_bytes(*rest))
-        survey->sample_scale = residency_bytes(*rest) / residency_bytes(sampled);
     struct residency spare = less(*rest, sampled);
     *rest = knows_malloc ? less(spare, less(*kept, by_malloc)) : spare;
     *kept = less(spare, *rest);
@@ -61,7 +85,7 @@ struct survey survey_take(struct pagemap *pagemap, enum pagemap_care care,
                           const struct regions *regions, const extent_list *extents,
                           bool knows_malloc)
 {
-    struct survey survey = {.sample_scale = 1};
+    struct survey survey = {0};
     size_t next = 0;
     array_each (region, &regions->list)
         count_region(pagemap, care, region, extents, &next, &survey.pages[region->kind]);

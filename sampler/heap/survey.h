@@ -5,10 +5,14 @@
 
 struct survey {
     struct residency pages[HEAP_KINDS];
-    /* What sampled blocks must be scaled by to fit in the pages that there are: at most 1. */
-    double sample_scale;
+    /* Where sampled blocks stand for more pages than there are, those that stand for the most are
+     * the least sure. This is then the most that any may count for. */
+    bool has_ceiling;
+    double ceiling_bytes;
 };
 
+/* What an extent's pages are to be multiplied by. */
+double survey_weight(const struct survey *survey, const struct extent *extent);
 /* `extents` must be sorted and read. Without `knows_malloc`, nothing is called freed. */
 struct survey survey_take(struct pagemap *pagemap, enum pagemap_care care,
                           const struct regions *regions, const extent_list *extents,

@@ -88,7 +88,7 @@ def test_a_forked_pool_counts_each_page_once(lab, kernel):
 def test_cpp_containers_and_static_arrays(lab):
     program = lab.compile(SOURCES / "holders.cpp", compiler="c++")
     held, _, _ = record_holding(lab, program)
-    assert_holds(held, {"model::grid": 16, **named_sizes("model::field_48", "model::nodes_200")})
+    assert_holds(held, {"model::grid": 16, **named_sizes("model::field_48", "model::nodes_96")})
 
 
 def test_fortran_module_arrays_common_blocks_and_allocatables(lab):

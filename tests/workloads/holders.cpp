@@ -16,9 +16,9 @@ __attribute__((noinline)) std::vector<double> *field_48()
 }
 
 // With its links and malloc's header, a node takes 1 KiB.
-__attribute__((noinline)) std::list<std::array<char, 1000>> *nodes_200()
+__attribute__((noinline)) void *nodes_96()
 {
-    return new std::list<std::array<char, 1000>>(200 * 1024);
+    return new std::list<std::array<char, 1000>>(96 * 1024);
 }
 } // namespace model
 
@@ -28,7 +28,7 @@ int main()
 {
     model::grid.fill(1);
     sink = model::field_48();
-    sink = model::nodes_200();
+    sink = model::nodes_96();
     std::puts("holding");
     std::fflush(stdout);
     std::getchar();
