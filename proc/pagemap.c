@@ -15,6 +15,7 @@ enum {
     CHUNK_PAGES = 2048,
     PROBES = 64,
     MOST_EDGES = 6,
+    SHORTEST_RUN_SHARE = 8,
     QUICK_PAGES = 1 << 15,
     QUICK_WINDOWS = 512,
     THOROUGH_PAGES = 1 << 20,
@@ -160,10 +161,8 @@ static bool count_runs(struct pagemap *pagemap, uint64_t first, uint64_t pages,
         places[i] =
             i && i <= PROBES ? place_in_stride(first + 1, stride, (uint64_t)i - 1, 1) : end_page;
         states[i] = state_of(pagemap, places[i]);
-        bool is_edge = i && states[i] != states[i - 1];
-        bool ends_lone_page = is_edge && i > 1 && states[i - 1] != states[i - 2];
-        edges += is_edge;
-        if (ends_lone_page || edges > MOST_EDGES)
+        edges += i && states[i] != states[i - 1];
+        if (edges > MOST_EDGES)
             return false;
     }
     uint64_t from = first;
@@ -171,6 +170,9 @@ static bool count_runs(struct pagemap *pagemap, uint64_t first, uint64_t pages,
         if (states[i] == states[i - 1])
             continue;
         uint64_t edge = find_edge(pagemap, places[i - 1], places[i], states[i - 1]);
+        /* A probe that meets so short a run suggests many more that none met. */
+        if (from != first && edge - from < stride / SHORTEST_RUN_SHARE)
+            return false;
         add_bytes(sum, states[i - 1], (edge - from) * pagemap->page_bytes);
         from = edge;
     }

@@ -1,10 +1,10 @@
 #include "analyze/model/holders.h"
 
-#include <fnmatch.h>
 #include <math.h>
 
 #include "analyze/model/place.h"
 #include "proc/base/text.h"
+#include "writer/reduce/allocators.h"
 #include "writer/reduce/views.h"
 
 const char *const holder_key_names[HOLDER_KEYS] = {"function", "line", "module", "stack"};
@@ -14,37 +14,9 @@ struct stack_holder {
     const struct frame *frame, *call;
 };
 
-/* A function of the user's may be called anything, so only the customary wrappers count there. */
-static bool is_allocator(const struct frame *frame)
-{
-    static const char *const anywhere[] = {
-        "malloc",   "[cv]alloc", "realloc", "x[mcz]alloc*", "do_xmalloc",    "x*realloc*",
-        "xstr*dup", "xmemdup*",  "xmmap*",  "xn[m]alloc",   "operator new*", "*_allocator<*"};
-    static const char *const in_libraries[] = {"*[mMcC]alloc*", "*[rR]ealloc*", "*memalign*",
-                                               "aligned_alloc", "*mmap*",       "*mremap",
-                                               "*brk",          "*strdup",      "*strndup"};
-    if (frame->kind == FRAME_PYTHON || frame->kind == FRAME_MARKER)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(anywhere); i++)
-        if (fnmatch(anywhere[i], frame->function, 0) == 0)
-            return true;
-    for (size_t i = 0; !frame->is_own && i < COUNT_OF(in_libraries); i++)
-        if (fnmatch(in_libraries[i], frame->function, 0) == 0)
-            return true;
-    return false;
-}
-
-static long without_allocator(const struct profile *profile, long stack)
-{
-    while (profile->stacks.items[stack].parent != NO_ROW && profile_frame(profile, stack) &&
-           is_allocator(profile_frame(profile, stack)))
-        stack = profile->stacks.items[stack].parent;
-    return stack;
-}
-
 void holder_path(const struct profile *profile, long stack, frame_path *out)
 {
-    profile_path(profile, without_allocator(profile, stack), false, out);
+    profile_path(profile, stack_without_allocator(profile, stack), false, out);
 }
 
 /* The interpreter's first objects and modules, under a hundred names that no user knows. */
@@ -104,7 +76,7 @@ size_t holders_find(struct holders *holders, long stack)
     struct stack_holder *known = &holders->of_stack[stack];
     if (known->position)
         return known->position - 1;
-    struct place place = place_of_stack(profile, without_allocator(profile, stack));
+    struct place place = place_of_stack(profile, stack_without_allocator(profile, stack));
     /* Only a damaged file has a stack with no frame. */
     if (!place.frame)
         place.frame = profile_frame(profile, holdings->difference);

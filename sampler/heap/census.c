@@ -142,15 +142,25 @@ static bool needs_survey(const struct visit *visit)
            fabs(bytes_outside_extents(visit) - census->outside_bytes) > margin(visit, DRIFT_SHARE);
 }
 
+/* Whether a figure has risen since it last did, or since its lowest after that. */
+static bool has_risen(const struct visit *visit, double *known_bytes, double bytes)
+{
+    bool is_higher = bytes - *known_bytes > margin(visit, DRIFT_SHARE);
+    *known_bytes = is_higher ? bytes : fmin(*known_bytes, bytes);
+    return is_higher;
+}
+
+/* Pages cease to be its own by going to swap, or by a fork, of which no agent may have told. */
 static void note_doubts(struct visit *visit)
 {
-    double swap_bytes = known_or(visit->process->values[METRIC_SWAP], 0);
-    if ((visit->ledger && visit->ledger->has_forked) ||
-        swap_bytes - visit->census->swap_bytes > margin(visit, DRIFT_SHARE)) {
-        visit->census->doubted_s = visit->round.now_s;
-        visit->census->swap_bytes = swap_bytes;
-    }
-    visit->census->swap_bytes = fmin(visit->census->swap_bytes, swap_bytes);
+    struct census *census = visit->census;
+    const double *values = visit->process->values;
+    double others_bytes = memory_estimate_rss(&visit->process->memory) -
+                          (values[METRIC_MEMORY] - values[METRIC_SPIKE]);
+    bool is_swapped = has_risen(visit, &census->swap_bytes, known_or(values[METRIC_SWAP], 0));
+    bool is_shared = has_risen(visit, &census->others_bytes, others_bytes);
+    if (is_swapped || is_shared || (visit->ledger && visit->ledger->has_forked))
+        census->doubted_s = visit->round.now_s;
     if (visit->ledger)
         visit->ledger->has_forked = false;
 }

@@ -3,16 +3,11 @@
 #include <math.h>
 
 #include "proc/base/clock.h"
+#include "sampler/heap/budget.h"
 #include "sampler/heap/intake.h"
 #include "sampler/heap/levels.h"
 #include "sampler/processes/program.h"
 
-/* Of the job's CPU time or of the wall time, whichever is more. Half of the allowance is kept for
- * new peaks. */
-#define CPU_SHARE 0.004
-#define CPU_ALLOWANCE_S 0.1
-#define ROWS_PER_S 2.0
-#define ROW_ALLOWANCE 50000.0
 #define TICK_LIMIT_S 0.03
 #define OVERDRAWN_TICK_LIMIT_S 0.005
 /* Ticks may be a second apart, and a little early. */
@@ -41,8 +36,8 @@ struct heap {
     struct router *router;
     struct intake intake;
     struct levels levels;
-    double spent_s, lapsed_rows; /* with the savings that have lapsed */
-    double peak_s;               /* when a new peak last had its snapshots */
+    struct heap_budget budget;
+    double peak_s; /* when a new peak last had its snapshots */
     double flushed_s, flushed_rows;
     bool owes_flush;
 };
@@ -216,34 +211,22 @@ static bool is_due(const struct heap *heap, const struct candidate *candidate)
     return age_s >= (is_large ? SOON_S : SECOND_S);
 }
 
-static double cpu_credit_s(struct heap *heap, const union cell *row)
-{
-    double earned_s = CPU_SHARE * fmax(heap->tree->now_s, row[METRIC_CPU].number);
-    heap->spent_s = fmax(heap->spent_s, earned_s - 10 * CPU_ALLOWANCE_S);
-    return earned_s + CPU_ALLOWANCE_S - heap->spent_s;
-}
-
-static bool has_rows_to_spare(struct heap *heap)
-{
-    double earned = ROWS_PER_S * heap->tree->now_s - heap->levels.rows;
-    heap->lapsed_rows = fmax(heap->lapsed_rows, earned);
-    return earned - heap->lapsed_rows + ROW_ALLOWANCE > 0;
-}
-
 /* A new peak gets snapshots each second, and at each large step, whatever the budgets say. */
 static void take_snapshots(struct heap *heap, const union cell *row, const candidate_array *all,
                            double change_bytes)
 {
-    double memory = row[METRIC_MEMORY].number, credit_s = cpu_credit_s(heap, row);
-    bool has_rows = has_rows_to_spare(heap), is_large = change_bytes > LARGE_CHANGE * memory;
+    double memory = row[METRIC_MEMORY].number;
+    heap->budget.rows = heap->levels.rows;
+    struct heap_credit credit =
+        heap_budget_credit(&heap->budget, heap->tree->now_s, row[METRIC_CPU].number);
+    bool is_large = change_bytes > LARGE_CHANGE * memory;
     bool is_peak = memory >= recorder_peak(heap->tree->recorder, METRIC_MEMORY) &&
-                   (credit_s > 0 || is_large || heap->tree->now_s - heap->peak_s >= SECOND_S);
-    bool is_routine = has_rows && credit_s > CPU_ALLOWANCE_S / 2;
+                   (credit.has_time || is_large || heap->tree->now_s - heap->peak_s >= SECOND_S);
     double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID), spent_s = 0;
-    double limit_s = credit_s > 0 || is_large ? TICK_LIMIT_S : OVERDRAWN_TICK_LIMIT_S;
+    double limit_s = credit.has_time || is_large ? TICK_LIMIT_S : OVERDRAWN_TICK_LIMIT_S;
     array_each (candidate, all) {
         bool serves_peak = is_peak && change_bytes > PEAK_CHANGE * memory;
-        if (spent_s > limit_s || !(serves_peak || (is_routine && is_due(heap, candidate))))
+        if (spent_s > limit_s || !(serves_peak || (credit.has_plenty && is_due(heap, candidate))))
             continue;
         take_snapshot(heap, candidate);
         change_bytes -= candidate->change_bytes;
@@ -251,7 +234,7 @@ static void take_snapshots(struct heap *heap, const union cell *row, const candi
         heap->owes_flush |= serves_peak;
         spent_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_s;
     }
-    heap->spent_s += spent_s;
+    heap->budget.spent_s += spent_s;
 }
 
 static void warn_if_lost(const struct heap *heap)
@@ -272,7 +255,7 @@ void heap_tick(struct heap *heap, const union cell row[TREE_COLUMNS])
         take_snapshots(heap, row, &candidates, change_bytes);
     array_free(&candidates);
     array_each (program, &heap->router->programs)
-        ledger_forget_high((*program)->ledger);
+        ledger_end_tick((*program)->ledger);
     warn_if_lost(heap);
     heap_release(heap);
 }

@@ -19,11 +19,18 @@ static void note_end(struct ledger *ledger, const struct extent *part, uint64_t 
     *array_push(&ledger->departed) = departed;
 }
 
-void ledger_forget_high(struct ledger *ledger)
+static void forget_high(struct ledger *ledger)
 {
     extents_clear(&ledger->departed);
     array_free(&ledger->departed);
     ledger->high_bytes = 0;
+}
+
+void ledger_end_tick(struct ledger *ledger)
+{
+    forget_high(ledger);
+    ledger->old_sequence = ledger->tick_sequence;
+    ledger->tick_sequence = ledger->sequence;
 }
 
 void ledger_free(struct ledger *ledger, uint64_t address, uint64_t sequence)
@@ -110,6 +117,7 @@ bool ledger_begin(struct ledger *ledger, uint64_t start, uint64_t end, struct bl
     if (ledger->mallocs.count + ledger->mappings.count >= EXTENT_LIMIT)
         return false;
     struct extent extent = extent_create(start, end, block);
+    ledger->sequence = block.sequence;
     ledger->allocated_bytes += extent_allocated_bytes(&extent);
     if (block.source != BLOCK_MALLOC) {
         insert_mapping(ledger, first_mapping_below(ledger, end), extent);
@@ -169,7 +177,7 @@ void ledger_drop_overlapped(struct ledger *ledger)
             ledger_unmap(ledger, item->start, item->end, ledger->high_sequence);
     }
     if (stale.count)
-        ledger_forget_high(ledger);
+        forget_high(ledger);
     array_free(&stale);
     array_free(&all);
 }
@@ -201,6 +209,9 @@ void ledger_fork(struct ledger *child, struct ledger *parent)
     ++*parent->family;
     parent->has_forked = true;
     *child = (struct ledger){.allocated_bytes = parent->allocated_bytes,
+                             .sequence = parent->sequence,
+                             .tick_sequence = parent->sequence,
+                             .old_sequence = parent->sequence,
                              .family = parent->family,
                              .has_forked = true,
                              .is_incomplete = parent->is_incomplete,
@@ -217,7 +228,7 @@ void ledger_fork(struct ledger *child, struct ledger *parent)
 
 void ledger_deinit(struct ledger *ledger)
 {
-    ledger_forget_high(ledger);
+    forget_high(ledger);
     extents_clear(&ledger->mallocs);
     extents_clear(&ledger->mappings);
     array_free(&ledger->mallocs);

@@ -15,11 +15,13 @@ struct ledger {
 
     double allocated_bytes;
     double freed_bytes; /* that had been seen resident; the caller resets it */
-    /* The moment since `ledger_forget_high` when the most was allocated, and what has gone since
+    /* The moment since the last tick when the most was allocated, and what has gone since
      * of what was held then. */
     double high_bytes;
     uint64_t high_sequence;
     extent_array departed;
+    /* Of the newest block: now, at the last tick, and at the one before. */
+    uint64_t sequence, tick_sequence, old_sequence;
 
     unsigned *family;   /* how many ledgers descend by forks from the same one; NULL for 1 */
     bool has_forked;    /* or is a fork; the caller resets it */
@@ -36,7 +38,7 @@ void ledger_drop_overlapped(struct ledger *ledger);
 /* Appends every extent. The list lasts until the ledger changes. */
 void ledger_list(struct ledger *ledger, extent_list *out);
 void extent_list_sort(extent_list *list);
-void ledger_forget_high(struct ledger *ledger);
+void ledger_end_tick(struct ledger *ledger);
 /* `child` must be empty. */
 void ledger_fork(struct ledger *child, struct ledger *parent);
 /* Leaves it empty. */

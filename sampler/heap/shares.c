@@ -55,15 +55,18 @@ static void add_extent(struct division *division, const struct extent *extent, b
     struct residency pages = extent_pages(extent);
     double weight = survey_weight(&census->survey, extent);
     residency_add(&share->pages, pages, weight);
-    share->divided_bytes +=
-        weight * pages.shared_bytes / extent_holders(extent, division->family_size);
+    double holders = extent_holders(extent, division->family_size);
+    share->divided_bytes += weight * pages.shared_bytes / holders;
     double grown = extent->reading.time_s == census->read_s ? extent->reading.grown_bytes : 0;
     share->grown_bytes += weight * grown;
+    /* A block was asked for once, however many forks have inherited it. */
+    double allocated = pages.own_bytes + (extent_length(extent) - pages.own_bytes) / holders;
     share->sample.allocated_bytes =
-        known_sum(share->sample.allocated_bytes, extent_allocated_bytes(extent));
+        known_sum(share->sample.allocated_bytes, block->weight * allocated);
     share->sampled_bytes += is_sampled ? weight * residency_bytes(pages) : 0;
     share->sample.sampled_blocks += is_sampled;
-    bool is_filling = !extent->reading.time_s ||
+    const struct ledger *ledger = division->request->ledger;
+    bool is_filling = (ledger && block->sequence > ledger->old_sequence) ||
                       grown > fmin(FILLING_BYTES, FILLING_SHARE * extent_length(extent));
     if (!was_read && !extent->is_hugetlb)
         share->room_bytes[is_filling ? ROOM_FILLING : ROOM_IDLE] +=

@@ -1,7 +1,8 @@
-"""What --heap records of programs whose holders are known. The table is read without the analyser."""
+"""What --heap records of programs whose holders are known, read without the analyser."""
 import collections
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -101,8 +102,7 @@ def test_fortran_module_arrays_common_blocks_and_allocatables(lab):
 def test_a_program_with_no_agent_still_has_its_static_arrays(lab):
     program = lab.compile(SOURCES / "holders.c", "-static")
     held, _, _ = record_holding(lab, program, "pool", holders=2)
-    assert_holds(held, {UNATTRIBUTED: 40 + 64 + 48, KEPT: 0})
-    assert held["table"] > 0
+    assert_holds(held, {UNATTRIBUTED: 40 + 64 + 48, KEPT: 0, "table": 24})
 
 
 PEAK = """import sys
@@ -132,7 +132,9 @@ def test_numpy_lines_that_hold_the_peak(lab):
     assert held["peak.py", 6] < 0.01 * held["total"]
     assert {row["source"] for row in summary["held_by"][:2]} == {
         "return np.empty(90 * MIB)", "out = field - field.mean()"}
-    assert "peak.py:9 90" in stderr and "peak.py:11 90" in stderr
+    held_by = " ".join(stderr.partition("Held by")[2].partition("I/O")[0].split())
+    assert_holds({int(line): float(mib) for line, mib in re.findall(r"py:(\d+) (\S+) MiB", held_by)},
+                 {9: 90, 11: 90})
 
 
 OBJECTS = """import sys

@@ -185,7 +185,7 @@ static void spike(char **arguments)
 {
     medium_32();
     untouched_0();
-    usleep(300000);
+    usleep(900000);
     char *block = large_40();
     if (strcmp(arguments[0], "killed") == 0)
         raise(SIGKILL);

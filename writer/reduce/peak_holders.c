@@ -4,6 +4,7 @@
 
 #include "writer/heap_sample.h"
 #include "writer/json.h"
+#include "writer/reduce/allocators.h"
 #include "writer/reduce/own_places.h"
 
 /* A run without --heap never has a sample, and must not keep its ends for one. */
@@ -126,8 +127,13 @@ void peak_holders_by_stack(const struct peak_holders *holders, double peak_s, do
 void peak_holders_set_leaders(const struct profile *profile, const number_array *bytes,
                               json_t *summary)
 {
+    AUTO_NUMBERS number_array by_caller = {0};
+    array_extend(&by_caller, profile->stacks.count);
+    for (size_t stack = 0; stack < bytes->count; stack++)
+        if (bytes->items[stack] > 0)
+            by_caller.items[stack_without_allocator(profile, (long)stack)] += bytes->items[stack];
     place_array ranked;
-    places_rank(profile, bytes, RANK_LINE, &ranked);
+    places_rank(profile, &by_caller, RANK_LINE, &ranked);
     json_t *list = json_list(summary, "held_by");
     for (size_t i = 0; i < ranked.count && i < LEADERS; i++) {
         json_t *row = json_add_object(list);
