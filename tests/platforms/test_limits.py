@@ -72,20 +72,44 @@ def test_child_is_killed(guest):
     assert (kill["role"], kill["pid"]) == ("truth leak", int(run.stdout))
 
 
-def test_whole_cgroup_is_killed(guest):
+def kill_whole_cgroup(guest, options, command):
     """Version 1 has no such setting, so there the step is killed after the event, as Slurm can."""
     setting = "echo 1 >$JOB/memory.oom.group" if guest.version == 2 else ""
     task = f"/sys/fs/cgroup/job{guest.scripts}/step/task"
     scheduler = "" if guest.version == 2 else (
         f"until grep -qs 'oom_kill 1' {task}/memory.oom_control; do sleep 0.1; done\n"
         f"kill -9 $(<{task}/cgroup.procs)")
-    guest.run(f"({job(guest)}\n{setting}\nexec {AS_USER} runprof -n whole"
-              f" sh -c 'truth leak 30 60; exec sleep 600') &\n{scheduler}\nwait")
+    guest.run(f"({job(guest)}\n{setting}\nexec {AS_USER} runprof {options}"
+              f" sh -c '{command}; exec sleep 600') &\n{scheduler}\nwait")
+
+
+def test_whole_cgroup_is_killed(guest):
+    kill_whole_cgroup(guest, "-n whole", "truth leak 30 60")
     answers = [json.loads(guest.run(f"runprof-analyze {question} --format json").stdout)
                for question in ("report whole", "list whole")]
     assert "incomplete" in codes(answers[0])
     check_figures(answers[0])
     assert answers[1]["rows"][0]["status"].startswith("unfinished (out of memory")
+
+
+def test_holders_outlast_a_kill(guest):
+    source = guest.lab.write("grows.c", """#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+int main(void) {
+    memset(malloc(6 << 20), 1, 6 << 20);
+    for (;; usleep(25000))
+        memset(malloc(200000), 1, 200000);
+}""")
+    guest.lab.compile(source, "-O0", "-fno-builtin")
+    guest.record("--heap", "-n", "alone", "./grows", before=job(guest), status=137)
+    kill_whole_cgroup(guest, "--heap -n together", "./grows")
+    for name in ("alone", "together"):
+        report = json.loads(guest.run(f"runprof-analyze report {name} --format json").stdout)
+        assert ("incomplete" in codes(report)) == (name == "together")
+        (text,) = (row["message"] for row in report["findings"]
+                   if row["code"] == "near-memory-limit")
+        assert "grows.c:7" in text
 
 
 def test_stranger_is_killed(guest):
