@@ -76,10 +76,14 @@ static void add_change(void *context, const struct heap_change *change)
     holders_note_size(&tracking->holders, change->stack, tracking->stack_bytes[change->stack]);
 }
 
-static enum trend trend_of(const double kept[PARTS])
+/* Climbing back to where it has been before is no growth. */
+static enum trend trend_of(const double floors[PARTS], const double kept[PARTS])
 {
+    double earlier = 0;
+    for (int part = 0; part < PARTS - THIRD; part++)
+        earlier = fmax(earlier, floors[part]);
     double grown = kept[PARTS - 1] - kept[0];
-    if (kept[PARTS - 1] - kept[PARTS - 1 - THIRD] < STEADY_LEAST_SHARE * grown)
+    if (kept[PARTS - 1] - earlier < STEADY_LEAST_SHARE * grown)
         return TREND_LEVELLED;
     /* A leak may begin late, so the first third does not count. */
     if (kept[PARTS - 1 - THIRD] - kept[THIRD] < STEADY_LEAST_SHARE * grown)
@@ -105,7 +109,8 @@ static bool is_noise(const struct track *track, const struct grower *grower, dou
 static void add_grower(struct growers *growers, struct track *track, struct holder holder)
 {
     lower_floors(growers, track, INFINITY);
-    double *kept = track->floors;
+    double kept[PARTS];
+    memcpy(kept, track->floors, sizeof kept);
     for (int part = PARTS - 1; part-- > 0;)
         kept[part] = fmin(kept[part], kept[part + 1]);
     double grown_bytes = kept[PARTS - 1] - kept[0], length_s = (PARTS - 1) * part_s(growers);
@@ -116,7 +121,7 @@ static void add_grower(struct growers *growers, struct track *track, struct hold
     struct held added = holder.held;
     added.variance = fabs(added.variance - track->at_start.variance);
     struct grower grower = {holder, grown_bytes, grown_bytes / length_s,
-                            held_error_bytes(&added) / length_s, trend_of(kept)};
+                            held_error_bytes(&added) / length_s, trend_of(track->floors, kept)};
     double asked_bytes = track->at_end.allocated_bytes - track->at_start.allocated_bytes;
     if (grower.trend == TREND_STEADY && !(track->at_end.unknown_allocations > 0) &&
         asked_bytes < FILLING_ASKED_SHARE * grown_bytes)

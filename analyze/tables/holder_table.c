@@ -99,11 +99,11 @@ static json_t *add_row(json_t *rows, const struct holdings *holdings, const stru
 
 static struct section *add_table(struct answer *answer, const char *name, const char *heading,
                                  enum holder_key key, const struct answer_column *figures,
-                                 size_t count)
+                                 size_t count, bool has_room)
 {
     const struct answer_column columns[] = {
         {"holder", "HELD BY", CELL_TEXT},
-        {"call", "CALLS", CELL_TEXT},
+        {"call", has_room ? "CALLS" : NULL, CELL_TEXT},
         {"function"},
         {"where"},
         {"allocated_bytes"},
@@ -267,7 +267,7 @@ static struct section *add_held_table(struct answer *answer, const char *name, c
         {"total_bytes", key == HOLDER_FUNCTION ? "TOTAL" : NULL, CELL_NUMBER, UNIT_BYTES},
         {"total_percent"},
     };
-    return add_table(answer, name, heading, key, figures, COUNT_OF(figures));
+    return add_table(answer, name, heading, key, figures, COUNT_OF(figures), true);
 }
 
 void holder_table_add(const struct holdings *holdings, enum holder_key key, size_t top,
@@ -333,7 +333,8 @@ void holder_table_add_growers(const struct growers *growers, size_t top, struct 
         {"self_bytes"},
         {"total_bytes"},
     };
-    struct section *table = add_table(answer, "rows", "", growers->key, figures, COUNT_OF(figures));
+    struct section *table =
+        add_table(answer, "rows", "", growers->key, figures, COUNT_OF(figures), false);
     table->shown = top;
     json_t *lines = answer_lines(answer, "");
     array_each (grower, &growers->rows) {

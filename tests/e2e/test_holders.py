@@ -142,6 +142,11 @@ def test_a_large_step_comes_after_a_small_leak(lab):
         [("remember", "steady"), ("load", "in steps")]
 
 
+def test_climbing_back_after_a_fall_is_not_steady(lab):
+    path = recorded(lab, lambda time: {(0, GRID): 9, (0, CACHE): 100 if 25 < time < 45 else time})
+    assert [row["trend"] for row in lab.rows("memory", path, "--growth")] == ["levelled off"]
+
+
 def test_touching_what_was_set_aside_is_not_called_a_leak(lab):
     path = recorded(lab, lambda time: {(0, LOAD): 1 + 3 * time, (0, LEAK): time / 10},
                     metrics={"memory_growth_bytes_per_s": 3 * MIB})
