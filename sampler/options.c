@@ -110,8 +110,8 @@ static struct error *parse_running_stacks(struct options *options)
 
 static struct error *parse_rate(struct options *options)
 {
-    bool wants_stacks =
-        options->stacks || options->heap || options->running_stacks_word || options->stack_ranks || options->pid;
+    bool wants_stacks = options->stacks || options->heap || options->running_stacks_word ||
+                        options->stack_ranks || options->pid;
     long hz = wants_stacks ? DEFAULT_STACKS_HZ : 0;
     /* -s=50 leaves its equals sign in the value. */
     const char *rate = options->stacks;

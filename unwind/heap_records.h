@@ -65,7 +65,8 @@ enum heap_gap {
  * which all bring a C++ new; or NULL. */
 static inline const char *heap_listed_allocator(const char *list)
 {
-    static const char *const stems[] = {"libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc"};
+    static const char *const stems[] = {"libjemalloc", "libtcmalloc", "libmimalloc",
+                                        "libtbbmalloc"};
     for (const char *end; *list; list = end + (*end != '\0')) {
         const char *name = end = list + strcspn(list, ": ");
         while (name > list && name[-1] != '/')

@@ -54,9 +54,12 @@ static Elf64_Phdr find_segment(int descriptor, uint32_t type, uint64_t address)
     Elf64_Ehdr header = {0};
     Elf64_Phdr segment = {0};
     read_at(descriptor, &header, sizeof header, 0);
-    for (unsigned i = 0; memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && i < header.e_phnum && i < SEGMENT_LIMIT; i++)
+    for (unsigned i = 0;
+         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && i < header.e_phnum && i < SEGMENT_LIMIT;
+         i++)
         if (read_at(descriptor, &segment, sizeof segment, header.e_phoff + i * sizeof segment) &&
-            segment.p_type == type && (type != PT_LOAD || address - segment.p_vaddr < segment.p_filesz))
+            segment.p_type == type &&
+            (type != PT_LOAD || address - segment.p_vaddr < segment.p_filesz))
             return segment;
     return (Elf64_Phdr){0};
 }
@@ -79,7 +82,8 @@ static int judge_allocator(int descriptor)
     for (size_t i = 0; names && read_tag(descriptor, &dynamic, i, &tag); i++) {
         char name[LINE_BYTES] = "";
         if (tag.d_tag == DT_NEEDED)
-            read_at(descriptor, name, sizeof name - 1, names - load.p_vaddr + load.p_offset + tag.d_un.d_val);
+            read_at(descriptor, name, sizeof name - 1,
+                    names - load.p_vaddr + load.p_offset + tag.d_un.d_val);
         if (heap_listed_allocator(name))
             return true;
     }

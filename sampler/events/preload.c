@@ -18,8 +18,8 @@
 
 static struct error *link_in(const char *directory, const char *agent, char **out)
 {
-    AUTO_FREE char *folder =
-        text_format("%s/%016" PRIx64, directory, hash_bytes(agent, (size_t)(text_basename(agent) - agent)));
+    AUTO_FREE char *folder = text_format("%s/%016" PRIx64, directory,
+                                         hash_bytes(agent, (size_t)(text_basename(agent) - agent)));
     AUTO_FREE char *link = text_format("%s/%s", folder, text_basename(agent));
     if (strpbrk(link, UNSAFE_CHARACTERS))
         return error_format("%s has a space or colon in it", directory);
@@ -77,7 +77,8 @@ static bool insert_before_allocator(text_array *environment, const char *librari
         const char *allocator = list ? heap_listed_allocator(list) : NULL;
         if (!allocator)
             continue;
-        char *joined = text_format("%.*s%s:%s", (int)(allocator - *entry), *entry, libraries, allocator);
+        char *joined =
+            text_format("%.*s%s:%s", (int)(allocator - *entry), *entry, libraries, allocator);
         free(*entry);
         *entry = joined;
         return true;
@@ -96,8 +97,8 @@ bool preload_suits(const char *command)
     return program_kind_of(command, search_path()) != PROGRAM_FOREIGN;
 }
 
-struct error *preload_add_agent(struct procfs *fs, const char *name, const char *command, char *const **environment,
-                                const char *ring_address)
+struct error *preload_add_agent(struct procfs *fs, const char *name, const char *command,
+                                char *const **environment, const char *ring_address)
 {
     AUTO_FREE char *agent = NULL, *operators = NULL;
     TRY(find_agent(name, &agent));
@@ -110,7 +111,9 @@ struct error *preload_add_agent(struct procfs *fs, const char *name, const char 
         *array_push(&copy) = text_copy(*entry);
     /* After the user's own, some of which must come first. AddressSanitizer insists that it be. */
     if (!follows_heap || !insert_before_allocator(&copy, both))
-        set_variable(&copy, "LD_PRELOAD", APPEND, follows_heap && program_links_allocator(command, search_path()) ? both : agent);
+        set_variable(&copy, "LD_PRELOAD", APPEND,
+                     follows_heap && program_links_allocator(command, search_path()) ? both
+                                                                                     : agent);
     set_variable(&copy, "ASAN_OPTIONS", APPEND, "verify_asan_link_order=0");
     set_variable(&copy, RING_VARIABLE, REPLACE, ring_address);
     AUTO_FREE char *filters = text_format("%ld", procfs_count_filters(fs, getpid()));

@@ -19,8 +19,8 @@ struct agent_program {
     long row; /* in the table of processes */
     bool ended;
     enum stand_down_reason stood_down; /* the last that it gave, unchecked; or 0 */
-    struct running_program *running; /* belongs to the stack listener */
-    struct ledger *ledger;           /* belongs to the heap listener */
+    struct running_program *running;   /* belongs to the stack listener */
+    struct ledger *ledger;             /* belongs to the heap listener */
 };
 
 /* A program, or a fork of one, in which the agent has started. */

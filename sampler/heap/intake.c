@@ -87,7 +87,8 @@ static void take_gap(struct tree *tree, const struct agent_program *program, uin
 {
     struct ledger *ledger = program->ledger;
     const struct process *process = tree_find(tree, program->pid);
-    const char *role = process && process->program.row == program->row ? process->program.role : NULL;
+    const char *role =
+        process && process->program.row == program->row ? process->program.role : NULL;
     AUTO_FREE char *message = gaps_describe(gap, program->stood_down, role);
     if (message)
         recorder_warn_about(tree->recorder, "heap-missing", role ? role : "", "%s", message);
@@ -115,7 +116,8 @@ static void on_record(void *context, struct agent_program *program, const struct
     ledger->is_incomplete |= !is_taken || told.lost;
 }
 
-void intake_listen(struct intake *intake, struct tree *tree, struct running *running, struct naming_queue *queue)
+void intake_listen(struct intake *intake, struct tree *tree, struct running *running,
+                   struct naming_queue *queue)
 {
     *intake = (struct intake){.origins = {running, queue}, .tree = tree};
     running->router->heap =

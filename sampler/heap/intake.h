@@ -11,4 +11,5 @@ struct intake {
 };
 
 /* Becomes the router's heap listener. */
-void intake_listen(struct intake *intake, struct tree *tree, struct running *running, struct naming_queue *queue);
+void intake_listen(struct intake *intake, struct tree *tree, struct running *running,
+                   struct naming_queue *queue);

@@ -82,7 +82,8 @@ static const char *search_path(const struct start *start)
 
 static bool wants_operators(const struct start *start, const char *later_entries)
 {
-    return heap_listed_allocator(later_entries) || program_links_allocator(start->name, search_path(start));
+    return heap_listed_allocator(later_entries) ||
+           program_links_allocator(start->name, search_path(start));
 }
 
 /* It lies beside our own entry. Returns the new end. */
@@ -91,7 +92,8 @@ static char *add_operators(char *end, const char *entry, size_t length)
     while (entry[length - 1] != '/')
         length--;
     *end = ':';
-    char *path = memcpy(end + 1, entry, length), *new_end = stpcpy(path + length, OPERATOR_NEW_NAME);
+    char *path = memcpy(end + 1, entry, length),
+         *new_end = stpcpy(path + length, OPERATOR_NEW_NAME);
     return raw_call(SYS_faccessat, AT_FDCWD, (long)path, R_OK, 0, 0, 0) == 0 ? new_end : end;
 }
 
@@ -148,7 +150,8 @@ static int start_program(const struct start *start)
     if (!stays && !*after && before > strlen(PRELOAD))
         before--;
     size_t most_added = stays ? length + sizeof OPERATOR_NEW_NAME : 0;
-    copy[index] = memcpy(alloca(before + most_added + strlen(after) + 1), environment[index], before);
+    copy[index] =
+        memcpy(alloca(before + most_added + strlen(after) + 1), environment[index], before);
     char *end = copy[index] + before;
     if (stays && !has_operators)
         end = add_operators(end, entry, length);

@@ -75,7 +75,8 @@ static void begin_mapping(uintptr_t address, size_t length, bool is_anonymous,
     if (is_anonymous && begin(HEAP_MMAP, address, length, from))
         forget_recent_within(address, length);
     else
-        *recent_slot(address) = recent_word(address, length) | (is_anonymous ? RECENT_ANONYMOUS : 0);
+        *recent_slot(address) =
+            recent_word(address, length) | (is_anonymous ? RECENT_ANONYMOUS : 0);
 }
 
 struct ending {

@@ -60,31 +60,37 @@ OPERATOR(void *, new_aligned_array, "_Znam" ALIGNED, (size_t length, size_t alig
 }
 
 /* C cannot catch, so where the program has replaced a form that throws, these are passed on. */
-#define OWN(function, symbol) static __typeof__(function) own_##function __attribute__((alias(symbol)))
+#define OWN(function, symbol) \
+    static __typeof__(function) own_##function __attribute__((alias(symbol)))
 OWN(new_plain, "_Znwm");
 OWN(new_array, "_Znam");
 OWN(new_aligned, "_Znwm" ALIGNED);
 OWN(new_aligned_array, "_Znam" ALIGNED);
 
-#define IS_OWN(function) ({ void *volatile first = function; first == (void *)own_##function; })
+#define IS_OWN(function)                 \
+    ({                                   \
+        void *volatile first = function; \
+        first == (void *)own_##function; \
+    })
 
-#define NEW_NOTHROW(function, symbol, is_own, attempt)                                    \
+#define NEW_NOTHROW(function, symbol, is_own, attempt)                                            \
     OPERATOR(void *, function, symbol NOTHROW, (size_t length, size_t second, const void *third)) \
-    {                                                                                     \
-        void *block = (is_own) ? (attempt) : NULL;                                        \
-        return block ? block : pass_on(symbol NOTHROW, length, second, third);            \
+    {                                                                                             \
+        void *block = (is_own) ? (attempt) : NULL;                                                \
+        return block ? block : pass_on(symbol NOTHROW, length, second, third);                    \
     }
 
 NEW_NOTHROW(try_new, "_Znwm", IS_OWN(new_plain), try_plain(length))
 NEW_NOTHROW(try_new_array, "_Znam", IS_OWN(new_plain) && IS_OWN(new_array), try_plain(length))
 NEW_NOTHROW(try_new_aligned, "_Znwm" ALIGNED, IS_OWN(new_aligned), try_aligned(length, second))
-NEW_NOTHROW(try_new_aligned_array, "_Znam" ALIGNED, IS_OWN(new_aligned) && IS_OWN(new_aligned_array), try_aligned(length, second))
+NEW_NOTHROW(try_new_aligned_array, "_Znam" ALIGNED,
+            IS_OWN(new_aligned) && IS_OWN(new_aligned_array), try_aligned(length, second))
 
-#define DELETE(function, symbol, call)                                                \
+#define DELETE(function, symbol, call)                                           \
     OPERATOR(void, function, symbol, (void *block, size_t second, size_t third)) \
-    {                                                                                 \
-        (void)second, (void)third;                                                    \
-        call;                                                                         \
+    {                                                                            \
+        (void)second, (void)third;                                               \
+        call;                                                                    \
     }
 
 DELETE(delete_plain, "_ZdlPv", free(block))
@@ -98,4 +104,5 @@ DELETE(delete_sized_aligned, "_ZdlPvm" ALIGNED, delete_aligned(block, third, 0))
 DELETE(delete_nothrow_aligned, "_ZdlPv" ALIGNED NOTHROW, delete_aligned(block, second, 0))
 DELETE(delete_aligned_array, "_ZdaPv" ALIGNED, delete_aligned(block, second, 0))
 DELETE(delete_sized_aligned_array, "_ZdaPvm" ALIGNED, delete_aligned_array(block, third, 0))
-DELETE(delete_nothrow_aligned_array, "_ZdaPv" ALIGNED NOTHROW, delete_aligned_array(block, second, 0))
+DELETE(delete_nothrow_aligned_array, "_ZdaPv" ALIGNED NOTHROW,
+       delete_aligned_array(block, second, 0))

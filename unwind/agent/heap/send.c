@@ -98,7 +98,8 @@ static bool send_with_stack(struct heap_block block, uint32_t site, const uint64
     return true;
 }
 
-static bool send_large(struct heap_block block, uint32_t site, struct call_site from, const uint64_t *registers)
+static bool send_large(struct heap_block block, uint32_t site, struct call_site from,
+                       const uint64_t *registers)
 {
     uint64_t fingerprint = fingerprint_take(from);
     block.site = (uint16_t)(1 + fingerprint % (STACK_SLOTS - 1));
@@ -124,16 +125,18 @@ struct capture {
 static void capture_block(void *untyped)
 {
     struct capture *capture = untyped;
-    capture->is_sent = capture->block->length >= HEAP_LARGE_BYTES
-                           ? send_large(*capture->block, capture->site, capture->from, capture->registers)
-                           : send_with_stack(*capture->block, capture->site, capture->registers);
+    capture->is_sent =
+        capture->block->length >= HEAP_LARGE_BYTES
+            ? send_large(*capture->block, capture->site, capture->from, capture->registers)
+            : send_with_stack(*capture->block, capture->site, capture->registers);
 }
 
 ARCH_STACK_SWITCH(call_on_stack);
 
 /* Capturing takes kilobytes of stack, which the job's may not have left. The registers describe
  * this function's frame, so it must stand until the stack is copied. */
-static SLOW_PATH bool send_captured(const struct heap_block *block, uint32_t site, struct call_site from)
+static SLOW_PATH bool send_captured(const struct heap_block *block, uint32_t site,
+                                    struct call_site from)
 {
     struct capture capture = {block, site, from};
     arch_read_registers(capture.registers);

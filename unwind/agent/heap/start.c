@@ -9,8 +9,9 @@ bool agent_follows_heap = true;
 enum heap_state heap_state;
 
 /* A sanitizer records who called malloc, and must not find us there. */
-#define SANITIZER(name) \
-    extern void name##_init(void) __asm__("__" #name "_init") __attribute__((weak, visibility("default")))
+#define SANITIZER(name)                                       \
+    extern void name##_init(void) __asm__("__" #name "_init") \
+        __attribute__((weak, visibility("default")))
 SANITIZER(asan);
 SANITIZER(hwasan);
 SANITIZER(lsan);
