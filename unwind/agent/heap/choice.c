@@ -12,6 +12,7 @@ enum {
     THREAD_STRETCH_BYTES = 32 << 10,
     SHORTEST_STRETCH_BYTES = 256 << 10,
     SITE_COUNT = 1024,
+    SITE_WAYS = 16,
     HALF_LIFE_MS = 1000,
     WALL_DISCOUNT = 32,
     /* A stretch is the site's recent bytes over one of these. */
@@ -26,12 +27,13 @@ enum {
     CALLER_WORDS = 16,
 };
 
-/* Threads have sites of their own, but for collisions. A race then costs only a little accuracy. */
+/* Threads have sites of their own while there is room. A race costs only a little accuracy. */
 static struct site {
     uint64_t recent_bytes, stretch_bytes, left_bytes, rest_bytes;
     uint32_t aged_ms;
     uint16_t chosen, ended;
 } sites[SITE_COUNT];
+static uint16_t site_tags[SITE_COUNT]; /* 0 until it is used */
 
 /* Memory that is kept can grow only so far, and is what we are asked about, so it gets the most. */
 static struct budget {
@@ -127,6 +129,26 @@ void choice_note_end(uint32_t site)
     sites[site % SITE_COUNT].ended++;
 }
 
+/* A site that keeps its blocks would be all but missed in the place of one that churns. So each
+ * has several places to choose from, and shares one only if all are in use. */
+static uint32_t place_site(uint64_t hash, bool is_large)
+{
+    uint32_t home = (uint32_t)(hash % (SITE_COUNT / 2)) * 2 + is_large;
+    uint16_t tag = (uint16_t)(hash >> 48) | 1;
+    for (uint32_t way = 0; way < SITE_WAYS; way++)
+        if (site_tags[home ^ 2 * way] == tag)
+            return home ^ 2 * way;
+    for (uint32_t way = 0, now = now_ms(); way < SITE_WAYS; way++) {
+        uint32_t index = home ^ 2 * way;
+        if (!site_tags[index] || now - sites[index].aged_ms > 4 * HALF_LIFE_MS) {
+            site_tags[index] = tag;
+            sites[index] = (struct site){.aged_ms = now};
+            return index;
+        }
+    }
+    return home;
+}
+
 /* The caller is often a wrapper such as operator new, so the nearest words that point into the
  * program's code count too. */
 static uint32_t site_of(size_t length, struct call_site from)
@@ -136,8 +158,7 @@ static uint32_t site_of(size_t length, struct call_site from)
     size_t in_page = -from.stack_pointer % ARCH_SMALLEST_PAGE_BYTES / sizeof *word;
     for (size_t i = 0; i < CALLER_WORDS && i < in_page; i++)
         hash += word[i] - program_code.start < program_code.length ? word[i] << i : 0;
-    return (uint32_t)(heap_mix(heap_mix(0, hash), 0) % (SITE_COUNT / 2) * 2) +
-           (length >= HEAP_LARGE_BYTES);
+    return place_site(heap_mix(heap_mix(0, hash), 0), length >= HEAP_LARGE_BYTES);
 }
 
 static void age(struct site *site)
