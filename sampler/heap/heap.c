@@ -8,15 +8,8 @@
 #include "sampler/heap/levels.h"
 #include "sampler/processes/program.h"
 
-#define TICK_LIMIT_S 0.03
-#define OVERDRAWN_TICK_LIMIT_S 0.005
-/* Ticks may be a second apart, and a little early. */
-#define SECOND_S 0.9
 #define SOON_S 0.25
 #define ROUTINE_S 10.0
-/* Shares of memory that have changed hands since the last snapshot. */
-#define PEAK_CHANGE 0.003
-#define LARGE_CHANGE 0.02
 #define SMALLEST_CHANGE_BYTES (128 * KIB)
 
 /* What is kept of a process between its snapshots. */
@@ -37,7 +30,6 @@ struct heap {
     struct intake intake;
     struct levels levels;
     struct heap_budget budget;
-    double peak_s; /* when a new peak last had its snapshots */
     double flushed_s, flushed_rows;
     bool owes_flush;
 };
@@ -122,7 +114,7 @@ static void take_snapshot(struct heap *heap, const struct candidate *candidate)
     enum census_result result =
         census_take(census, heap->tree, process, request.ledger, heap->levels.naming_queue);
     request.was_read = result == CENSUS_TAKEN;
-    bool has_spiked = process->values[METRIC_SPIKE] > PEAK_CHANGE * parts_sum(request.memory);
+    bool has_spiked = process->values[METRIC_SPIKE] > HEAP_SMALL_CHANGE * parts_sum(request.memory);
     if (has_spiked || result == CENSUS_OVERTAKEN)
         request.moment = SHARES_AT_HIGH;
     /* What the allocator keeps now was in use at the high. */
@@ -207,34 +199,29 @@ static bool is_due(const struct heap *heap, const struct candidate *candidate)
     double age_s = heap->tree->now_s - candidate->process->holdings->taken_s;
     if (candidate->change_bytes < SMALLEST_CHANGE_BYTES)
         return age_s >= ROUTINE_S;
-    bool is_large = candidate->change_bytes > LARGE_CHANGE * parts_sum(candidate->memory);
-    return age_s >= (is_large ? SOON_S : SECOND_S);
+    bool is_large = candidate->change_bytes > HEAP_LARGE_CHANGE * parts_sum(candidate->memory);
+    return age_s >= (is_large ? SOON_S : HEAP_SECOND_S);
 }
 
-/* A new peak gets snapshots each second, and at each large step, whatever the budgets say. */
-static void take_snapshots(struct heap *heap, const union cell *row, const candidate_array *all,
-                           double change_bytes)
+static void take_snapshots(struct heap *heap, struct heap_grant grant, const candidate_array *all,
+                           double change_bytes, double memory_bytes)
 {
-    double memory = row[METRIC_MEMORY].number;
-    heap->budget.rows = heap->levels.rows;
-    struct heap_credit credit =
-        heap_budget_credit(&heap->budget, heap->tree->now_s, row[METRIC_CPU].number);
-    bool is_large = change_bytes > LARGE_CHANGE * memory;
-    bool is_peak = memory >= recorder_peak(heap->tree->recorder, METRIC_MEMORY) &&
-                   (credit.has_time || is_large || heap->tree->now_s - heap->peak_s >= SECOND_S);
     double start_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID), spent_s = 0;
-    double limit_s = credit.has_time || is_large ? TICK_LIMIT_S : OVERDRAWN_TICK_LIMIT_S;
+    double tolerated_bytes = HEAP_SMALL_CHANGE * memory_bytes;
     array_each (candidate, all) {
-        bool serves_peak = is_peak && change_bytes > PEAK_CHANGE * memory;
-        if (spent_s > limit_s || !(serves_peak || (credit.has_plenty && is_due(heap, candidate))))
+        double grown_bytes =
+            parts_sum(candidate->memory) - parts_sum(candidate->process->holdings->memory);
+        bool is_urgent = (grant.for_peak && change_bytes > tolerated_bytes) ||
+                         (grant.for_growth && grown_bytes > tolerated_bytes);
+        if (spent_s > grant.limit_s || !(is_urgent || (grant.for_any && is_due(heap, candidate))))
             continue;
         take_snapshot(heap, candidate);
         change_bytes -= candidate->change_bytes;
-        heap->peak_s = serves_peak ? heap->tree->now_s : heap->peak_s;
-        heap->owes_flush |= serves_peak;
+        heap->owes_flush |= is_urgent;
         spent_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID) - start_s;
     }
     heap->budget.spent_s += spent_s;
+    heap->budget.owes_peak &= change_bytes > tolerated_bytes;
 }
 
 static void warn_if_lost(const struct heap *heap)
@@ -251,8 +238,11 @@ void heap_tick(struct heap *heap, const union cell row[TREE_COLUMNS])
 {
     candidate_array candidates = {0};
     double change_bytes = list_candidates(heap, row, &candidates);
-    if (candidates.count)
-        take_snapshots(heap, row, &candidates, change_bytes);
+    double memory_bytes = row[METRIC_MEMORY].number;
+    heap->budget.rows = heap->levels.rows;
+    struct heap_grant grant =
+        heap_budget_grant(&heap->budget, heap->tree->now_s, row[METRIC_CPU].number, memory_bytes);
+    take_snapshots(heap, grant, &candidates, change_bytes, memory_bytes);
     array_free(&candidates);
     array_each (program, &heap->router->programs)
         ledger_end_tick((*program)->ledger);
@@ -268,7 +258,7 @@ static void infer_last_snapshot(struct heap *heap, struct process *process)
     double peak_bytes = known_or(recorder_peak(heap->tree->recorder, METRIC_MEMORY), 0);
     struct shares_request request = {&holdings->census, ledger_of(heap, process),
                                      .memory = holdings->last_memory, .moment = SHARES_AT_HIGH};
-    if (!(mark_bytes - holdings->last_mark_bytes > fmax(MIB, PEAK_CHANGE * peak_bytes)))
+    if (!(mark_bytes - holdings->last_mark_bytes > fmax(MIB, HEAP_SMALL_CHANGE * peak_bytes)))
         return;
     request.memory.anonymous_bytes += mark_bytes - holdings->last_rss_bytes;
     /* One that no tick saw may have had it all from its parent. */
@@ -289,7 +279,7 @@ void heap_program_ended(struct heap *heap, struct process *process)
     process->holdings = NULL;
 }
 
-/* A kill for memory may take runprof too, so a peak's rows do not wait for the usual flush. */
+/* A kill for memory may take runprof too, so rows of growth do not wait for the usual flush. */
 bool heap_release(struct heap *heap)
 {
     bool is_all = levels_release(&heap->levels);

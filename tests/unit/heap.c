@@ -202,23 +202,48 @@ TEST(regions_are_told_apart_by_their_neighbours)
     regions_deinit(&regions);
 }
 
-/* Each second, 64 processes would change 20 levels each, at a cost of `cost_s`. */
-static struct heap_budget spend_for_a_week(double cost_s)
+struct week {
+    struct heap_budget budget;
+    double worst_lag; /* the share by which memory stood above that of the last snapshots */
+};
+
+/* It leaks from 1 GiB to 8, and each second's snapshots take 1,000 rows and all the time allowed.
+ */
+static struct week spend_for_a_week(void)
 {
-    struct heap_budget budget = {0};
+    struct week week = {0};
+    double seen_bytes = 0;
     for (int second = 1; second <= 7 * DAY_S; second++) {
-        if (heap_budget_credit(&budget, second, 0).has_plenty) {
-            budget.rows += 64 * 20;
-            budget.spent_s += cost_s;
+        double bytes = GIB * (1 + second / DAY_S);
+        struct heap_grant grant = heap_budget_grant(&week.budget, second, 0, bytes);
+        if (grant.for_peak || grant.for_growth || grant.for_any) {
+            week.budget.rows += 1000;
+            week.budget.spent_s += grant.limit_s;
+            seen_bytes = bytes;
         }
+        week.worst_lag = fmax(week.worst_lag, bytes / seen_bytes - 1);
     }
-    return budget;
+    return week;
 }
 
-TEST(a_week_of_churn_keeps_to_two_rows_a_second_and_to_its_share_of_a_core)
+TEST(a_week_of_churn_keeps_to_its_budgets_and_still_follows_a_leak)
 {
-    assert_near(spend_for_a_week(0.03).rows, 2 * 7 * DAY_S + 50000, 5000);
-    assert_near(spend_for_a_week(10).spent_s / (7 * DAY_S), 0.004, 0.0005);
+    struct week week = spend_for_a_week();
+    assert_in_range(week.budget.rows, 2 * 7 * DAY_S, 2.5 * 7 * DAY_S);
+    assert_true(week.budget.spent_s < 0.004 * 7 * DAY_S);
+    assert_true(week.worst_lag < 0.004);
+}
+
+TEST(growth_below_the_peak_has_a_turn_each_second_when_time_is_overdrawn)
+{
+    struct heap_budget budget = {.spent_s = 100, .peak_bytes = 8 * GIB, .served_bytes = 8 * GIB};
+    int turns = 0;
+    for (int tick = 1; tick <= 80; tick++) {
+        struct heap_grant grant = heap_budget_grant(&budget, tick / 4.0, 0, tick * MIB);
+        assert_true(!grant.for_any && !grant.for_peak && grant.limit_s < 0.004);
+        turns += grant.for_growth;
+    }
+    assert_int_equal(turns, 20);
 }
 
 RUN_TESTS(CASE(only_resident_anonymous_pages_count_and_each_for_its_part),
@@ -227,4 +252,5 @@ RUN_TESTS(CASE(only_resident_anonymous_pages_count_and_each_for_its_part),
           CASE(a_block_whose_end_was_lost_gives_way_to_a_later_one),
           CASE(overwritten_records_are_refused_and_leave_the_ledger_sound),
           CASE(regions_are_told_apart_by_their_neighbours),
-          CASE(a_week_of_churn_keeps_to_two_rows_a_second_and_to_its_share_of_a_core))
+          CASE(a_week_of_churn_keeps_to_its_budgets_and_still_follows_a_leak),
+          CASE(growth_below_the_peak_has_a_turn_each_second_when_time_is_overdrawn))
