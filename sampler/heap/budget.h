@@ -4,9 +4,9 @@
 
 #include <stdbool.h>
 
-/* Zeroed at launch. The caller adds to the first two. */
+/* Zeroed at launch. The caller keeps the first three. */
 struct heap_budget {
-    double spent_s, rows;
+    double spent_s, rows, most_processes;
     double lapsed_s, lapsed_rows; /* savings beyond the limit */
     double peak_bytes;
     bool owes_peak; /* the caller clears it once the levels add up to the tree's memory */

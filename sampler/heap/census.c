@@ -107,6 +107,7 @@ static void count(struct visit *visit, enum pagemap_care care)
     census->survey = survey_take(visit->round.pagemap, care, &visit->regions, &visit->extents,
                                  visit->ledger && !visit->ledger->is_incomplete);
     census->surveyed_s = visit->round.now_s;
+    census->surveyed_clock_s = visit->process->clock_s;
     census->outside_bytes = bytes_outside_extents(visit);
 }
 
@@ -136,9 +137,11 @@ static void count_until_explained(struct visit *visit)
 static bool needs_survey(const struct visit *visit)
 {
     const struct census *census = visit->census;
-    bool is_shared = census->family_size > 1;
+    /* Copies on write leave the kernel's total as it was. */
+    bool may_have_copied =
+        census->family_size > 1 && visit->process->clock_s != census->surveyed_clock_s;
     return !census->surveyed_s || census->surveyed_s < census->doubted_s ||
-           visit->round.now_s - census->surveyed_s > (is_shared ? 0 : SURVEY_PERIOD_S) ||
+           visit->round.now_s - census->surveyed_s > (may_have_copied ? 0 : SURVEY_PERIOD_S) ||
            fabs(bytes_outside_extents(visit) - census->outside_bytes) > margin(visit, DRIFT_SHARE);
 }
 

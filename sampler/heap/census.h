@@ -11,8 +11,9 @@ struct census {
     struct statics statics;
     struct survey survey;
     double read_s, surveyed_s, doubted_s;
-    double outside_bytes;  /* of the kernel's total, outside all extents, at the last survey */
-    double hopeless_bytes; /* that even a thorough count did not find */
+    double surveyed_clock_s; /* the process's CPU time then */
+    double outside_bytes;    /* of the kernel's total, outside all extents, at the last survey */
+    double hopeless_bytes;   /* that even a thorough count did not find */
     double swap_bytes, others_bytes; /* the latter is the part of its RSS that is others' share */
     unsigned family_size;            /* the processes that may share its pages, at the last look */
 };

@@ -240,6 +240,7 @@ void heap_tick(struct heap *heap, const union cell row[TREE_COLUMNS])
     double change_bytes = list_candidates(heap, row, &candidates);
     double memory_bytes = row[METRIC_MEMORY].number;
     heap->budget.rows = heap->levels.rows;
+    heap->budget.most_processes = fmax(heap->budget.most_processes, row[TREE_PROCESSES].number);
     struct heap_grant grant =
         heap_budget_grant(&heap->budget, heap->tree->now_s, row[METRIC_CPU].number, memory_bytes);
     take_snapshots(heap, grant, &candidates, change_bytes, memory_bytes);

@@ -59,13 +59,41 @@ static struct extent part_of(const struct extent *whole, uint64_t start, uint64_
     return part;
 }
 
+static void open_vacancies(struct ledger *ledger, size_t position, size_t count, uint64_t address)
+{
+    extent_array *mappings = &ledger->mappings;
+    array_extend(mappings, mappings->count + count);
+    memmove(mappings->items + position + count, mappings->items + position,
+            (mappings->count - count - position) * sizeof *mappings->items);
+    for (size_t i = 0; i < count; i++)
+        mappings->items[position + i] = (struct extent){address, address};
+    ledger->vacancies += count;
+}
+
+static void close_vacancies(struct ledger *ledger)
+{
+    size_t kept = 0;
+    array_each (extent, &ledger->mappings)
+        if (extent->block)
+            ledger->mappings.items[kept++] = *extent;
+    ledger->mappings.count = kept;
+    ledger->vacancies = 0;
+}
+
 static void insert_mapping(struct ledger *ledger, size_t position, struct extent extent)
 {
     extent_array *mappings = &ledger->mappings;
-    array_extend(mappings, mappings->count + 1);
-    memmove(mappings->items + position + 1, mappings->items + position,
-            (mappings->count - 1 - position) * sizeof extent);
+    if (position && !mappings->items[position - 1].block) {
+        position--;
+    } else if (!position && mappings->count && mappings->items[0].block) {
+        /* Under `ulimit -s unlimited`, each mapping is higher than the last. */
+        position = mappings->count / 8;
+        open_vacancies(ledger, 0, position + 1, UINT64_MAX);
+    } else if (position == mappings->count || mappings->items[position].block) {
+        open_vacancies(ledger, position, 1, extent.start);
+    }
     mappings->items[position] = extent;
+    ledger->vacancies--;
 }
 
 static size_t first_mapping_below(const struct ledger *ledger, uint64_t end)
@@ -73,8 +101,8 @@ static size_t first_mapping_below(const struct ledger *ledger, uint64_t end)
     return bisect(i, 0, ledger->mappings.count, ledger->mappings.items[i].start >= end);
 }
 
-/* Leaves what lies above and below the hole. Returns how many extents that is. */
-static size_t cut_hole(struct ledger *ledger, size_t position, const struct extent *hole)
+/* Leaves what lies above and below the hole. */
+static void cut_hole(struct ledger *ledger, size_t position, const struct extent *hole)
 {
     struct extent whole = ledger->mappings.items[position];
     bool has_top = hole->end<whole.end, has_bottom = hole->start> whole.start;
@@ -91,21 +119,28 @@ static size_t cut_hole(struct ledger *ledger, size_t position, const struct exte
         insert_mapping(ledger, position + 1, bottom);
     }
     if (!has_top && !has_bottom) {
-        array_remove(&ledger->mappings, position);
+        ledger->mappings.items[position].block = NULL;
+        ledger->vacancies++;
         extent_release(&whole);
     }
-    return (size_t)has_top + has_bottom;
 }
 
 void ledger_unmap(struct ledger *ledger, uint64_t start, uint64_t end, uint64_t sequence)
 {
-    size_t position = first_mapping_below(ledger, end);
-    while (start < end && position < ledger->mappings.count &&
-           ledger->mappings.items[position].end > start) {
-        struct extent hole = part_of(&ledger->mappings.items[position], start, end);
-        note_end(ledger, &hole, sequence);
-        position += cut_hole(ledger, position, &hole);
+    extent_array *mappings = &ledger->mappings;
+    for (size_t i = first_mapping_below(ledger, end);
+         start < end && i < mappings->count && mappings->items[i].end > start; i++) {
+        if (mappings->items[i].block) {
+            struct extent hole = part_of(&mappings->items[i], start, end);
+            note_end(ledger, &hole, sequence);
+            cut_hole(ledger, i, &hole);
+        }
+        /* A new mapping may take the whole range, and the order must hold then too. */
+        if (!mappings->items[i].block)
+            mappings->items[i] = (struct extent){start, start};
     }
+    if (ledger->vacancies > mappings->count / 2)
+        close_vacancies(ledger);
 }
 
 bool ledger_begin(struct ledger *ledger, uint64_t start, uint64_t end, struct block block)
@@ -135,7 +170,8 @@ void ledger_list(struct ledger *ledger, extent_list *out)
     array_each (extent, &ledger->mallocs)
         *array_push(out) = extent;
     array_each (extent, &ledger->mappings)
-        *array_push(out) = extent;
+        if (extent->block)
+            *array_push(out) = extent;
 }
 
 static int by_start(const void *left, const void *right)
@@ -207,6 +243,7 @@ void ledger_fork(struct ledger *child, struct ledger *parent)
         *parent->family = 1;
     }
     ++*parent->family;
+    close_vacancies(parent);
     parent->has_forked = true;
     *child = (struct ledger){.allocated_bytes = parent->allocated_bytes,
                              .sequence = parent->sequence,
@@ -230,6 +267,7 @@ void ledger_deinit(struct ledger *ledger)
 {
     forget_high(ledger);
     extents_clear(&ledger->mallocs);
+    close_vacancies(ledger);
     extents_clear(&ledger->mappings);
     array_free(&ledger->mallocs);
     array_free(&ledger->mappings);

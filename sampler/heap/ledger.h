@@ -8,7 +8,10 @@
 struct ledger {
     extent_array mallocs;
     struct map by_address; /* to a position in `mallocs`, plus one */
-    extent_array mappings; /* highest first, which is how the kernel gives them out */
+    /* Highest first, which is how the kernel usually gives them out. So that a change seldom moves
+     * the rest, some places are vacant: they have no block, and no length. */
+    extent_array mappings;
+    size_t vacancies;
     /* Where malloc has been seen to place blocks: one address for each stretch of a few MiB. */
     struct map malloc_places;
     struct map sites; /* the agent's numbers for stacks, to origins */

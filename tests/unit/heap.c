@@ -81,12 +81,15 @@ static void assert_matches(struct ledger *ledger, const uint64_t model[CELLS])
 {
     uint64_t found[CELLS] = {0};
     double bytes = 0;
+    size_t vacancies = 0;
     array_each (extent, &ledger->mappings) {
         assert_true(extent == ledger->mappings.items || extent->end <= extent[-1].start);
         for (uint64_t cell = extent->start; cell < extent->end; cell++)
             found[cell] = extent->block->sequence;
         bytes += extent_length(extent);
+        vacancies += !extent->block;
     }
+    assert_int_equal(ledger->vacancies, vacancies);
     assert_memory_equal(found, model, sizeof found);
     assert_near(ledger->allocated_bytes, bytes, 0);
 }
