@@ -95,12 +95,13 @@ lint: tests/web/node_modules
 run-linters:
 	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)
 
-# prmon and py-spy come from conda-forge.
+# These come from conda-forge. memray brings the Python that it can profile.
 RUNPROF_PEERS ?= $(abspath $(BUILD))/peers
-$(RUNPROF_PEERS)/bin/prmon:
-	$$(command -v micromamba mamba conda | head -n 1) create -q -y -p $(RUNPROF_PEERS) --override-channels -c conda-forge prmon py-spy
+$(RUNPROF_PEERS)/bin/memray:
+	$$(command -v micromamba mamba conda | head -n 1) create -q -y -p $(RUNPROF_PEERS) --override-channels -c conda-forge \
+	    prmon py-spy memray numpy python=3.12
 
-bench: $(RUNPROF_PEERS)/bin/prmon
+bench: $(RUNPROF_PEERS)/bin/memray
 	@$(WITH) "build test bench" $(MAKE) run-bench
 
 run-bench:

@@ -9,13 +9,14 @@ sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / "e2e"))
 
 import accuracy  # noqa: E402
 import cost  # noqa: E402
+import heap  # noqa: E402
 import size  # noqa: E402
 import sound  # noqa: E402
 import stakes  # noqa: E402
 from harness import Lab  # noqa: E402
 
-PARTS = {name: part for module in (cost, size, sound, stakes) for name, part in vars(module).items()
-         if name in module.PARTS}
+PARTS = {name: part for module in (cost, heap, size, sound, stakes)
+         for name, part in vars(module).items() if name in module.PARTS}
 
 
 def main(names):
