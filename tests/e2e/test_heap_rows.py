@@ -133,8 +133,8 @@ def test_numpy_lines_that_hold_the_peak(lab):
     assert {row["source"] for row in summary["held_by"][:2]} == {
         "return np.empty(90 * MIB)", "out = field - field.mean()"}
     held_by = " ".join(stderr.partition("Held by")[2].partition("I/O")[0].split())
-    assert_holds({int(line): float(mib) for line, mib in re.findall(r"py:(\d+) (\S+) MiB", held_by)},
-                 {9: 90, 11: 90})
+    said = re.findall(r"py:(\d+) (\S+) MiB", held_by)
+    assert_holds({int(line): float(mib) for line, mib in said}, {9: 90, 11: 90})
 
 
 OBJECTS = """import sys
