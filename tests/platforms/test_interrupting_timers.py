@@ -29,13 +29,17 @@ def test_the_self_test_finds_a_shield_that_fails(unshielded):
 
 
 @pytest.mark.parametrize("cpu_s, least_samples",
-                         [(2, 200), pytest.param(26, 5000, marks=pytest.mark.long)])
+                         [(2, 200), pytest.param(13, 5000, marks=pytest.mark.long)])
 def test_no_call_is_interrupted(guest, cpu_s, least_samples):
-    run = guest.record("--stacks=250", "shield", "calls", cpu_s, WORK_S)
-    running = sum(sample.activity == CPU for sample in samples(run.path))
+    """A guest on a crowded machine loses ticks, and then needs more runs."""
+    running = 0
+    while running < least_samples:
+        run = guest.record("--stacks=250", "shield", "calls", cpu_s, WORK_S)
+        taken = sum(sample.activity == CPU for sample in samples(run.path))
+        assert taken > 10 * cpu_s and "agent-off" not in run.warnings
+        assert {name: count for name, count in run.truth.items() if count} == {}
+        running += taken
     print(running, "running samples")
-    assert running >= least_samples and "agent-off" not in run.warnings
-    assert {name: count for name, count in run.truth.items() if count} == {}
 
 
 def test_without_the_shield_calls_are_interrupted(unshielded):

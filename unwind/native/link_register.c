@@ -92,14 +92,13 @@ static bool is_agents_for(struct code_range function, struct code_range leaf)
 
 static bool is_wrapper(struct code_range function)
 {
-    bool is_agents = function.mapping && function.mapping->is_shield;
-    return is_agents || function.end - function.start <= WRAPPER_BYTES;
+    return function.end - function.start <= WRAPPER_BYTES;
 }
 
 static bool leads_to_leaf(const struct search *search, struct code_range caller,
                           struct call_site site)
 {
-    if (caller.mapping->is_shield) /* It passes calls on through pointers and jumps. */
+    if (is_agents_for(caller, search->leaf))
         return true;
     if (site.kind == CALL_INDIRECT)
         return false;
@@ -152,6 +151,18 @@ static bool find_call_from(const struct search *search, uint64_t target, unsigne
     return false;
 }
 
+/* If a leaf that the agent stands in front of was called from a function that returns into the
+ * agent, that function is the agent's too, and would be hidden whichever it is. */
+static bool is_called_within_agent(const struct search *search, struct frame_record record)
+{
+    const struct mapping *agent = address_space_find(search->space, record.return_address);
+    const struct mapping *library = search->leaf.mapping;
+    if (!agent || !agent->is_shield || !agent->module || !library)
+        return false;
+    const char *name = module_export_at(library->module, search->leaf.start - library->bias);
+    return name && module_symbol(agent->module, name, NULL);
+}
+
 static bool infer_caller(struct address_space *space, const struct capture *capture,
                          const struct native_frame *leaf, struct leaf_caller *out)
 {
@@ -166,6 +177,8 @@ static bool infer_caller(struct address_space *space, const struct capture *capt
     /* As gcc lays most frames out. Anything beyond the record is then not the caller's. */
     bool starts_with_record = read_record(capture, layout.end, &record) &&
                               call_sites_before(space, record.return_address).kind != CALL_NONE;
+    if (starts_with_record && is_called_within_agent(&search, record))
+        return return_through(space, capture, record, &out->capture);
     uint64_t end = layout.end + (starts_with_record ? sizeof record : SEARCHED_BYTES);
     for (uint64_t word;
          search.leaf.mapping && search.slot < end && capture_word(capture, search.slot, &word);
