@@ -82,6 +82,16 @@ void memory_estimate_read(struct memory_estimate *memory, const struct process_s
     }
 }
 
+void memory_estimate_limit_inheritance(struct memory_estimate *memory, double most_bytes)
+{
+    double own_bytes = memory->anonymous_rss_bytes - most_bytes;
+    if (!(own_bytes > 0))
+        return;
+    memory->anonymous_rss_bytes = most_bytes;
+    memory->doubt_bytes -= own_bytes;
+    memory->inherited_bytes = fmin(memory->inherited_bytes, most_bytes);
+}
+
 /* A scan comes after `status`. What was let go of in between, as at exec, must not pass for growth.
  */
 static void drop_to_scan(struct memory_estimate *memory)

@@ -41,6 +41,9 @@ void memory_estimate_reset(struct memory_estimate *memory, bool forked);
 /* `status` is NULL for a process that holds no memory of its own: a zombie or a vfork child. */
 void memory_estimate_read(struct memory_estimate *memory, const struct process_status *status,
                           double faults, double page_bytes);
+/* For a fork's first reading: what it holds beyond the most that it can have inherited is its own.
+ */
+void memory_estimate_limit_inheritance(struct memory_estimate *memory, double most_bytes);
 /* Takes a scan's reading, with PSS and USS multiplied by `trust`. */
 void memory_estimate_scanned(struct memory_estimate *memory, const struct rollup *rollup,
                              double trust);

@@ -23,6 +23,7 @@
 /* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
 #define LASTING_SHARE 0.015
 #define LASTING_S 0.3
+#define STILL_STANDS_SHARE 0.9
 /* A tick that takes longer than these allow was held up. */
 #define HELD_UP_S 0.002
 #define READ_S_PER_PROCESS 100e-6
@@ -39,6 +40,11 @@ struct outlook {
     double held_bytes, doubt_bytes, nominal_cost_s;
     double inherited_bytes; /* doubt that is no sign of a higher total, as about whose pages are */
 };
+
+static double most_held(const struct outlook *outlook)
+{
+    return outlook->held_bytes + outlook->doubt_bytes - outlook->inherited_bytes;
+}
 
 static bool holds_memory(const struct process *process)
 {
@@ -264,13 +270,13 @@ static void scan_if_due(struct pss_scanner *scanner, struct tree *tree)
         /* A small scan is all overhead, and says little about a large one. */
         double evidence = fmin(1, outlook.nominal_cost_s / 0.002);
         scanner->calibration += evidence * (cost_s / outlook.nominal_cost_s - scanner->calibration);
+        /* It says nothing of a moment that has passed. */
+        if (most_held(&outlook) >= STILL_STANDS_SHARE * scanner->unresolved_bytes)
+            scanner->unresolved_bytes = 0;
         outlook = survey(scanner, tree);
-        scanner->unresolved_bytes = 0;
     }
     if (outlook.doubt_bytes - scanner->last_doubt_bytes <= 0)
-        scanner->unresolved_bytes =
-            fmax(scanner->unresolved_bytes,
-                 outlook.held_bytes + outlook.doubt_bytes - outlook.inherited_bytes);
+        scanner->unresolved_bytes = fmax(scanner->unresolved_bytes, most_held(&outlook));
     scanner->last_doubt_bytes = outlook.doubt_bytes;
 }
 

@@ -64,6 +64,26 @@ void process_release_memory(struct tree *tree, struct process *process)
     memory_estimate_read(&process->memory, NULL, NAN, 0);
 }
 
+/* The most anonymous memory that a fork can have had from its parent; NAN if that is unknown. */
+static double most_inherited(struct tree *tree, const struct process *process)
+{
+    const struct process *parent = process->parent;
+    /* A parent that has adopted it, or has called exec since, has its stack elsewhere. */
+    if (!parent || !parent->stat.stack_start ||
+        parent->stat.stack_start != process->stat.stack_start ||
+        process->memory.anonymous_rss_bytes <=
+            memory_estimate_anonymous_rss(&parent->memory.status))
+        return NAN;
+    /* It may have grown since it was read, or called exec. */
+    struct process_status now;
+    if (read_status(tree->fs, process_memory_task(parent), NULL, &now) ||
+        !(now.values[METRIC_HIGH_WATER] >= parent->memory.status.values[METRIC_HIGH_WATER]))
+        return NAN;
+    double mapped_bytes = fmin(memory_estimate_mapped_rss(&parent->memory),
+                               now.values[METRIC_RSS] - memory_estimate_anonymous_rss(&now));
+    return now.values[METRIC_HIGH_WATER] - mapped_bytes + 2 * tree->rss_drift_bytes;
+}
+
 static void take_memory(struct tree *tree, struct process *process, struct process_status *status)
 {
     struct memory_estimate *memory = &process->memory;
@@ -75,8 +95,11 @@ static void take_memory(struct tree *tree, struct process *process, struct proce
         process->parent->memory.shares_pages = true;
     memory->drift.limit_bytes = tree->rss_drift_bytes;
     note_release(tree, memory, holds_memory ? status : NULL);
+    bool is_new_fork = holds_memory && isnan(memory->anonymous_rss_bytes);
     memory_estimate_read(memory, holds_memory ? status : NULL, process->stat.minor_faults,
                          tree->fs->page_bytes);
+    if (is_new_fork)
+        memory_estimate_limit_inheritance(memory, most_inherited(tree, process));
 }
 
 void process_confirm_memory(struct tree *tree, struct process *process)
