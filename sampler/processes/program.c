@@ -284,9 +284,10 @@ void program_ensure(struct tree *tree, struct process *process)
 static bool awaits_words(const struct tree *tree, struct process *process)
 {
     struct program *program = &process->program;
+    bool are_at_hand = process->pid == tree->hint.pid && tree->hint.words->count;
     bool may_wait = tree->witness.program_begins && process->pid != tree->root &&
                     !process->stat.forked && (program->row == NO_ROW || program->forked) &&
-                    !program->awaited_words;
+                    (!program->awaited_words || are_at_hand);
     program->awaited_words = true;
     return may_wait;
 }

@@ -20,13 +20,14 @@ CONTAINERS = {
 }
 WORK = """
 import os, threading, time
-def spin():
+def spin(name):
     while time.thread_time() < 0.25: sum(range(9999))
+    os.write(1, f"{name} {time.thread_time()} ".encode())
 def in_thread():
-    spin()
+    spin("in_thread")
     time.sleep(0.3)
 def in_fork():
-    spin()
+    spin("in_fork")
     os._exit(0)
 if os.fork() == 0: in_fork()
 thread = threading.Thread(target=in_thread)
@@ -54,8 +55,9 @@ def test_running_and_waiting_stacks(lab, kind):
     cpu_s = run.metrics["cpu_s"]
     assert 0.85 * cpu_s < run.summary["stacks"]["covered_cpu_s"] < 1.1 * cpu_s
     assert sum(row["self_s"] for row in lab.rows("hot", "--top", 9999)) < 1.1 * cpu_s
-    assert seconds_in(run, "in_fork", CPU) == pytest.approx(0.25, abs=0.05)
-    assert seconds_in(run, "in_thread", CPU) == pytest.approx(0.25, abs=0.05)
+    for name in ("in_fork", "in_thread"):
+        used_s = float(run.stdout.partition(name)[2].split()[0])
+        assert seconds_in(run, name, CPU) == pytest.approx(used_s, abs=0.05)
     assert seconds_in(run, "in_thread", SLEEP) > 0.15
     # The ids are ours, not the container's 1 to 4, and the Python has two threads and a fork.
     pids, = lab.series(run.path, "processes/pid")

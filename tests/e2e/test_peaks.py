@@ -84,21 +84,21 @@ time.sleep(0.6); block.close(); block.unlink()
 
 
 def test_forks_too_many_to_scan_keep_what_they_allocated(lab):
-    """Each has its 4 MiB before it is first seen, and a scan would have to walk 20 GiB."""
+    """Each has its 8 MiB before it is first seen, and a scan would have to walk 20 GiB."""
     run = lab.record(PYTHON, "-c", """
 import os, time
 inherited = bytearray(b"x") * (200 << 20)
 (ready, tell), (stay, release) = os.pipe(), os.pipe()
 for _ in range(100):
     if not os.fork():
-        own = bytearray(b"y") * (4 << 20)
+        own = bytearray(b"y") * (8 << 20)
         os.close(release); os.write(tell, b"."); os.read(stay, 1); os._exit(0)
     os.read(ready, 1)
 time.sleep(0.6); os.close(release)
 for _ in range(100): os.wait()
 """)
-    # A child also copies up to half a MiB of the interpreter's pages.
-    assert 0.95 * 600 < peak_mib(run) < 650 + PYTHON_MIB
+    # The kernel counts each to within about half a MiB, and each copies as much again.
+    assert 900 < peak_mib(run) < 1050 + PYTHON_MIB
 
 
 def test_our_ring_is_not_the_jobs_shared_memory(lab):
