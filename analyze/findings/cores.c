@@ -23,7 +23,8 @@ static struct finding blame_own_threads(const struct facts *facts, const char *w
                                                 text_plural(crowding->cores));
     struct finding finding = {.question = "procs --by thread",
                               .at_stake_s = more_cores_help ? crowding->own_cost_s : NAN,
-                              .weight = 0.05};
+                              .weight = 0.05,
+                              .precedes_plain = true};
     if (crowding->is_pinned) {
         finding.evidence = text_format(
             "%s: about %.0f of its own busy threads are pinned to %s, of the %s that it may use.",

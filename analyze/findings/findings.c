@@ -50,7 +50,9 @@ static void move_plain_back(candidate_list *candidates)
 {
     for (size_t i = 0; i + 1 < candidates->count; i++) {
         struct candidate plain = candidates->items[i], next = candidates->items[i + 1];
-        if (plain.rule->is_plain && (next.yields || isnan(next.finding.at_stake_s))) {
+        bool goes_first =
+            next.yields || next.finding.precedes_plain || isnan(next.finding.at_stake_s);
+        if (plain.rule->is_plain && goes_first) {
             candidates->items[i] = next;
             candidates->items[i + 1] = plain;
         }

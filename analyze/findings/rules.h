@@ -14,8 +14,9 @@ struct finding {
     char *evidence;
     char *advice;         /* what to try: one sentence, without its full stop. Allocated */
     const char *question; /* the command that shows more, without its run */
-    double at_stake_s; /* the most wall time that a fix could save; NAN if the cost is not time */
-    double weight;     /* if the cost is not time: the share of the run that it ranks with */
+    double at_stake_s;   /* the most wall time that a fix could save; NAN if the cost is not time */
+    double weight;       /* if the cost is not time: the share of the run that it ranks with */
+    bool precedes_plain; /* it slows all of the code, and so says more than a hot spot does */
 };
 #define NO_FINDING ((struct finding){0})
 
