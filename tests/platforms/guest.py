@@ -9,7 +9,7 @@ from harness import BUILD, Run, read_until
 
 HERE = pathlib.Path(__file__).parent
 SUITES = {"5.10": "bullseye", "6.1": "bookworm"}
-PATIENCE_S = 900
+PATIENCE_S = 600
 # Runs its arguments with no privilege.
 AS_USER = "setpriv --reuid 1000 --regid 1000 --clear-groups"
 SERVER = ('echo ready; while read -r name; do'
@@ -38,7 +38,11 @@ class Guest:
         self.await_line("ready\n")
 
     def await_line(self, pattern):
-        return read_until(self.process.stdout.fileno(), pattern, PATIENCE_S)
+        try:
+            return read_until(self.process.stdout.fileno(), pattern, PATIENCE_S)
+        except AssertionError:
+            self.lab.close()  # so that the next tests fail at once, without waiting as long again
+            raise
 
     def run(self, script, status=0):
         """Runs a bash script as root, in /mnt."""

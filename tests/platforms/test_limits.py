@@ -13,6 +13,13 @@ MOUNT = {
        "echo +memory +cpu >/sys/fs/cgroup/cgroup.subtree_control",
     1: "mount -t cgroup -o memory,cpu none /sys/fs/cgroup\n"
        "echo 1 >/sys/fs/cgroup/memory.use_hierarchy"}
+# Code that is first read inside a full cgroup can be evicted and read again for ever, and no kill
+# comes. Read here, it is charged to the root.
+CACHE_CODE = """
+code=$(echo /run/build/{bin/runprof,lib/runprof/*.so,workloads/truth,workloads/limits} /bin/sh)
+cat $code $(ldd $code | grep -o '/[^ ]* (' | tr -d '(' | sort -u) >/dev/null
+runprof --heap --record /tmp/first.h5 truth hold 1 0.5
+"""
 
 
 @pytest.fixture(scope="module", ids=lambda value: f"{value[0]}-v{value[1]}", params=[
@@ -23,7 +30,7 @@ def guest(request, boot):
     linux, version = request.param
     guest = boot("amd64", linux, SWAP="256M", MEMORY=512)
     guest.version = version
-    guest.run(f"set -e\n{MOUNT[version]}\nrunprof --no-record truth hold 1 0")
+    guest.run(f"set -e\n{MOUNT[version]}\n{CACHE_CODE}")
     return guest
 
 
@@ -102,8 +109,9 @@ int main(void) {
         memset(malloc(200000), 1, 200000);
 }""")
     guest.lab.compile(source, "-O0", "-fno-builtin")
-    guest.record("--heap", "-n", "alone", "./grows", before=job(guest), status=137)
-    kill_whole_cgroup(guest, "--heap -n together", "./grows")
+    guest.run("cp grows /tmp")  # in memory, outside the cgroup
+    guest.record("--heap", "-n", "alone", "/tmp/grows", before=job(guest), status=137)
+    kill_whole_cgroup(guest, "--heap -n together", "/tmp/grows")
     for name in ("alone", "together"):
         report = json.loads(guest.run(f"runprof-analyze report {name} --format json").stdout)
         assert ("incomplete" in codes(report)) == (name == "together")
