@@ -280,7 +280,8 @@ void program_ensure(struct tree *tree, struct process *process)
     text_array_free(&words);
 }
 
-/* A zombie shows no words, but its agent's are on their way. It waits for them for one scan. */
+/* A process that has ended shows no words, even if its `stat` was read in time. Its agent's are on
+ * their way, and it waits for them for one scan. */
 static bool awaits_words(const struct tree *tree, struct process *process)
 {
     struct program *program = &process->program;
@@ -315,7 +316,7 @@ void program_follow(struct tree *tree, struct process *process)
                    hash == program->command_hash;
     if (renamed)
         memcpy(program->name, stat->name, sizeof program->name);
-    else if (words.count || stat->layout || (stat->state == 'Z' && !awaits_words(tree, process)))
+    else if (words.count || ((stat->layout || stat->state == 'Z') && !awaits_words(tree, process)))
         begin(tree, process, &words, hash);
     else
         process->stale = true;
