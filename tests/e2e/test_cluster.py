@@ -33,7 +33,7 @@ def test_uneven_ranks(lab, kind):
     loopback = {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_oob_tcp_if_include": "lo",
                 "OMPI_MCA_pml": "ob1", "UCX_TLS": "self,sm", "PMIX_MCA_gds": "hash",
                 "OMPI_MCA_mpi_yield_when_idle": "0"}
-    result = lab.run(*launcher(lab, kind), RUNPROF, "--stacks", "./uneven", 0.6, env=loopback)
+    result = lab.run(*launcher(lab, kind), RUNPROF, "--stacks", "./uneven", 0.6, 100, env=loopback)
     assert result.stderr.count("runprof:") == 1 and "rank 0 of 4" in result.stderr
     printed = sorted(line.split() for line in result.stdout.splitlines())
     assert [line[:2] for line in printed] == [[str(rank), "6"] for rank in range(4)]

@@ -60,7 +60,7 @@ def test_wrong_bytes(lab, sound, seal):
 
 def with_wrong_heap_entry(whole, index, size):
     """The entry is that of the summary: its number in the heap, and its length."""
-    at = whole.index(b'{"') - 16
+    at = whole.index(b'{"id":') - 16
     return whole[:at] + struct.pack("<HHIQ", index, 0, 0, size) + whole[at + 16:]
 
 

@@ -142,11 +142,12 @@ threading.Thread(target=burn, args=[0.1]).start()
 def test_the_slowest_rank(lab):
     lab.run(lab.need("mpif90.mpich"), "-O1", "-g", "-fno-inline", "-o", "uneven",
             SOURCES / "uneven.f90")
-    lab.run(*launcher(lab, "mpich")[:-1], 3, RUNPROF, "--stacks", "./uneven", 0.2, env=LOOPBACK)
+    lab.run(*launcher(lab, "mpich")[:-1], 3, RUNPROF, "--stacks", "./uneven", 0.2, 1,
+            env=LOOPBACK)
     answer = why(lab, "job=last")
     assert (answer["slowest_rank"], answer["ranks"]) == (2, 3)
     assert seconds(answer["rows"], "computing", "advect") == approx(0.8, abs=0.16)
-    assert seconds(answer["others"], "mpi", r"uneven.f90:37") > 0.3
+    assert seconds(answer["others"], "mpi", r"uneven.f90:39") > 0.3
     assert re.search("rank 2 .*advect", found(answer)["imbalance"])
 
 

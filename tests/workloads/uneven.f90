@@ -1,4 +1,4 @@
-! uneven SECONDS: rank r holds 100 (r + 1) MiB, and works for SECONDS of CPU time, or four times that
+! uneven SECONDS MIB: rank r holds (r + 1) MIB, and works for SECONDS of CPU time, or four times that
 ! if it is rank 2. The others poll for it meanwhile. Each rank prints what it used.
 module ocean
   implicit none
@@ -25,13 +25,15 @@ program uneven
   implicit none
   real(8), allocatable :: field(:)
   real(8) :: seconds, used
-  integer :: rank, total, status, unit
+  integer :: rank, total, status, unit, mib
   character(80) :: text
   call mpi_init(status)
   call mpi_comm_rank(mpi_comm_world, rank, status)
   call get_command_argument(1, text)
   read (text, *) seconds
-  allocate (field(100 * (rank + 1) * 131072))
+  call get_command_argument(2, text)
+  read (text, *) mib
+  allocate (field(mib * (rank + 1) * 131072))
   field = rank
   call advect(field, merge(4, 1, rank == 2) * seconds)
   call mpi_allreduce(rank, total, 1, mpi_integer, mpi_sum, mpi_comm_world, status)
