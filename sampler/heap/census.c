@@ -140,9 +140,13 @@ static bool needs_survey(const struct visit *visit)
     /* Copies on write leave the kernel's total as it was. */
     bool may_have_copied =
         census->family_size > 1 && visit->process->clock_s != census->surveyed_clock_s;
-    return !census->surveyed_s || census->surveyed_s < census->doubted_s ||
-           visit->round.now_s - census->surveyed_s > (may_have_copied ? 0 : SURVEY_PERIOD_S) ||
-           fabs(bytes_outside_extents(visit) - census->outside_bytes) > margin(visit, DRIFT_SHARE);
+    if (!census->surveyed_s || census->surveyed_s < census->doubted_s ||
+        visit->round.now_s - census->surveyed_s > (may_have_copied ? 0 : SURVEY_PERIOD_S))
+        return true;
+    /* A survey of a growing process also counts blocks that had not been reported yet. */
+    return fabs(bytes_outside_extents(visit) - census->outside_bytes) >
+               margin(visit, DRIFT_SHARE) ||
+           has_found_too_much(visit);
 }
 
 /* Whether a figure has risen since it last did, or since its lowest after that. */
