@@ -89,7 +89,8 @@ os._exit(7)""", status=7)
 def test_stacks_resume_after_a_fault(lab, place, fault, words):
     """The job goes on once runprof has opened the next program, and so is past the fault."""
     busy(lab, "broken"), busy(lab, "sound"), busy(lab, "later")
-    run = lab.record("--stacks", "sh", "-c", f"""./broken; ./sound stay &
+    run = lab.record("--stacks", "sh", "-c", f"""./broken
+        until [ -e struck ]; do sleep 0.1; done; ./sound stay &
         until grep -q /sound /proc/$PPID/maps; do sleep 0.2; done; kill $!
         ./later; {TRUTH} hold 60 1; exit 7""", env=faulty(lab, place, fault), status=7)
     assert run.summary["complete"] and troubles(run) == {"unwinder-fault"}

@@ -5,9 +5,10 @@
  *   FAULT=crash|bus|abort|loop|block|memory
  *
  * It strikes only in modules with `broken` in their names. A walk knows no names, so there it
- * strikes in those with just over MARKED_ENTRIES functions. */
+ * strikes in those with just over MARKED_ENTRIES functions. It first makes a file, `struck`. */
 #include <dlfcn.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <libunwind.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -40,6 +41,7 @@ static void strike(const char *place)
 {
     if (!is_set("FAULT_IN", place))
         return;
+    close(creat("struck", 0600));
     if (is_set("FAULT", "crash"))
         touch(PROT_NONE);
     if (is_set("FAULT", "bus"))
