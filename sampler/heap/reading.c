@@ -37,11 +37,13 @@ static int most_urgent_first(const void *left, const void *right)
 }
 
 /* Where the kernel does not tell them apart, pages that seem shared in a block that nobody else
- * holds were only ever read. */
-static void discount_zero_pages(unsigned holders, struct reading *reading)
+ * holds were only ever read. Those that were resident before were not: a fork has taken them, and
+ * has not reported yet. */
+static void discount_zero_pages(unsigned holders, struct residency before, struct reading *reading)
 {
+    double forked_bytes = fmax(0, residency_bytes(before) - reading->pages.own_bytes);
     if (holders == 1)
-        reading->zero_bytes = reading->pages.shared_bytes;
+        reading->zero_bytes = fmax(0, reading->pages.shared_bytes - forked_bytes);
     reading->zero_bytes = fmin(reading->zero_bytes, reading->pages.shared_bytes);
     reading->pages.shared_bytes -= reading->zero_bytes;
 }
@@ -53,7 +55,7 @@ static void read_extent(struct reading_round *round, struct extent *extent)
                           pagemap_count(round->pagemap, extent->start, extent->end, round->care),
                           .zero_bytes = before.zero_bytes};
     if (!round->pagemap->tells_zero_pages)
-        discount_zero_pages(extent_holders(extent, round->family_size), &now);
+        discount_zero_pages(extent_holders(extent, round->family_size), before.pages, &now);
     now.grown_bytes = now.pages.own_bytes - before.pages.own_bytes;
     if (before.time_s == round->now_s)
         now.grown_bytes += before.grown_bytes;

@@ -3,6 +3,7 @@
 
 #include "sampler/heap/budget.h"
 #include "sampler/heap/intake.h"
+#include "sampler/heap/reading.h"
 #include "sampler/heap/regions.h"
 #include "tests/unit/unit.h"
 
@@ -13,8 +14,7 @@
 enum { PAGE = 64 << 10, PAGES = 100000 };
 
 /* In pages of 64 KiB, of a stand-in for /proc whose page `i` is `entry(i)`. */
-static struct residency count_pages(uint64_t (*entry)(uint64_t), uint64_t start, uint64_t end,
-                                    enum pagemap_care care)
+static void open_pages(uint64_t (*entry)(uint64_t), struct procfs *fs, struct pagemap *pagemap)
 {
     static uint64_t entries[PAGES];
     for (uint64_t i = 0; i < PAGES; i++)
@@ -23,11 +23,17 @@ static struct residency count_pages(uint64_t (*entry)(uint64_t), uint64_t start,
     int descriptor = open("proc/7/pagemap", O_WRONLY);
     assert_true(file_write_all(descriptor, entries, sizeof entries));
     close(descriptor);
+    assert_ok(procfs_init(fs, "proc"));
+    fs->page_bytes = PAGE;
+    assert_true(pagemap_open(pagemap, fs, whole_process(7)));
+}
+
+static struct residency count_pages(uint64_t (*entry)(uint64_t), uint64_t start, uint64_t end,
+                                    enum pagemap_care care)
+{
     struct procfs fs;
     struct pagemap pagemap;
-    assert_ok(procfs_init(&fs, "proc"));
-    fs.page_bytes = PAGE;
-    assert_true(pagemap_open(&pagemap, &fs, whole_process(7)));
+    open_pages(entry, &fs, &pagemap);
     struct residency pages = {0};
     residency_add(&pages, pagemap_count(&pagemap, start, end, care), 1.0 / PAGE);
     assert_int_equal(pagemap.has_failed, end > (uint64_t)PAGES * PAGE);
@@ -54,6 +60,35 @@ static uint64_t half_of_each_row(uint64_t page)
 static uint64_t one_in_a_thousand(uint64_t page)
 {
     return page % 1000 == 77 ? OWN : 0;
+}
+
+static uint64_t all_shared(uint64_t page)
+{
+    (void)page;
+    return SHARED;
+}
+
+/* The stand-in, like Linux before 6.7, shows a page that was only read as shared. */
+TEST(pages_that_an_unreported_fork_shares_are_not_taken_for_unwritten)
+{
+    struct procfs fs;
+    struct pagemap pagemap;
+    open_pages(all_shared, &fs, &pagemap);
+    struct block block = {.holders = 1, .weight = 1};
+    struct extent extent = {0, 100 * PAGE, &block, {.time_s = 1, .pages.own_bytes = 30 * PAGE}};
+    extent_list extents = {0};
+    *array_push(&extents) = &extent;
+    struct reading_round round = {&pagemap, .family_size = 1, .deadline_s = INFINITY};
+    for (int second = 2; second <= 4; second++) {
+        round.now_s = second;
+        block.holders = second < 4 ? 1 : 2;
+        reading_take(&round, &extents);
+        assert_int_equal(extent.reading.pages.shared_bytes, 30 * PAGE);
+    }
+    reading_round_deinit(&round);
+    array_free(&extents);
+    pagemap_close(&pagemap);
+    procfs_deinit(&fs);
 }
 
 TEST(only_resident_anonymous_pages_count_and_each_for_its_part)
@@ -250,6 +285,7 @@ TEST(growth_below_the_peak_has_a_turn_each_second_when_time_is_overdrawn)
 }
 
 RUN_TESTS(CASE(only_resident_anonymous_pages_count_and_each_for_its_part),
+          CASE(pages_that_an_unreported_fork_shares_are_not_taken_for_unwritten),
           CASE(long_ranges_are_exact_in_runs_and_close_in_patterns),
           CASE(mappings_are_cut_and_replaced_as_the_kernel_would_in_parent_and_child),
           CASE(a_block_whose_end_was_lost_gives_way_to_a_later_one),
