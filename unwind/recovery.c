@@ -48,7 +48,7 @@ static void warn(struct unwinder *unwinder, const char *module, enum guard_outco
 {
     AUTO_FREE char *message = text_format(
         "runprof's reader of stacks %s%s%s and was set going again, so some stacks are missing or "
-        "lack names or callers; the job and all other figures are not affected",
+        "lack names or callers; the job and its totals are not affected",
         faults[outcome].words, module ? " on " : "", module ? module : "");
     unwinder_warn(unwinder, "unwinder-fault", "", message);
     if (unwinder->has_stopped)
