@@ -185,6 +185,10 @@ def test_without_pagemap_nothing_is_guessed(lab):
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps what is freed")
 def test_own_memory_is_flat_over_ten_times_the_allocations(lab):
     def own_peak_mib(count):
-        script = f"{HOLDERS} churn {count}; grep VmHWM /proc/$PPID/status"
-        return int(lab.record("--heap", "sh", "-c", script).stdout.split()[1]) / 1024
+        """Once debug information has loaded, and without its files, which chance samples pick."""
+        script = f"""{HOLDERS} churn {count}
+            look() {{ grep -E 'VmHWM|RssFile' /proc/$PPID/status; }}
+            until before=$(look); sleep 0.5; [ "$before" = "$(look)" ]; do :; done; look"""
+        peak_kib, files_kib = lab.record("--heap", "sh", "-c", script).stdout.split()[1::3]
+        return (int(peak_kib) - int(files_kib)) / 1024
     assert own_peak_mib(3_000_000) < own_peak_mib(300_000) + 4
