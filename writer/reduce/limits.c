@@ -96,6 +96,7 @@ static void add_series_sample(struct limits *limits, const union cell *row)
     double value = row[SERIES_SAMPLE_VALUE].number;
     if (series != NO_ROW && series == limits->held_series) {
         limits->cgroup_held_bytes = value;
+        limits->job_at_cgroup_reading_bytes = limits->last.bytes;
         limits->cgroup_peak_bytes = fmax(limits->cgroup_peak_bytes, value);
     }
     if (series != NO_ROW && series == limits->throttled_series)
@@ -180,7 +181,9 @@ static void set_last_sample(const struct limits *limits, const double facts[FACT
                   (limits->last.time_s - limits->earlier.time_s);
     json_set_number(last, "memory_bytes", limits->last.bytes);
     json_set_number(last, "rise_bytes_per_s", round(rate));
-    json_set_number(last, "cgroup_held_bytes", limits->cgroup_held_bytes);
+    /* The cgroup is read less often than the job. */
+    double grown_bytes = limits->last.bytes - limits->job_at_cgroup_reading_bytes;
+    json_set_number(last, "cgroup_held_bytes", limits->cgroup_held_bytes + grown_bytes);
     json_set_number(last, "cgroup_kill_s", facts[FACT_LAST_OOM_KILL]);
 }
 

@@ -24,6 +24,7 @@ struct limits {
     } last, recent, earlier;
     long series_count, held_series, throttled_series;
     double cgroup_held_bytes, cgroup_peak_bytes, throttled_s;
+    double job_at_cgroup_reading_bytes;
     json_t *kills; /* the first few */
     double kill_counts[KILL_POSSIBLE + 1];
 };

@@ -120,9 +120,11 @@ static void find_sign(const json_t *summary, struct buffer *out)
     else if (bytes > RISING_FROM_SHARE * limit_bytes && bytes + RISING_FOR_S * rate > limit_bytes)
         buffer_format(out, "with the job at %s of its memory limit and growing by %s a second",
                       human_share(bytes / limit_bytes).text, human_bytes(rate).text);
-    else if (cgroup_bytes > AT_LIMIT_SHARE * limit_bytes)
-        buffer_format(out, "with the job's cgroup at %s of its memory limit",
-                      human_share(cgroup_bytes / limit_bytes).text);
+    else if (cgroup_bytes > AT_LIMIT_SHARE * limit_bytes ||
+             (cgroup_bytes > RISING_FROM_SHARE * limit_bytes &&
+              cgroup_bytes + RISING_FOR_S * rate > limit_bytes))
+        buffer_format(out, "with the job's cgroup at about %s of its memory limit",
+                      human_share(fmin(1, cgroup_bytes / limit_bytes)).text);
 }
 
 void memory_warnings_explain_cut(json_t *summary)
