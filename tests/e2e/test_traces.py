@@ -16,7 +16,7 @@ NO_TIMERS = [CASES, "forbid", "kill", SYS_TIMER_CREATE]
 def test_unharmed_and_still_sampled(lab, prefix, case, output):
     assert lab.record("--stacks=250", TRACES, case, prefix=prefix).stdout == output
     functions = by("function", lab.rows("hot"))
-    assert functions["compute"]["total_s"] > 0.05
+    assert functions["compute"]["total_s"] > 0.15
 
 
 @pytest.mark.parametrize("case", ["ignores_urgent_signal", "more_threads_than_signals"])

@@ -9,7 +9,7 @@
 
 static NOINLINE void *compute(void *unused)
 {
-    burn(0.1);
+    burn(0.3);
     __asm__ volatile("");
     return unused;
 }
