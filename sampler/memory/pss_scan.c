@@ -23,6 +23,9 @@
 /* A doubt about the peak that is this large, and stands this long, is worth all the credit. */
 #define LASTING_SHARE 0.015
 #define LASTING_S 0.3
+/* With no credit, it gets a scan once it has stood for this many times the scan's cost. The wait
+ * doubles with each such loan, so a run has only a few. */
+#define FIRST_PATIENCE 4
 #define STILL_STANDS_SHARE 0.9
 /* A tick that takes longer than these allow was held up. */
 #define HELD_UP_S 0.002
@@ -33,7 +36,8 @@
 
 void pss_scanner_init(struct pss_scanner *scanner)
 {
-    *scanner = (struct pss_scanner){.file = "smaps_rollup", .calibration = 1, .scanned_at_s = NAN};
+    *scanner = (struct pss_scanner){
+        .file = "smaps_rollup", .calibration = 1, .patience = FIRST_PATIENCE, .scanned_at_s = NAN};
 }
 
 struct outlook {
@@ -97,12 +101,18 @@ static bool due(struct pss_scanner *scanner, const struct outlook *outlook, doub
         return false;
     if (!may_be_peak || !settled)
         return cost_s < credit_s * weight / 8;
+    double stood_s = now_s - scanner->standing_since_s;
     bool lasting = held + doubt > (1 + LASTING_SHARE) * scanner->peak_bytes &&
-                   doubt > LASTING_SHARE * held && now_s - scanner->standing_since_s >= LASTING_S;
+                   doubt > LASTING_SHARE * held && stood_s >= LASTING_S;
     if (cost_s < credit_s * (lasting ? 1 : weight))
         return true;
     /* A large doubt about the peak may overdraw the credit, once. */
-    return weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S;
+    if (weight == 1 && credit_s > 0 && cost_s < credit_s + ALLOWANCE_S)
+        return true;
+    if (!lasting || stood_s < scanner->patience * cost_s)
+        return false;
+    scanner->patience *= 2;
+    return true;
 }
 
 static int read_one(struct pss_scanner *scanner, struct tree *tree, const struct process *process,

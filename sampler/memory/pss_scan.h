@@ -1,6 +1,7 @@
 /* Reading PSS for the whole tree, within a budget. A read costs 5 to 25 ms a GiB and blocks the
  * target's mmap calls for as long, so scans may take 0.3% of wall time plus an opening allowance,
- * and the allowance goes only to scans that could show a new peak. */
+ * and the allowance goes only to scans that could show a new peak. A doubt about the peak that
+ * outlasts the credit gets one of a few loans, which later scans repay. */
 #pragma once
 
 #include "sampler/processes/tree.h"
@@ -10,6 +11,7 @@ struct pss_scanner {
     double cost_s;    /* of all scans so far */
     double spent_s;   /* the same, plus savings that lapsed */
     double calibration;
+    double patience; /* a loan waits for this many times the cost of a scan */
     double scanned_at_s, last_doubt_bytes, peak_bytes;
     double standing_doubt_bytes, standing_since_s; /* the doubt has stayed near that since then */
     double unresolved_bytes; /* the highest that the tree may have been, unmeasured */
