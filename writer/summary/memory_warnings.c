@@ -104,6 +104,12 @@ void memory_warnings_add(json_t *summary)
                      human_bytes(hugetlb_bytes).text);
 }
 
+static bool is_rising_to(double limit_bytes, double bytes, double bytes_per_s)
+{
+    return bytes > RISING_FROM_SHARE * limit_bytes &&
+           bytes + RISING_FOR_S * bytes_per_s > limit_bytes;
+}
+
 /* Appends the sign that memory ran out as the recording stopped, if there is one. */
 static void find_sign(const json_t *summary, struct buffer *out)
 {
@@ -117,12 +123,11 @@ static void find_sign(const json_t *summary, struct buffer *out)
     else if (bytes > AT_LIMIT_SHARE * limit_bytes)
         buffer_format(out, "with the job at %s of its memory limit",
                       human_share(bytes / limit_bytes).text);
-    else if (bytes > RISING_FROM_SHARE * limit_bytes && bytes + RISING_FOR_S * rate > limit_bytes)
+    else if (is_rising_to(limit_bytes, bytes, rate))
         buffer_format(out, "with the job at %s of its memory limit and growing by %s a second",
                       human_share(bytes / limit_bytes).text, human_bytes(rate).text);
     else if (cgroup_bytes > AT_LIMIT_SHARE * limit_bytes ||
-             (cgroup_bytes > RISING_FROM_SHARE * limit_bytes &&
-              cgroup_bytes + RISING_FOR_S * rate > limit_bytes))
+             is_rising_to(limit_bytes, cgroup_bytes, rate))
         buffer_format(out, "with the job's cgroup at about %s of its memory limit",
                       human_share(fmin(1, cgroup_bytes / limit_bytes)).text);
 }
