@@ -83,6 +83,7 @@ bool parse_stat(const char *text, double ticks_per_s, struct process_stat *out)
         .state = close[2],
         .parent = (pid_t)field[STAT_PARENT],
         .forked = field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC,
+        .loading = field[STAT_CODE_END] == 0 && !(field[STAT_FLAGS] & FLAG_EXITING),
         .exiting = field[STAT_FLAGS] & FLAG_EXITING,
         .signaled = field[STAT_FLAGS] & FLAG_SIGNALED,
         .wait_status = field[STAT_FLAGS] & FLAG_EXITING ? parse_wait_status(rest) : 0,

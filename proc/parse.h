@@ -11,7 +11,8 @@ struct process_stat {
     char name[TASK_NAME_BYTES];
     char state;
     pid_t parent;
-    bool forked; /* has not called exec since it was made */
+    bool forked;  /* has not called exec since it was made */
+    bool loading; /* in the middle of an exec: none of the new program has run yet */
     bool exiting, ignores_sigchld;
     bool signaled;   /* its first thread is ending by a signal, or by another thread's exit */
     int wait_status; /* once it is exiting; 0 also while the kernel does not yet show it */

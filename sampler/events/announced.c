@@ -84,7 +84,8 @@ static long write_overtaken(struct tree *tree, struct life *life,
 /* Whether the last row that the tree wrote for the process is for that program. */
 static bool has_row(const struct life *life, const struct announcement *announcement)
 {
-    return !life->token && life_may_run(life, announcement->forked, announcement->stack_start) &&
+    return !life->token && announcement->time_s > life->loading_s &&
+           life_may_run(life, announcement->forked, announcement->stack_start) &&
            (life->stack_start || !announcement->superseded);
 }
 

@@ -1,6 +1,7 @@
 #include "sampler/events/lives.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "proc/base/clock.h"
 #include "sampler/processes/program.h"
@@ -183,6 +184,14 @@ static long hand_over(struct lives *lives, struct life *life, struct process *pr
     return life->row;
 }
 
+/* A kernel that shows no layouts, such as gVisor, makes every program seem to be loading. */
+static bool is_loading(struct procfs *fs, const struct process *process)
+{
+    struct process_stat own;
+    return process->stat.loading && read_stat(fs, whole_process(getpid()), NULL, &own) == 0 &&
+           !own.loading;
+}
+
 static long on_program_begins(void *context, struct process *process, struct identity *identity)
 {
     struct lives *lives = context;
@@ -198,6 +207,8 @@ static long on_program_begins(void *context, struct process *process, struct ide
     life->stack_start = process->stat.stack_start;
     life->forked = process->stat.forked;
     life->begun_s = clock_now();
+    const struct tree *tree = lives->tree;
+    life->loading_s = is_loading(tree->fs, process) ? tree->launch_s + tree->now_s : 0;
     life->peak_bytes = NAN;
     return row;
 }

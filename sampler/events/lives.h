@@ -24,7 +24,8 @@ struct life {
     uint64_t token; /* 0 unless it was announced */
     uint64_t stack_start;
     bool forked, executes;
-    double begun_s; /* on clock_now */
+    double begun_s;   /* on clock_now */
+    double loading_s; /* when the tree found it still loading, on the same clock; or 0 */
     double peak_bytes;
     text_array words;
 

@@ -4,6 +4,8 @@
 #include <ftw.h>
 #include <unistd.h>
 
+#include "proc/base/clock.h"
+#include "sampler/events/announced.h"
 #include "sampler/memory/pss_scan.h"
 #include "sampler/processes/tick_rows.h"
 #include "writer/summary/summary.h"
@@ -16,7 +18,8 @@ static struct simulated {
     pid_t parent;
     int born, layout, own, reaped;
     bool orphan;
-    char state; /* 0 while it runs */
+    char state;       /* 0 while it runs */
+    const char *name; /* "job" unless given */
 } table[PIDS];
 
 static struct {
@@ -51,10 +54,10 @@ static void publish(pid_t pid)
     int letter = it->zombie ? 'Z' : it->state ? it->state : 'R';
     put_file(
         short_text_format("proc/%d/stat", pid).text,
-        "%d (job) %c %d 1 1 0 -1 %d 1 %d 0 0 %d 0 %d 0 20 0 1 0 %d 0 0 0 %d %d %d 0 0 0 0 0 0 0 "
+        "%d (%s) %c %d 1 1 0 -1 %d 1 %d 0 0 %d 0 %d 0 20 0 1 0 %d 0 0 0 %d %d %d 0 0 0 0 0 0 0 "
         "0 0 17 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n",
-        pid, letter, it->parent, it->forked ? 0x40 : 0, it->reaped, it->own, it->reaped, it->born,
-        it->layout, it->layout, it->layout);
+        pid, it->name ? it->name : "job", letter, it->parent, it->forked ? 0x40 : 0, it->reaped,
+        it->own, it->reaped, it->born, it->layout, it->layout, it->layout);
     put_file(short_text_format("proc/%d/status", pid).text, "Name:\tjob\nState:\t%c\n", letter);
     put_file(short_text_format("proc/%d/cmdline", pid).text, "job%d", it->layout % 3);
     put_file(short_text_format("proc/%d/task/%d/children", pid, pid).text, "%s",
@@ -203,7 +206,56 @@ TEST(last_few_percent_of_a_peak_are_scanned)
     assert_near(scan_at(&scanner, 1.5, 400, 15), 400, 1e-6);
 }
 
+/* A scan in the middle of the copying took all the credit. */
+TEST(a_peak_that_stands_is_scanned_on_loan)
+{
+    struct pss_scanner scanner;
+    pss_scanner_init(&scanner);
+    memory_estimate_reset(&tree_find(&rig.tree, ROOT)->memory, true);
+    assert_near(scan_at(&scanner, 1, 300, 0), 300, 1e-6);
+    /* A scan now costs 0.2 s, so the first loan comes after 0.8 s and the second after 1.6 s. */
+    scanner.calibration = 20;
+    scanner.spent_s = 1;
+    assert_near(scan_at(&scanner, 1.1, 400, 100), 300, 1e-6);
+    assert_near(scan_at(&scanner, 1.7, 400, 100), 300, 1e-6);
+    assert_near(scan_at(&scanner, 2.0, 400, 100), 400, 1e-6);
+    scanner.calibration = 20;
+    assert_near(scan_at(&scanner, 3.0, 450, 150), 400, 1e-6);
+    assert_near(scan_at(&scanner, 4.4, 450, 150), 400, 1e-6);
+    assert_near(scan_at(&scanner, 4.7, 450, 150), 450, 1e-6);
+}
+
+/* As under `env -i`: the tree reads the second program in mid-exec, and then hears of the first. */
+TEST(an_agent_is_not_credited_to_the_program_after_its_own)
+{
+    static struct lives lives;
+    lives_init(&lives, &rig.tree);
+    rig.tree.launch_s = clock_now() - 2;
+    put_file(
+        short_text_format("proc/%d/stat", getpid()).text, "%s",
+        "9 (runprof) R 0 1 1 0 -1 0 1 0 0 0 0 0 0 0 20 0 1 0 0 0 0 0 8 8 8 0 0 0 0 0 0 0 0 0 17\n");
+    sample(1);
+    table[ROOT].layout = 0;
+    table[ROOT].name = "next";
+    sample(2);
+    AUTO_TEXTS text_array words = {0};
+    *array_push(&words) = text_copy("env");
+    struct announcement first = {.token = 1,
+                                 .pid = ROOT,
+                                 .time_s = rig.tree.launch_s + 1.5,
+                                 .stack_start = 4096,
+                                 .words = &words};
+    struct process *live;
+    long row = announced_row(&lives, &first, &live);
+    assert_null(live);
+    assert_int_not_equal(row, tree_find(&rig.tree, ROOT)->program.row);
+}
+
 RUN_TESTS(CASE(random_trees_conserve_cpu_time),
+          cmocka_unit_test_setup_teardown(a_peak_that_stands_is_scanned_on_loan, start_world,
+                                          stop_world),
+          cmocka_unit_test_setup_teardown(an_agent_is_not_credited_to_the_program_after_its_own,
+                                          start_world, stop_world),
           cmocka_unit_test_setup_teardown(last_few_percent_of_a_peak_are_scanned, start_world,
                                           stop_world),
           cmocka_unit_test_setup_teardown(state_is_followed_though_schedstat_stands_still,
