@@ -2,81 +2,11 @@
 
 #include <math.h>
 
+#include "analyze/history/changed_spans.h"
 #include "analyze/model/holders.h"
 #include "analyze/model/pool.h"
-#include "analyze/model/spans.h"
 #include "analyze/tables/hot_table.h"
 #include "proc/base/text.h"
-
-enum { RUNS_READ = 10, USUAL_ROWS = 5 };
-#define NOTABLE_SHARE 0.02
-
-/* The keys of a row's figures. */
-struct measure {
-    const char *base, *new, *change;
-    enum unit unit;
-};
-static const struct measure in_seconds = {"base_s", "new_s", "change_s", UNIT_SECONDS},
-                            in_bytes = {"base_bytes", "new_bytes", "change_bytes", UNIT_BYTES};
-
-struct tally {
-    const struct request *request;
-    const struct measure *measure;
-    json_t *rows;
-    struct names keys;
-    double whole;
-};
-
-/* Returns the row if it is new, for the caller to name. */
-static json_t *credit(struct tally *tally, const char *key, int side, double amount)
-{
-    size_t index = names_intern(&tally->keys, key);
-    bool is_new = index == json_array_size(tally->rows);
-    json_t *row = is_new ? json_add_object(tally->rows) : json_array_get(tally->rows, index);
-    const struct measure *measure = tally->measure;
-    double base = known_or(json_number_at(row, measure->base), 0) + (side == BASE ? amount : 0);
-    double new = known_or(json_number_at(row, measure->new), 0) + (side == NEW ? amount : 0);
-    json_set_number(row, measure->base, base);
-    json_set_number(row, measure->new, new);
-    json_set_number(row, measure->change, new - base);
-    json_set_number(row, "size", fabs(new - base));
-    return is_new ? row : NULL;
-}
-
-/* For a row whose figures rest on a sample. */
-static void add_variance(struct tally *tally, const char *key, double variance)
-{
-    json_t *row = json_array_get(tally->rows, names_intern(&tally->keys, key));
-    json_set_number(row, "variance", known_or(json_number_at(row, "variance"), 0) + variance);
-}
-
-static void add_table(struct tally *tally, const char *key, const char *plural,
-                      struct answer_column subject, struct answer *answer)
-{
-    const struct measure *measure = tally->measure;
-    const struct answer_column columns[] = {
-        subject,
-        {"module", "WHERE", CELL_TEXT},
-        {measure->base, "BASE", CELL_NUMBER, measure->unit},
-        {measure->new, "NEW", CELL_NUMBER, measure->unit},
-        {measure->change, "CHANGE", CELL_DIFFERENCE, measure->unit}};
-    struct section *table =
-        answer_table(answer, key, short_text_format("%s that changed, in a mean run", plural).text,
-                     columns, COUNT_OF(columns));
-    table->shown = request_top(tally->request, USUAL_ROWS);
-    rows_sort(tally->rows, "size");
-    size_t i;
-    json_t *row;
-    json_array_foreach (tally->rows, i, row) {
-        double chance = 2 * sqrt(known_or(json_number_at(row, "variance"), 0));
-        if (json_number_at(row, "size") >= fmax(NOTABLE_SHARE * tally->whole, chance))
-            json_array_append(table->rows, row);
-        json_object_del(row, "size");
-        json_object_del(row, "variance");
-    }
-    json_decref(tally->rows);
-    names_deinit(&tally->keys);
-}
 
 static enum clock clock_compared(const struct request *request)
 {
@@ -117,36 +47,13 @@ static struct error *tally_functions(struct tally *tally, const entry_list *runs
                  &ranks);
     array_each (rank, &ranks) {
         AUTO_FREE char *key = text_format("%s\n%s", rank->frame->function, rank->frame->module);
-        json_t *row = rank->self_s > 0 ? credit(tally, key, side, rank->self_s) : NULL;
+        json_t *row = rank->self_s > 0 ? tally_credit(tally, key, side, rank->self_s) : NULL;
         if (row)
             hot_set_frame(row, rank->frame);
     }
     *any = ranks.count > 0;
     tally->whole = fmax(tally->whole, weights.total_s);
     array_free(&ranks);
-    return NULL;
-}
-
-static struct error *tally_spans(struct tally *tally, const entry_list *runs, int side, bool *any)
-{
-    size_t count = runs->count < RUNS_READ ? runs->count : RUNS_READ;
-    for (size_t i = runs->count - count; i < runs->count; i++) {
-        AUTO_RUN struct run run;
-        AUTO_SPANS struct spans spans = {0};
-        TRY(run_open_whole(&run, runs->items[i]));
-        TRY(spans_read(&run.recording, &run.window, &spans));
-        array_each (group, &spans.groups) {
-            const char *label = spans.labels.texts.items[group - spans.groups.items];
-            json_t *row = group->durations_s.count
-                              ? credit(tally, label, side, group->total_s / (double)count)
-                              : NULL;
-            if (row)
-                json_set_text(row, "label", label);
-            if (group->durations_s.count > 0)
-                *any = true;
-            tally->whole = fmax(tally->whole, group->total_s);
-        }
-    }
     return NULL;
 }
 
@@ -196,8 +103,9 @@ static struct error *tally_holders(struct tally *tally, const entry_list *runs, 
     json_array_foreach (holders, i, holder) {
         AUTO_FREE char *key =
             text_format("%s\n%s", json_text_at(holder, "function"), json_text_at(holder, "module"));
-        json_t *row = credit(tally, key, side, round(json_number_at(holder, "bytes") / count));
-        add_variance(tally, key, json_number_at(holder, "variance") / count / count);
+        json_t *row =
+            tally_credit(tally, key, side, round(json_number_at(holder, "bytes") / count));
+        tally_add_variance(tally, key, json_number_at(holder, "variance") / count / count);
         json_object_del(holder, "bytes");
         json_object_del(holder, "variance");
         if (row)
@@ -220,7 +128,6 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
                   {"function", "FUNCTION", CELL_TEXT},
                   &in_seconds,
                   tally_functions},
-                 {"spans", "Spans", {"label", "SPAN", CELL_TEXT}, &in_seconds, tally_spans},
                  {"memory_holders",
                   "Holders of the peak",
                   {"function", "HELD BY", CELL_TEXT},
@@ -234,7 +141,7 @@ struct error *causes_add(const struct request *request, const entry_list sides[S
             error = kinds[kind].tally(&tally, &sides[side], side, &any[side]);
         if (!any[BASE] || !any[NEW])
             json_array_clear(tally.rows);
-        add_table(&tally, kinds[kind].key, kinds[kind].plural, kinds[kind].subject, answer);
+        tally_finish(&tally, kinds[kind].key, kinds[kind].plural, kinds[kind].subject, answer);
     }
-    return error;
+    return error ? error : changed_spans_add(request, sides, answer);
 }
