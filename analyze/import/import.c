@@ -3,22 +3,10 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "analyze/import/cime.h"
 #include "analyze/import/decode.h"
-#include "analyze/import/gnu_time.h"
-#include "analyze/import/table.h"
+#include "analyze/import/formats.h"
 #include "proc/base/map.h"
 #include "proc/base/text.h"
-
-/* The first format that recognises a file reads it. The last takes any. */
-static const struct format_reader {
-    bool (*recognise)(const struct import_file *file);
-    struct error *(*read)(struct import_file *file);
-} formats[] = {
-    {import_is_gnu_time, import_gnu_time},
-    {import_is_cime, import_cime},
-    {NULL, import_table},
-};
 
 /* Stored runs have ids made from this, so any change would import them all again. */
 static uint64_t hash_of_contents(const json_t *summary)
@@ -67,10 +55,8 @@ struct error *import_read(const struct request *request, const char *path, json_
 {
     AUTO_BUFFER struct buffer text = {0};
     TRY(decode_file(path, request->encoding, &text));
-    struct import_file file = {request, path, text.data, runs};
-    const struct format_reader *format = formats;
-    while (format->recognise && !format->recognise(&file))
-        format++;
+    struct import_file file = {request, path, text.data, runs, answer};
+    const struct import_format *format = import_format_of(&file);
     size_t first = json_array_size(runs);
     struct error *error = format->read(&file);
     if (!error && json_array_size(runs) == first)

@@ -2,15 +2,17 @@
  * stores nothing, so a file is imported whole or not at all. Its errors start with their line. */
 #pragma once
 
+#include "analyze/answer.h"
 #include "analyze/request.h"
 #include "writer/summary/summary.h"
 
 struct import_file {
     const struct request *request;
     const char *path;
-    char *text;    /* UTF-8, with every line ending in LF */
-    json_t *runs;  /* the summaries so far */
-    size_t totals; /* rows left out as sums or means */
+    char *text;            /* UTF-8, with every line ending in LF */
+    json_t *runs;          /* the summaries so far */
+    struct answer *answer; /* for warnings */
+    size_t totals;         /* rows left out as sums or means */
 };
 
 /* A new summary of a run that went well. NAN: it has the file's date. */

@@ -6,9 +6,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analyze/import/cime.h"
-#include "analyze/import/gnu_time.h"
-#include "analyze/import/table.h"
+#include "analyze/import/formats.h"
 #include "analyze/store/terms.h"
 #include "proc/base/clock.h"
 #include "proc/base/escape.h"
@@ -207,15 +205,17 @@ static void fuzz_formats(const struct buffer *input)
 
 static void fuzz_imports(const struct buffer *input)
 {
-    static struct error *(*const readers[])(struct import_file *) = {import_table, import_cime,
-                                                                     import_gnu_time};
     AUTO_BUFFER struct buffer valid = {0};
     escape_utf8(&valid, input->data);
-    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+    for (size_t i = 0; i < import_format_count; i++) {
         AUTO_JSON json_t *runs = json_array();
         AUTO_FREE char *text = text_format("%s\n", buffer_text(&valid));
         static const struct request request;
-        free(readers[i](&(struct import_file){&request, "tput_20260101", text, runs}));
+        AUTO_ANSWER struct answer answer;
+        answer_init(&answer);
+        struct import_file file = {&request, "tput_20260101", text, runs, &answer};
+        if (!import_formats[i].recognise || import_formats[i].recognise(&file))
+            free(import_formats[i].read(&file));
     }
 }
 
