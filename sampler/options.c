@@ -38,7 +38,9 @@ static const struct flag flags[] = {
     {"warmup", 0, FLAG_COUNT, AT(warmup), "N", "after N runs that are not kept"},
     {"param", 0, FLAG_LIST, AT(parameters), "KEY=A,B",
      "try each value in place of {KEY}; may be repeated"},
-    {"setup", 0, FLAG_TEXT, AT(setup), "CMD", "run before each combination, with $KEY set"},
+    {"interleave", 0, FLAG_SWITCH, AT(interleave), NULL,
+     "take the combinations in turn, one run of each"},
+    {"setup", 0, FLAG_TEXT, AT(setup), "CMD", "run when the combination changes, with $KEY set"},
     {"prepare", 0, FLAG_TEXT, AT(prepare), "CMD", "run before each run, with $KEY set"},
     {.help = "Inside srun or mpirun"},
     {"stack-ranks", 0, FLAG_TEXT, AT(stack_ranks), "LIST",
@@ -180,8 +182,8 @@ struct error *options_parse(int argc, char **argv, struct options *out)
         return error_format("--pid must be above 0");
     out->pid = out->pid < 0 ? 0 : out->pid;
     choose_format(out);
-    out->battery =
-        out->repeat >= 0 || out->warmup || out->parameters.count || out->setup || out->prepare;
+    out->battery = out->repeat >= 0 || out->warmup || out->interleave || out->parameters.count ||
+                   out->setup || out->prepare;
     out->repeat = out->repeat < 0 ? 1 : out->repeat;
     out->follow |= out->detach || out->pid;
     TRY(parse_running_stacks(out));

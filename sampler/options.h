@@ -32,7 +32,7 @@ struct options {
     double duration_s; /* infinite unless given */
     text_array metrics;
 
-    bool battery;
+    bool battery, interleave;
     long repeat, warmup;
     const char *setup, *prepare;
     text_array parameters; /* as given */

@@ -31,6 +31,8 @@ struct battery {
     struct rank_info rank_info;
     struct group_signal_probe probe;
     text_array settings; /* of the combination in progress */
+    bool *given_up;      /* for each combination */
+    long round;          /* from 1, or 0 unless the combinations take turns */
     double start_s, done, total, recorded;
     int status, interruption;
     bool shared, stopped;
@@ -126,6 +128,8 @@ static _Noreturn void become_run(const struct battery *battery, bool warming, bo
     /* Ranks need not keep in step, so their order says nothing of which runs belong together. */
     if (battery->shared)
         *array_push(&options.tags) = text_format("turn=%.0f", battery->done + 1);
+    if (battery->round)
+        *array_push(&options.tags) = text_format("round=%ld", battery->round);
     options.hook_failed = hook_failed;
     options.is_later_turn = battery->done > 0;
     options.append = true;
@@ -172,11 +176,12 @@ static bool take_turn(struct battery *battery, bool warming)
     return true;
 }
 
-static void run_combination(struct battery *battery)
+static void run_combination(struct battery *battery, size_t index, long warmups, long repeats)
 {
     const struct options *options = battery->options;
-    bool going = run_hook(battery, "setup", options->setup);
-    for (long turn = -options->warmup; turn < options->repeat && !battery->stopped; turn++) {
+    combinations_get(&battery->combinations, index, &battery->settings);
+    bool going = !battery->given_up[index] && run_hook(battery, "setup", options->setup);
+    for (long turn = -warmups; turn < repeats && !battery->stopped; turn++) {
         bool warming = turn < 0;
         going = going && run_hook(battery, "prepare", options->prepare);
         if (going)
@@ -185,6 +190,57 @@ static void run_combination(struct battery *battery)
             run_once(battery, false, true);
         battery->done++;
     }
+    battery->given_up[index] = !going;
+    text_array_free(&battery->settings);
+}
+
+static void run_each_combination(struct battery *battery, long warmups, long repeats)
+{
+    for (size_t index = 0; index < battery->combinations.count && !battery->stopped; index++)
+        run_combination(battery, index, warmups, repeats);
+}
+
+static bool interleaves(const struct battery *battery)
+{
+    return battery->options->interleave && battery->combinations.count > 1;
+}
+
+/* A setup may undo what the warm-up did, as a fresh build does, so a warm-up follows each one. */
+static bool warms_every_round(const struct battery *battery)
+{
+    return interleaves(battery) && battery->options->setup;
+}
+
+static double count_turns(const struct battery *battery)
+{
+    double repeats = (double)battery->options->repeat, warmups = (double)battery->options->warmup;
+    return (double)battery->combinations.count *
+           (repeats + warmups * (warms_every_round(battery) ? repeats : 1));
+}
+
+/* Every round has the same order, so ranks agree on it, and no run follows its own like. */
+static void run_rounds(struct battery *battery)
+{
+    long warmups = battery->options->warmup;
+    if (!warms_every_round(battery))
+        for (; warmups > 0 && !battery->stopped; warmups--)
+            run_each_combination(battery, 1, 0);
+    while (battery->round < battery->options->repeat && !battery->stopped) {
+        battery->round++;
+        run_each_combination(battery, warmups, 1);
+    }
+}
+
+static struct error *check_round_is_free(const struct options *options)
+{
+    bool taken = false;
+    array_each (parameter, &options->parameters)
+        taken |= text_after(*parameter, "round=") != NULL;
+    array_each (tag, &options->tags)
+        taken |= text_after(*tag, "round=") != NULL;
+    return taken ? error_format("--interleave tags each run with its round, so no --param or --tag "
+                                "can be named 'round'")
+                 : NULL;
 }
 
 /* A script may run several batteries in one step. Each rank counts its own, in empty files. */
@@ -252,19 +308,20 @@ struct error *battery_run(const struct options *options, const struct inheritanc
     name_battery(&battery);
     battery.options = options = with_own_files(&battery);
     TRY(combinations_parse(&options->parameters, &battery.combinations));
-    battery.total =
-        (double)battery.combinations.count * (double)(options->warmup + options->repeat);
+    if (options->interleave)
+        TRY(check_round_is_free(options));
+    battery.given_up = allocate(battery.combinations.count, sizeof *battery.given_up);
+    battery.total = count_turns(&battery);
     if (battery.total > 1 && mpi_starts_once(&battery.rank_info) &&
         mpi_is_used_by(options->command))
         return mpi_restart_error(&battery.rank_info);
     TRY(output_empty_files(options));
     signals_block();
     group_signal_probe_start(&battery.probe, options->argv);
-    for (size_t index = 0; index < battery.combinations.count && !battery.stopped; index++) {
-        combinations_get(&battery.combinations, index, &battery.settings);
-        run_combination(&battery);
-        text_array_free(&battery.settings);
-    }
+    if (interleaves(&battery))
+        run_rounds(&battery);
+    else
+        run_each_combination(&battery, options->warmup, options->repeat);
     /* Other ranks may not have finished yet. */
     if (battery.recorded && !options->format && !battery.shared)
         show_table(&battery);
