@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/history/cells.h"
 #include "analyze/history/change.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
@@ -34,15 +35,15 @@ struct comparison {
     bool mixes_hosts;
 };
 
-static void add_row(struct comparison *comparison, const struct group *const pair[SIDES],
+static void add_row(struct comparison *comparison, const struct comparison_cell *cell,
                     const char *metric, json_t *row)
 {
     AUTO_NUMBERS number_array base = {0}, new = {0};
-    runs_values(&pair[BASE]->runs, metric, &base);
-    runs_values(&pair[NEW]->runs, metric, &new);
+    runs_values(&cell->runs[BASE], metric, &base);
+    runs_values(&cell->runs[NEW], metric, &new);
     struct change change = change_between(&base, &new, comparison->aggregate);
-    bool higher = runs_higher_is_better(&pair[NEW]->runs, metric) ||
-                  runs_higher_is_better(&pair[BASE]->runs, metric);
+    bool higher = runs_higher_is_better(&cell->runs[NEW], metric) ||
+                  runs_higher_is_better(&cell->runs[BASE], metric);
     json_set_text(row, "metric", metric);
     json_set_number(row, "base", change.base);
     json_set_number(row, "new", change.new);
@@ -59,11 +60,9 @@ static void add_row(struct comparison *comparison, const struct group *const pai
     json_set_number(row, "base_runs", (double)base.count);
     json_set_number(row, "new_runs", (double)new.count);
     array_each (field, &comparison->extra_fields) {
-        AUTO_FREE char *before = runs_distinct(&pair[BASE]->runs, *field, NULL),
-                       *after = runs_distinct(&pair[NEW]->runs, *field, NULL);
-        AUTO_FREE char *both = text_format("%s → %s", before, after);
+        AUTO_FREE char *value = cell_field(cell, *field);
         if (!json_object_get(row, *field))
-            json_set_text(row, *field, text_equal(before, after) ? before : both);
+            json_set_text(row, *field, value);
     }
 }
 
@@ -79,12 +78,12 @@ static double contention(const entry_list *runs)
     return numbers_median(shares.items, shares.count);
 }
 
-static void warn_of_circumstances(struct comparison *comparison,
-                                  const struct group *const pair[SIDES], struct answer *answer)
+static void warn_of_circumstances(struct comparison *comparison, const struct comparison_cell *cell,
+                                  struct answer *answer)
 {
     size_t counts[SIDES];
-    AUTO_FREE char *before = runs_distinct(&pair[BASE]->runs, "host", &counts[BASE]),
-                   *after = runs_distinct(&pair[NEW]->runs, "host", &counts[NEW]);
+    AUTO_FREE char *before = runs_distinct(&cell->runs[BASE], "host", &counts[BASE]),
+                   *after = runs_distinct(&cell->runs[NEW], "host", &counts[NEW]);
     if (!comparison->mixes_hosts &&
         (counts[BASE] > 1 || counts[NEW] > 1 || !text_equal(before, after))) {
         answer_warn(answer, "hosts-differ",
@@ -92,16 +91,7 @@ static void warn_of_circumstances(struct comparison *comparison,
                     *before ? before : "unknown", *after ? after : "unknown");
         comparison->mixes_hosts = true;
     }
-    for (int side = BASE; side < SIDES; side++) {
-        AUTO_GROUPS group_list kinds = {0};
-        groups_split(&pair[side]->runs, "name,parameters", &kinds);
-        if (kinds.count > 1 && !comparison->request->by &&
-            !summary_has_warning(answer->document, "unlike-runs"))
-            answer_warn(answer, "unlike-runs",
-                        "%s pools runs of %zu names or parameters, so its median may be no run's",
-                        side == BASE ? "BASE" : "NEW", kinds.count);
-    }
-    double was = contention(&pair[BASE]->runs), is = contention(&pair[NEW]->runs);
+    double was = contention(&cell->runs[BASE]), is = contention(&cell->runs[NEW]);
     if (fabs(is - was) > CONTENTION_GAP &&
         !summary_has_warning(answer->document, "contention-differs"))
         answer_warn(answer, "contention-differs",
@@ -109,62 +99,74 @@ static void warn_of_circumstances(struct comparison *comparison,
                     "%s in the new runs, so trust cpu_s over wall_s",
                     human_share(was).text, human_share(is).text);
     for (int side = BASE; side < SIDES; side++)
-        if (pair[side]->runs.count < comparison->fewest_runs)
-            comparison->fewest_runs = pair[side]->runs.count;
+        if (cell->runs[side].count < comparison->fewest_runs)
+            comparison->fewest_runs = cell->runs[side].count;
 }
 
-/* A field sets like against like if both sides have more than one of its values in common. */
-static char *usual_fields(const entry_list sides[SIDES])
+/* Sets "group", "cell" and a member for each field. */
+static void describe_cell(const struct cells *cells, const struct comparison_cell *cell,
+                          json_t *row)
 {
-    static const char *const fields[] = {"name", "parameters", "host"};
-    struct buffer list = {0};
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        AUTO_GROUPS group_list base = {0}, new = {0};
-        groups_split(&sides[BASE], fields[i], &base);
-        groups_split(&sides[NEW], fields[i], &new);
-        size_t common = 0;
-        array_each (group, &base)
-            if (groups_find(&new, group->key))
-                common++;
-        bool varies = base.count > 1 || new.count > 1;
-        bool same_on_both = common == base.count && common == new.count;
-        if (common && varies && (same_on_both || !text_equal(fields[i], "host")))
-            buffer_format(&list, "%s%s", list.length ? "," : "", fields[i]);
+    json_t *labels = cell_labels(cells, cell);
+    AUTO_FREE char *caption = labels_caption(labels), *parameters = cell_field(cell, "parameters");
+    json_set_text(row, "group", cells->paired.count + cells->unpaired.count > 1 ? caption : "");
+    json_object_set_new(row, "cell", labels);
+    json_set_text(row, "parameters", parameters);
+    json_object_update_missing(row, labels);
+}
+
+/* Lists them all under "unpaired", and returns the first few in words, allocated. */
+static char *list_unpaired(const struct cells *cells, struct answer *answer)
+{
+    enum { NAMED = 8 };
+    json_t *rows = json_list(answer->document, "unpaired");
+    struct buffer words = {0};
+    array_each (cell, &cells->unpaired) {
+        int side = cell->runs[BASE].count ? BASE : NEW;
+        json_t *row = json_add_object(rows);
+        json_set_text(row, "side", side == BASE ? "base" : "new");
+        json_set_number(row, "runs", (double)cell->runs[side].count);
+        describe_cell(cells, cell, row);
+        const char *caption = json_text_at(row, "group");
+        if (json_array_size(rows) <= NAMED)
+            buffer_format(&words, "%s%s (only in %s)", words.length ? "; " : "",
+                          *caption ? caption : "the runs without these tags",
+                          side == BASE ? "BASE" : "NEW");
     }
-    return buffer_take(&list);
+    if (cells->unpaired.count > NAMED)
+        buffer_format(&words, "; and %zu more, which --format json lists",
+                      cells->unpaired.count - NAMED);
+    return buffer_take(&words);
 }
 
-static struct error *add_groups(struct comparison *comparison, const entry_list sides[SIDES],
-                                const char *fields, struct answer *answer)
+static struct error *add_cells(struct comparison *comparison, const struct cells *cells,
+                               struct answer *answer)
 {
-    AUTO_GROUPS group_list base = {0}, new = {0};
-    groups_split(&sides[BASE], fields, &base);
-    groups_split(&sides[NEW], fields, &new);
-    size_t paired = 0;
-    array_each (group, &base) {
-        const struct group *const pair[SIDES] = {group, groups_find(&new, group->key)};
-        if (!pair[NEW])
-            continue;
-        paired++;
-        warn_of_circumstances(comparison, pair, answer);
+    AUTO_FREE char *unpaired = list_unpaired(cells, answer);
+    if (!cells->paired.count)
+        return error_format("the two sides have no cell in common: %s", unpaired);
+    json_t *fields = json_list(answer->document, "fields");
+    array_each (field, &cells->fields)
+        json_array_append_new(fields, json_from_text(*field));
+    array_each (cell, &cells->paired) {
+        warn_of_circumstances(comparison, cell, answer);
         array_each (metric, &comparison->metrics) {
             json_t *row = json_add_object(answer->main->rows);
-            add_row(comparison, pair, *metric, row);
-            group_describe(row, &base, group, fields);
+            add_row(comparison, cell, *metric, row);
+            describe_cell(cells, cell, row);
         }
     }
-    if (!paired)
-        return error_format("the two sides have no value of %s in common", fields);
-    if (base.count + new.count > 2 * paired)
-        answer_warn(answer, "unpaired", "%zu groups by %s are on one side only, and are left out",
-                    base.count + new.count - 2 * paired, fields);
+    if (cells->unpaired.count)
+        answer_warn(answer, "unpaired", "left out, with nothing alike on the other side: %s",
+                    unpaired);
     if (comparison->fewest_runs < ENOUGH_RUNS)
         answer_warn(answer, "few-runs",
                     "too few runs (%zu on a side) to tell %s from noise; use runprof --repeat 10",
                     comparison->fewest_runs,
                     comparison->fewest_runs < 2 ? "any change" : "a small change");
-    return base.count == 1 && new.count == 1 ? causes_add(comparison->request, sides, answer)
-                                             : NULL;
+    return cells->paired.count == 1
+               ? causes_add(comparison->request, cells->paired.items[0].runs, answer)
+               : NULL;
 }
 
 struct error *compare_add(const struct request *request, struct catalog *catalog,
@@ -193,10 +195,11 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
         const char *kept = names_keep(&answer->texts, *field);
         *array_push(&table->columns) = (struct answer_column){kept, kept, CELL_TEXT};
     }
-    AUTO_FREE char *fields = request->by ? text_copy(request->by) : usual_fields(sides);
+    AUTO_CELLS struct cells cells;
+    cells_pair(sides, request->by, &cells);
     struct error *error = runs_metrics(&both, request, &comparison.metrics);
     if (!error)
-        error = add_groups(&comparison, sides, fields, answer);
+        error = add_cells(&comparison, &cells, answer);
     text_array_free(&comparison.metrics);
     text_array_free(&comparison.extra_fields);
     return error;

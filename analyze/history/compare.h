@@ -4,6 +4,7 @@
 #include "analyze/history/causes.h"
 #include "analyze/store/groups.h"
 
-/* Selects both sides from the request's two operands, and fills the answer. */
+/* Selects both sides from the request's two operands, and fills the answer. Its "fields" are
+ * those that tell cells apart, and each row's "cell" has its values of them. */
 MUST_CHECK struct error *compare_add(const struct request *request, struct catalog *catalog,
                                      entry_list sides[SIDES], struct answer *answer);

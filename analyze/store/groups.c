@@ -66,12 +66,17 @@ struct error *history_select(struct catalog *catalog, const char *text, entry_li
 void groups_split(const entry_list *runs, const char *fields, group_list *out)
 {
     AUTO_TEXTS text_array keys = {0};
+    text_split(fields, ',', &keys);
+    groups_split_by(runs, &keys, out);
+}
+
+void groups_split_by(const entry_list *runs, const text_array *fields, group_list *out)
+{
     AUTO_BUFFER struct buffer key = {0};
     struct names seen = {0};
-    text_split(fields, ',', &keys);
     array_each (entry, runs) {
         buffer_truncate(&key, 0);
-        array_each (field, &keys) {
+        array_each (field, fields) {
             buffer_add_text(&key, entry_field(*entry, *field));
             buffer_add_char(&key, '\n');
         }
@@ -157,6 +162,42 @@ void group_describe(json_t *row, const group_list *groups, const struct group *g
     array_each (field, &keys)
         if (**field && !json_object_get(row, *field))
             json_set_text(row, *field, entry_field(group->runs.items[0], *field));
+}
+
+char *labels_caption(const json_t *labels)
+{
+    struct buffer caption = {0};
+    const char *field;
+    const json_t *label;
+    json_object_foreach ((json_t *)labels, field, label) {
+        if (!*json_as_text(label))
+            continue;
+        buffer_add_text(&caption, caption.length ? " " : "");
+        if (!text_in_list(field, "name host"))
+            buffer_format(&caption, "%s=", field);
+        buffer_add_text(&caption, json_as_text(label));
+    }
+    return buffer_take(&caption);
+}
+
+void runs_tag_fields(const entry_list *runs, bool only_parameters, text_array *out)
+{
+    struct names seen = {0};
+    array_each (field, out)
+        names_intern(&seen, *field);
+    array_each (entry, runs) {
+        for (size_t i = 0; i < (*entry)->tags.count; i += 2) {
+            const char *key = (*entry)->tags.items[i];
+            if (only_parameters && !entry_is_parameter(*entry, key))
+                continue;
+            bool is_taken = text_in_list(key, "name host commit id parameters");
+            AUTO_FREE char *field = text_format("%s%s", is_taken ? "tag." : "", key);
+            size_t known = seen.texts.count;
+            if (names_intern(&seen, field) == known)
+                *array_push(out) = text_copy(field);
+        }
+    }
+    names_deinit(&seen);
 }
 
 char *runs_distinct(const entry_list *runs, const char *field, size_t *count)

@@ -27,6 +27,7 @@ void history_drop_failed(entry_list *runs, struct answer *answer);
 /* `fields` is a list of entry_field's keys, with commas. Groups come in order of their first run.
  */
 void groups_split(const entry_list *runs, const char *fields, group_list *out);
+void groups_split_by(const entry_list *runs, const text_array *fields, group_list *out);
 const struct group *groups_find(const group_list *groups, const char *key);
 void groups_free(group_list *groups);
 #define AUTO_GROUPS __attribute__((cleanup(groups_free)))
@@ -36,6 +37,11 @@ char *group_caption(const group_list *groups, const struct group *group, const c
 void group_describe(json_t *row, const group_list *groups, const struct group *group,
                     const char *fields);
 
+/* An object of fields and their values, as "model op=check workers=2"; allocated. */
+char *labels_caption(const json_t *labels);
+
+/* Appends entry_field's key for each tag, or each parameter, that `out` does not hold yet. */
+void runs_tag_fields(const entry_list *runs, bool only_parameters, text_array *out);
 /* The distinct values of a field, joined by commas; allocated. */
 char *runs_distinct(const entry_list *runs, const char *field, size_t *count);
 /* Appends the known values of a metric, in the runs' order. */

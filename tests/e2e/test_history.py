@@ -223,7 +223,7 @@ def test_unlike_runs_are_not_pooled_silently(lab):
         [-1, -1])
     for command in (["stats"], ["trend"], ["compare", "name=*"]):
         assert "'sise'" in lab.refusal(ANALYZE, *command, "name=*", "--by", "sise")
-    assert "unlike-runs" in codes(lab.ask("compare", "size=10", "size=999"))
+    assert [row["base"] for row in lab.rows("compare", "size=10", "size=999")] == [200, 100]
 
 
 def test_scale(lab):
