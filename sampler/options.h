@@ -5,6 +5,7 @@
 
 #include "proc/base/array.h"
 #include "proc/base/error.h"
+#include "sampler/repeat/cautions.h"
 #include "writer/reduce/own_code.h"
 
 enum running_stacks {
@@ -35,10 +36,11 @@ struct options {
     bool battery, interleave;
     long repeat, warmup;
     const char *setup, *prepare;
-    text_array parameters; /* as given */
-    text_array settings;   /* this run's own KEY=VALUE, within a battery */
-    bool is_later_turn;    /* not the first run of its battery */
-    bool hook_failed;      /* so the run is only recorded as failed */
+    text_array parameters;    /* as given */
+    text_array settings;      /* this run's own KEY=VALUE, within a battery */
+    struct cautions cautions; /* what its battery has warned of */
+    bool is_later_turn;       /* not the first run of its battery */
+    bool hook_failed;         /* so the run is only recorded as failed */
 
     const char *journal_directory, *stack_ranks;
     bool all_ranks, heap;

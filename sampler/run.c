@@ -97,6 +97,8 @@ static struct error *prepare(const struct options *options)
     if (no_proc)
         recorder_warn(&run.recorder, "no-proc", "%s", no_proc->message);
     warn_if_launcher(&run.recorder, &run.command);
+    array_each (caution, &options->cautions.given)
+        recorder_warn_about(&run.recorder, caution->code, caution->message, "%s", caution->message);
 
     struct monitor *monitor = &run.monitor;
     monitor_init(monitor, options, &run.job, &run.fs, &run.recorder);

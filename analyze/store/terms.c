@@ -105,7 +105,7 @@ struct error *terms_select(const entry_list *all, const char *text, entry_list *
 {
     text_array pieces = {0};
     if (text)
-        text_split(text, ',', &pieces);
+        text_split_list(text, &pieces);
     AUTO_FREE struct term *terms = allocate(pieces.count, sizeof *terms);
     struct error *error = NULL;
     for (size_t i = 0; !error && i < pieces.count; i++) {

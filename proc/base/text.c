@@ -42,6 +42,23 @@ void text_split(const char *text, char separator, text_array *pieces)
     }
 }
 
+void text_split_list(const char *text, text_array *pieces)
+{
+    struct buffer piece = {0};
+    for (; *text; text++) {
+        if (*text == ',') {
+            *array_push(pieces) = buffer_take(&piece);
+            continue;
+        }
+        if (text_after(text, "\\\\"))
+            buffer_add_char(&piece, *text++);
+        else if (text_after(text, "\\,"))
+            text++;
+        buffer_add_char(&piece, *text);
+    }
+    *array_push(pieces) = buffer_take(&piece);
+}
+
 char *text_trim(char *text)
 {
     while (isspace((unsigned char)*text))

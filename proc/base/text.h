@@ -13,6 +13,9 @@ NEVER_NULL PRINTF(1) char *text_format(const char *format, ...);
 void text_replace(char **owned, const char *text);
 /* Appends every piece between separators, empty ones too. */
 void text_split(const char *text, char separator, text_array *pieces);
+/* The same at commas, but \, is a comma within a piece. Other backslashes stay, and \\ escapes
+ * nothing. */
+void text_split_list(const char *text, text_array *pieces);
 /* Cuts white space off both ends, in place. */
 NEVER_NULL char *text_trim(char *text);
 

@@ -17,11 +17,15 @@
 #include "sampler/launch/signals.h"
 #include "sampler/output/output.h"
 #include "sampler/repeat/combinations.h"
+#include "sampler/repeat/inputs.h"
 #include "sampler/repeat/mpi_restart.h"
+#include "sampler/repeat/parameter_use.h"
 #include "sampler/run.h"
 #include "writer/store.h"
 
 enum { BAR_COLUMNS = 24 };
+/* After this long, the job's output may have pushed a warning out of sight. */
+#define REMIND_AFTER_S 10.0
 
 struct battery {
     const struct options *options;
@@ -30,9 +34,11 @@ struct battery {
     struct short_text id;
     struct rank_info rank_info;
     struct group_signal_probe probe;
-    text_array settings; /* of the combination in progress */
-    bool *given_up;      /* for each combination */
-    long round;          /* from 1, or 0 unless the combinations take turns */
+    struct cautions cautions;
+    struct inputs inputs;
+    text_array settings, command; /* of the combination in progress */
+    bool *given_up;               /* for each combination */
+    long round;                   /* from 1, or 0 unless the combinations take turns */
     double start_s, done, total, recorded;
     int status, interruption;
     bool shared, stopped;
@@ -116,12 +122,12 @@ static _Noreturn void become_run(const struct battery *battery, bool warming, bo
     static struct options options;
     static text_array command;
     options = *battery->options;
-    for (char **word = options.command; *word; word++)
-        *array_push(&command) = combinations_fill(&battery->settings, *word);
+    command = battery->command;
     *array_push(&command) = NULL;
     options.command = command.items;
     options.name = options.name ? combinations_fill(&battery->settings, options.name) : NULL;
     options.settings = battery->settings;
+    options.cautions = battery->cautions;
     array_each (setting, &battery->settings)
         *array_push(&options.tags) = *setting;
     *array_push(&options.tags) = text_format("battery=%.*s", SHORT_ID_LENGTH, battery->id.text);
@@ -137,6 +143,7 @@ static _Noreturn void become_run(const struct battery *battery, bool warming, bo
     if (warming)
         options.format = options.output = options.json = NULL;
     close(battery->probe.socket);
+    inputs_rewind(&battery->inputs);
     int status;
     struct error *error = run_measured(&options, battery->inheritance, &status);
     if (error)
@@ -163,6 +170,7 @@ static bool take_turn(struct battery *battery, bool warming)
 {
     show_progress(battery, warming);
     int status = run_once(battery, warming, false);
+    inputs_after_run(&battery->inputs);
     bool is_first_failure = status && !battery->status && !battery->stopped;
     if (is_first_failure && battery->done == 1 && mpi_starts_once(&battery->rank_info))
         error_report(error_wrap(mpi_restart_error(&battery->rank_info),
@@ -176,14 +184,24 @@ static bool take_turn(struct battery *battery, bool warming)
     return true;
 }
 
+static bool has_input(struct battery *battery)
+{
+    if (inputs_before_run(&battery->inputs, &battery->command))
+        return true;
+    note_status(battery, W_EXITCODE(EXIT_OWN_FAILURE, 0));
+    return false;
+}
+
 static void run_combination(struct battery *battery, size_t index, long warmups, long repeats)
 {
     const struct options *options = battery->options;
     combinations_get(&battery->combinations, index, &battery->settings);
+    for (char **word = options->command; *word; word++)
+        *array_push(&battery->command) = combinations_fill(&battery->settings, *word);
     bool going = !battery->given_up[index] && run_hook(battery, "setup", options->setup);
     for (long turn = -warmups; turn < repeats && !battery->stopped; turn++) {
         bool warming = turn < 0;
-        going = going && run_hook(battery, "prepare", options->prepare);
+        going = going && run_hook(battery, "prepare", options->prepare) && has_input(battery);
         if (going)
             going = take_turn(battery, warming);
         else if (!warming && !battery->stopped)
@@ -192,6 +210,7 @@ static void run_combination(struct battery *battery, size_t index, long warmups,
     }
     battery->given_up[index] = !going;
     text_array_free(&battery->settings);
+    text_array_free(&battery->command);
 }
 
 static void run_each_combination(struct battery *battery, long warmups, long repeats)
@@ -300,6 +319,44 @@ static void show_table(struct battery *battery)
     await(battery, child);
 }
 
+static struct error *check_options(struct battery *battery)
+{
+    const struct options *options = battery->options;
+    if (options->interleave)
+        TRY(check_round_is_free(options));
+    if (battery->total > 1 && mpi_starts_once(&battery->rank_info) &&
+        mpi_is_used_by(options->command))
+        return mpi_restart_error(&battery->rank_info);
+    battery->cautions.quiet =
+        battery->rank_info.rank > 0 || (options->json && text_equal(options->json, "-"));
+    array_each (parameter, &battery->combinations.parameters)
+        TRY(parameter_use_check(parameter, options, &battery->cautions));
+    return NULL;
+}
+
+static void find_inputs(struct battery *battery)
+{
+    battery->inputs = (struct inputs){.must_go_on = battery->shared,
+                                      .has_prepare = battery->options->prepare,
+                                      .may_use_notifier = battery->rank_info.rank <= 0,
+                                      .cautions = &battery->cautions};
+    inputs_find(&battery->inputs);
+}
+
+static void show_results(struct battery *battery)
+{
+    if (!battery->recorded || battery->options->format)
+        return;
+    /* Other ranks may not have finished yet. */
+    if (!battery->shared)
+        show_table(battery);
+    else if (battery->rank_info.rank == 0)
+        error_report(error_format("for the medians, see: runprof-analyze stats battery=%.*s",
+                                  SHORT_ID_LENGTH, battery->id.text));
+    if (clock_now() - battery->start_s > REMIND_AFTER_S)
+        cautions_print_again(&battery->cautions);
+}
+
 struct error *battery_run(const struct options *options, const struct inheritance *inheritance,
                           int *status)
 {
@@ -308,26 +365,18 @@ struct error *battery_run(const struct options *options, const struct inheritanc
     name_battery(&battery);
     battery.options = options = with_own_files(&battery);
     TRY(combinations_parse(&options->parameters, &battery.combinations));
-    if (options->interleave)
-        TRY(check_round_is_free(options));
     battery.given_up = allocate(battery.combinations.count, sizeof *battery.given_up);
     battery.total = count_turns(&battery);
-    if (battery.total > 1 && mpi_starts_once(&battery.rank_info) &&
-        mpi_is_used_by(options->command))
-        return mpi_restart_error(&battery.rank_info);
+    TRY(check_options(&battery));
     TRY(output_empty_files(options));
     signals_block();
     group_signal_probe_start(&battery.probe, options->argv);
+    find_inputs(&battery);
     if (interleaves(&battery))
         run_rounds(&battery);
     else
         run_each_combination(&battery, options->warmup, options->repeat);
-    /* Other ranks may not have finished yet. */
-    if (battery.recorded && !options->format && !battery.shared)
-        show_table(&battery);
-    else if (battery.recorded && !options->format && battery.rank_info.rank == 0)
-        error_report(error_format("for the medians, see: runprof-analyze stats battery=%.*s",
-                                  SHORT_ID_LENGTH, battery.id.text));
+    show_results(&battery);
     group_signal_probe_stop(&battery.probe);
     *status = battery.interruption ? battery.interruption : battery.status;
     return NULL;

@@ -19,7 +19,7 @@ static struct error *add_parameter(struct combinations *combinations, const char
     bool taken = text_in_list(parameter.key, "battery name host commit id job step rank");
     array_each (other, &combinations->parameters)
         taken |= text_equal(other->key, parameter.key);
-    text_split(text + length + 1, ',', &parameter.values);
+    text_split_list(text + length + 1, &parameter.values);
     *array_push(&combinations->parameters) = parameter;
     if (taken)
         return error_format("the name '%s' is taken", parameter.key);
