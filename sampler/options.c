@@ -37,7 +37,7 @@ static const struct flag flags[] = {
     {"repeat", 0, FLAG_COUNT, AT(repeat), "N", "run each combination N times"},
     {"warmup", 0, FLAG_COUNT, AT(warmup), "N", "after N runs that are not kept"},
     {"param", 0, FLAG_LIST, AT(parameters), "KEY=A,B",
-     "try each value in place of {KEY}; may be repeated"},
+     "try each value in place of {KEY}; \\, is a comma"},
     {"interleave", 0, FLAG_SWITCH, AT(interleave), NULL,
      "take the combinations in turn, one run of each"},
     {"setup", 0, FLAG_TEXT, AT(setup), "CMD", "run when the combination changes, with $KEY set"},

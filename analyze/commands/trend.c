@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/commands.h"
+#include "analyze/history/bisect.h"
 #include "analyze/history/trend.h"
 #include "analyze/model/timeline.h"
 #include "analyze/statistics/summary.h"
@@ -29,6 +30,16 @@ static const struct answer_column columns[] = {
     {"name"},
     {"host"},
     {"parameters"},
+    {"range_runs"},
+    {"earliest_id"},
+    {"earliest_commit"},
+    {"earliest_started"},
+    {"latest_id"},
+    {"latest_commit"},
+    {"latest_started"},
+    {"old_commit"},
+    {"new_commit"},
+    {"bisect"},
 };
 
 /* The range is the fit's, so that outliers do not flatten the picture. */
@@ -92,6 +103,40 @@ static void describe_from(json_t *rows, size_t first, const group_list *groups,
         group_describe(json_array_get(rows, i), groups, group, fields);
 }
 
+static void add_commits(const json_t *step, json_t *lines)
+{
+    AUTO_FREE char *command = bisect_command(step, true);
+    const char *old = json_text_at(step, "old_commit");
+    if (command)
+        lines_add(lines, "%s", command);
+    else if (*old && text_equal(old, json_text_at(step, "new_commit")))
+        lines_add(lines, "The commit stayed %.8s: look at the machine, libraries and input.", old);
+}
+
+static void add_range(const json_t *step, struct answer *answer)
+{
+    const char *group = json_text_at(step, "group");
+    AUTO_FREE char *heading =
+        text_format("Step of %+.1f%% in %s%s%s", json_number_at(step, "change_percent"),
+                    json_text_at(step, "metric"), *group ? " of " : "", group);
+    json_t *lines = answer_lines(answer, heading);
+    double runs = json_number_at(step, "range_runs");
+    if (runs == 1)
+        lines_add(lines, "It came with run %.8s.", json_text_at(step, "id"));
+    else
+        lines_add(lines, "It came with one of the %.0f runs from %.8s to %.8s.", runs,
+                  json_text_at(step, "earliest_id"), json_text_at(step, "latest_id"));
+    add_commits(step, lines);
+}
+
+/* For the steps among the first `shown` events, or all of them for 0. */
+static void add_ranges(const json_t *events, size_t shown, struct answer *answer)
+{
+    for (size_t i = 0; i < json_array_size(events) && (!shown || i < shown); i++)
+        if (text_equal(json_text_at(json_array_get(events, i), "kind"), "step"))
+            add_range(json_array_get(events, i), answer);
+}
+
 struct error *ask_trend(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
@@ -134,6 +179,7 @@ struct error *ask_trend(const struct request *request, struct answer *answer)
     }
     answer_table(answer, "rows", "", columns, COUNT_OF(columns))->shown =
         request_top(request, USUAL_ROWS);
+    add_ranges(events, request_top(request, USUAL_ROWS), answer);
     if (!json_array_size(events) && short_groups < groups.count)
         answer_paragraph(answer, "No step and no drift.");
     if (any_repeats)

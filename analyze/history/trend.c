@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyze/history/bisect.h"
+#include "analyze/statistics/step_range.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
@@ -55,6 +57,7 @@ void history_fit(const entry_list *runs, const char *metric, struct history *out
     }
     fold_repeats(out);
     segments_fit(out->logarithms.items, out->logarithms.count, SMALLEST_STEP, &out->segments);
+    step_ranges_find(&out->segments, out->logarithms.items, SMALLEST_STEP);
 }
 
 void history_deinit(struct history *history)
@@ -86,16 +89,45 @@ static json_t *add_event(json_t *rows, const char *kind, const char *metric,
     return row;
 }
 
+static void add_range_end(json_t *row, const char *end, const struct entry *entry)
+{
+    json_set_text(row, short_text_format("%s_id", end).text, entry->id);
+    json_set_text(row, short_text_format("%s_commit", end).text,
+                  *entry->commit ? entry->commit : NULL);
+    json_set_text(row, short_text_format("%s_started", end).text, clock_iso(entry->started_s).text);
+}
+
+/* Of the nearest run that has one, from `index` towards the start or the end. NULL for none. */
+static const char *nearest_commit(const entry_list *runs, size_t index, bool backwards)
+{
+    for (; index < runs->count; index = backwards ? index - 1 : index + 1)
+        if (*runs->items[index]->commit)
+            return runs->items[index]->commit;
+    return NULL;
+}
+
+static void add_step(json_t *rows, const char *metric, const struct history *history,
+                     const struct segment *part)
+{
+    const entry_list *runs = &history->runs;
+    json_t *row = add_event(rows, "step", metric, history, part->first,
+                            segment_at(part - 1, part->first), part->level);
+    const char *previous = runs->items[part->first - 1]->commit;
+    json_set_text(row, "previous_commit", *previous ? previous : NULL);
+    json_set_number(row, "range_runs", (double)(part->latest - part->earliest + 1));
+    add_range_end(row, "earliest", runs->items[part->earliest]);
+    add_range_end(row, "latest", runs->items[part->latest]);
+    json_set_text(row, "old_commit", nearest_commit(runs, part->earliest - 1, true));
+    json_set_text(row, "new_commit", nearest_commit(runs, part->latest, false));
+    AUTO_FREE char *command = bisect_command(row, false);
+    json_set_text(row, "bisect", command);
+}
+
 void history_add_events(const struct history *history, const char *metric, json_t *rows)
 {
     array_each (part, &history->segments.parts) {
-        double before = part->first ? segment_at(part - 1, part->first) : part->level;
-        if (fabs(part->level - before) >= SMALLEST_STEP) {
-            const char *commit = history->runs.items[part->first - 1]->commit;
-            json_set_text(
-                add_event(rows, "step", metric, history, part->first, before, part->level),
-                "previous_commit", *commit ? commit : NULL);
-        }
+        if (part->is_step)
+            add_step(rows, metric, history, part);
         if (!part->slope)
             continue;
         size_t last = part->first + part->count - 1;

@@ -17,7 +17,8 @@ struct history {
 void history_fit(const entry_list *runs, const char *metric, struct history *out);
 void history_deinit(struct history *history);
 #define AUTO_HISTORY __attribute__((cleanup(history_deinit)))
-/* Appends a row for each step and each drift. */
+/* Appends a row for each step and each drift. A step's has its range, which is also in its part of
+ * `segments`, as places in `runs`. */
 void history_add_events(const struct history *history, const char *metric, json_t *rows);
 /* Appends a row for each outlier, and warns if the latest run is one. */
 void history_add_outliers(const struct history *history, const char *metric, json_t *rows,

@@ -9,6 +9,9 @@
 struct segment {
     size_t first, count;
     double level, slope; /* at its first value, and from each to the next */
+    /* Set by step_ranges_find: whether it starts with a step, and the range of its `first`. */
+    bool is_step;
+    size_t earliest, latest;
 };
 
 struct segments {
@@ -21,7 +24,7 @@ void segments_fit(const double *values, size_t count, double smallest_step, stru
 
 static inline double segment_at(const struct segment *segment, size_t index)
 {
-    return segment->level + segment->slope * (double)(index - segment->first);
+    return segment->level + segment->slope * ((double)index - (double)segment->first);
 }
 
 /* Whether a value is too far from its segment to be noise. */

@@ -16,7 +16,7 @@ cd "$WORK/data"
     runprof "${repeat[@]}" --prepare 'head -c 1M /dev/urandom >"$(mktemp -p .)"' \
         zstash update "${options[@]}"
     mkdir "$WORK/out" && cd "$WORK/out"
-    runprof "${repeat[@]}" --param operation=extract,check --param workers=1,2,4 \
+    runprof "${repeat[@]}" --interleave --param operation=extract,check --param workers=1,2,4 \
         --prepare 'find "$WORK/out" -mindepth 1 -delete' \
         zstash '{operation}' "${options[@]}" --workers '{workers}'
 }
