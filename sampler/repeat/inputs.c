@@ -143,12 +143,14 @@ static bool can_give_input(struct inputs *inputs, struct input_pipe *pipe,
         pipe->reported = true;
         return false;
     }
+    /* A launcher passes even a redirected file on through a pipe. */
+    const char *advice = inputs->must_go_on ? "have the command open a file" : "give a file";
     /* One that is never named and never ends is not input: make hands out its job slots so. */
     if (wanted || (used_up && !pipe->was_named))
         cautions_add(inputs->cautions, WARNING_CODE,
                      "%s is a pipe, and each run gets only what the earlier ones left of it. For "
-                     "the same input every time, give a file",
-                     name_of(pipe).text);
+                     "the same input every time, %s",
+                     name_of(pipe).text, advice);
     return true;
 }
 

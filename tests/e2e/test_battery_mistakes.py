@@ -103,3 +103,9 @@ def test_comma_in_a_value(lab):
 @pytest.mark.parametrize("values", ["(1,2),(3,4)", '"a,b",c', "-O2,-Wl,-s"])
 def test_value_that_was_split_by_mistake(lab, values):
     assert "look like parts of one" in lab.run(RUNPROF, f"--param=v={values}", "echo", "{v}").stderr
+
+
+def test_a_rank_goes_on_since_the_others_would_wait(lab):
+    rank = {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2}
+    result = lab.run(RUNPROF, "--repeat", 2, "wc", "-c", input="abc", env=rank)
+    assert result.stdout == "3\n0\n" and "have the command open a file" in result.stderr
