@@ -5,6 +5,8 @@
 
 #include "proc/base/error.h"
 
+#define NO_BREAK_SPACE "\u00a0"
+
 enum date_order { ORDER_UNKNOWN, ORDER_DAY_FIRST, ORDER_MONTH_FIRST };
 
 /* How one file writes its cells. Zeroed, nothing is known. */

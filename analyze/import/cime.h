@@ -3,5 +3,8 @@
 
 #include "analyze/import/import_file.h"
 
+/* A member of each summary that this reader makes. */
+#define CIME_LINE "cime_line"
+
 bool import_is_cime(const struct import_file *file);
 MUST_CHECK struct error *import_cime(struct import_file *file);

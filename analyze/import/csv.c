@@ -1,9 +1,7 @@
 #include "analyze/import/csv.h"
 
-#include "proc/base/buffer.h"
+#include "analyze/import/cell_parse.h"
 #include "proc/base/text.h"
-
-#define NO_BREAK_SPACE "\u00a0"
 
 /* Starts at the opening mark, and stops after the closing one. */
 static void read_quoted(struct csv *csv, struct buffer *cell)
@@ -67,4 +65,55 @@ size_t csv_next(struct csv *csv, text_array *cells)
     while (cells->count && !**array_last(cells))
         free(cells->items[--cells->count]);
     return count;
+}
+
+bool csv_is_comment(const char *cell)
+{
+    return *cell == '#' && !text_in_list(cell, "#DIV/0! #N/A #NAME? #NULL! #NUM! #REF! #VALUE!");
+}
+
+bool csv_has_digit(const text_array *cells)
+{
+    array_each (cell, cells)
+        if (strpbrk(*cell, "0123456789"))
+            return true;
+    return false;
+}
+
+bool csv_same_cells(const text_array *a, const text_array *b)
+{
+    size_t same = 0;
+    while (a->count == b->count && same < a->count &&
+           strcasecmp(a->items[same], b->items[same]) == 0)
+        same++;
+    return a->count == b->count && same == a->count;
+}
+
+struct error *csv_check_row(const struct csv *csv, const text_array *cells, size_t count,
+                            size_t width)
+{
+    if (csv->unclosed)
+        return error_format("line %zu: a quotation mark is never closed", csv->line);
+    if (count < width || cells->count > width)
+        return error_format("line %zu: %zu cells, where the header has %zu", csv->line, count,
+                            width);
+    return NULL;
+}
+
+struct error *csv_second_header(const struct csv *csv)
+{
+    return error_format(
+        "line %zu: a second header, with other columns; import each part as a file of its own",
+        csv->line);
+}
+
+void csv_add_cell(struct buffer *out, const char *cell, char delimiter)
+{
+    buffer_add_char(out, '"');
+    for (const char *c = cell; *c; c++) {
+        if (*c == '"')
+            buffer_add_char(out, '"');
+        buffer_add_char(out, *c);
+    }
+    buffer_format(out, "\"%c", delimiter);
 }

@@ -1,5 +1,6 @@
 #include "analyze/import/decode.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <utf8proc.h>
 
@@ -53,10 +54,32 @@ static size_t end_lines_in_lf(const char *text, struct buffer *out)
     return lines;
 }
 
+static struct error *not_text(const char *path, const char *what)
+{
+    struct error *error = error_format("%s is not text%s", path, what);
+    error->code = ENOEXEC;
+    return error;
+}
+
+static struct error *check_magic(const char *path, const char *bytes)
+{
+    static const char *const kinds[][2] = {
+        {"\x1f\x8b", ", but compressed; unpack it with gunzip"},
+        {"PK\3\4", ", but a workbook or a zip archive; save it as CSV"},
+        {"\xd0\xcf\x11\xe0", ", but a workbook; save it as CSV"},
+        {"\x89HDF", ", but HDF5; a recording needs no import, only a place in the store"},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (text_after(bytes, kinds[i][0]))
+            return not_text(path, kinds[i][1]);
+    return NULL;
+}
+
 struct error *decode_file(const char *path, const char *encoding, struct buffer *out)
 {
     AUTO_BUFFER struct buffer raw = {0}, text = {0};
     TRY(file_read(path, FILE_LIMIT_BYTES, &raw));
+    TRY(check_magic(path, buffer_text(&raw)));
     const char *name = encoding ? encoding : unnamed_encoding(&raw);
     iconv_t converter = iconv_open("UTF-8", name);
     if ((intptr_t)converter == -1)
@@ -64,7 +87,7 @@ struct error *decode_file(const char *path, const char *encoding, struct buffer 
     bool whole = convert(converter, &raw, &text);
     iconv_close(converter);
     if (strlen(buffer_text(&text)) != text.length)
-        return error_format("%s is not text; save it as CSV, or give its --encoding", path);
+        return not_text(path, "; save it as CSV, or give its --encoding");
     const char *after_mark = text_after(buffer_text(&text), BYTE_ORDER_MARK);
     size_t lines = end_lines_in_lf(after_mark ? after_mark : buffer_text(&text), out);
     if (whole)

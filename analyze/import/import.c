@@ -1,5 +1,6 @@
 #include "analyze/import/import.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -34,7 +35,9 @@ static void identify(const struct import_file *file, size_t first)
     struct map repeats = {0};
     for (size_t i = first; i < json_array_size(file->runs); i++) {
         json_t *summary = json_array_get(file->runs, i);
-        uint64_t contents = hash_of_contents(summary);
+        const json_t *former = json_object_get(summary, IMPORT_FORMER_READING);
+        uint64_t contents = hash_of_contents(former ? former : summary);
+        json_object_del(summary, IMPORT_FORMER_READING);
         uint64_t occurrence = map_number(&repeats, contents) + 1;
         map_set_number(&repeats, contents, occurrence);
         const uint64_t key[] = {contents, occurrence};
@@ -50,17 +53,37 @@ static void identify(const struct import_file *file, size_t first)
     map_deinit(&repeats);
 }
 
+/* Text that has been through a web page or a mail has no-break spaces. */
+static char *with_plain_spaces(const char *text)
+{
+    struct buffer plain = {0};
+    for (const char *found; (found = strstr(text, NO_BREAK_SPACE));
+         text = found + strlen(NO_BREAK_SPACE)) {
+        buffer_append(&plain, text, (size_t)(found - text));
+        buffer_add_char(&plain, ' ');
+    }
+    buffer_add_text(&plain, text);
+    return buffer_take(&plain);
+}
+
 struct error *import_read(const struct request *request, const char *path, json_t *runs,
                           struct answer *answer)
 {
     AUTO_BUFFER struct buffer text = {0};
-    TRY(decode_file(path, request->encoding, &text));
-    struct import_file file = {request, path, text.data, runs, answer};
+    struct error *error = decode_file(path, request->encoding, &text);
+    if (error)
+        return error->code == ENOEXEC ? import_formats_refusal(error) : error;
+    AUTO_FREE char *plain = with_plain_spaces(text.data);
+    struct import_file file = {request, path, plain, runs, answer};
     const struct import_format *format = import_format_of(&file);
+    if (format->keeps_spaces)
+        file.text = text.data;
     size_t first = json_array_size(runs);
-    struct error *error = format->read(&file);
+    error = format->read(&file);
     if (!error && json_array_size(runs) == first)
-        error = error_format("it has no rows");
+        error = error_format("it has no rows%s", file.left_out ? " of runs that have ended" : "");
+    if (error && file.is_unknown)
+        error = import_formats_refusal(error);
     if (!error)
         identify(&file, first);
     if (file.totals)

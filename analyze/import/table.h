@@ -3,4 +3,6 @@
 
 #include "analyze/import/import_file.h"
 
+bool import_is_zstash(const struct import_file *file);
+MUST_CHECK struct error *import_zstash(struct import_file *file);
 MUST_CHECK struct error *import_table(struct import_file *file);

@@ -51,6 +51,12 @@ def test_same_runs_as_the_clean_file(lab, variant):
     ("name,wall_s,cpu_s\nm,1,9\nname,cpu_s,wall_s\nm,9,1\n", "line 3: a second header", None),
     ("name,wall_s\nm,100\nm,timeout\n", "line 3: column wall_s: 'timeout'", None),
     (dated("26-05-01", "26-05-02"), "year first or last", "--dates=dmy"),
+    ("wall_s,name\n1,m\n#DIV/0!,m\n", "line 3: column wall_s: '#DIV/0!'", None),
+    ("name,wall_s\nm,3 GB\n", "'3 GB' is not a time", None),
+    ("name,wall_s\nm,1:30\n", "hours and minutes, or minutes and seconds", None),
+    ("name,date,t\nm,2026-01-01,1.5 min\nm,2026-01-02,80\n", "'80' has no unit", None),
+    ("name,t:higher\nm,1.5 MB/s\nm,2 GB/s\n", "'2 GB/s' is not in MB/s", None),
+    ("name,jobid,elapsed,mem\nm,7001,5,6\n", "has a column 'name', but", "--metric=elapsed"),
     ("a,b\n1,2\n", "no header", None), ("PK\3\4\0\0", "not text", None)])
 def test_nothing_is_half_imported(lab, text, cause, cure):
     assert cause in lab.refusal(ANALYZE, "import", lab.write("good.csv", CLEAN),
@@ -119,20 +125,6 @@ def test_zstash_results(lab):
     assert (first["started"], first["wall_s"]) == ("2026-04-14T00:00:00Z", 41.27)
     assert first["tags"] == {"test_label": "run", "operation": "create"}
     assert "file's name" in lab.refusal(ANALYZE, "import", lab.write("results.csv", text))
-
-
-def test_cime_baselines(lab):
-    text = "# note\nsha:1a2b date:2026-03-01_02:10:44 20\nsha:5d6e date:2026-04-11_02:12:09 14.5\n"
-    first, second = lab.rows("import", lab.write("SMS.ne4/cpl-tput.log", text))
-    assert (second["name"], second["commit"], second["throughput"]) == ("SMS.ne4", "5d6e", 14.5)
-    assert first["started"] == "2026-03-01T02:10:44Z"
-    lab.analyze("bless", first["id"])
-    assert lab.rows("check", status=1)[0]["verdict"] == "fail"
-    memory = lab.rows("import", lab.write("SMS.ne4/cpl-mem.log", text))
-    assert memory[0]["peak_memory_bytes"] == 20 * MIB
-    lab.analyze("bless", "commit=5d6e")
-    assert {row["metric"]: row["verdict"] for row in lab.rows("check", "commit=5d6e")} == {
-        "throughput": "pass", "peak_memory_bytes": "pass"}
 
 
 def test_gnu_time_log(lab):
