@@ -90,10 +90,10 @@ struct section *answer_table(struct answer *answer, const char *key, const char 
                              const struct answer_column *columns, size_t count)
 {
     struct section *section = add(answer, SECTION_TABLE, heading, NULL);
-    section->rows = json_incref(json_list(answer->document, key));
+    section->rows = key ? json_incref(json_list(answer->document, key)) : json_array();
     for (size_t i = 0; i < count; i++)
         *array_push(&section->columns) = columns[i];
-    if (text_equal(key, "rows"))
+    if (key && text_equal(key, "rows"))
         answer->main = section;
     return section;
 }

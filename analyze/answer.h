@@ -12,6 +12,8 @@ enum cell_kind {
     CELL_NUMBER,
     CELL_TEXT,       /* shortened where the table is too wide */
     CELL_WORD,       /* never shortened */
+    CELL_LABEL,      /* names its row: a table with any goes on below rather than lose a letter */
+    CELL_LINES,      /* a list of texts, one above the other where there is room */
     CELL_ID,         /* a run's id or a commit, of which the start is enough */
     CELL_DATE,       /* ISO text */
     CELL_METRIC,     /* a number in the unit of the row's "metric" */
@@ -71,7 +73,8 @@ PRINTF(2) void lines_add(json_t *lines, const char *format, ...);
 /* `caption` follows the bars. */
 void answer_sparkline(struct answer *answer, const char *label, const number_array *values,
                       double top, const char *caption);
-/* A table whose rows are the document's member `key`. The one under "rows" is the main table. */
+/* A table whose rows are the document's member `key`. The one under "rows" is the main table.
+ * With a NULL key, it is only for people. */
 struct section *answer_table(struct answer *answer, const char *key, const char *heading,
                              const struct answer_column *columns, size_t count);
 /* Largest first, and unknown last. Rows that are equal keep their order. */

@@ -4,13 +4,14 @@
 #include "analyze/commands.h"
 #include "analyze/statistics/summary.h"
 #include "analyze/store/groups.h"
+#include "analyze/tables/pivot.h"
 #include "proc/base/text.h"
 
 enum { USUAL_ROWS = 40 };
 
 static const struct answer_column columns[] = {
-    {"group", "OF", CELL_TEXT},
-    {"metric", "METRIC", CELL_WORD},
+    {"group", "OF", CELL_LABEL},
+    {"metric", "METRIC", CELL_LABEL},
     {"runs", "RUNS"},
     {"median", "MEDIAN", CELL_METRIC},
     {"spread_percent", "SPREAD", CELL_NUMBER, UNIT_PERCENT},
@@ -41,11 +42,48 @@ static void add_figures(json_t *row, const entry_list *runs, const char *metric)
     json_set_number(row, "mean", numbers_mean(values.items, values.count));
 }
 
+/* The fields that vary, with "parameters" spelled out. */
+static void find_labelled(const entry_list *runs, const char *fields, text_array *out)
+{
+    AUTO_TEXTS text_array asked = {0}, all = {0};
+    text_split(fields, ',', &asked);
+    array_each (field, &asked) {
+        if (text_equal(*field, "parameters"))
+            runs_tag_fields(runs, true, &all);
+        else
+            *array_push(&all) = text_copy(*field);
+    }
+    array_each (field, &all) {
+        size_t values;
+        free(runs_distinct(runs, *field, &values));
+        if (values > 1)
+            *array_push(out) = text_copy(*field);
+    }
+}
+
+static json_t *labels_of(const struct group *group, const text_array *fields)
+{
+    json_t *labels = json_object();
+    array_each (field, fields)
+        json_set_text(labels, *field, entry_field(group->runs.items[0], *field));
+    return labels;
+}
+
+static void describe(const json_t *row, json_t *lines, __attribute__((unused)) const void *context)
+{
+    AUTO_FREE char *median =
+        render_cell(&(struct answer_column){"median", .kind = CELL_METRIC}, row);
+    double spread = json_number_at(row, "spread_percent");
+    lines_add(lines, "%s (%s, %.0f)", median,
+              isfinite(spread) ? human(UNIT_PERCENT, spread).text : "-",
+              json_number_at(row, "runs"));
+}
+
 struct error *ask_stats(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
     AUTO_ENTRIES entry_list runs = {0};
-    AUTO_TEXTS text_array metrics = {0};
+    AUTO_TEXTS text_array metrics = {0}, labelled = {0};
     AUTO_GROUPS group_list groups = {0};
     const char *text = request_operand(request, 0, "battery=last"),
                *fields = request->by ? request->by : ALIKE;
@@ -53,6 +91,7 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
     TRY(runs_metrics(&runs, request, &metrics));
     TRY(runs_check_fields(&runs, request->by));
     groups_split(&runs, fields, &groups);
+    find_labelled(&runs, fields, &labelled);
     answer_title(answer, "%zu run%s of %s", runs.count, text_plural((double)runs.count), text);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
@@ -61,10 +100,12 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
             json_t *row = json_add_object(table->rows);
             add_figures(row, &group->runs, *metric);
             group_describe(row, &groups, group, fields);
+            json_object_set_new(row, "cell", labels_of(group, &labelled));
             if (json_number_at(row, "runs") == 0 && !request->metrics.count)
                 json_array_remove(table->rows, json_array_size(table->rows) - 1);
         }
     }
+    pivot_main_table(answer, "median (spread, runs)", describe, NULL);
     answer_paragraph(answer,
                      "Spread is the range of the middle half of the runs, over the median.");
     return NULL;

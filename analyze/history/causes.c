@@ -2,24 +2,12 @@
 
 #include <math.h>
 
+#include "analyze/history/changed_functions.h"
 #include "analyze/history/changed_spans.h"
 #include "analyze/model/holders.h"
 #include "analyze/model/pool.h"
 #include "analyze/tables/hot_table.h"
 #include "proc/base/text.h"
-
-static enum clock clock_compared(const struct request *request)
-{
-    AUTO_TEXTS text_array names = {0};
-    array_each (list, &request->metrics)
-        text_split(*list, ',', &names);
-    array_each (name, &names) {
-        int metric = metric_find(*name);
-        if (metric != METRIC_CPU && metric != METRIC_USER && metric != METRIC_SYSTEM)
-            return CLOCK_WALL;
-    }
-    return names.count ? CLOCK_CPU : CLOCK_WALL;
-}
 
 struct error *causes_mean_weights(const struct request *request, const entry_list *runs,
                                   struct weights *out)
@@ -34,26 +22,6 @@ struct error *causes_mean_weights(const struct request *request, const entry_lis
     }
     if (count)
         pool_scale(out, 1 / count);
-    return NULL;
-}
-
-static struct error *tally_functions(struct tally *tally, const entry_list *runs, int side,
-                                     bool *any)
-{
-    AUTO_WEIGHTS struct weights weights;
-    TRY(causes_mean_weights(tally->request, runs, &weights));
-    ranking ranks = {0};
-    profile_rank(&weights.profile, &weights.seconds, &(struct ranking_rules){RANK_FUNCTION},
-                 &ranks);
-    array_each (rank, &ranks) {
-        AUTO_FREE char *key = text_format("%s\n%s", rank->frame->function, rank->frame->module);
-        json_t *row = rank->self_s > 0 ? tally_credit(tally, key, side, rank->self_s) : NULL;
-        if (row)
-            hot_set_frame(row, rank->frame);
-    }
-    *any = ranks.count > 0;
-    tally->whole = fmax(tally->whole, weights.total_s);
-    array_free(&ranks);
     return NULL;
 }
 
@@ -115,33 +83,25 @@ static struct error *tally_holders(struct tally *tally, const entry_list *runs, 
     return NULL;
 }
 
+static struct error *add_changed_holders(const struct request *request,
+                                         const entry_list sides[SIDES], struct answer *answer)
+{
+    struct tally tally = {request, &in_bytes, json_array()};
+    bool any[SIDES] = {0};
+    struct error *error = NULL;
+    for (int side = BASE; !error && side < SIDES; side++)
+        error = tally_holders(&tally, &sides[side], side, &any[side]);
+    if (!any[BASE] || !any[NEW])
+        json_array_clear(tally.rows);
+    tally_finish(&tally, "memory_holders", "Holders of the peak",
+                 (struct answer_column){"function", "HELD BY", CELL_TEXT}, answer);
+    return error;
+}
+
 struct error *causes_add(const struct request *request, const entry_list sides[SIDES],
                          struct answer *answer)
 {
-    static const struct {
-        const char *key, *plural;
-        struct answer_column subject;
-        const struct measure *measure;
-        struct error *(*tally)(struct tally *, const entry_list *, int, bool *);
-    } kinds[] = {{"functions",
-                  "Functions",
-                  {"function", "FUNCTION", CELL_TEXT},
-                  &in_seconds,
-                  tally_functions},
-                 {"memory_holders",
-                  "Holders of the peak",
-                  {"function", "HELD BY", CELL_TEXT},
-                  &in_bytes,
-                  tally_holders}};
-    struct error *error = NULL;
-    for (size_t kind = 0; !error && kind < COUNT_OF(kinds); kind++) {
-        struct tally tally = {request, kinds[kind].measure, json_array()};
-        bool any[SIDES] = {0};
-        for (int side = BASE; !error && side < SIDES; side++)
-            error = kinds[kind].tally(&tally, &sides[side], side, &any[side]);
-        if (!any[BASE] || !any[NEW])
-            json_array_clear(tally.rows);
-        tally_finish(&tally, kinds[kind].key, kinds[kind].plural, kinds[kind].subject, answer);
-    }
-    return error ? error : changed_spans_add(request, sides, answer);
+    TRY(changed_functions_add(request, sides, "", answer));
+    TRY(changed_spans_add(request, sides, answer));
+    return add_changed_holders(request, sides, answer);
 }

@@ -3,28 +3,15 @@
 #include <math.h>
 
 #include "analyze/history/cells.h"
-#include "analyze/history/change.h"
+#include "analyze/history/changed_functions.h"
+#include "analyze/history/compare_table.h"
+#include "analyze/history/sampling.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
 
 enum { USUAL_ROWS = 40, ENOUGH_RUNS = 5 };
 #define CONTENTION_GAP 0.15
-
-static const struct answer_column columns[] = {
-    {"group", "OF", CELL_TEXT},
-    {"metric", "METRIC", CELL_TEXT},
-    {"base", "BASE", CELL_METRIC},
-    {"new", "NEW", CELL_METRIC},
-    {"change_percent", "CHANGE", CELL_CHANGE},
-    {"verdict", "VERDICT", CELL_WORD},
-    {"interval", "95% INTERVAL", CELL_WORD},
-    {"low_percent"},
-    {"high_percent"},
-    {"p_value"},
-    {"base_runs"},
-    {"new_runs"},
-};
 
 struct comparison {
     const struct request *request;
@@ -33,7 +20,30 @@ struct comparison {
     text_array metrics, extra_fields;
     size_t fewest_runs;
     bool mixes_hosts;
+    bool by_rounds; /* some test was of pairs */
+    bool
+        rests_on_blocks; /* some verdict of better or worse is from sides that did not take turns */
+    bool may_be_drift;   /* some would be, but for the drift */
 };
+
+static struct short_text interval_text(const struct change *change)
+{
+    return short_text_format("%+.*f to %+.*f%%", fabs(change->low_percent) < 99.95,
+                             change->low_percent, fabs(change->high_percent) < 99.95,
+                             change->high_percent);
+}
+
+static void note_order(struct comparison *comparison, const struct change *change)
+{
+    if (change->rounds)
+        comparison->by_rounds = true;
+    if (fabs(change->percent) < comparison->smallest_percent)
+        return;
+    if (change->in_blocks && change->direction)
+        comparison->rests_on_blocks = true;
+    if (change->may_be_drift)
+        comparison->may_be_drift = true;
+}
 
 static void add_row(struct comparison *comparison, const struct comparison_cell *cell,
                     const char *metric, json_t *row)
@@ -41,7 +51,7 @@ static void add_row(struct comparison *comparison, const struct comparison_cell 
     AUTO_NUMBERS number_array base = {0}, new = {0};
     runs_values(&cell->runs[BASE], metric, &base);
     runs_values(&cell->runs[NEW], metric, &new);
-    struct change change = change_between(&base, &new, comparison->aggregate);
+    struct change change = sampled_change(cell->runs, metric, comparison->aggregate);
     bool higher = runs_higher_is_better(&cell->runs[NEW], metric) ||
                   runs_higher_is_better(&cell->runs[BASE], metric);
     json_set_text(row, "metric", metric);
@@ -50,12 +60,11 @@ static void add_row(struct comparison *comparison, const struct comparison_cell 
     json_set_number(row, "change_percent", change.percent);
     json_set_number(row, "low_percent", change.low_percent);
     json_set_number(row, "high_percent", change.high_percent);
-    json_set_text(
-        row, "interval",
-        isfinite(change.low_percent)
-            ? short_text_format("%+.1f to %+.1f%%", change.low_percent, change.high_percent).text
-            : NULL);
+    json_set_text(row, "interval",
+                  isfinite(change.low_percent) ? interval_text(&change).text : NULL);
     json_set_text(row, "verdict", change_verdict(&change, comparison->smallest_percent, higher));
+    json_set_number(row, "rounds", change.rounds ? (double)change.rounds : NAN);
+    note_order(comparison, &change);
     json_set_number(row, "p_value", change.p_value);
     json_set_number(row, "base_runs", (double)base.count);
     json_set_number(row, "new_runs", (double)new.count);
@@ -101,6 +110,23 @@ static void warn_of_circumstances(struct comparison *comparison, const struct co
     for (int side = BASE; side < SIDES; side++)
         if (cell->runs[side].count < comparison->fewest_runs)
             comparison->fewest_runs = cell->runs[side].count;
+}
+
+static void warn_of_sampling(const struct comparison *comparison, struct answer *answer)
+{
+    if (comparison->fewest_runs < ENOUGH_RUNS)
+        answer_warn(answer, "few-runs",
+                    "too few runs (%zu on a side) to tell %s from noise; use runprof --repeat 10 "
+                    "--interleave",
+                    comparison->fewest_runs,
+                    comparison->fewest_runs < 2 ? "any change" : "a small change");
+    if (comparison->may_be_drift || comparison->rests_on_blocks)
+        answer_warn(answer, "not-interleaved",
+                    "one side ran after the other, so %s; to let them take turns, make the two a "
+                    "--param of one battery, with runprof --interleave",
+                    comparison->may_be_drift
+                        ? "a change that the machine's drift could explain is called unclear"
+                        : "anything that changed on the machine in between counts as the code's");
 }
 
 /* Sets "group", "cell" and a member for each field. */
@@ -159,14 +185,47 @@ static struct error *add_cells(struct comparison *comparison, const struct cells
     if (cells->unpaired.count)
         answer_warn(answer, "unpaired", "left out, with nothing alike on the other side: %s",
                     unpaired);
-    if (comparison->fewest_runs < ENOUGH_RUNS)
-        answer_warn(answer, "few-runs",
-                    "too few runs (%zu on a side) to tell %s from noise; use runprof --repeat 10",
-                    comparison->fewest_runs,
-                    comparison->fewest_runs < 2 ? "any change" : "a small change");
-    return cells->paired.count == 1
-               ? causes_add(comparison->request, cells->paired.items[0].runs, answer)
-               : NULL;
+    warn_of_sampling(comparison, answer);
+    return NULL;
+}
+
+/* A matrix has too many cells to explain each unasked. */
+static struct error *add_causes(const struct request *request, const struct cells *cells,
+                                struct answer *answer)
+{
+    if (cells->paired.count == 1)
+        return causes_add(request, cells->paired.items[0].runs, answer);
+    if (!request->own && !request->python) {
+        if (cells->paired.items[0].runs[NEW].items[0]->has_stacks)
+            answer_paragraph(
+                answer,
+                "For the functions that changed, select one cell, or add --own or --python.");
+        return NULL;
+    }
+    array_each (cell, &cells->paired) {
+        AUTO_JSON json_t *labels = cell_labels(cells, cell);
+        AUTO_FREE char *caption = labels_caption(labels);
+        TRY(changed_functions_add(request, cell->runs, caption, answer));
+    }
+    return NULL;
+}
+
+static struct error *fill_answer(struct comparison *comparison, const entry_list sides[SIDES],
+                                 struct answer *answer)
+{
+    const struct request *request = comparison->request;
+    AUTO_CELLS struct cells cells;
+    cells_pair(sides, request->by, &cells);
+    if (request->columns)
+        text_split(request->columns, ',', &comparison->extra_fields);
+    compare_table_start(&comparison->extra_fields, answer)->shown =
+        request_top(request, USUAL_ROWS);
+    TRY(add_cells(comparison, &cells, answer));
+    compare_table_finish(&cells.fields, &comparison->extra_fields, answer);
+    if (comparison->by_rounds)
+        answer_paragraph(answer, "The sides took turns, so a change is that of a typical round, "
+                                 "which drift leaves alone.");
+    return add_causes(request, &cells, answer);
 }
 
 struct error *compare_add(const struct request *request, struct catalog *catalog,
@@ -174,6 +233,8 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
 {
     struct comparison comparison = {request, .smallest_percent = SMALLEST_CHANGE_PERCENT,
                                     .fewest_runs = SIZE_MAX};
+    if (request->own && request->python)
+        return error_format("--own cannot be combined with --python");
     TRY(aggregate_parse(request->aggregate, &comparison.aggregate));
     array_each (text, &request->tolerances)
         TRY(error_wrap(parse_percent(*text, &comparison.smallest_percent), "--tolerance"));
@@ -187,19 +248,9 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
     answer_title(answer, "%s (%zu run%s) against %s (%zu)", request->operands.items[NEW],
                  sides[NEW].count, text_plural((double)sides[NEW].count),
                  request->operands.items[BASE], sides[BASE].count);
-    struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
-    table->shown = request_top(request, USUAL_ROWS);
-    if (request->columns)
-        text_split(request->columns, ',', &comparison.extra_fields);
-    array_each (field, &comparison.extra_fields) {
-        const char *kept = names_keep(&answer->texts, *field);
-        *array_push(&table->columns) = (struct answer_column){kept, kept, CELL_TEXT};
-    }
-    AUTO_CELLS struct cells cells;
-    cells_pair(sides, request->by, &cells);
     struct error *error = runs_metrics(&both, request, &comparison.metrics);
     if (!error)
-        error = add_cells(&comparison, &cells, answer);
+        error = fill_answer(&comparison, sides, answer);
     text_array_free(&comparison.metrics);
     text_array_free(&comparison.extra_fields);
     return error;

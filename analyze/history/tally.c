@@ -25,14 +25,38 @@ json_t *tally_credit(struct tally *tally, const char *key, int side, double amou
     return is_new ? row : NULL;
 }
 
+static const char *const squares[SIDES] = {"base_squares", "new_squares"};
+
+json_t *tally_credit_run(struct tally *tally, const char *key, int side, double amount)
+{
+    json_t *fresh = tally_credit(tally, key, side, amount / tally->runs[side]),
+           *row = json_array_get(tally->rows, names_intern(&tally->keys, key));
+    json_set_number(row, squares[side],
+                    known_or(json_number_at(row, squares[side]), 0) + amount * amount);
+    return fresh;
+}
+
+static double variance_of_change(const struct tally *tally, const json_t *row)
+{
+    const char *const means[SIDES] = {tally->measure->base, tally->measure->new};
+    double variance = known_or(json_number_at(row, "variance"), 0);
+    for (int side = BASE; side < SIDES; side++) {
+        double runs = tally->runs[side], mean = json_number_at(row, means[side]);
+        if (runs > 1)
+            variance +=
+                fmax(json_number_at(row, squares[side]) / runs - mean * mean, 0) / (runs - 1);
+    }
+    return variance;
+}
+
 void tally_add_variance(struct tally *tally, const char *key, double variance)
 {
     json_t *row = json_array_get(tally->rows, names_intern(&tally->keys, key));
     json_set_number(row, "variance", known_or(json_number_at(row, "variance"), 0) + variance);
 }
 
-void tally_finish(struct tally *tally, const char *key, const char *plural,
-                  struct answer_column subject, struct answer *answer)
+struct section *tally_finish(struct tally *tally, const char *key, const char *plural,
+                             struct answer_column subject, struct answer *answer)
 {
     const struct measure *measure = tally->measure;
     const struct answer_column columns[] = {
@@ -49,12 +73,15 @@ void tally_finish(struct tally *tally, const char *key, const char *plural,
     size_t i;
     json_t *row;
     json_array_foreach (tally->rows, i, row) {
-        double chance = 2 * sqrt(known_or(json_number_at(row, "variance"), 0));
+        double chance = 2 * sqrt(variance_of_change(tally, row));
         if (json_number_at(row, "size") >= fmax(NOTABLE_SHARE * tally->whole, chance))
             json_array_append(table->rows, row);
         json_object_del(row, "size");
         json_object_del(row, "variance");
+        json_object_del(row, squares[BASE]);
+        json_object_del(row, squares[NEW]);
     }
     json_decref(tally->rows);
     names_deinit(&tally->keys);
+    return table;
 }

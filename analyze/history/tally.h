@@ -20,13 +20,17 @@ struct tally {
     const struct measure *measure;
     json_t *rows;
     struct names keys;
-    double whole; /* a change is left out unless it is a notable share of this */
+    double whole;       /* a change is left out unless it is a notable share of this */
+    double runs[SIDES]; /* for tally_credit_run */
 };
 
 /* Returns the row if it is new, for the caller to name. */
 json_t *tally_credit(struct tally *tally, const char *key, int side, double amount);
+/* The same for one run's amount, once a run and key. A change that is within the scatter of the
+ * runs is left out. */
+json_t *tally_credit_run(struct tally *tally, const char *key, int side, double amount);
 /* For a row whose figures rest on a sample. */
 void tally_add_variance(struct tally *tally, const char *key, double variance);
 /* Adds the table, and frees the tally. */
-void tally_finish(struct tally *tally, const char *key, const char *plural,
-                  struct answer_column subject, struct answer *answer);
+struct section *tally_finish(struct tally *tally, const char *key, const char *plural,
+                             struct answer_column subject, struct answer *answer);

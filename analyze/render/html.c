@@ -25,7 +25,9 @@ static void add_table(const struct section *table, struct buffer *out)
         buffer_add_text(out, "</tr>\n<tr>");
         array_each (column, &shown) {
             AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, i));
-            bool bad = text_equal(column->key, "verdict") && text_equal(cell, "worse");
+            bool bad = column->kind == CELL_LINES
+                           ? strstr(cell, "; worse") != NULL
+                           : text_equal(column->key, "verdict") && text_equal(cell, "worse");
             const char *element = "td";
             if (render_aligns_right(column))
                 element = "td class=\"number\"";

@@ -29,6 +29,9 @@ static void add_table(const struct section *table, struct buffer *out)
         }
         buffer_add_text(out, "|\n");
     }
+    if (rows < json_array_size(table->rows))
+        buffer_format(out, "\n%zu more; `--top 0` shows all.\n",
+                      json_array_size(table->rows) - rows);
     array_free(&shown);
 }
 

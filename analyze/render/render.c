@@ -25,10 +25,22 @@ static struct short_text number_cell(const struct answer_column *column, const j
     return human(metric >= 0 ? metric_table[metric].unit : column->unit, value);
 }
 
+static char *joined_lines(const json_t *lines)
+{
+    struct buffer text = {0};
+    size_t i;
+    const json_t *line;
+    json_array_foreach (lines, i, line)
+        buffer_format(&text, "%s%s", i ? "; " : "", json_as_text(line));
+    return lines ? buffer_take(&text) : text_copy("-");
+}
+
 char *render_cell(const struct answer_column *column, const json_t *row)
 {
     const json_t *cell = json_object_get(row, column->key);
     double unix_s;
+    if (column->kind == CELL_LINES)
+        return joined_lines(cell);
     if (json_is_number(cell))
         return text_copy(number_cell(column, row, json_number_value(cell)).text);
     if (json_is_boolean(cell))

@@ -7,7 +7,7 @@ enum { INDENT = 2, GAP = 2, NARROWEST_TEXT = 10 };
 
 struct laid_column {
     const struct answer_column *column;
-    text_array cells; /* the heading, and then one for each row */
+    text_array cells; /* the heading, and then one for each line */
     size_t width;
 };
 typedef ARRAY(struct laid_column) layout;
@@ -19,6 +19,23 @@ static size_t escaped_width(const char *text)
     return utf8_width(buffer_text(&safe));
 }
 
+static size_t lines_of_row(const struct section *table, const json_t *row)
+{
+    size_t most = 1;
+    array_each (column, &table->columns)
+        if (column->kind == CELL_LINES && json_array_size(json_object_get(row, column->key)) > most)
+            most = json_array_size(json_object_get(row, column->key));
+    return most;
+}
+
+static char *line_of_cell(const struct answer_column *column, const json_t *row, size_t line)
+{
+    const json_t *lines = json_object_get(row, column->key);
+    if (column->kind == CELL_LINES && line < json_array_size(lines))
+        return text_copy(json_as_text(json_array_get(lines, line)));
+    return line ? text_copy("") : render_cell(column, row);
+}
+
 static void lay_out(const struct section *table, size_t rows, layout *columns)
 {
     array_each (column, &table->columns) {
@@ -27,11 +44,14 @@ static void lay_out(const struct section *table, size_t rows, layout *columns)
         struct laid_column *laid = array_push(columns);
         laid->column = column;
         *array_push(&laid->cells) = text_copy(column->heading);
-        for (size_t i = 0; i < rows; i++)
-            *array_push(&laid->cells) = render_cell(column, json_array_get(table->rows, i));
+        for (size_t i = 0; i < rows; i++) {
+            const json_t *row = json_array_get(table->rows, i);
+            for (size_t line = 0, lines = lines_of_row(table, row); line < lines; line++)
+                *array_push(&laid->cells) = line_of_cell(column, row, line);
+        }
         array_each (cell, &laid->cells) {
             size_t width = escaped_width(*cell);
-            if (width > TEXT_COLUMNS)
+            if (width > TEXT_COLUMNS && column->kind != CELL_LABEL && column->kind != CELL_LINES)
                 width = TEXT_COLUMNS;
             if (width > laid->width)
                 laid->width = width;
@@ -87,18 +107,61 @@ static void add_heading(const char *text, const struct style *style, struct buff
     buffer_format(out, "%s\n", style->reset);
 }
 
+static void add_block(const layout *columns, size_t count, const struct style *style,
+                      struct buffer *out)
+{
+    for (size_t row = 0; count && row < columns->items[0].cells.count; row++) {
+        buffer_add_text(out, row ? "" : style->dim);
+        add_row(columns, count, row, out);
+        buffer_format(out, "%s\n", row ? "" : style->reset);
+    }
+}
+
+static size_t count_labels(const layout *columns)
+{
+    size_t count = 0;
+    while (count < columns->count && columns->items[count].column->kind == CELL_LABEL)
+        count++;
+    return count;
+}
+
+/* The columns that do not fit go on in further blocks, each behind the labels again. Labels that
+ * leave little room make the lines longer instead. */
+static void add_blocks(const layout *columns, const struct style *style, struct buffer *out)
+{
+    enum { LEAST_ROOM = 30 };
+    layout block = {0};
+    size_t labels = count_labels(columns), taken = INDENT;
+    for (size_t i = 0; i < labels; i++) {
+        *array_push(&block) = columns->items[i];
+        taken += columns->items[i].width + GAP;
+    }
+    size_t room = taken + LEAST_ROOM > TEXT_COLUMNS ? TEXT_COLUMNS : TEXT_COLUMNS - taken, used = 0;
+    for (size_t i = labels; i < columns->count; i++) {
+        if (used && used + columns->items[i].width > room) {
+            add_block(&block, block.count, style, out);
+            buffer_add_char(out, '\n');
+            block.count = labels;
+            used = 0;
+        }
+        *array_push(&block) = columns->items[i];
+        used += columns->items[i].width + GAP;
+    }
+    add_block(&block, block.count, style, out);
+    array_free(&block);
+}
+
 static void add_table(const struct section *table, const struct style *style, struct buffer *out)
 {
     size_t all = json_array_size(table->rows), rows = render_row_count(table);
     layout columns = {0};
     lay_out(table, rows, &columns);
-    size_t count = columns.count ? fit(&columns) : 0;
-    for (size_t row = 0; count && row <= rows; row++) {
-        buffer_add_text(out, row ? "" : style->dim);
-        add_row(&columns, count, row, out);
-        buffer_format(out, "%s\n", row ? "" : style->reset);
-    }
-    if (rows < all && !*table->label)
+    bool is_labelled = count_labels(&columns) > 0;
+    if (is_labelled)
+        add_blocks(&columns, style, out);
+    else if (columns.count)
+        add_block(&columns, fit(&columns), style, out);
+    if (rows < all && (is_labelled || !*table->label))
         buffer_format(out, "  %s(%zu more; --top 0 shows all)%s\n", style->dim, all - rows,
                       style->reset);
     array_each (laid, &columns)

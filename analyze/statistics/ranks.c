@@ -2,8 +2,9 @@
 
 #include <math.h>
 
+#include "analyze/statistics/summary.h"
+
 enum { EXACT_PAIRS = 2500 };
-#define NORMAL_95 1.959964
 
 /* How many differences, after less before, are at most `bound`; or with `strictly`, below it. */
 static double count_differences(const number_array *before, const number_array *after, double bound,
@@ -101,4 +102,36 @@ struct estimate ranks_shift(const number_array *before, const number_array *afte
                              outside < 0 ? NAN : difference_at(before, after, outside + 1),
                              outside < 0 ? NAN : difference_at(before, after, pairs - outside),
                              fmin(p_value, 1)};
+}
+
+/* The chance of exactly that many heads. */
+static double chance_of_heads(size_t heads, size_t tosses)
+{
+    double k = (double)heads, n = (double)tosses;
+    return exp(lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1) - n * M_LN2);
+}
+
+struct estimate ranks_median(const number_array *differences)
+{
+    size_t count = differences->count, above = 0, below = 0;
+    array_each (difference, differences) {
+        if (*difference > 0)
+            above++;
+        else if (*difference < 0)
+            below++;
+    }
+    /* A tie counts against a change, whichever way that is. */
+    size_t against = count - (above > below ? above : below);
+    struct estimate median = {sorted_quantile(differences, 0.5), NAN, NAN, NAN};
+    double at_most = 0;
+    for (size_t heads = 0; heads <= count; heads++) {
+        at_most += chance_of_heads(heads, count);
+        if (2 * at_most <= SIGNIFICANCE) {
+            median.low = differences->items[heads];
+            median.high = differences->items[count - 1 - heads];
+        }
+        if (heads == against)
+            median.p_value = fmin(2 * at_most, 1);
+    }
+    return median;
 }

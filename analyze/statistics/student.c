@@ -49,6 +49,12 @@ struct estimate student_difference(const double *before, size_t before_count, co
                     sqrt(a + b), fmax(1, (a + b) * (a + b) / (a * a / (m - 1) + b * b / (n - 1))));
 }
 
+struct estimate student_mean(const double *values, size_t count)
+{
+    return estimate(numbers_mean(values, count),
+                    sqrt(numbers_variance(values, count) / (double)count), (double)count - 1);
+}
+
 struct estimate student_slope(const double *x, const double *y, size_t count)
 {
     double mean_x = numbers_mean(x, count), mean_y = numbers_mean(y, count), across = 0, square = 0,

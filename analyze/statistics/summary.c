@@ -73,3 +73,12 @@ double numbers_variance(const double *values, size_t count)
         sum += pow(values[i] - mean, 2);
     return count > 1 ? sum / (double)(count - 1) : NAN;
 }
+
+double numbers_scatter(const double *values, size_t count)
+{
+    AUTO_NUMBERS number_array deviations = {0};
+    double median = numbers_median(values, count);
+    for (size_t i = 0; i < count; i++)
+        *array_push(&deviations) = fabs(values[i] - median);
+    return 1.4826 * numbers_median(deviations.items, deviations.count);
+}

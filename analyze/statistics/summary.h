@@ -11,3 +11,5 @@ double numbers_median(const double *values, size_t count);
 double numbers_mean(const double *values, size_t count);
 /* Of a sample, so unknown for one value. */
 double numbers_variance(const double *values, size_t count);
+/* The standard deviation, going by the median absolute deviation, which outliers cannot sway. */
+double numbers_scatter(const double *values, size_t count);
