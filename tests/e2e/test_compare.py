@@ -64,7 +64,7 @@ def test_a_matrix_is_pivoted_for_people_only(lab):
         lab.analyze("compare", "v=old", "v=new", "--format", "csv"))))
     assert len(rows) == 16 and (rows[0]["op"], rows[0]["base"]) == ("create", "200")
     stats = lab.analyze("stats", "v=old", "--by", "op,dir,workers")
-    assert "workers=2" in stats and "extract_with_a_long_name  run    30 s (0.2%, 5)" in stats
+    assert "workers=2" in stats and "extract_with_a_long_name  run    30 s (0.20%, 5)" in stats
 
 
 def test_labels_too_long_for_the_screen_stay_whole(lab):
