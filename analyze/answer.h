@@ -44,9 +44,10 @@ struct section {
     number_array values; /* a sparkline's */
     double top;          /* the value of its tallest bar */
     ARRAY(struct answer_column) columns;
-    json_t *rows; /* objects for a table, strings for lines */
-    bool hidden;  /* a table that is only for JSON and CSV */
-    size_t shown; /* the most rows that text shows, or 0 for all */
+    json_t *rows;        /* objects for a table, strings for lines */
+    bool hidden;         /* a table that is only for JSON and CSV */
+    bool label_is_whole; /* however long, since it says whose figures follow */
+    size_t shown;        /* the most rows that text shows, or 0 for all */
 };
 
 struct answer {

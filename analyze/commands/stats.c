@@ -42,23 +42,35 @@ static void add_figures(json_t *row, const entry_list *runs, const char *metric)
     json_set_number(row, "mean", numbers_mean(values.items, values.count));
 }
 
-/* The fields that vary, with "parameters" spelled out. */
-static void find_labelled(const entry_list *runs, const char *fields, text_array *out)
+static bool varies(const entry_list *runs, const char *field)
 {
-    AUTO_TEXTS text_array asked = {0}, all = {0};
+    size_t values;
+    free(runs_distinct(runs, field, &values));
+    return values > 1;
+}
+
+/* The fields that vary, with "parameters" spelled out, but no name that only repeats them. */
+static void find_labelled(const entry_list *runs, const char *fields, size_t groups,
+                          text_array *out)
+{
+    AUTO_TEXTS text_array asked = {0}, others = {0};
     text_split(fields, ',', &asked);
+    bool by_name = false;
     array_each (field, &asked) {
-        if (text_equal(*field, "parameters"))
-            runs_tag_fields(runs, true, &all);
+        if (text_equal(*field, "name"))
+            by_name = varies(runs, "name");
+        else if (text_equal(*field, "parameters"))
+            runs_tag_fields(runs, true, &others);
         else
-            *array_push(&all) = text_copy(*field);
+            *array_push(&others) = text_copy(*field);
     }
-    array_each (field, &all) {
-        size_t values;
-        free(runs_distinct(runs, *field, &values));
-        if (values > 1)
+    AUTO_GROUPS group_list nameless = {0};
+    groups_split_by(runs, &others, &nameless);
+    if (by_name && (nameless.count < groups || !runs_named_after(runs, &others)))
+        *array_push(out) = text_copy("name");
+    array_each (field, &others)
+        if (varies(runs, *field))
             *array_push(out) = text_copy(*field);
-    }
 }
 
 static json_t *labels_of(const struct group *group, const text_array *fields)
@@ -91,7 +103,7 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
     TRY(runs_metrics(&runs, request, &metrics));
     TRY(runs_check_fields(&runs, request->by));
     groups_split(&runs, fields, &groups);
-    find_labelled(&runs, fields, &labelled);
+    find_labelled(&runs, fields, groups.count, &labelled);
     answer_title(answer, "%zu run%s of %s", runs.count, text_plural((double)runs.count), text);
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
@@ -100,7 +112,10 @@ struct error *ask_stats(const struct request *request, struct answer *answer)
             json_t *row = json_add_object(table->rows);
             add_figures(row, &group->runs, *metric);
             group_describe(row, &groups, group, fields);
-            json_object_set_new(row, "cell", labels_of(group, &labelled));
+            json_t *labels = labels_of(group, &labelled);
+            AUTO_FREE char *caption = labels_caption(labels);
+            json_object_set_new(row, "cell", labels);
+            json_set_text(row, "group", caption);
             if (json_number_at(row, "runs") == 0 && !request->metrics.count)
                 json_array_remove(table->rows, json_array_size(table->rows) - 1);
         }

@@ -157,9 +157,7 @@ static size_t distinct_labels(const struct cells *cells)
         array_each (cell, lists[i]) {
             AUTO_JSON json_t *labels = cell_labels(cells, cell);
             AUTO_FREE char *text = json_to_text(labels, false);
-            AUTO_FREE char *key =
-                text_format("%d%d%s", !cell->runs[BASE].count, !cell->runs[NEW].count, text);
-            names_intern(&seen, key);
+            names_intern(&seen, text);
         }
     }
     size_t count = seen.texts.count;
@@ -182,6 +180,23 @@ static void complete_fields(const text_array *settings, struct cells *cells)
     }
 }
 
+/* A name such as "zstash check" may only repeat a parameter. */
+static void drop_needless_name(const entry_list sides[SIDES], struct cells *cells)
+{
+    struct cells without = {.paired = cells->paired, .unpaired = cells->unpaired};
+    array_each (field, &cells->fields)
+        if (!text_equal(*field, "name"))
+            *array_push(&without.fields) = text_copy(*field);
+    if (distinct_labels(&without) < distinct_labels(cells) ||
+        !runs_named_after(&sides[BASE], &without.fields) ||
+        !runs_named_after(&sides[NEW], &without.fields)) {
+        text_array_free(&without.fields);
+        return;
+    }
+    text_array_free(&cells->fields);
+    cells->fields = without.fields;
+}
+
 void cells_pair(const entry_list sides[SIDES], const char *by, struct cells *out)
 {
     *out = (struct cells){0};
@@ -193,6 +208,7 @@ void cells_pair(const entry_list sides[SIDES], const char *by, struct cells *out
     pair_on_fields(sides, out);
     try_hosts(sides, out);
     complete_fields(&settings, out);
+    drop_needless_name(sides, out);
 }
 
 char *cell_field(const struct comparison_cell *cell, const char *field)

@@ -191,6 +191,7 @@ static void add_table(struct tally *tally, enum part part, const char *caption,
     if (*caption) {
         AUTO_FREE char *heading = text_format("%s that changed: %s", subjects[part], caption);
         text_replace(&table->label, heading);
+        table->label_is_whole = true;
     }
     size_t i;
     json_t *row;

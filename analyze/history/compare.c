@@ -116,10 +116,10 @@ static void warn_of_sampling(const struct comparison *comparison, struct answer 
 {
     if (comparison->fewest_runs < ENOUGH_RUNS)
         answer_warn(answer, "few-runs",
-                    "too few runs (%zu on a side) to tell %s from noise; use runprof --repeat 10 "
-                    "--interleave",
+                    "too few runs (%zu on a side) to tell %s from noise; use runprof --repeat 10%s",
                     comparison->fewest_runs,
-                    comparison->fewest_runs < 2 ? "any change" : "a small change");
+                    comparison->fewest_runs < 2 ? "any change" : "a small change",
+                    comparison->by_rounds ? "" : " --interleave");
     if (comparison->may_be_drift || comparison->rests_on_blocks)
         answer_warn(answer, "not-interleaved",
                     "one side ran after the other, so %s; to let them take turns, make the two a "
@@ -134,9 +134,11 @@ static void describe_cell(const struct cells *cells, const struct comparison_cel
                           json_t *row)
 {
     json_t *labels = cell_labels(cells, cell);
-    AUTO_FREE char *caption = labels_caption(labels), *parameters = cell_field(cell, "parameters");
+    AUTO_FREE char *caption = labels_caption(labels), *name = cell_field(cell, "name"),
+                   *parameters = cell_field(cell, "parameters");
     json_set_text(row, "group", cells->paired.count + cells->unpaired.count > 1 ? caption : "");
     json_object_set_new(row, "cell", labels);
+    json_set_text(row, "name", name);
     json_set_text(row, "parameters", parameters);
     json_object_update_missing(row, labels);
 }
@@ -210,7 +212,17 @@ static struct error *add_causes(const struct request *request, const struct cell
     return NULL;
 }
 
-static struct error *fill_answer(struct comparison *comparison, const entry_list sides[SIDES],
+static void narrow_to_only_cell(const struct cells *cells, entry_list sides[SIDES])
+{
+    for (int side = BASE; side < SIDES; side++) {
+        sides[side].count = 0;
+        if (cells->paired.count == 1)
+            array_each (entry, &cells->paired.items[0].runs[side])
+                *array_push(&sides[side]) = *entry;
+    }
+}
+
+static struct error *fill_answer(struct comparison *comparison, entry_list sides[SIDES],
                                  struct answer *answer)
 {
     const struct request *request = comparison->request;
@@ -225,6 +237,7 @@ static struct error *fill_answer(struct comparison *comparison, const entry_list
     if (comparison->by_rounds)
         answer_paragraph(answer, "The sides took turns, so a change is that of a typical round, "
                                  "which drift leaves alone.");
+    narrow_to_only_cell(&cells, sides);
     return add_causes(request, &cells, answer);
 }
 

@@ -98,12 +98,13 @@ static void add_row(const layout *columns, size_t count, size_t row, struct buff
     }
 }
 
-static void add_heading(const char *text, const struct style *style, struct buffer *out)
+static void add_heading(const char *text, size_t width, const struct style *style,
+                        struct buffer *out)
 {
     if (!*text)
         return;
     buffer_add_text(out, style->bold);
-    style_clip(out, text, TEXT_COLUMNS);
+    style_clip(out, text, width);
     buffer_format(out, "%s\n", style->reset);
 }
 
@@ -185,7 +186,7 @@ static void add_section(const struct section *section, const struct style *style
 {
     switch (section->kind) {
     case SECTION_TITLE:
-        add_heading(section->text, style, out);
+        add_heading(section->text, TEXT_COLUMNS, style, out);
         break;
     case SECTION_FIELD:
         style_field(out, style, section->label, section->text);
@@ -200,11 +201,11 @@ static void add_section(const struct section *section, const struct style *style
                       section->text);
         break;
     case SECTION_LINES:
-        add_heading(section->label, style, out);
+        add_heading(section->label, TEXT_COLUMNS, style, out);
         add_lines(section, out);
         break;
     case SECTION_TABLE:
-        add_heading(section->label, style, out);
+        add_heading(section->label, section->label_is_whole ? SIZE_MAX : TEXT_COLUMNS, style, out);
         add_table(section, style, out);
         break;
     }

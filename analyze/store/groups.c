@@ -200,6 +200,21 @@ void runs_tag_fields(const entry_list *runs, bool only_parameters, text_array *o
     names_deinit(&seen);
 }
 
+bool runs_named_after(const entry_list *runs, const text_array *fields)
+{
+    array_each (entry, runs) {
+        bool found = false;
+        array_each (field, fields) {
+            const char *value = entry_field(*entry, *field);
+            if (*value && text_in_list(value, (*entry)->name))
+                found = true;
+        }
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
 char *runs_distinct(const entry_list *runs, const char *field, size_t *count)
 {
     enum { NAMED = 5 };

@@ -42,6 +42,8 @@ char *labels_caption(const json_t *labels);
 
 /* Appends entry_field's key for each tag, or each parameter, that `out` does not hold yet. */
 void runs_tag_fields(const entry_list *runs, bool only_parameters, text_array *out);
+/* Whether each run's name has the value of one of those fields in it, as "zstash check" may. */
+bool runs_named_after(const entry_list *runs, const text_array *fields);
 /* The distinct values of a field, joined by commas; allocated. */
 char *runs_distinct(const entry_list *runs, const char *field, size_t *count);
 /* Appends the known values of a metric, in the runs' order. */

@@ -8,7 +8,7 @@
 typedef void pivot_describer(const json_t *row, json_t *lines, const void *context);
 
 /* Each row of the answer's main table has a "metric", and a "cell" with its value of each field. If
- * two or more fields vary, hides that table, adds the pivoted ones and returns true. `legend`
+ * those make a grid, hides that table, adds the pivoted ones and returns true. `legend`
  * follows each metric's name. */
 bool pivot_main_table(struct answer *answer, const char *legend, pivot_describer *describe,
                       const void *context);

@@ -86,6 +86,18 @@ def test_cells_without_a_partner_are_named(lab):
     assert "workers=4 (only in NEW)" in lab.refusal(ANALYZE, "compare", "v=old", "v=far")
 
 
+def test_a_name_that_repeats_a_parameter_is_no_label(lab):
+    rows = [f"tool {workers},{v},{workers},{workers},1" for v in "ab" for workers in (1, 2)]
+    lab.analyze("import", lab.write("runs.csv", "\n".join(["name,tag.v,workers,n,wall_s", *rows])))
+    for command in (["compare", "v=a", "v=b"], ["stats", "v=a"]):
+        assert [row["name"] for row in lab.rows(*command)] == ["tool 1", "tool 2"]
+        text = lab.analyze(*command)
+        assert "tool" not in text and re.search(r"workers=2.* wall_s", text)
+    lab.analyze("import", lab.write("more.csv", "name,tag.v,n,wall_s\nsea,c,1,1\nice,c,2,1"))
+    for command in (["compare", "v=c", "v=c"], ["stats", "v=c"]):
+        assert [row["group"] for row in lab.rows(*command)] == ["sea n=1", "ice n=2"]
+
+
 def test_one_setting_is_set_against_each_of_several(lab):
     battery(lab, "workers,wall_s", [(1, 8), (2, 4), (4, 2)])
     rows = lab.rows("compare", "workers=1", "workers=[24]")
