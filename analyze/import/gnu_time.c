@@ -61,6 +61,7 @@ struct stream {
     size_t next_field;             /* that it should have */
     bool saw_other_text;           /* since its last field */
     double signal;                 /* of the next record */
+    size_t doubt_from;             /* the first record with more in a line than GNU time prints */
     size_t tangle_from, tangle_to; /* the first and last lines that no lone writer would leave */
 };
 
@@ -120,14 +121,20 @@ static bool has_rank_labels(const char *text)
     return line && rank_of(line) >= 0;
 }
 
-/* The record that is open is spoilt. So may the one before be, since the first bytes of the
- * intruder can hide in its command. */
+/* The record that is open, or was last, is spoilt; and so are those since one in which the first
+ * bytes of the intruder may have hidden. */
 static void mark_tangle(struct stream *stream, size_t line)
 {
+    size_t last = stream->records.count ? array_last(&stream->records)->first_line : line;
     if (!stream->tangle_from)
-        stream->tangle_from =
-            stream->records.count ? array_last(&stream->records)->first_line : line;
+        stream->tangle_from = stream->doubt_from ? stream->doubt_from : last;
     stream->tangle_to = line;
+}
+
+/* A field's line has one tab and then its label. More is harmless, unless a tangle follows. */
+static bool has_extra_text(const char *line, const char *label)
+{
+    return line + strspn(line, " 	") < label || strchr(line, '	') != strrchr(line, '	');
 }
 
 static void start_record(struct import_file *file, struct stream *stream, char *command,
@@ -176,6 +183,8 @@ static void read_line(struct import_file *file, struct stream *stream, char *lin
         stream->saw_other_text |= *text_trim(line) != '\0';
         return;
     }
+    if (!stream->doubt_from && has_extra_text(line, value - strlen(fields[field].label)))
+        stream->doubt_from = stream->is_open ? array_last(&stream->records)->first_line : number;
     if (field == COMMAND) {
         if (stream->is_open)
             mark_tangle(stream, number);

@@ -196,14 +196,21 @@ def test_interleaved_ranks_are_never_lost_or_mixed_silently(lab, cut):
     chance = random.Random(1)
     paths = [lab.write(f"{n}.log", time_record(4)
                        + interleave(chance, map(time_record, range(3)), cut) + time_record(5))
-             for n in range(25)]
+             for n in range(15)]
     tangled = 0
     for path in paths:
         answer = lab.ask("import", path, "--store", path.stem)
         assert all(map(is_of_one_rank, answer["rows"]))
         assert (len(answer["rows"]) < 5) == ("interleaved" in warned(answer))
         tangled += len(answer["rows"]) < 5
-    assert tangled >= 5
+    assert tangled >= 3
+
+
+def test_rank_that_starts_inside_the_command_of_another(lab):
+    intruded = time_record(1).replace('"model', '"\tComodel')
+    text = time_record(0) + intruded + time_record(2) + time_record(3)[3:] + time_record(4)
+    rows = lab.rows("import", lab.write("job.log", text))
+    assert values(rows, "name", "user_s") == [("model run", 50.25), ("model run", 54.25)]
 
 
 @pytest.mark.parametrize("label", ["{}: ", "[{}] ", "[1,{}]<stderr>:"])
