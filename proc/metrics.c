@@ -110,3 +110,11 @@ void metrics_set_unknown(double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         values[i] = NAN;
 }
+
+enum unit metric_unit(const char *name)
+{
+    int metric = metric_find(name);
+    if (metric >= 0)
+        return metric_table[metric].unit;
+    return text_after(name, SPAN_PREFIX) ? UNIT_SECONDS : UNIT_NONE;
+}

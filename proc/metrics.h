@@ -112,3 +112,8 @@ static inline double known_or(double value, double fallback)
 {
     return isnan(value) ? fallback : value;
 }
+
+/* A span's total time is the metric span.LABEL. */
+#define SPAN_PREFIX "span."
+/* The unit of any metric, a span too. The user's own have none. */
+enum unit metric_unit(const char *name);

@@ -28,6 +28,7 @@ static const struct flag flags[] = {
     {"marks", 0, FLAG_SWITCH, AT(marks), NULL, "collect [PERF] lines, and those in $RUNPROF_MARKS"},
     {"metric", 0, FLAG_LIST, AT(metrics), "NAME=REGEX",
      "take a number from the output; NAME:higher is better"},
+    {"timers", 0, FLAG_LIST, AT(timers), "GLOB", "at the end, read E3SM's or GPTL's timer files"},
     {.help = "Services"},
     {"follow", 0, FLAG_SWITCH, AT(follow), NULL, "go on until every descendant has ended"},
     {"detach", 0, FLAG_SWITCH, AT(detach), NULL, "the same, in the background once COMMAND ends"},

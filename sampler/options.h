@@ -31,7 +31,7 @@ struct options {
     bool follow, detach, marks;
     long pid;          /* 0 unless attaching */
     double duration_s; /* infinite unless given */
-    text_array metrics;
+    text_array metrics, timers;
 
     bool battery, interleave;
     long repeat, warmup;

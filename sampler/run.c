@@ -17,6 +17,7 @@
 #include "sampler/launch/late_writer.h"
 #include "sampler/launch/signals.h"
 #include "sampler/marks/listener.h"
+#include "sampler/marks/timer_files.h"
 #include "sampler/output/output.h"
 #include "sampler/sources/table.h"
 #include "sampler/supervisor.h"
@@ -40,6 +41,7 @@ static struct run {
     struct supervisor supervisor;
     struct collector *collector;
     struct listener *listener;
+    struct timer_files *timer_files;
 } run;
 
 static struct error *open_recording(const struct options *options, json_t *description)
@@ -52,6 +54,8 @@ static struct error *open_recording(const struct options *options, json_t *descr
                        "--json"));
     if (options->marks || options->metrics.count)
         TRY(collector_create(options, description, &run.collector));
+    if (options->timers.count)
+        TRY(error_wrap(timer_files_create(options, description, &run.rank_info, &run.timer_files), "--timers"));
     if (options->record)
         TRY(error_wrap(context_expand(options->record, description, &run.rank_info, &file),
                        "--record"));
@@ -208,6 +212,8 @@ static void measure(const struct options *options)
     supervise(&run.supervisor, SUPERVISOR_SAVING);
     if (run.listener && !fault_handler_tripped())
         listener_finish(run.listener);
+    if (run.timer_files && !fault_handler_tripped())
+        timer_files_finish(run.timer_files, &run.recorder, &run.secrets);
     if (!fault_handler_tripped())
         save(options);
     if (options->pid && !fault_handler_tripped())

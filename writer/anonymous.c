@@ -105,6 +105,8 @@ static const struct allowed_field {
     {"out_of_memory.kills.role", anonymous_role},
     {"out_of_memory.kills.evidence", unchanged},
     {"stacks"},
+    {"timers"},
+    {"timers.label", anonymous_text},
     {"roles"},
     {"roles.role", anonymous_role},
     {"hot"},

@@ -211,6 +211,16 @@ double recorder_peak(struct recorder *recorder, enum metric gauge)
     return peak;
 }
 
+bool recorder_has_own_metric(struct recorder *recorder, const char *name)
+{
+    const struct summarizer *summarizer = &recorder->summarizer;
+    pthread_mutex_lock(&recorder->lock);
+    bool found = json_object_get(summarizer->own_metrics, name) ||
+                 json_object_get(json_object_get(summarizer->description, "metrics"), name);
+    pthread_mutex_unlock(&recorder->lock);
+    return found;
+}
+
 bool recorder_is_held(struct recorder *recorder)
 {
     /* Only the owner of a recursive lock may release it. */

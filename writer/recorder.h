@@ -51,6 +51,8 @@ void recorder_warn_about(struct recorder *recorder, const char *code, const char
                          const char *format, ...);
 /* The highest that a gauge has been so far. */
 double recorder_peak(struct recorder *recorder, enum metric gauge);
+/* Whether the user asked for a metric of that name, or the job reported one. */
+bool recorder_has_own_metric(struct recorder *recorder, const char *name);
 
 /* Sends the rows so far on their way to the journal. */
 void recorder_flush(struct recorder *recorder);

@@ -230,6 +230,17 @@ static const struct column kills[] = {
     [KILL_EVIDENCE] = {"evidence", COLUMN_INTEGER, UNIT_NONE, "0 seen, 1 inferred, 2 possible"},
 };
 
+static const struct column timers[] = {
+    [TIMER_LABEL] = {"label", COLUMN_TEXT, UNIT_NONE, "A timer's name in the job's own file"},
+    [TIMER_COUNT] = {"count", COLUMN_EXACT, UNIT_COUNT, "Its calls on all ranks"},
+    [TIMER_RANKS] = {"ranks", COLUMN_EXACT, UNIT_COUNT, "The ranks that have it"},
+    [TIMER_MIN] = {"min_s", COLUMN_EXACT, UNIT_SECONDS, "Its total on the fastest rank"},
+    [TIMER_MIN_RANK] = {"min_rank", COLUMN_EXACT, UNIT_NONE, "That rank"},
+    [TIMER_MEAN] = {"mean_s", COLUMN_EXACT, UNIT_SECONDS, "The mean of its totals"},
+    [TIMER_MAX] = {"max_s", COLUMN_EXACT, UNIT_SECONDS, "Its total on the slowest rank"},
+    [TIMER_MAX_RANK] = {"max_rank", COLUMN_EXACT, UNIT_NONE, "That rank"},
+};
+
 static const struct {
     const char *name;
     const struct column *columns; /* those after the metrics */
@@ -257,6 +268,7 @@ static const struct {
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},
     [TABLE_KILLS] = {"kills", kills, 0, KILL_COLUMNS},
+    [TABLE_TIMERS] = {"timers", timers, 0, TIMER_COLUMNS},
 };
 
 _Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");

@@ -5,6 +5,8 @@
 #include "analyze/commands.h"
 #include "analyze/history/blessings.h"
 #include "analyze/store/groups.h"
+#include "analyze/store/metric_names.h"
+#include "analyze/store/timers.h"
 #include "proc/base/text.h"
 
 static const struct answer_column columns[] = {
@@ -42,6 +44,27 @@ static void add_metric(json_t *blessing, const entry_list *runs, const char *met
         json_set_text(json_section(blessing, "better"), metric, "higher");
 }
 
+/* Any metric can be given a tolerance later. */
+static struct error *add_all_metrics(const entry_list *runs, text_array *metrics)
+{
+    AUTO_NAMES struct names all = {0};
+    array_each (metric, metrics)
+        names_intern(&all, *metric);
+    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+        if (!metric_in_summary(metric))
+            continue;
+        TRY(metric_names_load(runs, metric_table[metric].name));
+        names_intern(&all, metric_table[metric].name);
+    }
+    TRY(timers_load(runs));
+    metric_names_add_timers(runs, 0, &all);
+    while (metrics->count < all.texts.count) {
+        const char *name = all.texts.items[metrics->count];
+        *array_push(metrics) = text_copy(name);
+    }
+    return NULL;
+}
+
 static struct error *make_blessing(const struct request *request, const entry_list *runs,
                                    json_t *blessing)
 {
@@ -52,12 +75,8 @@ static struct error *make_blessing(const struct request *request, const entry_li
     TRY(runs_metrics(runs, request, &metrics));
     array_each (metric, &metrics)
         buffer_format(&only, "%s%s", only.length ? "," : "", *metric);
-    /* Any metric can be given a tolerance later. */
-    for (int metric = 0; !request->metrics.count && metric < METRIC_COUNT; metric++)
-        if (metric_in_summary(metric) &&
-            text_index(metric_table[metric].name, (const char *const *)metrics.items,
-                       metrics.count) < 0)
-            *array_push(&metrics) = text_copy(metric_table[metric].name);
+    if (!request->metrics.count)
+        TRY(add_all_metrics(runs, &metrics));
     json_set_text(blessing, "name", latest->name);
     json_set_text(blessing, "parameters", latest->parameters);
     json_set_text(blessing, "host", latest->host);
@@ -69,9 +88,11 @@ static struct error *make_blessing(const struct request *request, const entry_li
         json_array_append_new(json_list(blessing, "runs"), json_from_text((*entry)->id));
     array_each (metric, &metrics)
         add_metric(blessing, runs, *metric);
-    return json_object_get(blessing, "metrics")
-               ? NULL
-               : error_format("the runs of %s have no value to bless", latest->name);
+    if (json_object_get(blessing, "metrics"))
+        return NULL;
+    if (request->metrics.count)
+        return error_format("%s of %s: %s", metrics.items[0], latest->name, blessing_why_impossible(latest, metrics.items[0]));
+    return error_format("the runs of %s have no value to bless", latest->name);
 }
 
 static struct error *list_blessings(const struct request *request, struct catalog *catalog,

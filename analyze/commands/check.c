@@ -5,13 +5,15 @@
 #include "analyze/commands.h"
 #include "analyze/history/blessings.h"
 #include "analyze/history/change.h"
+#include "analyze/history/gated.h"
 #include "analyze/history/junit.h"
 #include "analyze/store/groups.h"
+#include "analyze/store/metric_names.h"
 #include "analyze/store/terms.h"
+#include "analyze/store/timers.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 
-#define USUAL_TOLERANCE_PERCENT 10.0
 enum { EXIT_FAILED = 1, EXIT_NO_BASELINE = 3 };
 
 static const struct answer_column columns[] = {
@@ -22,6 +24,7 @@ static const struct answer_column columns[] = {
     {"change_percent", "CHANGE", CELL_CHANGE},
     {"verdict", "VERDICT", CELL_WORD},
     {"tolerance_percent", "LIMIT", CELL_NUMBER, UNIT_PERCENT},
+    {"rank"},
     {"note"},
     {"name"},
     {"parameters"},
@@ -30,68 +33,9 @@ static const struct answer_column columns[] = {
 
 struct gate {
     json_t *blessings;
-    json_t *tolerances; /* by metric */
-    double tolerance_percent;
+    json_t *named;      /* in --tolerance, and whether it means a metric */
     const char *fields; /* what sets runs apart */
 };
-
-static struct error *parse_tolerances(const struct request *request, struct gate *gate)
-{
-    AUTO_TEXTS text_array texts = {0};
-    array_each (list, &request->tolerances)
-        text_split(*list, ',', &texts);
-    array_each (text, &texts) {
-        char *equals = strchr(*text, '=');
-        double percent;
-        TRY(error_wrap(parse_percent(equals ? equals + 1 : *text, &percent), "--tolerance"));
-        if (equals) {
-            *equals = '\0';
-            json_set_number(gate->tolerances, *text, percent);
-        } else {
-            gate->tolerance_percent = percent;
-        }
-    }
-    return NULL;
-}
-
-static void add_once(text_array *metrics, const char *name)
-{
-    if (text_index(name, (const char *const *)metrics->items, metrics->count) < 0)
-        *array_push(metrics) = text_copy(name);
-}
-
-/* A metric that was blessed and is no longer reported must not pass unnoticed. */
-static struct error *choose_metrics(const struct request *request, const struct gate *gate,
-                                    const entry_list *runs, text_array *out)
-{
-    size_t i;
-    const json_t *blessing, *value;
-    const char *name;
-    TRY(runs_metrics(runs, request, out));
-    json_array_foreach (gate->blessings, i, blessing) {
-        if (request->metrics.count || !blessing_applies(blessing, runs->items[0]))
-            continue;
-        bool chosen_by_hand = *json_text_at(blessing, "only") != '\0';
-        json_object_foreach (json_object_get(blessing, "metrics"), name, value) {
-            bool is_usual =
-                metric_find(name) < 0 || text_in_list(name, "wall_s cpu_s peak_memory_bytes");
-            if ((is_usual || chosen_by_hand) &&
-                blessings_find(gate->blessings, runs->items[0], name))
-                add_once(out, name);
-        }
-    }
-    json_object_foreach (gate->tolerances, name, value)
-        if (metric_find(name) >= 0 && metric_in_summary(metric_find(name)))
-            add_once(out, name);
-    return NULL;
-}
-
-static const char *why_unknown(const char *metric)
-{
-    if (text_in_list(metric, "io_wait_s wall_excluding_io_s"))
-        return "there is nothing to bless until runs are recorded with --stacks";
-    return "there is nothing to bless: the runs have no value, and may be too short";
-}
 
 /* `runs` are those of `all` that ended well. The few that did may be no guide to the rest. */
 static bool too_many_failed(const entry_list *all, const entry_list *runs)
@@ -107,15 +51,37 @@ static const char *why_unjudged(const entry_list *all, const entry_list *runs, s
         return all->count > 1 ? "half or more of the runs failed or did not finish"
                               : "the run failed or did not finish";
     if (!blessed)
-        return count ? "nothing is blessed for this name and host" : why_unknown(metric);
+        return count ? "nothing is blessed for this name and host"
+                     : blessing_why_impossible(runs->items[0], metric);
     if (2 * count <= runs->count)
         return count ? "half or more of the runs have no value for it"
                      : "the run has no value for it";
     return NULL;
 }
 
+/* Which rank to look at for a timer that failed; allocated. NULL if none is known. */
+static char *blame_rank(const entry_list *runs, const char *metric, const struct change *change)
+{
+    size_t times;
+    double rank = timers_slowest_rank(runs, metric, &times);
+    if (isnan(rank))
+        return NULL;
+    struct buffer text = {0};
+    const struct timer_figures *timer = entry_timer(runs->items[0], metric);
+    const char *host = runs->count == 1 ? timers_host_of(runs->items[0], rank) : "";
+    buffer_format(&text, "rank %.0f%s%s is the slowest", rank, *host ? " on " : "", host);
+    if (runs->count > 1)
+        buffer_format(&text, " in %zu of %zu runs", times, runs->count);
+    buffer_format(&text, ", with %s against a baseline of %s", human_seconds(change->new).text,
+                  human_seconds(change->base).text);
+    if (runs->count == 1 && timer->ranks > 1 && !isnan(timer->mean_s))
+        buffer_format(&text, "; the mean of %.0f ranks is %s", timer->ranks,
+                      human_seconds(timer->mean_s).text);
+    return buffer_take(&text);
+}
+
 static void judge(const struct gate *gate, const entry_list *all, const entry_list *runs,
-                  const char *metric, json_t *row)
+                  const char *metric, double tolerance, json_t *row)
 {
     const json_t *blessing = blessings_find(gate->blessings, all->items[0], metric);
     AUTO_NUMBERS number_array baseline = {0}, values = {0};
@@ -124,7 +90,6 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
     struct change change = change_between(&baseline, &values, AGGREGATE_MEDIAN);
     bool higher = runs_higher_is_better(runs, metric) ||
                   *json_text_at(json_object_get(blessing, "better"), metric);
-    double tolerance = known_or(json_number_at(gate->tolerances, metric), gate->tolerance_percent);
     bool beyond = (higher ? -change.percent : change.percent) > tolerance + 1e-9,
          noise = change.tested && !change.direction && !change.stands_out;
     const char *note = why_unjudged(all, runs, values.count, metric, blessing);
@@ -140,24 +105,27 @@ static void judge(const struct gate *gate, const entry_list *all, const entry_li
         json_set_text(row, "verdict", "fail");
     else
         json_set_text(row, "verdict", blessing ? "pass" : "no-baseline");
-    json_set_text(row, "note", note);
+    size_t times;
+    json_set_number(row, "rank", timers_slowest_rank(runs, metric, &times));
+    AUTO_FREE char *blame = fails && !note ? blame_rank(runs, metric, &change) : NULL;
+    json_set_text(row, "note", blame ? blame : note);
 }
 
 static struct error *judge_group(const struct request *request, const struct gate *gate,
                                  const group_list *groups, struct group *group,
                                  struct answer *answer)
 {
-    AUTO_TEXTS text_array metrics = {0};
+    AUTO_JSON json_t *tolerances = json_object();
     AUTO_ENTRIES entry_list sound = {0};
-    TRY(choose_metrics(request, gate, &group->runs, &metrics));
-    if (!metrics.count)
-        add_once(&metrics, "wall_s");
+    TRY(gated_metrics(request, gate->blessings, &group->runs, gate->named, tolerances));
     array_each (entry, &group->runs)
         *array_push(&sound) = *entry;
     history_drop_failed(&sound, answer);
-    array_each (metric, &metrics) {
+    const char *metric;
+    const json_t *tolerance;
+    json_object_foreach (tolerances, metric, tolerance) {
         json_t *row = json_add_object(answer->main->rows);
-        judge(gate, &group->runs, &sound, *metric, row);
+        judge(gate, &group->runs, &sound, metric, json_as_number(tolerance), row);
         group_describe(row, groups, group, gate->fields);
     }
     return NULL;
@@ -166,8 +134,11 @@ static struct error *judge_group(const struct request *request, const struct gat
 static struct error *conclude(const struct gate *gate, struct answer *answer)
 {
     size_t i, failed = 0, unjudged = 0;
-    const json_t *row;
-    AUTO_JSON json_t *unused = json_copy(gate->tolerances);
+    const json_t *row, *exists;
+    const char *name;
+    json_object_foreach (gate->named, name, exists)
+        if (json_is_false(exists))
+            return metric_names_unknown("--tolerance", name);
     json_t *notes = answer_lines(answer, "");
     json_array_foreach (answer->main->rows, i, row) {
         bool lacks_baseline = text_equal(json_text_at(row, "verdict"), "no-baseline");
@@ -175,13 +146,14 @@ static struct error *conclude(const struct gate *gate, struct answer *answer)
             unjudged++;
         else if (text_equal(json_text_at(row, "verdict"), "fail"))
             failed++;
-        json_object_del(unused, json_text_at(row, "metric"));
-        if (*json_text_at(row, "note") && (!lacks_baseline || isnan(json_number_at(row, "value"))))
+        /* A line would be cut short. */
+        if (text_equal(json_text_at(row, "verdict"), "fail") && !isnan(json_number_at(row, "rank")))
+            answer_paragraph(answer, "%s: %s.", json_text_at(row, "metric"),
+                             json_text_at(row, "note"));
+        else if (*json_text_at(row, "note") &&
+                 (!lacks_baseline || isnan(json_number_at(row, "value"))))
             lines_add(notes, "%s: %s", json_text_at(row, "metric"), json_text_at(row, "note"));
     }
-    if (json_object_size(unused))
-        return error_format("--tolerance: these runs have no metric '%s'",
-                            json_object_iter_key(json_object_iter(unused)));
     if (failed) {
         answer->exit_status = EXIT_FAILED;
         json_set_text(answer->document, "verdict", "fail");
@@ -223,14 +195,13 @@ static struct error *check_freshness(const struct catalog *catalog, const struct
 struct error *ask_check(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
-    AUTO_JSON json_t *blessings = NULL, *tolerances = json_object();
+    AUTO_JSON json_t *blessings = NULL, *named = json_object();
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_GROUPS group_list groups = {0};
     const char *text = request_operand(request, 0, "last");
     TRY(catalog_load(&catalog));
     TRY(blessings_read(catalog.directory, &blessings));
-    struct gate gate = {blessings, tolerances, USUAL_TOLERANCE_PERCENT};
-    TRY(parse_tolerances(request, &gate));
+    struct gate gate = {blessings, named};
     TRY(select_whole_runs(&catalog, text, &runs));
     TRY(check_freshness(&catalog, &gate, text, *array_last(&runs), answer));
     gate.fields = runs_are_steps(&runs) ? ALIKE ",step" : ALIKE;

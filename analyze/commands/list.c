@@ -1,5 +1,6 @@
 /* list: the runs in the store, latest first. */
 #include "analyze/commands.h"
+#include "analyze/store/metric_names.h"
 #include "analyze/store/select.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
@@ -22,7 +23,7 @@ static const struct answer_column columns[] = {
     {"path"},
 };
 
-static void add_row(json_t *rows, const struct entry *entry)
+static void add_row(json_t *rows, const struct entry *entry, const text_array *metrics)
 {
     json_t *row = json_add_object(rows);
     json_set_text(row, "id", entry->id);
@@ -44,28 +45,45 @@ static void add_row(json_t *rows, const struct entry *entry)
     for (size_t i = 0; i + 1 < entry->tags.count; i += 2)
         json_set_text(tags, entry->tags.items[i], entry->tags.items[i + 1]);
     json_set_text(row, "path", entry->path);
+    array_each (metric, metrics)
+        if (!json_object_get(row, *metric))
+            json_set_number(row, *metric, entry_metric(entry, *metric));
+}
+
+static void add_column(struct answer *answer, const char *metric)
+{
+    array_each (column, &answer->main->columns)
+        if (text_equal(column->key, metric))
+            return;
+    const char *kept = names_keep(&answer->texts, metric);
+    *array_push(&answer->main->columns) =
+        (struct answer_column){kept, kept, CELL_NUMBER, metric_unit(metric)};
 }
 
 struct error *ask_list(const struct request *request, struct answer *answer)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
-    entry_list runs = {0};
+    AUTO_ENTRIES entry_list runs = {0};
+    AUTO_TEXTS text_array metrics = {0};
     TRY(select_runs(&catalog, request_operand(request, 0, NULL), &runs));
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
+    if (request->metrics.count && runs.count)
+        TRY(metric_names_choose(&runs, request, NULL, &metrics));
+    array_each (metric, &metrics)
+        add_column(answer, *metric);
     for (size_t i = runs.count; i-- > 0;) {
         /* Text only counts the rows that it does not show. */
         if (request->format == FORMAT_TEXT && table->shown &&
             json_array_size(table->rows) >= table->shown)
             json_array_append_new(table->rows, json_null());
         else
-            add_row(table->rows, runs.items[i]);
+            add_row(table->rows, runs.items[i], &metrics);
     }
     if (!runs.count)
         answer_paragraph(answer,
                          catalog.entries.count ? "No run in %s matches." : "No runs in %s yet.",
                          catalog.directory);
     catalog_warn(&catalog, answer);
-    array_free(&runs);
     return NULL;
 }

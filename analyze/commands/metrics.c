@@ -32,5 +32,9 @@ struct error *ask_metrics(const struct request *request, struct answer *answer)
             lines_add(lines, "    %s", info->help);
         }
     }
+    if (lines) {
+        lines_add(lines, SPAN_PREFIX "LABEL");
+        lines_add(lines, "    The total time of a span or timer; for a job, on its slowest rank");
+    }
     return NULL;
 }

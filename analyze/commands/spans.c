@@ -1,4 +1,4 @@
-/* spans: how long the job's marked sections took, and what they used. */
+/* spans: how long the job's marked sections took and what they used, or how they differ between ranks. */
 
 #include <math.h>
 
@@ -7,6 +7,8 @@
 #include "analyze/model/weights.h"
 #include "analyze/statistics/summary.h"
 #include "analyze/store/select.h"
+#include "analyze/store/timers.h"
+#include "analyze/tables/timer_table.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
@@ -114,11 +116,57 @@ static struct error *ask_of_log(const struct request *request, const char *path,
     return NULL;
 }
 
+static void warn_if_none(struct answer *answer)
+{
+    if (!json_array_size(answer->main->rows))
+        answer_warn(answer, "no-spans", "there are no spans here; record them with: runprof --marks COMMAND, or with --timers GLOB");
+}
+
+static struct error *ask_of_job(const struct request *request, const struct entry *job,
+                                struct answer *answer)
+{
+    AUTO_TIMERS timer_list timers = {0};
+    TRY(timer_table_read(request, job, answer, &timers));
+    AUTO_FREE char *caption = select_caption(job);
+    answer_title(answer, "Spans across the ranks of %s", caption);
+    timer_table_add(answer, "rows", "", &timers, job)->shown = request_top(request, USUAL_ROWS);
+    warn_if_none(answer);
+    if (timers.count)
+        answer_paragraph(answer, "Each time is a rank's total, among the ranks that have the span.");
+    return NULL;
+}
+
+/* Those of --timers have a table of their own if there are marked sections too. */
+static void add_timer_files(const struct request *request, const struct run *run,
+                            struct answer *answer)
+{
+    AUTO_TIMERS timer_list timers = {0};
+    timers_of_run(run->summary, &(struct spans){0}, run->narrowed, &timers);
+    if (timers.count)
+        timer_table_add(answer, answer->main ? "timers" : "rows", answer->main ? "From timer files" : "", &timers, NULL)->shown = request_top(request, USUAL_ROWS);
+    else if (json_object_get(run->summary, "timers"))
+        answer_warn(answer, "timers-left-out", "timer files do not say when a timer ran, so a part of the run has none of theirs");
+}
+
+static bool has_any(const struct spans *spans)
+{
+    array_each (group, &spans->groups)
+        if (group->durations_s.count)
+            return true;
+    return false;
+}
+
 struct error *ask_spans(const struct request *request, struct answer *answer)
 {
     const char *operand = request_operand(request, 0, "last");
     if (select_means_foreign_file(request, operand))
         return ask_of_log(request, operand, answer);
+    AUTO_CATALOG struct catalog catalog = catalog_for(request);
+    const struct entry *job = NULL;
+    if (!select_names_one(operand))
+        TRY(select_if_job(&catalog, operand, &job));
+    if (job)
+        return ask_of_job(request, job, answer);
     AUTO_RUN struct run run;
     TRY(run_open(&run, operand, request, answer));
     AUTO_SPANS struct spans spans;
@@ -130,12 +178,16 @@ struct error *ask_spans(const struct request *request, struct answer *answer)
                                COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_MEMORY),
                                add_point, &points);
     run_add_title(&run, request, "Spans", answer);
-    add_table(request, &spans, &points, answer);
+    bool has_marks = has_any(&spans);
+    if (has_marks || run.narrowed || !json_object_get(run.summary, "timers"))
+        add_table(request, &spans, &points, answer);
     array_free(&points);
-    if (!json_array_size(answer->main->rows))
-        answer_warn(answer, "no-spans",
-                    "there are no spans here; record them with: runprof --marks COMMAND");
-    else if (run_has_stacks(&run))
+    add_timer_files(request, &run, answer);
+    warn_if_none(answer);
+    if (has_marks && run_has_stacks(&run))
         answer_paragraph(answer, "For what ran inside one: runprof-analyze hot --span LABEL");
+    const json_t *tags = json_object_get(run.summary, "tags");
+    if (strtol(json_text_at(tags, "ranks"), NULL, 10) > 1)
+        answer_paragraph(answer, "This is rank %s alone. For all ranks: runprof-analyze spans job=%s,step=%s", json_text_at(tags, "rank"), json_text_at(tags, "job"), json_text_at(tags, "step"));
     return error;
 }

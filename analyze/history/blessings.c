@@ -90,3 +90,12 @@ void blessing_values(const json_t *blessing, const char *metric, number_array *o
         if (json_is_number(value))
             *array_push(out) = json_number_value(value);
 }
+
+const char *blessing_why_impossible(const struct entry *entry, const char *metric)
+{
+    if (text_in_list(metric, "io_wait_s wall_excluding_io_s") && !entry->has_stacks)
+        return "there is nothing to bless until runs are recorded with --stacks";
+    if (entry->ranks.count && !isnan(entry_metric(entry->ranks.items[0], metric)))
+        return "there is nothing to bless: a rank has this metric, but a whole job does not; add rank=N";
+    return "there is nothing to bless: the runs have no value, and may be too short";
+}

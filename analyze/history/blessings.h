@@ -15,3 +15,5 @@ bool blessing_applies(const json_t *blessing, const struct entry *entry);
 const json_t *blessings_find(const json_t *blessings, const struct entry *entry,
                              const char *metric);
 void blessing_values(const json_t *blessing, const char *metric, number_array *out);
+/* Why runs like this one have no value for the metric. */
+NEVER_NULL const char *blessing_why_impossible(const struct entry *entry, const char *metric);

@@ -2,43 +2,60 @@
 
 #include <math.h>
 
-#include "analyze/model/run.h"
-#include "analyze/model/spans.h"
+#include "analyze/store/timers.h"
+#include "proc/base/text.h"
 
-static struct error *tally_spans(struct tally *tally, const entry_list *runs, int side, bool *any)
+/* The latest runs that have any span. One that was recorded without them did not take no time. */
+static struct error *runs_with_spans(const entry_list *runs, entry_list *out)
 {
     size_t count = runs->count < RUNS_READ ? runs->count : RUNS_READ;
-    for (size_t i = runs->count - count; i < runs->count; i++) {
-        AUTO_RUN struct run run;
-        AUTO_SPANS struct spans spans = {0};
-        TRY(run_open_whole(&run, runs->items[i]));
-        TRY(spans_read(&run.recording, &run.window, &spans));
-        array_each (group, &spans.groups) {
-            const char *label = spans.labels.texts.items[group - spans.groups.items];
-            json_t *row = group->durations_s.count
-                              ? tally_credit(tally, label, side, group->total_s / (double)count)
-                              : NULL;
+    const entry_list latest = {runs->items + runs->count - count, count};
+    TRY(timers_load(&latest));
+    array_each (entry, &latest)
+        if ((*entry)->timers.count)
+            *array_push(out) = *entry;
+    return NULL;
+}
+
+static void tally_spans(struct tally *tally, const entry_list *runs, int side)
+{
+    array_each (entry, runs) {
+        array_each (timer, &(*entry)->timers) {
+            double seconds = timer->figures.max_s;
+            json_t *row = tally_credit(tally, timer->label, side, seconds / (double)runs->count);
             if (row)
-                json_set_text(row, "label", label);
-            if (group->durations_s.count > 0)
-                *any = true;
-            tally->whole = fmax(tally->whole, group->total_s);
+                json_set_text(row, "label", timer->label);
+            tally->whole = fmax(tally->whole, seconds);
         }
     }
-    return NULL;
+}
+
+static void name_ranks(json_t *rows, const entry_list sides[SIDES])
+{
+    size_t i, times;
+    json_t *row;
+    json_array_foreach (rows, i, row) {
+        AUTO_FREE char *metric = text_format(SPAN_PREFIX "%s", json_text_at(row, "label"));
+        json_set_number(row, "base_rank", timers_slowest_rank(&sides[BASE], metric, &times));
+        json_set_number(row, "new_rank", timers_slowest_rank(&sides[NEW], metric, &times));
+    }
 }
 
 struct error *changed_spans_add(const struct request *request, const entry_list sides[SIDES],
                                 struct answer *answer)
 {
+    AUTO_ENTRIES entry_list base = {0}, new = {0};
+    TRY(runs_with_spans(&sides[BASE], &base));
+    TRY(runs_with_spans(&sides[NEW], &new));
     struct tally tally = {request, &in_seconds, json_array()};
-    bool any[SIDES] = {0};
-    struct error *error = NULL;
-    for (int side = BASE; !error && side < SIDES; side++)
-        error = tally_spans(&tally, &sides[side], side, &any[side]);
-    if (!any[BASE] || !any[NEW])
-        json_array_clear(tally.rows);
+    if (base.count && new.count) {
+        tally_spans(&tally, &base, BASE);
+        tally_spans(&tally, &new, NEW);
+    }
     tally_finish(&tally, "spans", "Spans", (struct answer_column){"label", "SPAN", CELL_TEXT},
                  answer);
-    return error;
+    struct section *table = *array_last(&answer->sections);
+    name_ranks(table->rows, (entry_list[SIDES]){base, new});
+    *array_push(&table->columns) = (struct answer_column){"new_rank", "SLOWEST RANK"};
+    return NULL;
 }

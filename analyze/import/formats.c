@@ -8,9 +8,12 @@
 #include "analyze/import/sacct.h"
 #include "analyze/import/snakemake.h"
 #include "analyze/import/table.h"
+#include "analyze/import/timers.h"
 
 const struct import_format import_formats[] = {
     {"time -v logs", import_is_gnu_time, import_gnu_time},
+    {"E3SM's timing profiles", import_is_timing_profile, import_timing_profile},
+    {"GPTL's statistics", import_is_gptl, import_gptl},
     {"CIME's baselines", import_is_cime, import_cime},
     {"ReFrame's perflogs", import_is_reframe, import_reframe},
     {"Nextflow's traces", import_is_nextflow, import_nextflow},

@@ -12,8 +12,8 @@
 /* Stored runs have ids made from this, so any change would import them all again. */
 static uint64_t hash_of_contents(const json_t *summary)
 {
-    static const char *const members[] = {"name", "host",        "commit",  "started",
-                                          "tags", "exit_status", "command", "failed"};
+    static const char *const members[] = {"name",        "host",    "commit", "started", "tags",
+                                          "exit_status", "command", "failed", "timers"};
     AUTO_JSON json_t *said = json_object();
     for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set(said, members[i], json_object_get(summary, members[i]));

@@ -19,10 +19,10 @@ static struct short_text number_cell(const struct answer_column *column, const j
     if (column->kind == CELL_DIFFERENCE)
         return short_text_format("%c%s", value < 0 ? '-' : '+',
                                  human(column->unit, fabs(value)).text);
-    int metric = column->kind == CELL_METRIC ? metric_find(json_text_at(row, "metric")) : -1;
-    if (column->kind == CELL_METRIC && metric < 0)
-        return short_text_format("%.4g", value);
-    return human(metric >= 0 ? metric_table[metric].unit : column->unit, value);
+    if (column->kind != CELL_METRIC)
+        return human(column->unit, value);
+    enum unit unit = metric_unit(json_text_at(row, "metric"));
+    return unit == UNIT_NONE ? short_text_format("%.4g", value) : human(unit, value);
 }
 
 static char *joined_lines(const json_t *lines)

@@ -99,6 +99,8 @@ struct entry *entry_anonymous(const struct entry *entry, size_t host_number)
     copy->path = text_copy(entry->path);
     copy->tags = (text_array){0};
     copy->ranks = (entry_list){0};
+    copy->timers = (timer_list){0};
+    copy->has_timers = false;
     memset(&copy->own_metrics, 0, sizeof copy->own_metrics);
     char **texts[ENTRY_TEXTS];
     entry_texts(copy, texts);
@@ -127,6 +129,7 @@ void entry_destroy(struct entry *entry)
         free(*texts[i]);
     free(entry->path);
     array_free(&entry->ranks);
+    timer_list_free(&entry->timers);
     text_array_free(&entry->tags);
     array_each (metric, &entry->own_metrics)
         free(metric->name);
@@ -154,11 +157,25 @@ const char *entry_field(const struct entry *entry, const char *key)
     return value ? value : "";
 }
 
+const struct timer_figures *entry_timer(const struct entry *entry, const char *metric)
+{
+    const char *label = text_after(metric, SPAN_PREFIX);
+    const timer_list *timers = &entry->timers;
+    if (!label)
+        return NULL;
+    size_t index = bisect(i, 0, timers->count, strcmp(timers->items[i].label, label) < 0);
+    bool found = index < timers->count && text_equal(timers->items[index].label, label);
+    return found ? &timers->items[index].figures : NULL;
+}
+
 double entry_metric(const struct entry *entry, const char *name)
 {
     array_each (own, &entry->own_metrics)
         if (text_equal(own->name, name))
             return own->value;
+    const struct timer_figures *timer = entry_timer(entry, name);
+    if (timer)
+        return timer->max_s;
     int metric = metric_find(name);
     return metric >= 0 ? entry->metrics[metric] : NAN;
 }

@@ -5,6 +5,7 @@
 
 #include "proc/base/array.h"
 #include "proc/metrics.h"
+#include "writer/parse/timers.h"
 #include "writer/summary/summary.h"
 
 struct own_metric {
@@ -27,7 +28,9 @@ struct entry {
     double metrics[METRIC_COUNT];
     text_array tags; /* each key, and then its value */
     ARRAY(struct own_metric) own_metrics;
-    entry_list ranks; /* in order, if it stands for a whole parallel job */
+    entry_list ranks;  /* in order, if it stands for a whole parallel job */
+    timer_list timers; /* sorted by label */
+    bool has_timers;   /* since `timers_load` */
 };
 
 #define AUTO_ENTRIES AUTO_FREE
@@ -46,5 +49,7 @@ const char *entry_tag(const struct entry *entry, const char *key);
 /* "name", "host", "commit", "id", "parameters", "tag.KEY" or a tag's key. Empty if the run has
  * none. */
 NEVER_NULL const char *entry_field(const struct entry *entry, const char *key);
-/* A built-in metric or one of the user's own. */
+/* The loaded timer that a metric such as span.OCN stands for, or NULL. */
+const struct timer_figures *entry_timer(const struct entry *entry, const char *metric);
+/* A built-in metric, one of the user's own, or a loaded timer on its slowest rank. */
 double entry_metric(const struct entry *entry, const char *name);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/store/metric_names.h"
 #include "proc/base/map.h"
 #include "proc/base/text.h"
 
@@ -251,29 +252,5 @@ bool runs_higher_is_better(const entry_list *runs, const char *metric)
 
 struct error *runs_metrics(const entry_list *runs, const struct request *request, text_array *out)
 {
-    static const enum metric usual[] = {METRIC_WALL, METRIC_CPU, METRIC_PEAK_MEMORY};
-    struct names found = {0};
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        size_t run = 0;
-        while (run < runs->count && isnan(runs->items[run]->metrics[usual[i]]))
-            run++;
-        if (run < runs->count)
-            names_intern(&found, metric_table[usual[i]].name);
-    }
-    array_each (entry, runs)
-        array_each (own, &(*entry)->own_metrics)
-            names_intern(&found, own->name);
-    array_each (list, &request->metrics)
-        text_split(*list, ',', out);
-    struct error *error = NULL;
-    size_t index;
-    array_each (name, out)
-        if (!error && !names_find(&found, *name, &index) &&
-            (metric_find(*name) < 0 || !metric_in_summary(metric_find(*name))))
-            error = error_format(
-                "--metric: these runs have no metric '%s' (see: runprof-analyze metrics)", *name);
-    for (size_t i = 0; !request->metrics.count && i < found.texts.count; i++)
-        *array_push(out) = text_copy(found.texts.items[i]);
-    names_deinit(&found);
-    return error;
+    return metric_names_choose(runs, request, NULL, out);
 }

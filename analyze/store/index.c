@@ -1,21 +1,16 @@
 #include "analyze/store/index.h"
 
-#include <sqlite3.h>
-
+#include "analyze/store/cache_file.h"
 #include "proc/base/buffer.h"
 #include "proc/base/cursor.h"
-#include "proc/base/publish.h"
 #include "proc/base/text.h"
-#include "proc/base/version.h"
 
 #define INDEX_NAME ".index.sqlite"
-#define NO_LOCKS "unix-none"
 
-/* A row is good only if it is intact, and was written by a release with the same metrics. */
+/* Two builds of one release may differ in their metrics. */
 static uint64_t seal_of(uint64_t stamp, const void *bytes, size_t length)
 {
-    return hash_bytes(bytes, length) ^ stamp ^ hash_bytes(RUNPROF_VERSION, sizeof RUNPROF_VERSION) ^
-           METRIC_COUNT ^ sizeof(struct entry) << 8;
+    return cache_file_seal(stamp, bytes, length) ^ METRIC_COUNT ^ sizeof(struct entry) << 8;
 }
 
 static void add_text(struct buffer *out, const char *text)
@@ -70,11 +65,8 @@ static struct entry *decode(struct cursor in)
 
 void index_read(const char *directory, struct map *out)
 {
-    AUTO_FREE char *path = text_format("%s/" INDEX_NAME, directory);
-    sqlite3 *database = NULL;
-    sqlite3_stmt *rows = NULL;
-    if (sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NO_LOCKS) == SQLITE_OK)
-        sqlite3_prepare_v2(database, "select stamp, seal, entry from runs", -1, &rows, NULL);
+    sqlite3_stmt *rows =
+        cache_file_query(directory, INDEX_NAME, "select stamp, seal, entry from runs");
     while (rows && sqlite3_step(rows) == SQLITE_ROW) {
         uint64_t stamp = (uint64_t)sqlite3_column_int64(rows, 0);
         const void *bytes = sqlite3_column_blob(rows, 2);
@@ -86,19 +78,12 @@ void index_read(const char *directory, struct map *out)
         entry->stamp = stamp;
         map_set_pointer(out, stamp, entry);
     }
-    sqlite3_finalize(rows);
-    sqlite3_close(database);
+    cache_file_close(rows);
 }
 
-static bool fill(sqlite3 *database, const entry_list *entries)
+static bool fill(sqlite3_stmt *insert, const entry_list *entries)
 {
-    sqlite3_stmt *insert = NULL;
-    bool sound = sqlite3_exec(database,
-                              "pragma journal_mode = off; pragma synchronous = off; begin; create "
-                              "table runs (stamp, seal, entry)",
-                              NULL, NULL, NULL) == SQLITE_OK &&
-                 sqlite3_prepare_v2(database, "insert into runs values (?, ?, ?)", -1, &insert,
-                                    NULL) == SQLITE_OK;
+    bool sound = true;
     AUTO_BUFFER struct buffer bytes = {0};
     array_each (entry, entries) {
         if (!sound || !(*entry)->stamp)
@@ -109,27 +94,15 @@ static bool fill(sqlite3 *database, const entry_list *entries)
         sqlite3_bind_int64(insert, 2,
                            (sqlite3_int64)seal_of((*entry)->stamp, bytes.data, bytes.length));
         sqlite3_bind_blob(insert, 3, bytes.data, (int)bytes.length, SQLITE_STATIC);
-        sound = sqlite3_step(insert) == SQLITE_DONE && sqlite3_reset(insert) == SQLITE_OK;
+        sound = cache_file_insert(insert);
     }
-    sqlite3_finalize(insert);
-    return sound && sqlite3_exec(database, "commit", NULL, NULL, NULL) == SQLITE_OK;
-}
-
-static struct error *write_database(const char *temporary, int descriptor, void *entries)
-{
-    (void)descriptor;
-    sqlite3 *database = NULL;
-    bool sound =
-        sqlite3_open_v2(temporary, &database, SQLITE_OPEN_READWRITE, NO_LOCKS) == SQLITE_OK &&
-        fill(database, entries);
-    if (sqlite3_close(database) != SQLITE_OK || !sound)
-        return error_format("cannot write %s", temporary);
-    return NULL;
+    return sound;
 }
 
 void index_write(const char *directory, const entry_list *entries)
 {
-    AUTO_FREE char *path = text_format("%s/" INDEX_NAME, directory);
-    /* The index only saves time, so a store that cannot take one does without. */
-    free(publish_file(path, NULL, write_database, (void *)entries));
+    cache_file_replace(directory, INDEX_NAME,
+                       &(struct cache_contents){"create table runs (stamp, seal, entry)",
+                                                "insert into runs values (?, ?, ?)", fill,
+                                                entries});
 }

@@ -1,5 +1,4 @@
-/* An SQLite file in the store that spares opening every recording. It is only a cache: it is
- * replaced whole by rename and never locked, and whatever is wrong with it only costs time. */
+/* A cache of the store's entries, which spares opening every recording. */
 #pragma once
 
 #include "analyze/store/entry.h"

@@ -39,5 +39,6 @@ size_t names_intern(struct names *names, const char *text);
 NEVER_NULL const char *names_keep(struct names *names, const char *text);
 bool names_find(const struct names *names, const char *text, size_t *number);
 void names_deinit(struct names *names);
+#define AUTO_NAMES __attribute__((cleanup(names_deinit)))
 
 uint64_t hash_bytes(const void *bytes, size_t length);

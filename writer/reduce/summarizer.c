@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "proc/base/text.h"
+#include "writer/parse/timers.h"
 #include "writer/reduce/ending.h"
 #include "writer/reduce/own_code.h"
 #include "writer/reduce/own_places.h"
@@ -16,7 +17,7 @@ void summarizer_init(struct summarizer *summarizer, json_t *description)
     *summarizer = (struct summarizer){.description = json_incref(description),
                                       .peak_time_s = NAN,
                                       .own_metrics = json_object(),
-                                      .warnings = json_array()};
+                                      .warnings = json_array(), .timers = json_array()};
     schema_blank_row(TABLE_TREE, summarizer->last);
     metrics_set_unknown(summarizer->peaks, SERIES_COUNT);
     metrics_set_unknown(summarizer->facts, FACT_COUNT);
@@ -37,6 +38,7 @@ void summarizer_deinit(struct summarizer *summarizer)
     json_decref(summarizer->description);
     json_decref(summarizer->own_metrics);
     json_decref(summarizer->warnings);
+    json_decref(summarizer->timers);
 }
 
 static void add_tree(struct summarizer *summarizer, const union cell *row)
@@ -91,6 +93,14 @@ static void add_warning(struct summarizer *summarizer, const union cell *row)
     json_set_text(warning, "message", row[WARNING_MESSAGE].text);
 }
 
+static void add_timer(struct summarizer *summarizer, const union cell *row)
+{
+    const struct timer_figures figures = {
+        row[TIMER_COUNT].number, row[TIMER_RANKS].number, row[TIMER_MIN].number, row[TIMER_MIN_RANK].number,
+        row[TIMER_MEAN].number, row[TIMER_MAX].number, row[TIMER_MAX_RANK].number};
+    json_array_append_new(summarizer->timers, timer_to_json(row[TIMER_LABEL].text, &figures));
+}
+
 void summarizer_add(void *context, enum table_id table, const union cell *row)
 {
     struct summarizer *summarizer = context;
@@ -125,6 +135,9 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
         break;
     case TABLE_WARNINGS:
         add_warning(summarizer, row);
+        break;
+    case TABLE_TIMERS:
+        add_timer(summarizer, row);
         break;
     default:
         break;
@@ -223,6 +236,15 @@ static void set_holders(const struct summarizer *summarizer, json_t *summary)
     peak_holders_set_leaders(&summarizer->profile, &bytes, summary);
 }
 
+static void set_timers(const struct summarizer *summarizer, json_t *summary)
+{
+    json_object_set_new(summary, "timers", json_deep_copy(summarizer->timers));
+    /* A --metric of that name has the direction that the user gave it. */
+    if (json_object_get(summarizer->own_metrics, THROUGHPUT) &&
+        !json_object_get(json_object_get(summarizer->description, "metrics"), THROUGHPUT))
+        json_set_text(json_section(summary, "better"), THROUGHPUT, "higher");
+}
+
 json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_detail detail)
 {
     json_t *summary = json_deep_copy(summarizer->description);
@@ -230,6 +252,8 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
         allocate_fail();
     set_metrics(summarizer, summary);
     json_object_update(json_section(summary, "metrics"), summarizer->own_metrics);
+    if (json_array_size(summarizer->timers))
+        set_timers(summarizer, summary);
     json_t *peak = json_section(summary, "peak");
     json_set_number(peak, "time_s", summarizer->peak_time_s);
     json_object_set_new(peak, "inferred", json_boolean(summarizer->peak_inferred));

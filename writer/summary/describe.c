@@ -147,6 +147,20 @@ static void describe_own(const json_t *summary, struct buffer *out)
                                                 : "unknown");
 }
 
+static void describe_timers(const json_t *summary, struct buffer *out)
+{
+    const json_t *timers = json_object_get(summary, "timers"), *timer, *longest = NULL;
+    size_t i;
+    json_array_foreach (timers, i, timer)
+        if (!longest || json_number_at(timer, "max_s") > json_number_at(longest, "max_s"))
+            longest = timer;
+    if (!longest)
+        return;
+    buffer_format(out, "%zu read; the longest is ", json_array_size(timers));
+    style_clip(out, json_text_at(longest, "label"), LEADER_WIDTH);
+    buffer_format(out, ", %s", human_seconds(json_number_at(longest, "max_s")).text);
+}
+
 static void describe_roles(const json_t *summary, struct buffer *out)
 {
     double cpu_s = summary_metric(summary, METRIC_CPU),
@@ -182,6 +196,7 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
                   {"Idle", describe_idle},
                   {"Who", describe_roles},
                   {"Metrics", describe_own},
+{"Timers", describe_timers},
                   {"Yours", describe_own_functions, true},
                   {"Line", describe_own_line, true},
                   {"Hot", describe_hot, true},
