@@ -58,8 +58,7 @@ struct error *import_timing_profile(struct import_file *file)
         TRY(error_wrap(cell_parse_date(&(struct cell_style){0}, read.date, &started_s),
                        "Curr Date"));
     json_t *summary = add_run(file, &read, started_s);
-    if (!file->request->host)
-        json_set_text(summary, "host", read.machine);
+    import_run_host(file, summary, read.machine ? read.machine : "");
     if (!isnan(read.throughput)) {
         json_set_number(json_section(summary, "metrics"), THROUGHPUT, read.throughput);
         json_set_text(json_section(summary, "better"), THROUGHPUT, "higher");
@@ -73,10 +72,9 @@ struct error *import_gptl(struct import_file *file)
     TRY(gptl_parse(file->text, &read));
     json_t *summary = add_run(file, &read, start_in_name(file));
     /* The profile of the same run has other timers, so the two must not pass for repeats. */
-    json_set_text(json_section(summary, "tags"), "timers", "gptl");
-    json_array_append_new(json_list(summary, "parameters"), json_string("timers"));
+    import_run_parameter(summary, "timers", "gptl");
     if (read.unstopped)
-        answer_warn(file->answer, "timers-dropped", "%s: left out timers that had not stopped (%zu)",
-                    file->path, read.unstopped);
+        import_file_warn(file, "timers-dropped", "left out timers that had not stopped (%zu)",
+                         read.unstopped);
     return NULL;
 }
