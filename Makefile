@@ -22,7 +22,8 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 
 package = $(shell $(PKG_CONFIG) $(1) 2>/dev/null)
 # The libraries' own headers are not ours to warn about.
-INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 $(HDF5_PACKAGE) jansson zlib sqlite3 libpcre2-8 libutf8proc))
+INCLUDES := $(patsubst -I%,-isystem %,$(call package,--cflags libproc2 $(HDF5_PACKAGE) jansson zlib sqlite3 libpcre2-8 libutf8proc) \
+	$(call package,--cflags cairo fontconfig))
 
 # The shared HDF5 library costs 8 ms and 8 MiB at every start; the archive costs a tenth of that.
 HDF5_ARCHIVE := $(firstword $(wildcard $(patsubst -L%,%/libhdf5.a,$(call package,--libs-only-L $(HDF5_PACKAGE)))))
@@ -37,13 +38,15 @@ LIBRARIES := $(HDF5_LIBRARIES) $(or $(PROC_ARCHIVE),$(call package,--libs libpro
 ICONV := $(shell $(CC) $(CPPFLAGS) $(INCLUDES) -E -include iconv.h -x c /dev/null 2>/dev/null | grep -q libiconv_open && echo -liconv)
 ANALYZE_LIBRARIES := $(call package,--libs sqlite3) $(ICONV)
 UNWIND_LIBRARIES := $(call package,--libs libunwind-generic libdw libelf) -liberty
+PNG_LIBRARIES := $(call package,--libs cairo fontconfig)
 LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-needed -Wl,--exclude-libs,ALL
 
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 SHARED := $(call objects,$(call sources,proc writer))
 SAMPLER := $(call objects,$(call sources,sampler) unwind/program_kind.c)
-ANALYZE := $(call objects,$(call sources,analyze))
+PNG := $(call objects,$(call sources,analyze/figure/png))
+ANALYZE := $(filter-out $(PNG),$(call objects,$(call sources,analyze)))
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 ARCH_SOURCE := $(wildcard unwind/arch/$(MACHINE).c)
 AGENT_VERSIONS := $(wildcard unwind/arch/$(MACHINE).map)
@@ -59,12 +62,16 @@ PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
 ifneq ($(ARCH_SOURCE),)
 PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(AGENT_LIBRARIES)
 endif
+ifneq ($(PNG_LIBRARIES),)
+PROGRAMS += $(BUILD)/lib/runprof/librunprof-png.so
+endif
 DATA := $(addprefix $(BUILD)/share/,man/man1/runprof.1 man/man1/runprof-analyze.1 doc/runprof/LICENSE \
 	bash-completion/completions/runprof bash-completion/completions/runprof-analyze zsh/site-functions/_runprof)
 
 .PHONY: all programs demo test lint clean
 all:
 	@packaging/dependencies.sh check build true
+	$(if $(PNG_LIBRARIES),,@echo "Without cairo (libcairo2-dev), plot will write SVG but not PNG.")
 	@$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS)) programs
 
 programs: $(PROGRAMS) $(DATA)
@@ -86,6 +93,11 @@ $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 	@echo "link $@"
 	@$(LINK) -shared -o $@ $^ $(UNWIND_LIBRARIES) -lm -pthread
 
+$(BUILD)/lib/runprof/librunprof-png.so: $(PNG)
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -shared -o $@ $^ $(PNG_LIBRARIES) -lm
+
 # The agent lives inside the job: no sanitizer, no lazy binding in a signal handler, and nothing
 # that an old libc lacks. Before glibc 2.34, threads, timers and dlsym were in libraries of their own.
 $(BUILD)/lib/runprof/librunprof-agent.so: $(AGENT)
@@ -105,6 +117,7 @@ $(BUILD)/agent/%.o: %.c
 	@$(CC) $(COMMON) -O2 -g -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-stack-protector -c -o $@ $<
 
 $(BUILD)/objects/analyze/assets.o: $(wildcard $(addprefix analyze/page/*.,html css js))
+$(PNG): EXTRA := -fPIC -fvisibility=hidden
 $(BUILD)/objects/unwind/%.o: EXTRA := -fPIC -fvisibility=hidden $(call package,--cflags libunwind-generic libdw)
 $(BUILD)/objects/%.o: %.c
 	@mkdir -p $(@D)

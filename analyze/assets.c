@@ -6,7 +6,6 @@
             ".byte 0\n.popsection")
 
 ASSET(asset_page_html, FILE_OF("page.html"));
-ASSET(asset_chart_css, FILE_OF("chart.css"));
 ASSET(asset_page_css, FILE_OF("page.css"));
 ASSET(asset_script, FILE_OF("common.js") FILE_OF("lanes.js") FILE_OF("timeline.js")
                         FILE_OF("flame.js") FILE_OF("main.js"));

@@ -58,6 +58,7 @@ static const struct flag flags[] = {
     {"encoding", 0, FLAG_TEXT, AT(encoding), "NAME", "the files' encoding, as iconv names it"},
     {"chart", 0, FLAG_TEXT, AT(chart), "KIND",
      "cpu, memory, io, a series' name, history, distribution, bars, scaling"},
+    {"panel", 0, FLAG_TEXT, AT(panel), "KEY", "a panel for each value of this parameter or tag"},
     {"table", 0, FLAG_TEXT, AT(table), "NAME", "which of the recording's tables, as CSV"},
     {"anonymize", 0, FLAG_SWITCH, AT(anonymize), NULL,
      "remove user, host, directories and arguments"},

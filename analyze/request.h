@@ -24,7 +24,7 @@ struct request {
     text_array metrics, tolerances;
     const char *aggregate, *columns, *reason, *junit;
     const char *name, *host, *decimal, *dates, *encoding;
-    const char *chart, *table;
+    const char *chart, *panel, *table;
     bool yes, list, anonymize;
     struct own_code_wishes own_code;
     bool own, growth, heap;

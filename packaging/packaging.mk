@@ -26,7 +26,7 @@ dist:
 	    Makefile README.md setup.cfg analyze docs packaging proc sampler tests unwind writer
 
 deb:
-	@$(WITH) "build package" packaging/deb.sh $(VERSION) $(BUILD)
+	@$(WITH) "build png package" packaging/deb.sh $(VERSION) $(BUILD)
 
 tarball: dist
 	@packaging/tarball.sh $(VERSION) $(BUILD)

@@ -9,7 +9,7 @@ platform=linux-${machine/x86_64/64}
 # conda-forge's shared HDF5 would bring curl, OpenSSL and Kerberos into every run.
 packages=("gcc_impl_$platform=15" "sysroot_$platform=2.17" patchelf pkg-config bzip2 elfutils
     'hdf5-static=*=nompi*' jansson libiconv liblzma-devel libsqlite libunwind libutf8proc pcre2
-    procps-ng zlib zstd)
+    procps-ng zlib zstd cairo expat fontconfig freetype xorg-xorgproto)
 
 if [ "$(cat "$folder/asked-for" 2>/dev/null)" != "${packages[*]}" ]; then
     conda=$(command -v micromamba mamba conda | head -n 1) || true

@@ -44,7 +44,7 @@ findings-page: programs
 	$(BUILD)/bin/runprof-analyze rules --format markdown | grep '^|' >>docs/findings.md
 
 demo:
-	@$(WITH) build $(MAKE) show-demo
+	@$(WITH) "build png" $(MAKE) show-demo
 
 show-demo:
 	@$(MAKE) -j$(JOBS) programs $(BUILD)/workloads/truth
@@ -52,7 +52,7 @@ show-demo:
 	$(BUILD)/bin/runprof-analyze report $(BUILD)/demo.h5
 
 test:
-	@$(WITH) "build test" $(MAKE) check
+	@$(WITH) "build png test" $(MAKE) check
 
 # Installs nothing. Most tests sleep, so three run at once.
 check:
@@ -90,7 +90,7 @@ tests/web/node_modules: tests/web/package-lock.json
 	@touch $@
 
 lint: tests/web/node_modules
-	@$(WITH) "build test lint" $(MAKE) run-linters
+	@$(WITH) "build png test lint" $(MAKE) run-linters
 
 run-linters:
 	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)

@@ -2,52 +2,17 @@
 
 #include <math.h>
 
-#include "analyze/assets.h"
+#include "analyze/figure/letters.h"
 #include "proc/base/clock.h"
-#include "proc/base/escape.h"
-#include "proc/base/style.h"
+#include "proc/metrics.h"
 
-enum { WIDTH = 560, PLOT_HEIGHT = 190, ROW_HEIGHT = 26, LETTER = 7, CATEGORY_LETTERS = 26 };
+enum { PLOT_HEIGHT = 190, LEFT_MARGIN = 92, RIGHT_MARGIN = 36 };
 
-void svg_begin(struct buffer *out, bool standalone, double width, double height, const char *title)
+struct axis metric_axis(const char *metric, double low, double high)
 {
-    buffer_format(out,
-                  "<svg%s class=\"chart\" viewBox=\"0 0 %.0f %.0f\" width=\"%.0f\" height=\"%.0f\" "
-                  "role=\"img\" aria-label=\"",
-                  standalone ? " xmlns=\"http://www.w3.org/2000/svg\"" : "", width, height, width,
-                  height);
-    escape_markup(out, title);
-    buffer_add_text(out, "\">\n");
-    if (standalone)
-        buffer_format(
-            out, "<style>%s</style>\n<rect class=\"paper\" width=\"100%%\" height=\"100%%\"/>\n",
-            asset_chart_css);
-    chart_text(&(struct chart){out}, 8, 18, "heading", title, (size_t)width / LETTER - 4);
-}
-
-void chart_mark(struct chart *chart, const char *element, const char *tooltip,
-                const char *attributes, ...)
-{
-    va_list arguments;
-    va_start(arguments, attributes);
-    buffer_format(chart->out, "<%s ", element);
-    buffer_vformat(chart->out, attributes, arguments);
-    va_end(arguments);
-    buffer_add_text(chart->out, tooltip ? "><title>" : "/>\n");
-    if (tooltip) {
-        escape_markup(chart->out, tooltip);
-        buffer_format(chart->out, "</title></%s>\n", element);
-    }
-}
-
-void chart_text(struct chart *chart, double x, double y, const char *class, const char *text,
-                size_t width)
-{
-    AUTO_BUFFER struct buffer clipped = {0};
-    style_clip(&clipped, text, width);
-    buffer_format(chart->out, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", class, x, y);
-    escape_markup(chart->out, buffer_text(&clipped));
-    buffer_add_text(chart->out, "</text>\n");
+    return (struct axis){
+        metric, metric_find(metric) >= 0 ? metric_table[metric_find(metric)].unit : UNIT_NONE, low,
+        high};
 }
 
 static double share_along(const struct axis *axis, double value)
@@ -65,14 +30,12 @@ double chart_x(const struct chart *chart, double value)
 
 double chart_y(const struct chart *chart, double value)
 {
-    double share = share_along(&chart->y, value);
-    return chart->bottom -
-           (chart->y.kind == AXIS_CATEGORIES ? 1 - share : share) * (chart->bottom - chart->top);
+    return chart->bottom - share_along(&chart->y, value) * (chart->bottom - chart->top);
 }
 
-void chart_point(const struct chart *chart, struct buffer *points, double x, double y)
+struct point chart_point(const struct chart *chart, double x, double y)
 {
-    buffer_format(points, "%.1f,%.1f ", chart_x(chart, x), chart_y(chart, y));
+    return (struct point){chart_x(chart, x), chart_y(chart, y)};
 }
 
 struct scale {
@@ -122,9 +85,9 @@ static struct short_text tick_label(const struct axis *axis, double value)
 }
 
 /* A step of 1, 2 or 5 times a power of ten, in the unit of the labels. */
-static double round_step(const struct axis *axis)
+static double round_step(const struct axis *axis, double most_steps)
 {
-    double rough = (axis->high - axis->low) / 5, unit = scale_of(axis).size;
+    double rough = (axis->high - axis->low) / most_steps, unit = scale_of(axis).size;
     double power = pow(10, floor(log10(rough / unit))), ratio = rough / unit / power;
     double factor = 1;
     if (ratio > 5)
@@ -137,60 +100,6 @@ static double round_step(const struct axis *axis)
     return fmax(unit * power * factor, whole_units ? unit : 0);
 }
 
-static void draw_tick(struct chart *chart, const struct axis *axis, double value, const char *text,
-                      size_t width)
-{
-    if (axis == &chart->y) {
-        if (axis->kind != AXIS_CATEGORIES)
-            chart_mark(chart, "path", NULL, "class=\"grid\" d=\"M%.0f %.1fH%.0f\"", chart->left,
-                       chart_y(chart, value), chart->right);
-        chart_text(chart, chart->left - 6, chart_y(chart, value) + 4, "tick end", text, width);
-        return;
-    }
-    if (axis->kind != AXIS_CATEGORIES)
-        chart_mark(chart, "path", NULL, "class=\"grid\" d=\"M%.1f %.0fV%.0f\"",
-                   chart_x(chart, value), chart->top, chart->bottom);
-    chart_text(chart, chart_x(chart, value), chart->bottom + 16, "tick middle", text, width);
-}
-
-static void draw_axis(struct chart *chart, const struct axis *axis)
-{
-    enum { MOST_TICKS = 12 };
-    size_t width = axis == &chart->y
-                       ? CATEGORY_LETTERS
-                       : (size_t)((chart->right - chart->left) / fmax(axis->high, 1) / LETTER);
-    for (size_t i = 0; axis->kind == AXIS_CATEGORIES && i < axis->categories->count; i++)
-        draw_tick(chart, axis, (double)i + 0.5, axis->categories->items[i], width);
-    bool doubles = axis->kind == AXIS_LOGARITHMIC && axis->high > 3 * axis->low;
-    double step = doubles ? ceil(log2(axis->high / axis->low) / 6) : round_step(axis);
-    for (int i = 0; axis->kind != AXIS_CATEGORIES && i < MOST_TICKS; i++) {
-        double value = doubles ? scale_of(axis).size *
-                                     exp2(ceil(log2(axis->low / scale_of(axis).size)) + i * step)
-                               : (ceil(axis->low / step) + i) * step;
-        if (value <= axis->high)
-            draw_tick(chart, axis, value, tick_label(axis, value).text, 12);
-    }
-}
-
-/* Returns where the plot can start. */
-static double draw_legend(struct chart *chart, const text_array *legend)
-{
-    double x = 8, y = 38;
-    for (size_t i = 0; legend && legend->count > 1 && i < legend->count; i++) {
-        double width = 26 + LETTER * fmin((double)utf8_width(legend->items[i]), CATEGORY_LETTERS);
-        if (x + width > WIDTH) {
-            x = 8;
-            y += 18;
-        }
-        chart_mark(chart, "rect", NULL,
-                   "class=\"c%zu\" x=\"%.0f\" y=\"%.0f\" width=\"10\" height=\"10\"",
-                   i % CHART_COLOURS, x, y - 9);
-        chart_text(chart, x + 14, y, "tick", legend->items[i], CATEGORY_LETTERS);
-        x += width;
-    }
-    return x > 8 ? y + 16 : y;
-}
-
 static void widen(struct axis *axis)
 {
     if (!isfinite(axis->high - axis->low))
@@ -199,36 +108,111 @@ static void widen(struct axis *axis)
         axis->high = axis->low + fmax(fabs(axis->low) * 0.01, axis->low ? 0 : 1);
 }
 
-void chart_begin(struct chart *chart, const char *title, const text_array *legend)
+static void find_ticks(const struct axis *axis, double most_steps, number_array *ticks)
 {
-    AUTO_BUFFER struct buffer key = {0};
-    widen(&chart->x);
-    widen(&chart->y);
-    bool rows = chart->y.kind == AXIS_CATEGORIES;
-    size_t letters = 0;
-    for (size_t i = 0; rows && i < chart->y.categories->count; i++)
-        letters = (size_t)fmax((double)letters, (double)utf8_width(chart->y.categories->items[i]));
-    chart->top = draw_legend(&(struct chart){&key}, legend);
-    chart->left = rows ? 24 + LETTER * fmin((double)letters, CATEGORY_LETTERS) : 84;
-    chart->right = WIDTH - 34;
-    chart->bottom = chart->top + (rows ? ROW_HEIGHT * chart->y.high : PLOT_HEIGHT);
-    svg_begin(chart->out, chart->standalone, WIDTH, chart->bottom + 42, title);
-    buffer_append(chart->out, buffer_text(&key), key.length);
-    draw_axis(chart, &chart->x);
-    draw_axis(chart, &chart->y);
-    chart_text(chart, (chart->left + chart->right) / 2, chart->bottom + 35, "tick middle",
-               chart->x.title, 60);
-    if (rows)
-        return;
-    buffer_format(chart->out, "<g transform=\"translate(16 %.0f) rotate(-90)\">",
-                  (chart->top + chart->bottom) / 2);
-    chart_text(chart, 0, 0, "tick middle", chart->y.title, 30);
-    buffer_add_text(chart->out, "</g>\n");
+    enum { MOST_TICKS = 12 };
+    bool doubles = axis->kind == AXIS_LOGARITHMIC && axis->high > 3 * axis->low;
+    double unit = scale_of(axis).size;
+    double step = doubles ? ceil(log2(axis->high / axis->low) / (most_steps + 1))
+                          : round_step(axis, most_steps);
+    for (int i = 0; i < MOST_TICKS; i++) {
+        double value = doubles ? unit * exp2(ceil(log2(axis->low / unit)) + i * step)
+                               : (ceil(axis->low / step) + i) * step;
+        if (value <= axis->high)
+            *array_push(ticks) = value;
+    }
 }
 
-void chart_end(struct chart *chart)
+void chart_draw_x(struct chart *chart)
 {
-    chart_mark(chart, "path", NULL, "class=\"axis\" d=\"M%.0f %.0fH%.0f\"", chart->left,
-               chart->bottom, chart->right);
-    buffer_add_text(chart->out, "</svg>\n");
+    AUTO_NUMBERS number_array ticks = {0};
+    double width = chart->right - chart->left, free_x = -INFINITY;
+    widen(&chart->x);
+    find_ticks(&chart->x, fmin(5, width / 55), &ticks);
+    array_each (tick, &ticks) {
+        struct short_text label = tick_label(&chart->x, *tick);
+        double x = chart_x(chart, *tick), half = letters_width(label.text, "tick") / 2;
+        figure_line(chart->figure, "grid", NULL, (struct point){x, chart->top},
+                    (struct point){x, chart->bottom});
+        if (x - half < free_x)
+            continue;
+        figure_text(chart->figure, "tick middle", label.text,
+                    (struct point){fmin(x, chart->figure->width - half), chart->bottom + 16},
+                    INFINITY);
+        free_x = x + half + 4;
+    }
+    figure_line(chart->figure, "axis", NULL, (struct point){chart->left, chart->bottom},
+                (struct point){chart->right, chart->bottom});
+    double title_height =
+        figure_paragraph(chart->figure, "tick middle", chart->x.title,
+                         (struct point){chart->left + width / 2, chart->bottom + 33}, width);
+    chart->figure->height =
+        fmax(chart->figure->height, chart->bottom + AXIS_HEIGHT + title_height - LINE_HEIGHT);
+}
+
+static void draw_y(struct chart *chart)
+{
+    AUTO_NUMBERS number_array ticks = {0};
+    widen(&chart->y);
+    find_ticks(&chart->y, 5, &ticks);
+    array_each (tick, &ticks) {
+        double y = chart_y(chart, *tick);
+        figure_line(chart->figure, "grid", NULL, (struct point){chart->left, y},
+                    (struct point){chart->right, y});
+        figure_text(chart->figure, "tick end", tick_label(&chart->y, *tick).text,
+                    (struct point){chart->left - 6, y + 4}, INFINITY);
+    }
+    struct point middle = {chart->left - LEFT_MARGIN + 16, (chart->top + chart->bottom) / 2};
+    figure_text(chart->figure, "tick middle", chart->y.title, middle, PLOT_HEIGHT + 20)->upright =
+        true;
+}
+
+void chart_place(struct chart *chart, struct point corner)
+{
+    chart->left = corner.x + LEFT_MARGIN;
+    chart->right = corner.x + CHART_WIDTH - RIGHT_MARGIN;
+    chart->top = corner.y + 10;
+    chart->bottom = chart->top + PLOT_HEIGHT;
+    draw_y(chart);
+    chart_draw_x(chart);
+}
+
+struct short_text series_classes(const char *form, size_t series)
+{
+    return short_text_format("%s c%zu%s", form, series % CHART_COLOURS,
+                             series >= CHART_COLOURS ? " dashed" : "");
+}
+
+void chart_legend(struct figure *figure, const text_array *labels, const char *const *classes)
+{
+    enum { KEY_WIDTH = 18, GAP = 16 };
+    if (labels->count < 2)
+        return;
+    double x = INFINITY, y = 0, right = figure->width - FIGURE_MARGIN;
+    for (size_t i = 0; i < labels->count; i++) {
+        double width = KEY_WIDTH + letters_width(labels->items[i], "");
+        if (x + width > right) {
+            x = FIGURE_MARGIN;
+            y = figure->height;
+        }
+        if (i < CHART_COLOURS)
+            figure_box(figure, classes ? classes[i] : series_classes("key", i).text, NULL,
+                       (struct point){x + 3, y + 2}, 10, 10);
+        else
+            figure_line(figure, series_classes("line fit", i).text, NULL, (struct point){x, y + 7},
+                        (struct point){x + 12, y + 7});
+        double height = figure_paragraph(figure, "label", labels->items[i],
+                                         (struct point){x + KEY_WIDTH, y + 11},
+                                         right - x - KEY_WIDTH);
+        figure->height = fmax(figure->height, y + height + 3);
+        x += width + GAP;
+    }
+}
+
+void chart_begin(struct chart *chart, const char *title, const text_array *legend)
+{
+    chart->figure = figure_create(title, CHART_WIDTH);
+    if (legend)
+        chart_legend(chart->figure, legend, NULL);
+    chart_place(chart, (struct point){0, chart->figure->height});
 }

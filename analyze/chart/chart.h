@@ -1,44 +1,40 @@
-/* Draws a chart as SVG, styled by page/chart.css. Every mark's tooltip gives its values. */
+/* A pair of axes in a figure. Every mark's tooltip gives its values. */
 #pragma once
 
-#include <stdbool.h>
+#include "analyze/figure/figure.h"
 
-#include "proc/base/array.h"
-#include "proc/base/buffer.h"
-#include "proc/base/units.h"
-
-enum { CHART_COLOURS = 6 };
+enum { CHART_WIDTH = 560, CHART_COLOURS = 6, AXIS_HEIGHT = 42 };
 
 struct axis {
     const char *title;
     enum unit unit;
-    double low, high; /* for categories: 0 and their number */
-    enum { AXIS_LINEAR, AXIS_LOGARITHMIC, AXIS_DATES, AXIS_CATEGORIES } kind;
-    const text_array *categories;
+    double low, high;
+    enum { AXIS_LINEAR, AXIS_LOGARITHMIC, AXIS_DATES } kind;
 };
 
 struct chart {
-    struct buffer *out;
-    bool standalone; /* a file of its own, with its style inside */
+    struct figure *figure;
     struct axis x, y;
     double left, right, top, bottom; /* of the plot, in pixels */
 };
 
-/* `x`, `y`, `out` and `standalone` must be set. A legend of one entry is left out. */
+/* For a built-in metric or a user's own. */
+struct axis metric_axis(const char *metric, double low, double high);
+
+/* Makes a figure of one chart, whose `x` and `y` must be set. `legend` may be NULL. */
 void chart_begin(struct chart *chart, const char *title, const text_array *legend);
-void chart_end(struct chart *chart);
+/* Draws a chart of the usual size from that corner, and makes the figure high enough. */
+void chart_place(struct chart *chart, struct point corner);
+/* Draws only the horizontal axis, where the caller has set the plot's edges. */
+void chart_draw_x(struct chart *chart);
+
 /* In pixels, and never outside the plot. */
 double chart_x(const struct chart *chart, double value);
 double chart_y(const struct chart *chart, double value);
+struct point chart_point(const struct chart *chart, double x, double y);
 
-/* An element with the attributes given, and a tooltip unless that is NULL. */
-PRINTF(4)
-void chart_mark(struct chart *chart, const char *element, const char *tooltip,
-                const char *attributes, ...);
-void chart_text(struct chart *chart, double x, double y, const char *class, const char *text,
-                size_t width);
-/* Adds a point to the text of a polyline or polygon. */
-void chart_point(const struct chart *chart, struct buffer *points, double x, double y);
-
-/* The start of any of our SVG. */
-void svg_begin(struct buffer *out, bool standalone, double width, double height, const char *title);
+/* The classes of a mark of that series. After the colours have run out, lines are dashed. */
+struct short_text series_classes(const char *form, size_t series);
+/* Adds a legend at the foot of the figure so far, unless it has just one entry. `classes` has one
+ * for each label, or is NULL for those of the series. */
+void chart_legend(struct figure *figure, const text_array *labels, const char *const *classes);

@@ -8,20 +8,18 @@ enum { STEPS = 440 };
 static void draw_line(struct chart *chart, const number_array *values, const char *style,
                       size_t colour, const char *tooltip)
 {
-    AUTO_BUFFER struct buffer path = {0};
+    AUTO_POINTS point_array points = {0};
     double step_s = (chart->x.high - chart->x.low) / STEPS;
     for (size_t i = 0; i < values->count; i++) {
-        if (isnan(values->items[i]))
+        double start_s = chart->x.low + (double)i * step_s, value = values->items[i];
+        if (isnan(value)) {
+            *array_push(&points) = (struct point){NAN, NAN};
             continue;
-        double start_s = chart->x.low + (double)i * step_s, y = chart_y(chart, values->items[i]);
-        if (i == 0 || isnan(values->items[i - 1]))
-            buffer_format(&path, "M%.1f %.1f", chart_x(chart, start_s), y);
-        else
-            buffer_format(&path, "V%.1f", y);
-        buffer_format(&path, "H%.1f", chart_x(chart, start_s + step_s));
+        }
+        *array_push(&points) = chart_point(chart, start_s, value);
+        *array_push(&points) = chart_point(chart, start_s + step_s, value);
     }
-    chart_mark(chart, "path", tooltip, "class=\"%s c%zu\" d=\"%s\"", style, colour,
-               buffer_text(&path));
+    figure_path(chart->figure, series_classes(style, colour).text, tooltip, &points);
 }
 
 static void find_range(const struct curve *curve, double *low, double *high)
@@ -44,8 +42,9 @@ static void draw_curve(struct chart *chart, const struct curve *curve, size_t co
     draw_line(chart, &curve->highest, "line", colour, tooltip);
 }
 
-struct error *chart_curves(struct chart chart, const struct run *run, const char *name)
+struct error *chart_curves(const struct run *run, const char *name, struct figure **out)
 {
+    struct chart chart = {0};
     AUTO_CURVES struct curves curves;
     AUTO_TEXTS text_array legend = {0};
     TRY(error_wrap(curves_read(run, name, STEPS, &curves), "--chart"));
@@ -66,7 +65,7 @@ struct error *chart_curves(struct chart chart, const struct run *run, const char
                             1.05 * low, 1.05 * fmax(high, 0)};
     chart_begin(&chart, title, &legend);
     for (size_t i = 0; i < curves.curves.count; i++)
-        draw_curve(&chart, &curves.curves.items[i], i % CHART_COLOURS);
-    chart_end(&chart);
+        draw_curve(&chart, &curves.curves.items[i], i);
+    *out = chart.figure;
     return NULL;
 }

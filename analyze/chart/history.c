@@ -21,21 +21,21 @@ static void draw_run(struct chart *chart, const struct history *history, size_t 
         text_format("%s%s, %s, run %.8s%s%.8s", outlier ? "outlier: " : "",
                     human(chart->y.unit, value).text, clock_local(entry->started_s).text, entry->id,
                     *entry->commit ? ", commit " : "", entry->commit);
+    double base = y + (value < chart->y.low ? -9 : 9);
     if (outlier)
-        chart_mark(chart, "path", tooltip, "class=\"outlier c3\" d=\"M%.1f %.1fl5 %dh-10z\"", x, y,
-                   value < chart->y.low ? -9 : 9);
+        figure_path(chart->figure, "outlier c3", tooltip,
+                    &(point_array){(struct point[]){{x, y}, {x + 5, base}, {x - 5, base}}, 3});
     else
-        chart_mark(chart, "circle", tooltip, "class=\"dot c0\" cx=\"%.1f\" cy=\"%.1f\" r=\"3\"", x,
-                   y);
+        figure_circle(chart->figure, "dot c0", tooltip, (struct point){x, y}, 3);
 }
 
 static void draw_rule(struct chart *chart, double x, double y, const char *class, const char *text,
                       const char *tooltip)
 {
-    chart_mark(chart, "path", tooltip, "class=\"rule %s\" d=\"M%.1f %.0fV%.0f\"", class, x,
-               chart->top, chart->bottom);
+    figure_line(chart->figure, class, tooltip, (struct point){x, chart->top},
+                (struct point){x, chart->bottom});
     bool leftwards = x > (chart->left + 2 * chart->right) / 3;
-    chart_text(chart, x + (leftwards ? -5 : 5), y, leftwards ? "note end" : "note", text, 30);
+    figure_text(chart->figure, leftwards ? "note end" : "note", text, (struct point){x + (leftwards ? -5 : 5), y}, INFINITY);
 }
 
 static void draw_events(struct chart *chart, const struct history *history, const char *metric)
@@ -54,10 +54,10 @@ static void draw_events(struct chart *chart, const struct history *history, cons
             text_format("%+.1f%% at %.8s", json_number_at(event, "change_percent"),
                         json_text_at(event, *json_text_at(event, "commit") ? "commit" : "id"));
         if (text_equal(json_text_at(event, "kind"), "step"))
-            draw_rule(chart, x, y, "step", step, step);
+            draw_rule(chart, x, y, "rule step", step, step);
         else
-            chart_text(chart, fmin(x + 5, chart->right - 120), y, "note",
-                       short_text_format("drift %s", json_text_at(event, "rate")).text, 30);
+            figure_text(chart->figure, "note", short_text_format("drift %s", json_text_at(event, "rate")).text,
+                        (struct point){fmin(x + 5, chart->right - 150), y}, INFINITY);
     }
 }
 
@@ -82,9 +82,10 @@ static void draw_blessings(struct chart *chart, const struct history *history, c
     }
 }
 
-void chart_history(struct chart chart, const entry_list *runs, const char *metric,
+struct figure *chart_history(const entry_list *runs, const char *metric,
                    const char *caption, const json_t *blessings)
 {
+    struct chart chart = {0};
     AUTO_HISTORY struct history history;
     history_fit(runs, metric, &history);
     const double *values = history.logarithms.items;
@@ -111,13 +112,13 @@ void chart_history(struct chart chart, const entry_list *runs, const char *metri
     chart_begin(&chart, title, NULL);
     draw_blessings(&chart, &history, metric, blessings);
     array_each (part, &history.segments.parts) {
-        AUTO_BUFFER struct buffer points = {0};
+        AUTO_POINTS point_array points = {0};
         for (size_t i = part->first; i < part->first + part->count; i++) {
             draw_run(&chart, &history, i, segments_is_outlier(&history.segments, part, values, i));
-            chart_point(&chart, &points, place_of(&chart, &history, i), exp(segment_at(part, i)));
+            *array_push(&points) = chart_point(&chart, place_of(&chart, &history, i), exp(segment_at(part, i)));
         }
-        chart_mark(&chart, "polyline", NULL, "class=\"line fit c1\" points=\"%s\"", points.data);
+        figure_path(chart.figure, "line fit c1", NULL, &points);
     }
     draw_events(&chart, &history, metric);
-    chart_end(&chart);
+    return chart.figure;
 }

@@ -3,8 +3,9 @@
 #include "analyze/chart/charts.h"
 #include "proc/base/text.h"
 
-void chart_ranks(struct chart chart, const json_t *rows, const char *metric)
+struct figure *chart_ranks(const json_t *rows, const char *metric)
 {
+    struct chart chart = {0};
     size_t i;
     const json_t *row;
     double highest = NAN,
@@ -24,16 +25,15 @@ void chart_ranks(struct chart chart, const json_t *rows, const char *metric)
         double rank = json_number_at(row, "rank"), whole = json_number_at(row, metric);
         const double edges[] = {
             0, whole - (splits ? known_or(json_number_at(row, "mpi_polling_s"), 0) : 0), whole};
-        for (int part = 0; part < 2; part++)
-            if (edges[part + 1] > edges[part])
-                chart_mark(
-                    &chart, "rect",
-                    short_text_format("rank %.0f: %s", rank,
-                                      human(chart.y.unit, edges[part + 1] - edges[part]).text)
-                        .text,
-                    "class=\"bar c%d\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\"", part,
-                    chart_x(&chart, rank) - width / 2, chart_y(&chart, edges[part + 1]), width,
-                    chart_y(&chart, edges[part]) - chart_y(&chart, edges[part + 1]));
+        for (size_t part = 0; part < 2; part++) {
+            double size = edges[part + 1] - edges[part], top = chart_y(&chart, edges[part + 1]);
+            if (size > 0)
+                figure_box(
+                    chart.figure, series_classes("bar", part).text,
+                    short_text_format("rank %.0f: %s", rank, human(chart.y.unit, size).text).text,
+                    (struct point){chart_x(&chart, rank) - width / 2, top}, width,
+                    chart_y(&chart, edges[part]) - top);
+        }
     }
-    chart_end(&chart);
+    return chart.figure;
 }

@@ -14,20 +14,18 @@ static double highest(const number_array *values, double so_far)
 }
 
 /* `most` is for the tooltip of a layer that is stacked on others; otherwise NAN. */
-static void draw_steps(struct chart *chart, const number_array *values, const char *element,
-                       const char *style, size_t colour, const char *name, double most)
+static void draw_steps(struct chart *chart, const number_array *values, const char *style, size_t colour, const char *name, double most)
 {
-    AUTO_BUFFER struct buffer points = {0};
+    AUTO_POINTS point_array points = {0};
     double step_s = (chart->x.high - chart->x.low) / STEPS;
-    chart_point(chart, &points, chart->x.low, 0);
+    *array_push(&points) = chart_point(chart, chart->x.low, 0);
     for (size_t i = 0; i < 2 * values->count; i++)
-        chart_point(chart, &points, chart->x.low + ceil((double)i / 2) * step_s,
+        *array_push(&points) = chart_point(chart, chart->x.low + ceil((double)i / 2) * step_s,
                     known_or(values->items[i / 2], 0));
-    chart_point(chart, &points, chart->x.high, 0);
+    *array_push(&points) = chart_point(chart, chart->x.high, 0);
     AUTO_FREE char *tooltip = text_format(
         "%s: up to %s", name, human(chart->y.unit, known_or(most, highest(values, NAN))).text);
-    chart_mark(chart, element, tooltip, "class=\"%s c%zu\" points=\"%s\"", style, colour,
-               points.data);
+    figure_path(chart->figure, series_classes(style, colour).text, tooltip, &points);
 }
 
 static struct error *draw_memory(struct chart *chart, struct run *run,
@@ -46,13 +44,14 @@ static struct error *draw_memory(struct chart *chart, struct run *run,
     chart->y = (struct axis){"memory", UNIT_BYTES, 0, 1.05 * highest(&timeline->memory_bytes, 0)};
     chart_begin(chart, title, &legend);
     for (size_t layer = memory.count; layer-- > 0;)
-        draw_steps(chart, &memory.bytes[layer], "polygon", "area", layer, memory.roles[layer],
+        draw_steps(chart, &memory.bytes[layer], "area", layer, memory.roles[layer],
                    own_most[layer]);
     return NULL;
 }
 
-struct error *chart_series(struct chart chart, struct run *run, enum series_kind kind)
+struct error *chart_series(struct run *run, enum series_kind kind, struct figure **out)
 {
+    struct chart chart = {0};
     static const char *const subjects[] = {"CPU", "Memory", "I/O"};
     AUTO_TIMELINE struct timeline timeline;
     TRY(timeline_read(run, STEPS, &timeline));
@@ -67,17 +66,17 @@ struct error *chart_series(struct chart chart, struct run *run, enum series_kind
         chart.y = (struct axis){"cores", UNIT_NONE, 0,
                                 1.05 * highest(&timeline.peak_cores, highest(&timeline.cores, 1))};
         chart_begin(&chart, title, NULL);
-        draw_steps(&chart, &timeline.peak_cores, "polygon", "faint", 0, "at the busiest sample",
+        draw_steps(&chart, &timeline.peak_cores, "faint", 0, "at the busiest sample",
                    NAN);
-        draw_steps(&chart, &timeline.cores, "polygon", "area", 0, "cores", NAN);
+        draw_steps(&chart, &timeline.cores, "area", 0, "cores", NAN);
     } else {
         chart.y = (struct axis){
             "through system calls", UNIT_BYTES_PER_S, 0,
             1.05 * highest(&timeline.read_bytes_per_s, highest(&timeline.write_bytes_per_s, KIB))};
         chart_begin(&chart, title, &(text_array){(char *[]){"read", "written"}, 2});
-        draw_steps(&chart, &timeline.read_bytes_per_s, "polyline", "line", 0, "read", NAN);
-        draw_steps(&chart, &timeline.write_bytes_per_s, "polyline", "line", 1, "written", NAN);
+        draw_steps(&chart, &timeline.read_bytes_per_s, "line", 0, "read", NAN);
+        draw_steps(&chart, &timeline.write_bytes_per_s, "line", 1, "written", NAN);
     }
-    chart_end(&chart);
+    *out = chart.figure;
     return NULL;
 }

@@ -1,6 +1,8 @@
-/* plot: one of the page's charts, as an SVG file. */
+/* plot: one of the page's charts, as a PNG or SVG file. */
 #include "analyze/chart/charts.h"
+#include "analyze/chart/matrix.h"
 #include "analyze/commands.h"
+#include "analyze/figure/picture.h"
 #include "analyze/history/blessings.h"
 #include "analyze/history/scale.h"
 #include "proc/base/text.h"
@@ -9,36 +11,69 @@ enum kind { CPU, MEMORY, IO, HISTORY, DISTRIBUTION, BARS, SCALING, NAMED_SERIES 
 static const char *const kind_names[] = {"cpu",          "memory", "io",     "history",
                                          "distribution", "bars",   "scaling"};
 
+static struct error *check_compared_panel(const json_t *row, const char *panel)
+{
+    const char *field;
+    const json_t *value;
+    json_object_foreach (json_object_get(row, "cell"), field, value)
+        if (text_equal(matrix_key(field), matrix_key(panel)))
+            return NULL;
+    return error_format("--panel: '%s' does not tell the compared cells apart", panel);
+}
+
 static struct error *plot_comparison(const struct request *request, struct catalog *catalog,
-                                     struct answer *answer)
+                                     struct answer *answer, struct figure **out)
 {
     entry_list sides[SIDES] = {0};
     struct error *error = compare_add(request, catalog, sides, answer);
     array_free(&sides[BASE]);
     array_free(&sides[NEW]);
     TRY(error);
-    chart_comparison((struct chart){&answer->file, true}, answer->main->rows,
-                     json_text_at(json_array_get(answer->main->rows, 0), "metric"));
+    const json_t *first = json_array_get(json_object_get(answer->document, "rows"), 0);
+    if (!first)
+        return error_format("these runs have no metric to draw");
+    if (request->panel)
+        TRY(check_compared_panel(first, request->panel));
+    *out = chart_comparison(request, answer->document, json_text_at(first, "metric"));
+    return NULL;
+}
+
+static struct error *check_keys(const struct request *request, const entry_list *runs,
+                                enum kind kind)
+{
+    if (kind >= BARS && !request->by)
+        return error_format("--chart %s needs --by PARAM", kind_names[kind]);
+    TRY(runs_check_fields(runs, request->by));
+    if (kind == SCALING && !scale_applies(runs, request->by))
+        return error_format(
+            "--by: %s must be a number above 0 in every run, and not always the same", request->by);
+    if (!request->panel)
+        return NULL;
+    size_t values;
+    free(runs_distinct(runs, request->panel, &values));
+    if (values < 2)
+        return error_format("--panel: these runs do not differ in '%s'", request->panel);
+    if (kind == SCALING && text_equal(matrix_key(request->panel), matrix_key(request->by)))
+        return error_format("--panel: %s is already the horizontal axis", request->by);
     return NULL;
 }
 
 static struct error *plot_many(const struct request *request, struct catalog *catalog,
-                               const char *text, enum kind kind, struct answer *answer)
+                               const char *text, enum kind kind, struct answer *answer, struct figure **out)
 {
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_TEXTS text_array metrics = {0};
     AUTO_GROUPS group_list groups = {0};
     AUTO_JSON json_t *blessings = NULL;
-    struct chart chart = {&answer->file, true};
     TRY(history_select(catalog, text, &runs, answer));
     TRY(runs_metrics(&runs, request, &metrics));
     const char *metric = metrics.count ? metrics.items[0] : "wall_s",
                *fields = request->by ? request->by : ALIKE;
-    if (kind >= BARS && !request->by)
-        return error_format("--chart %s needs --by PARAM", kind_names[kind]);
-    if (kind == SCALING && !scale_applies(&runs, request->by))
-        return error_format(
-            "--by: %s must be a number above 0 in every run, and not always the same", request->by);
+    TRY(check_keys(request, &runs, kind));
+    AUTO_NUMBERS number_array values = {0};
+    runs_values(&runs, metric, &values);
+    if (!values.count)
+        return error_format("none of these runs has a value of %s to draw", metric);
     groups_split(&runs, fields, &groups);
     if (kind == HISTORY && groups.count > 1)
         return error_format(
@@ -47,13 +82,13 @@ static struct error *plot_many(const struct request *request, struct catalog *ca
     if (kind == HISTORY && catalog->directory)
         TRY(blessings_read(catalog->directory, &blessings));
     if (kind == HISTORY)
-        chart_history(chart, &runs, metric, runs.items[0]->name, blessings);
+        *out = chart_history(&runs, metric, runs.items[0]->name, blessings);
     else if (kind == DISTRIBUTION)
-        chart_distribution(chart, &runs, metric, fields);
+        *out = chart_distribution(&runs, metric, fields, request->panel);
     else if (kind == BARS)
-        chart_bars(chart, &runs, metric, fields);
+        *out = chart_bars(&runs, metric, fields, request->panel);
     else
-        chart_scaling(chart, &runs, metric, fields);
+        *out = chart_scaling(&runs, metric, fields, request->panel);
     return NULL;
 }
 
@@ -68,22 +103,31 @@ static enum kind kind_asked(const struct request *request, const char *text)
     return request->by ? BARS : HISTORY;
 }
 
-struct error *ask_plot(const struct request *request, struct answer *answer)
+static struct error *draw(const struct request *request, struct answer *answer, struct figure **out)
 {
     AUTO_CATALOG struct catalog catalog = catalog_for(request);
     const char *text = request_operand(request, 0, "last");
-    answer->is_file = true;
     if (request->operands.count == 2 && request->chart)
         return error_format("two selections are drawn as a comparison, and take no --chart");
     if (request->operands.count == 2)
-        return plot_comparison(request, &catalog, answer);
+        return plot_comparison(request, &catalog, answer, out);
     enum kind kind = kind_asked(request, text);
+    if (request->panel && (kind <= HISTORY || kind == NAMED_SERIES))
+        return error_format("--panel is for a comparison, or for --chart bars, distribution or scaling");
     if (kind >= HISTORY && kind != NAMED_SERIES)
-        return plot_many(request, &catalog, text, kind, answer);
+        return plot_many(request, &catalog, text, kind, answer, out);
     AUTO_RUN struct run run;
     TRY(run_open(&run, text, request, answer));
-    struct chart chart = {&answer->file, true};
     if (kind == NAMED_SERIES)
-        return chart_curves(chart, &run, request->chart);
-    return chart_series(chart, &run, (enum series_kind)kind);
+        return chart_curves(&run, request->chart, out);
+    return chart_series(&run, (enum series_kind)kind, out);
+}
+
+struct error *ask_plot(const struct request *request, struct answer *answer)
+{
+    enum picture_format format;
+    TRY(picture_format_of(request->output, &format));
+    AUTO_FIGURE struct figure *figure = NULL;
+    TRY(draw(request, answer, &figure));
+    return picture_write(figure, format, answer);
 }

@@ -16,8 +16,8 @@ struct error *page_of_job(struct page *page, const struct request *request, cons
     page->title = select_caption(job);
     page_open_section(page, "ranks", "");
     buffer_add_text(&page->body, "<div class=\"charts\">");
-    chart_ranks((struct chart){&page->body}, answer.main->rows, "cpu_s");
-    chart_ranks((struct chart){&page->body}, answer.main->rows, "peak_memory_bytes");
+    page_add_figure(page, chart_ranks(answer.main->rows, "cpu_s"));
+    page_add_figure(page, chart_ranks(answer.main->rows, "peak_memory_bytes"));
     buffer_add_text(&page->body, "</div>");
     render_html(&answer, &page->body);
     page_close_section(page);

@@ -38,8 +38,8 @@ static void add_histories(struct page *page, const entry_list *runs, const text_
                 open_charts(page, "history", "History");
             drawn++;
             if (drawn <= MOST_HISTORIES)
-                chart_history((struct chart){&page->body}, &group->runs, metrics->items[i], caption,
-                              blessings);
+                page_add_figure(page, chart_history(&group->runs, metrics->items[i], caption,
+                              blessings));
         }
     }
     if (drawn > MOST_HISTORIES)
@@ -59,9 +59,9 @@ static void add_parameter(struct page *page, const struct request *request, cons
     AUTO_FREE char *heading = text_format("By %s", key);
     open_charts(page, short_text_format("by-%zu", page->body.length).text, heading);
     array_each (metric, metrics) {
-        chart_bars((struct chart){&page->body}, runs, *metric, key);
+        page_add_figure(page, chart_bars(runs, *metric, key, NULL));
         if (scale_applies(runs, key))
-            chart_scaling((struct chart){&page->body}, runs, *metric, key);
+            page_add_figure(page, chart_scaling(runs, *metric, key, NULL));
     }
     close_charts(page);
     struct request by_key = *request;
@@ -96,7 +96,7 @@ struct error *page_of_many(struct page *page, const struct request *request)
             add_parameter(page, request, &runs, &metrics, latest->tags.items[i]);
     open_charts(page, "distributions", "Distributions");
     array_each (metric, &metrics)
-        chart_distribution((struct chart){&page->body}, &runs, *metric, fields);
+        page_add_figure(page, chart_distribution(&runs, *metric, fields, NULL));
     close_charts(page);
     page_add_answer(page, "stats", "Medians and spread", ask_stats, request);
     return NULL;
@@ -118,7 +118,7 @@ static struct error *add_comparison(struct page *page, const struct request *req
     size_t i;
     json_array_foreach (rows, i, row)
         if (text_equal(json_text_at(row, "group"), json_text_at(json_array_get(rows, 0), "group")))
-            chart_comparison((struct chart){&page->body}, rows, json_text_at(row, "metric"));
+            page_add_figure(page, chart_comparison(request, answer.document, json_text_at(row, "metric")));
     close_charts(page);
 
     AUTO_WEIGHTS struct weights base = {0}, new = {0};

@@ -1,6 +1,7 @@
 #include "analyze/page/page.h"
 
 #include "analyze/assets.h"
+#include "analyze/figure/svg.h"
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 
@@ -14,6 +15,12 @@ void page_open_section(struct page *page, const char *id, const char *heading)
 void page_close_section(struct page *page)
 {
     buffer_add_text(&page->body, "</section>\n");
+}
+
+void page_add_figure(struct page *page, struct figure *figure)
+{
+    svg_write(figure, SVG_ON_PAGE, &page->body);
+    figure_destroy(&figure);
 }
 
 bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
@@ -57,7 +64,9 @@ void page_fill(const struct page *page, struct buffer *out)
         } else if (text_after(slot, "@@body")) {
             buffer_add_text(out, buffer_text(&page->body));
         } else if (text_after(slot, "@@style")) {
-            buffer_format(out, "*/\n%s%s/*", asset_chart_css, asset_page_css);
+            buffer_add_text(out, "*/\n");
+            look_css(out);
+            buffer_format(out, "%s/*", asset_page_css);
         } else if (text_after(slot, "@@data")) {
             add_data(out, page->data);
         } else {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/commands.h"
+#include "analyze/figure/figure.h"
 
 struct page {
     char *title;
@@ -13,6 +14,8 @@ struct page {
 void page_fill(const struct page *page, struct buffer *out);
 void page_open_section(struct page *page, const char *id, const char *heading);
 void page_close_section(struct page *page);
+/* Destroys the figure. */
+void page_add_figure(struct page *page, struct figure *figure);
 /* A section with a question's answer. False, with nothing added, if that has none. */
 bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
                      const struct request *request);

@@ -146,8 +146,8 @@ def test_battery_and_comparison(show, lab):
     page = show(lab, "s=0.1", "s=0.3", "--metric", "cpu_s")
     (row,) = lab.rows("compare", "s=0.1", "s=0.3", "--metric", "cpu_s")
     base, new = (bar.rect for bar in page.all("#comparison .bar"))
-    assert base["x"] < new["x"]
-    assert new["height"] / base["height"] == approx(row["new"] / row["base"], rel=0.05)
+    assert base["y"] < new["y"]
+    assert new["width"] / base["width"] == approx(row["new"] / row["base"], rel=0.05)
     assert f"×{row['new'] / row['base']:.2f}" in page.one("#comparison").text
     assert "slower" in box(page, "split_a").get_attribute("class")
 
