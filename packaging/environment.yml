@@ -9,7 +9,11 @@ dependencies:
   - cxx-compiler
   - make
   - pkg-config
+  - cairo
   - elfutils
+  - expat
+  - fontconfig
+  - freetype
   - hdf5
   - jansson
   - libsqlite
@@ -17,6 +21,7 @@ dependencies:
   - libutf8proc
   - pcre2
   - procps-ng
+  - xorg-xorgproto
   - zlib
   - cmocka
   - git
@@ -26,8 +31,10 @@ dependencies:
   - pytest-xdist
   - h5py
   - jsonschema
+  - librsvg
   - netcdf4
   - pandas
+  - pillow
   - scipy
   - selenium
   - xarray

@@ -25,6 +25,8 @@ def hoard(): return b"x" * 50_000_000
 kept = hoard()
 time.sleep(1)')
     "${user[@]}" "$2/bin/runprof-analyze" memory --by line "$work/$1-heap.h5" | grep 'hoard' >/dev/null
+    "${user[@]}" "$2/bin/runprof-analyze" plot "$work/$1.h5" -o "$work/$1.png"
+    [ "$(head -c 4 "$work/$1.png" | tail -c 3)" = PNG ] || fail "$1 writes no PNG"
     echo "PASSED: $1"
 }
 
@@ -42,7 +44,7 @@ check_tarball_files() { # tree
     ! objdump -p "${files[@]}" | grep -E 'R(UN)?PATH' | grep -Ev 'RPATH +[$]ORIGIN[^:]*$' ||
         fail "the tarball looks for libraries outside itself"
     ! objdump -p "$1"/lib/runprof/*-agent*.so | grep PATH || fail "the agent leads the job to our libraries"
-    for package in hdf5-static elfutils libunwind procps-ng jansson libsqlite; do
+    for package in hdf5-static elfutils libunwind procps-ng jansson libsqlite cairo; do
         grep -q "^==== $package " "$licences" || fail "the tarball lacks the licence of $package"
     done
 }

@@ -37,7 +37,8 @@ static void draw_cell(const struct chart *chart, const struct rows *rows,
     for (int side = BASE; side < SIDES; side++) {
         AUTO_FREE char *name = text_format("%s%s%s", place, *place ? ", " : "", side_names[side]);
         rows_draw_bar(chart, short_text_format("bar %s", side_colours[side]).text, name,
-                      json_number_at(cell->subject, side_keys[side]), y + (side - 0.5) * BAR_HEIGHT);
+                      json_number_at(cell->subject, side_keys[side]),
+                      y + (side - 0.5) * BAR_HEIGHT);
     }
     draw_change(chart, cell->subject, y);
 }
@@ -65,9 +66,9 @@ struct figure *chart_comparison(const struct request *request, const json_t *com
 
     AUTO_TEXTS text_array legend = {0};
     for (int side = BASE; side < SIDES; side++)
-        *array_push(&legend) =
-            request->anonymize ? text_copy(side_names[side])
-                               : text_format("%s: %s", side_names[side], request->operands.items[side]);
+        *array_push(&legend) = request->anonymize ? text_copy(side_names[side])
+                                                  : text_format("%s: %s", side_names[side],
+                                                                request->operands.items[side]);
     AUTO_BUFFER struct buffer caption = {0};
     buffer_format(&caption,
                   "Bars are the %s of the runs. After them: current over baseline, the verdict, "
@@ -76,7 +77,7 @@ struct figure *chart_comparison(const struct request *request, const json_t *com
     if (unpaired)
         buffer_format(&caption, " Left out: %zu cell%s with runs on one side only.", unpaired,
                       text_plural((double)unpaired));
-    AUTO_FREE char *title = text_format("%s: baseline and current", metric);
+    AUTO_FREE char *title = text_format("Baseline and current %s", metric);
     return rows_draw(&(struct rows){{&matrix, title, caption.data, &legend, side_colours},
                                     metric,
                                     .from_zero = true,

@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyze/chart/charts.h"
+#include "analyze/figure/letters.h"
 #include "analyze/history/blessings.h"
 #include "analyze/history/trend.h"
 #include "proc/base/clock.h"
@@ -29,36 +30,79 @@ static void draw_run(struct chart *chart, const struct history *history, size_t 
         figure_circle(chart->figure, "dot c0", tooltip, (struct point){x, y}, 3);
 }
 
+static void draw_note(struct chart *chart, double x, double y, const char *text)
+{
+    bool leftwards = x + letters_width(text, "note") > chart->right;
+    figure_text(chart->figure, leftwards ? "note end" : "note", text,
+                (struct point){x + (leftwards ? -5 : 5), y}, INFINITY);
+}
+
 static void draw_rule(struct chart *chart, double x, double y, const char *class, const char *text,
                       const char *tooltip)
 {
     figure_line(chart->figure, class, tooltip, (struct point){x, chart->top},
                 (struct point){x, chart->bottom});
-    bool leftwards = x > (chart->left + 2 * chart->right) / 3;
-    figure_text(chart->figure, leftwards ? "note end" : "note", text, (struct point){x + (leftwards ? -5 : 5), y}, INFINITY);
+    draw_note(chart, x, y, text);
+}
+
+static size_t index_of(const struct history *history, const json_t *event, const char *key)
+{
+    size_t index = 0;
+    while (!text_equal(history->runs.items[index]->id, json_text_at(event, key)))
+        index++;
+    return index;
+}
+
+/* Its commits are written as git takes a range. */
+static struct short_text step_label(const json_t *step)
+{
+    double percent = json_number_at(step, "change_percent"),
+           runs = json_number_at(step, "range_runs");
+    const char *old = json_text_at(step, "old_commit"), *new = json_text_at(step, "new_commit");
+    if (runs == 1)
+        return short_text_format(
+            "%+.1f%% at %.8s", percent,
+            json_text_at(step, *json_text_at(step, "commit") ? "commit" : "id"));
+    if (*old && *new && !text_equal(old, new))
+        return short_text_format("%+.1f%% in %.8s..%.8s", percent, old, new);
+    return short_text_format("%+.1f%% within %.0f runs", percent, runs);
+}
+
+/* From the last run that is surely before the step to the first that is surely after it. */
+static void draw_ranges(struct chart *chart, const struct history *history)
+{
+    array_each (part, &history->segments.parts) {
+        if (!part->is_step)
+            continue;
+        double from = chart_x(chart, place_of(chart, history, part->earliest - 1)),
+               to = chart_x(chart, place_of(chart, history, part->latest));
+        AUTO_FREE char *tooltip = text_format(
+            "the step lies after run %.8s, and no later than run %.8s",
+            history->runs.items[part->earliest - 1]->id, history->runs.items[part->latest]->id);
+        figure_box(chart->figure, "range faint c4", tooltip, (struct point){from, chart->top},
+                   to - from, chart->bottom - chart->top);
+    }
 }
 
 static void draw_events(struct chart *chart, const struct history *history, const char *metric)
 {
     AUTO_JSON json_t *events = json_array();
     history_add_events(history, metric, events);
-    size_t i;
+    size_t i, steps = 0;
     const json_t *event;
     json_array_foreach (events, i, event) {
-        size_t index = 0;
-        while (!text_equal(history->runs.items[index]->id, json_text_at(event, "id")))
-            index++;
-        double x = chart_x(chart, place_of(chart, history, index)),
-               y = chart->top + 26 + 14 * (double)(i % 4);
-        AUTO_FREE char *step =
-            text_format("%+.1f%% at %.8s", json_number_at(event, "change_percent"),
-                        json_text_at(event, *json_text_at(event, "commit") ? "commit" : "id"));
-        if (text_equal(json_text_at(event, "kind"), "step"))
-            draw_rule(chart, x, y, "rule step", step, step);
-        else
-            figure_text(chart->figure, "note", short_text_format("drift %s", json_text_at(event, "rate")).text,
-                        (struct point){fmin(x + 5, chart->right - 150), y}, INFINITY);
+        double x = chart_x(chart, place_of(chart, history, index_of(history, event, "id"))),
+               y = chart->top + 12 + 14 * (double)(i % 4);
+        if (text_equal(json_text_at(event, "kind"), "step")) {
+            struct short_text label = step_label(event);
+            draw_rule(chart, x, y, "rule step", label.text, label.text);
+            steps++;
+        } else {
+            draw_note(chart, x, y, short_text_format("drift %s", json_text_at(event, "rate")).text);
+        }
     }
+    if (steps)
+        figure_caption(chart->figure, "tick", "A step lies somewhere in its shaded range.");
 }
 
 static void draw_blessings(struct chart *chart, const struct history *history, const char *metric,
@@ -82,8 +126,8 @@ static void draw_blessings(struct chart *chart, const struct history *history, c
     }
 }
 
-struct figure *chart_history(const entry_list *runs, const char *metric,
-                   const char *caption, const json_t *blessings)
+struct figure *chart_history(const entry_list *runs, const char *metric, const char *caption,
+                             const json_t *blessings)
 {
     struct chart chart = {0};
     AUTO_HISTORY struct history history;
@@ -110,12 +154,14 @@ struct figure *chart_history(const entry_list *runs, const char *metric,
                           exp(high + 0.25 * (high - low) + 0.01));
     AUTO_FREE char *title = text_format("History of %s%s%s", metric, *caption ? ": " : "", caption);
     chart_begin(&chart, title, NULL);
+    draw_ranges(&chart, &history);
     draw_blessings(&chart, &history, metric, blessings);
     array_each (part, &history.segments.parts) {
         AUTO_POINTS point_array points = {0};
         for (size_t i = part->first; i < part->first + part->count; i++) {
             draw_run(&chart, &history, i, segments_is_outlier(&history.segments, part, values, i));
-            *array_push(&points) = chart_point(&chart, place_of(&chart, &history, i), exp(segment_at(part, i)));
+            *array_push(&points) =
+                chart_point(&chart, place_of(&chart, &history, i), exp(segment_at(part, i)));
         }
         figure_path(chart.figure, "line fit c1", NULL, &points);
     }

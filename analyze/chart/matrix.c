@@ -13,6 +13,7 @@ void matrix_deinit(struct matrix *matrix)
     names_deinit(&matrix->panels);
     names_deinit(&matrix->rows);
     names_deinit(&matrix->series);
+    free(matrix->shared);
     groups_free(&matrix->groups);
 }
 
@@ -79,16 +80,21 @@ static bool name_is_implied(const struct matrix *matrix, const text_array *keys)
     return true;
 }
 
-static void find_varying_keys(const struct matrix *matrix, text_array *out)
+/* Appends the keys that vary, and returns the other settings in words, allocated. */
+static char *sort_keys(const struct matrix *matrix, text_array *varying)
 {
-    AUTO_JSON json_t *all = json_object();
+    AUTO_JSON json_t *all = json_object(), *shared = json_object();
     array_each (cell, &matrix->cells)
         json_object_update(all, cell->settings);
     const char *key;
-    const json_t *value;
-    json_object_foreach (all, key, value)
+    json_t *value;
+    json_object_foreach (all, key, value) {
         if (matrix_count_values(matrix, key) > 1)
-            *array_push(out) = text_copy(key);
+            *array_push(varying) = text_copy(key);
+        else
+            json_object_set(shared, key, value);
+    }
+    return labels_caption(shared);
 }
 
 static bool drop_key(text_array *keys, const char *key)
@@ -139,7 +145,7 @@ static int by_place(const void *first, const void *second)
 void matrix_arrange(struct matrix *matrix, const char *panel, const char *series, const char *by)
 {
     AUTO_TEXTS text_array keys = {0};
-    find_varying_keys(matrix, &keys);
+    matrix->shared = sort_keys(matrix, &keys);
     if (name_is_implied(matrix, &keys))
         drop_key(&keys, "name");
     drop_key(&keys, series);

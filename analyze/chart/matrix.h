@@ -13,9 +13,10 @@ struct matrix_cell {
 
 struct matrix {
     ARRAY(struct matrix_cell) cells;
-    size_t left_out;                    /* cells past the most that a figure holds */
-    struct names panels, rows, series;  /* their labels */
-    group_list groups;                  /* the subjects, in a matrix of runs */
+    size_t left_out;                   /* cells past the most that a figure holds */
+    struct names panels, rows, series; /* their labels */
+    char *shared;                      /* the settings that every cell has */
+    group_list groups;                 /* the subjects, in a matrix of runs */
 };
 
 void matrix_deinit(struct matrix *matrix);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "proc/base/text.h"
+
 /* Panels share a scale unless that would leave one with under a third of its axis. */
 enum { COLUMNS = 2, WIDEST_SHARED_RATIO = 3 };
 
@@ -42,7 +44,9 @@ struct figure *panels_draw(const struct panels *panels, double width, draw_panel
     const struct matrix *matrix = panels->matrix;
     AUTO_FREE panel_list list = {0};
     find_panels(matrix, &list);
-    struct figure *figure = figure_create(panels->title, width * (list.count > 1 ? COLUMNS : 1));
+    AUTO_FREE char *title =
+        text_format("%s%s%s", panels->title, *matrix->shared ? ": " : "", matrix->shared);
+    struct figure *figure = figure_create(title, width * (list.count > 1 ? COLUMNS : 1));
     if (panels->caption)
         figure_caption(figure, "tick", panels->caption);
     if (!share_scale(&list))
@@ -50,7 +54,8 @@ struct figure *panels_draw(const struct panels *panels, double width, draw_panel
     if (matrix->left_out)
         figure_caption(figure, "strong worse",
                        short_text_format("Only the first %zu of %zu cells are drawn.",
-                                         matrix->cells.count, matrix->cells.count + matrix->left_out)
+                                         matrix->cells.count,
+                                         matrix->cells.count + matrix->left_out)
                            .text);
     if (panels->legend)
         chart_legend(figure, panels->legend, panels->legend_classes);

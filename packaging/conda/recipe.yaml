@@ -17,7 +17,11 @@ requirements:
     - pkg-config
   host:
     - bzip2
+    - cairo
     - elfutils
+    - expat
+    - fontconfig
+    - freetype
     - hdf5
     - jansson
     - libiconv
@@ -27,6 +31,7 @@ requirements:
     - libutf8proc
     - pcre2
     - procps-ng
+    - xorg-xorgproto
     - zlib
     - zstd
   run:
@@ -36,6 +41,7 @@ tests:
   - script:
       - runprof --stacks --record run.h5 sleep 0.3
       - runprof-analyze hot run.h5 --clock wait | grep sleep
+      - runprof-analyze plot run.h5 -o run.png
 
 about:
   summary: Wraps any command and reports its true peak memory, idle cost and hot stacks

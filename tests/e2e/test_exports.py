@@ -83,11 +83,11 @@ def test_plots_of_a_run(recorded, arguments, text):
 def test_plots_of_many(lab):
     nights(lab, workers=[1, 2, 4] * 4, wall_s=[80, 40, 20] * 4)
     for arguments, text in [(["--chart", "history", "--by", "name"], "History of wall_s: nightly"),
-                            (["--by", "workers"], "2: 40 s"),
-                            (["--chart", "scaling", "--by", "workers"], "4: 20 s"),
+                            (["--by", "workers"], "workers=2: 40 s"),
+                            (["--chart", "scaling", "--by", "workers"], "workers=4: 20 s"),
                             (["--chart", "distribution", "--by", "name"], "median 40 s of 12")]:
         texts = svg_texts(lab.analyze("plot", "name=nightly", *arguments))
-        assert text in [found.replace(" :", ":") for found in texts]
+        assert text in texts
     assert "×0.25" in svg_texts(lab.analyze("plot", "workers=1", "workers=4"))
     assert "needs --by" in lab.refusal(ANALYZE, "plot", "name=*", "--chart", "bars")
 

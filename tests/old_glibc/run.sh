@@ -35,6 +35,10 @@ expect "running stacks" "work_in_a_thread" "$(inside runprof-analyze hot "$versi
 expect "waiting stacks" "take_a_nap" "$(inside runprof-analyze hot "$version.h5" --clock wait --by stack)"
 expect "the report" "work_in_a_thread" "$(inside runprof-analyze report "$version.h5")"
 inside runprof-analyze list >/dev/null
+expect "a PNG without fonts" "has no fonts" "$(inside runprof-analyze plot "$version.h5" -o run.png 2>&1)"
+said=$(inside --ro-bind /usr/share/fonts /usr/share/fonts --setenv HOME /tmp \
+    runprof-analyze plot "$version.h5" -o run.png 2>&1)
+expect "a PNG" '^PNG$' "$said$(head -c 4 "$folder/run.png" | tail -c 3)"
 
 ours=$(inside runprof --stacks -o summary ./job maps | grep -o '/opt/runprof/.*' | sort -u | xargs)
 expect "the files of ours in the job" "^/opt/runprof/lib/runprof/librunprof-agent(-shielded)?.so$" "$ours"
