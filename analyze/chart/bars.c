@@ -13,14 +13,15 @@ struct figure *chart_bars(const entry_list *runs, const char *metric, const char
                           const char *panel)
 {
     AUTO_MATRIX struct matrix matrix = {0};
-    AUTO_FREE char *fields = text_format("%s,%s," ALIKE, keys, panel ? panel : "");
+    AUTO_FREE char *fields = matrix_fields(runs, keys, panel);
     AUTO_FREE char *title = text_format("Median %s by %s", metric, keys);
     matrix_add_runs(&matrix, runs, fields, metric, 0.5, 0.5);
     /* The last key's values lie side by side in colours, unless they are all that there is. */
     const char *series = matrix_key(strrchr(keys, ',') ? strrchr(keys, ',') + 1 : keys);
     size_t values = matrix_count_values(&matrix, series);
     bool is_panel = panel && text_equal(matrix_key(panel), series);
-    bool coloured = values > 1 && values <= CHART_COLOURS && values < matrix.cells.count && !is_panel;
+    bool coloured =
+        values > 1 && values <= CHART_COLOURS && values < matrix.cells.count && !is_panel;
     matrix_arrange(&matrix, panel, coloured ? series : NULL, strchr(keys, ',') ? keys : NULL);
     return rows_draw(&(struct rows){{&matrix, title, .legend = &matrix.series.texts},
                                     metric,

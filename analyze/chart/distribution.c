@@ -39,11 +39,14 @@ struct figure *chart_distribution(const entry_list *runs, const char *metric, co
 {
     AUTO_MATRIX struct matrix matrix = {0};
     AUTO_FREE char *title = text_format("Distribution of %s", metric);
-    AUTO_FREE char *all_fields = text_format("%s,%s", fields, panel ? panel : "");
+    bool asked = !text_equal(fields, ALIKE);
+    AUTO_FREE char *all_fields =
+        asked ? text_format("%s,%s", fields, panel ? panel : "") : matrix_fields(runs, NULL, panel);
     matrix_add_runs(&matrix, runs, all_fields, metric, 0, 1);
-    matrix_arrange(&matrix, panel, NULL, text_equal(fields, ALIKE) ? NULL : fields);
+    matrix_arrange(&matrix, panel, NULL, asked ? fields : NULL);
     return rows_draw(&(struct rows){
-        {&matrix, title, "Dots are runs. The box holds the middle half, and the line is the median."},
+        {&matrix, title,
+         "Dots are runs. The box holds the middle half, and the line is the median."},
         metric,
         .cell_height = BOX_HEIGHT,
         .right_margin = RIGHT_MARGIN,

@@ -1,5 +1,6 @@
 #include "analyze/chart/matrix.h"
 
+#include "analyze/history/cells.h"
 #include "analyze/statistics/summary.h"
 #include "proc/base/text.h"
 
@@ -26,6 +27,17 @@ void matrix_add(struct matrix *matrix, json_t *settings, const void *subject, do
     }
     matrix->left_out++;
     json_decref(settings);
+}
+
+char *matrix_fields(const entry_list *runs, const char *keys, const char *panel)
+{
+    AUTO_CELLS struct cells cells;
+    cells_pair((const entry_list[SIDES]){*runs, *runs}, keys, &cells);
+    struct buffer fields = {0};
+    array_each (field, &cells.fields)
+        buffer_format(&fields, "%s,", *field);
+    buffer_format(&fields, ALIKE ",%s", panel ? panel : "");
+    return buffer_take(&fields);
 }
 
 void matrix_add_runs(struct matrix *matrix, const entry_list *runs, const char *fields,

@@ -25,6 +25,9 @@ void matrix_deinit(struct matrix *matrix);
 /* Takes over the settings. */
 void matrix_add(struct matrix *matrix, json_t *settings, const void *subject, double low,
                 double high);
+/* The fields that keep unlike runs apart, as `compare` would, with `keys` first and `panel` among
+ * them; allocated. Either may be NULL. */
+char *matrix_fields(const entry_list *runs, const char *keys, const char *panel);
 /* Adds a cell for each group by `fields`, whose range lies between two quantiles of the metric. */
 void matrix_add_runs(struct matrix *matrix, const entry_list *runs, const char *fields,
                      const char *metric, double low_quantile, double high_quantile);

@@ -34,7 +34,8 @@ static void draw_curve(const struct chart *chart, const struct scaling *scaling,
         if (cell->row != row || isnan(cell->high))
             continue;
         AUTO_FREE char *name = matrix_describe(scaling->matrix, cell);
-        AUTO_FREE char *tooltip = text_format("%s: %s", name, human(chart->y.unit, cell->high).text);
+        AUTO_FREE char *tooltip =
+            text_format("%s: %s", name, human(chart->y.unit, cell->high).text);
         *array_push(&points) = chart_point(chart, setting_of(cell, scaling->key), cell->high);
         figure_circle(chart->figure, series_classes("point", row).text, tooltip,
                       *array_last(&points), 4);
@@ -60,7 +61,7 @@ struct figure *chart_scaling(const entry_list *runs, const char *metric, const c
                              const char *panel)
 {
     AUTO_MATRIX struct matrix matrix = {0};
-    AUTO_FREE char *fields = text_format("%s,%s," ALIKE, key, panel ? panel : "");
+    AUTO_FREE char *fields = matrix_fields(runs, key, panel);
     matrix_add_runs(&matrix, runs, fields, metric, 0.5, 0.5);
     matrix_arrange(&matrix, panel, matrix_key(key), NULL);
     struct scaling scaling = {&matrix, metric, key, {key, UNIT_NONE, NAN, NAN, AXIS_LOGARITHMIC}};

@@ -103,7 +103,7 @@ def test_a_comparison_has_the_cells_of_the_table_with_whole_labels(store):
     svg, rows = store.analyze("plot", *SIDES), store.rows("compare", *SIDES)
     assert texts(svg, "panel") == [f"op={op}" for op in OPS]
     assert texts(svg, "label")[:2] == ["baseline: v=old", "current: v=new"]
-    labels = "".join(f"dir={folder}workers={workers}" for _, folder, workers in CELLS)
+    labels = "".join(f"workers={workers}dir={folder}" for _, folder, workers in CELLS)
     assert "".join(texts(svg, "label")[2:]).replace(" ", "") == labels
     assert collections.Counter(texts(svg, "better")) == {"×0.50": 4, "better": 4}
     assert [text for text in texts(svg, "tick") if " to " in text] == [
@@ -128,7 +128,7 @@ def test_panels(store, arguments, panels, bars):
 def test_scales_that_differ_and_cells_left_out_are_said(lab):
     nights(lab, **{"tag.v": ["old", "new"] * 4 + ["old"]}, op=list("aaaabbbbc"),
            size=[1, 1, 2, 2] * 2 + [1], wall_s=[1] * 4 + [50] * 5)
-    captions = " ".join(texts(lab.analyze("plot", *SIDES), "tick"))
+    captions = " ".join(texts(lab.analyze("plot", *SIDES, "--panel", "op"), "tick"))
     assert "scale of its own" in captions and "Left out: 1 cell with" in captions
 
 
@@ -140,7 +140,8 @@ def test_a_step_is_shaded_over_its_range(lab):
     (band,) = marks(svg, "range")
     places = {mark[0].text.split()[-1]: float(mark.get("cx")) for mark in marks(svg, "dot")}
     assert step["range_runs"] > 1 and float(band.get("x")) == places[step["old_commit"]]
-    assert float(band.get("x")) + float(band.get("width")) == approx(places[step["new_commit"]], abs=0.2)
+    end = float(band.get("x")) + float(band.get("width"))
+    assert end == approx(places[step["new_commit"]], abs=0.2)
     assert f"in {step['old_commit']}..{step['new_commit']}" in texts(svg, "note")[0]
 
 
