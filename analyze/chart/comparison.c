@@ -13,12 +13,12 @@ static const char *const side_colours[SIDES] = {"baseline", "c0"};
 static void draw_change(const struct chart *chart, const json_t *row, double y)
 {
     enum { RATIO_WIDTH = 54 };
-    double ratio = json_number_at(row, "new") / json_number_at(row, "base"),
+    double ratio = 1 + json_number_at(row, "change_percent") / 100,
            x = chart->right + BAR_VALUE_WIDTH;
     const char *verdict = json_text_at(row, "verdict");
     struct short_text classes = text_in_list(verdict, "better worse")
                                     ? short_text_format("strong %s", verdict)
-                                    : short_text_format("value");
+                                    : short_text_format("verdict");
     struct short_text times = ratio >= 0.1 && ratio < 10 ? short_text_format("×%.2f", ratio)
                                                          : short_text_format("×%.3g", ratio);
     if (isfinite(ratio))
@@ -71,8 +71,8 @@ struct figure *chart_comparison(const struct request *request, const json_t *com
                                                                 request->operands.items[side]);
     AUTO_BUFFER struct buffer caption = {0};
     buffer_format(&caption,
-                  "Bars are the %s of the runs. After them: current over baseline, the verdict, "
-                  "and the change's 95%% interval.",
+                  "Bars are the %s of the runs. After them: the change as a factor, the verdict, "
+                  "and its 95%% interval.",
                   request->aggregate ? request->aggregate : "median");
     if (unpaired)
         buffer_format(&caption, " Left out: %zu cell%s with runs on one side only.", unpaired,

@@ -54,6 +54,7 @@ static const struct form_class {
     {"strong", .bold = true},
     {"tick", .fill = QUIET},
     {"note", .stroke = PAPER, .stroke_width = 3, .bold = true},
+    {"value", .stroke = PAPER, .stroke_width = 3},
     {"middle", .anchor = ANCHOR_MIDDLE},
     {"end", .anchor = ANCHOR_END},
     {"grid", NONE, RULE},
