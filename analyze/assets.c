@@ -7,5 +7,14 @@
 
 ASSET(asset_page_html, FILE_OF("page.html"));
 ASSET(asset_page_css, FILE_OF("page.css"));
-ASSET(asset_script, FILE_OF("common.js") FILE_OF("lanes.js") FILE_OF("timeline.js")
-                        FILE_OF("flame.js") FILE_OF("main.js"));
+/* One script, in which a file's top level may use only the files above it. */
+// clang-format off
+ASSET(asset_script,
+      FILE_OF("common.js")
+      FILE_OF("selection.js")
+      FILE_OF("lanes.js")
+      FILE_OF("timeline.js")
+      FILE_OF("stacks.js")
+      FILE_OF("flame.js")
+      FILE_OF("main.js"));
+// clang-format on

@@ -1,6 +1,6 @@
 /* The flame graph and the hot functions, for a window of time or for the change between two runs.
  */
-/* global byId, make, human, showTip, hideTip */
+/* global byId, make, human, showTip, hideTip, selection, FILTERS, selectedWeights */
 /* exported Flame */
 
 const NARROWEST_SHARE = 0.002;
@@ -21,7 +21,7 @@ class Flame {
     this.zoomed = this.root;
     byId("stacks").append(byId("stack-parts").content);
     this.addControls();
-    this.limit(0, 1);
+    selection.follow(FILTERS, () => this.weigh());
   }
 
   addControls() {
@@ -44,18 +44,12 @@ class Flame {
     byId("flame").addEventListener("focusout", hideTip);
   }
 
-  /* The ends are shares of the run. A sample that lies partly inside counts in part. */
-  limit(from, to) {
-    const { samples, slices } = this.stacks;
-    for (const node of [this.root, ...this.nodes])
-      Object.assign(node, { own: [0, 0], total: [0, 0] });
-    for (let i = 0; i < samples.length; i += 5) {
-      const inside =
-        Math.min(samples[i] + samples[i + 1], to * slices) - Math.max(samples[i], from * slices);
-      if (inside > 0)
-        this.nodes[samples[i + 2]].own[samples[i + 3]] +=
-          (samples[i + 4] / 1e6) * (inside / samples[i + 1]);
-    }
+  weigh() {
+    const views = selectedWeights(this.stacks);
+    Object.assign(this.root, { own: [0, 0], total: [0, 0] });
+    this.nodes.forEach((node, index) =>
+      Object.assign(node, { own: views.map((weights) => weights[index]), total: [0, 0] }),
+    );
     for (const node of this.nodes.toReversed())
       for (const view of [0, 1]) node.parent.total[view] += node.total[view] += node.own[view];
     this.redraw();

@@ -1,8 +1,8 @@
 /* global byId, Timeline, Flame */
 
 const data = JSON.parse(byId("data").textContent);
-const flame = data.stacks ? new Flame(data.stacks) : null;
-if (data.time) new Timeline(data.time, (from, to) => flame?.limit(from, to));
+if (data.stacks) new Flame(data.stacks);
+if (data.time) new Timeline(data.time);
 
 byId("theme").addEventListener("click", () => {
   const settings = document.documentElement.dataset;

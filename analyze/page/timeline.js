@@ -1,11 +1,10 @@
 /* The window of time that the page looks at, and the ways to change it. */
-/* global byId, human, ticks, showTip, hideTip, drawLanes, MARGIN */
+/* global byId, human, ticks, showTip, hideTip, drawLanes, MARGIN, selection */
 /* exported Timeline */
 
 class Timeline {
-  /* `onChange` gets the window's ends as shares of the run. */
-  constructor(time, onChange) {
-    Object.assign(this, { time, onChange, from: 0, to: time.length, dragFrom: null });
+  constructor(time) {
+    Object.assign(this, { time, from: 0, to: time.length, dragFrom: null });
     byId("time").append(byId("time-parts").content);
     this.lanes = byId("lanes");
     this.brush = byId("brush");
@@ -34,7 +33,7 @@ class Timeline {
     byId("from").value = Number(this.from.toFixed(3));
     byId("to").value = Number(this.to.toFixed(3));
     this.redraw();
-    this.onChange(this.from / this.time.length, this.to / this.time.length);
+    selection.set({ from: this.from, to: this.to });
   }
 
   get plotWidth() {

@@ -28,3 +28,22 @@ def shared_lab(tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("shared"))
     yield lab
     lab.close()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    from browser import Browser  # Only the page's tests need selenium.
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def show(chromium):
+    def opened(lab, *arguments):
+        lab.analyze("html", *arguments, "-o", "page.html")
+        chromium.open(lab.folder / "page.html")
+        return chromium
+
+    yield opened
+    chromium.check_quiet()

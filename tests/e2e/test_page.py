@@ -3,7 +3,6 @@ import pytest
 from pytest import approx
 from selenium.webdriver import ActionChains, Keys
 
-from browser import Browser
 from harness import HOSTILE, PYTHON, RUNPROF, TRUTH, by, hostile_run, wait_until
 from history import nights
 from made_up import with_folded_samples, with_new_source
@@ -18,24 +17,6 @@ def second():
     while time.process_time() < 1.4: sum(range(9999))
 first(); resting(); second(); print("[PERF] ending: 300 ms")
 """
-
-
-@pytest.fixture(scope="module")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def show(chromium):
-    def opened(lab, *arguments):
-        lab.analyze("html", *arguments, "-o", "page.html")
-        chromium.open(lab.folder / "page.html")
-        return chromium
-
-    yield opened
-    chromium.check_quiet()
 
 
 @pytest.fixture(scope="module")
