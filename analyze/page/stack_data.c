@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/model/call_tree.h"
+#include "analyze/model/pool.h"
 #include "analyze/model/samples.h"
 #include "analyze/page/stack_tree.h"
 
@@ -164,4 +165,13 @@ void page_add_pooled(struct page *page, const struct weights *first, const struc
         for (size_t stack = 0; stack < gathering.views[view]->seconds.count; stack++)
             add_timeless(&gathering, view, stack);
     gathering_finish(&gathering, stacks);
+}
+
+struct error *page_add_job_stacks(struct page *page, const struct entry *job)
+{
+    AUTO_WEIGHTS struct weights running = {.clock = CLOCK_CPU}, waiting = {.clock = CLOCK_WAIT};
+    TRY(pool_add_entry(&running, job, NULL));
+    TRY(pool_add_entry(&waiting, job, NULL));
+    page_add_pooled(page, &running, &waiting, false);
+    return NULL;
 }

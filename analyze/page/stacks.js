@@ -2,8 +2,8 @@
 /* global selection */
 /* exported selectedWeights */
 
-/* For each view, the weight of the stacks that end at each node. A sample that lies partly inside
- * the window counts in part. */
+/* Takes the data's "stacks". Gives, for each of the two views, the seconds of the stacks that end
+ * at each node. A sample that lies partly inside the window counts in part. */
 function selectedWeights({ samples, slices, nodes, length }) {
   const from = length ? ((selection.get("from") ?? 0) / length) * slices : 0;
   const to = length ? ((selection.get("to") ?? length) / length) * slices : slices;
