@@ -11,6 +11,8 @@ ASSET(asset_page_css, FILE_OF("page.css"));
 // clang-format off
 ASSET(asset_script,
       FILE_OF("common.js")
+      FILE_OF("copy.js")
+      FILE_OF("table_tools.js")
       FILE_OF("selection.js")
       FILE_OF("lanes.js")
       FILE_OF("timeline.js")

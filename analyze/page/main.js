@@ -1,6 +1,8 @@
 /* global byId, Timeline, Flame */
+/* global equipTables */
 
 const data = JSON.parse(byId("data").textContent);
+equipTables();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
 

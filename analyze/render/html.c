@@ -3,6 +3,8 @@
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 
+enum { HTML_MOST_ROWS = 1000, LONGEST_UNBROKEN_CELL = 40 };
+
 void html_element(struct buffer *out, const char *tag, const char *text)
 {
     buffer_format(out, "<%s>", tag);
@@ -10,9 +12,21 @@ void html_element(struct buffer *out, const char *tag, const char *text)
     buffer_format(out, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 
+static const char *cell_element(const struct answer_column *column, const char *cell)
+{
+    if (render_aligns_right(column))
+        return "td class=\"number\"";
+    if (column->kind == CELL_LINES ? strstr(cell, "; worse") != NULL
+                                   : text_equal(column->key, "verdict") && text_equal(cell, "worse"))
+        return "td class=\"bad\"";
+    return strlen(cell) > LONGEST_UNBROKEN_CELL ? "td class=\"long\"" : "td";
+}
+
+/* The rows that text leaves out are there too, folded away. */
 static void add_table(const struct section *table, struct buffer *out)
 {
-    size_t all = json_array_size(table->rows), rows = render_row_count(table);
+    size_t all = json_array_size(table->rows), rows = all < HTML_MOST_ROWS ? all : HTML_MOST_ROWS;
+    size_t unfolded = render_row_count(table);
     ARRAY(struct answer_column) shown = {0};
     array_each (column, &table->columns)
         if (render_shows(table, column, rows))
@@ -22,23 +36,16 @@ static void add_table(const struct section *table, struct buffer *out)
         html_element(out, render_aligns_right(column) ? "th class=\"number\"" : "th",
                      column->heading);
     for (size_t i = 0; i < rows; i++) {
-        buffer_add_text(out, "</tr>\n<tr>");
+        buffer_add_text(out, i < unfolded ? "</tr>\n<tr>" : "</tr>\n<tr class=\"more\">");
         array_each (column, &shown) {
             AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, i));
-            bool bad = column->kind == CELL_LINES
-                           ? strstr(cell, "; worse") != NULL
-                           : text_equal(column->key, "verdict") && text_equal(cell, "worse");
-            const char *element = "td";
-            if (render_aligns_right(column))
-                element = "td class=\"number\"";
-            else if (bad)
-                element = "td class=\"bad\"";
-            html_element(out, element, cell);
+            html_element(out, cell_element(column, cell), cell);
         }
     }
     buffer_add_text(out, "</tr></table></div>\n");
     if (rows < all)
-        html_element(out, "p class=\"quiet\"", short_text_format("and %zu more", all - rows).text);
+        buffer_format(out, "<p class=\"quiet\">This page holds the first %zu of %zu rows.</p>\n",
+                      rows, all);
     array_free(&shown);
 }
 
