@@ -6,14 +6,19 @@
             ".byte 0\n.popsection")
 
 ASSET(asset_page_html, FILE_OF("page.html"));
-ASSET(asset_page_css, FILE_OF("page.css"));
-/* One script, in which a file's top level may use only the files above it. */
 // clang-format off
+ASSET(asset_page_css,
+      FILE_OF("page.css")
+      FILE_OF("selection.css"));
+/* One script, in which a file's top level may use only the files above it. */
 ASSET(asset_script,
       FILE_OF("common.js")
       FILE_OF("copy.js")
       FILE_OF("table_tools.js")
       FILE_OF("selection.js")
+      FILE_OF("time_window.js")
+      FILE_OF("selection_bar.js")
+      FILE_OF("address.js")
       FILE_OF("lanes.js")
       FILE_OF("timeline.js")
       FILE_OF("stacks.js")

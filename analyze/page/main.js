@@ -1,4 +1,4 @@
-/* global byId, Timeline, Flame */
+/* global byId, SelectionBar, Address, Timeline, Flame */
 /* global equipTables */
 
 const data = JSON.parse(byId("data").textContent);

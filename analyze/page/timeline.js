@@ -1,13 +1,14 @@
 /* The window of time that the page looks at, and the ways to change it. */
-/* global byId, human, ticks, showTip, hideTip, drawLanes, MARGIN, selection */
+/* global byId, make, human, ticks, showTip, hideTip, drawLanes, MARGIN, selection */
+/* global selectedWindow, windowValues, narrowestWindow */
 /* exported Timeline */
 
 class Timeline {
   constructor(time) {
     Object.assign(this, { time, from: 0, to: time.length, dragFrom: null });
-    byId("time").append(byId("time-parts").content);
-    this.lanes = byId("lanes");
-    this.brush = byId("brush");
+    this.brush = make("div", { id: "brush", hidden: "" });
+    this.lanes = make("div", { id: "lanes", tabindex: 0, role: "group" });
+    byId("time").append(this.lanes);
     this.lanes.addEventListener("pointerdown", (event) => this.press(event));
     this.lanes.addEventListener("pointermove", (event) => this.move(event));
     this.lanes.addEventListener("pointerup", (event) => this.release(event));
@@ -16,24 +17,19 @@ class Timeline {
       hideTip();
       this.brush.hidden = true;
     });
-    this.lanes.addEventListener("dblclick", () => this.show(0, time.length));
+    this.lanes.addEventListener("dblclick", () => this.show(0, Infinity));
     this.lanes.addEventListener("keydown", (event) => this.key(event));
-    byId("whole").addEventListener("click", () => this.show(0, time.length));
-    for (const id of ["from", "to"])
-      byId(id).addEventListener("change", () =>
-        this.show(Number(byId("from").value), Number(byId("to").value)),
-      );
     addEventListener("resize", () => this.redraw());
-    this.show(0, time.length);
+    selection.follow(["from", "to"], () => {
+      [this.from, this.to] = selectedWindow(time.length);
+      this.redraw();
+    });
   }
 
   show(from, to) {
-    const [start, end] = [Math.max(0, from), Math.min(this.time.length, to)];
-    if (end - start >= this.time.length / 1e5) [this.from, this.to] = [start, end];
-    byId("from").value = Number(this.from.toFixed(3));
-    byId("to").value = Number(this.to.toFixed(3));
-    this.redraw();
-    selection.set({ from: this.from, to: this.to });
+    const ends = [from, to].map((end) => Number(end.toFixed(3)));
+    if (ends[1] - ends[0] >= narrowestWindow(this.time.length))
+      selection.set(windowValues(...ends, this.time.length));
   }
 
   get plotWidth() {
