@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analyze/model/call_tree.h"
 #include "analyze/model/pool.h"
 #include "analyze/model/samples.h"
 #include "analyze/page/stack_tree.h"
@@ -62,20 +61,7 @@ struct gathering {
 
 static void gathering_init(struct gathering *gathering, json_t *stacks)
 {
-    AUTO_CALL_TREE struct call_tree tree = {.for_picture = true};
-    for (int view = 0; view < 2; view++) {
-        size_t count = gathering->views[view]->seconds.count;
-        gathering->nodes[view] = allocate(count, sizeof(long));
-        for (size_t stack = 0; stack < count; stack++)
-            gathering->nodes[view][stack] = NO_ROW;
-        call_tree_add(&tree, view, gathering->views[view], gathering->nodes[view]);
-    }
-    AUTO_FREE long *placed = stack_tree_put(stacks, &tree);
-    for (int view = 0; view < 2; view++)
-        for (long *node = gathering->nodes[view];
-             node < gathering->nodes[view] + gathering->views[view]->seconds.count; node++)
-            if (*node != NO_ROW)
-                *node = placed[*node];
+    stack_tree_put(stacks, STACKS_BY_LINE, gathering->views, 2, gathering->nodes);
 }
 
 /* Over the whole run. */
