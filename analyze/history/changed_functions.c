@@ -11,8 +11,6 @@
 
 enum part { COMPUTING, WAITING, BOTH, PARTS };
 
-#define NO_CORE "[waiting for a core]"
-
 struct reading {
     const struct request *request;
     struct tally tallies[PARTS];
@@ -111,16 +109,22 @@ static void credit_waits(struct reading *reading, const struct run_view *view,
     }
 }
 
+struct error *compared_stacks_add(struct weights *pool, const struct entry *entry,
+                                  const struct request *request)
+{
+    return pool_add_entry(pool, entry,
+                          &(struct request){.from_s = -INFINITY,
+                                            .to_s = INFINITY,
+                                            .anonymize = entry->anonymous,
+                                            .own_code = request->own_code});
+}
+
 static struct error *credit_clock(struct reading *reading, const struct entry *entry, int side,
                                   enum clock clock)
 {
     const struct request *request = reading->request;
     AUTO_WEIGHTS struct weights weights = {.clock = clock};
-    TRY(pool_add_entry(&weights, entry,
-                       &(struct request){.from_s = -INFINITY,
-                                         .to_s = INFINITY,
-                                         .anonymize = entry->anonymous,
-                                         .own_code = request->own_code}));
+    TRY(compared_stacks_add(&weights, entry, request));
     struct run_view view = {
         &weights.profile, request->own ? view_own(&weights.profile) : view_folded(&weights.profile),
         side};
@@ -136,7 +140,7 @@ static struct error *credit_clock(struct reading *reading, const struct entry *e
     return NULL;
 }
 
-static void latest_with_stacks(const entry_list *runs, entry_list *out)
+void latest_with_stacks(const entry_list *runs, entry_list *out)
 {
     for (size_t i = runs->count; i-- > 0 && out->count < RUNS_READ;)
         if (runs->items[i]->has_stacks)

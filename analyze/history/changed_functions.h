@@ -4,6 +4,8 @@
 #include "analyze/history/tally.h"
 #include "analyze/model/weights.h"
 
+#define NO_CORE "[waiting for a core]"
+
 /* Adds to the document's "functions_cpu", "functions_waiting" and, with both together, "functions".
  * They stay empty unless both sides have stacks. `caption` names a cell of a matrix, or is empty.
  */
@@ -12,3 +14,8 @@ MUST_CHECK struct error *changed_functions_add(const struct request *request,
                                                struct answer *answer);
 /* The CPU clock if only CPU time is compared, and otherwise the wall clock. */
 enum clock clock_compared(const struct request *request);
+/* Appends the runs whose stacks are compared, the latest first. */
+void latest_with_stacks(const entry_list *runs, entry_list *out);
+/* Adds a whole run's stacks to a pool, on the pool's clock. */
+MUST_CHECK struct error *compared_stacks_add(struct weights *pool, const struct entry *entry,
+                                             const struct request *request);
