@@ -2,6 +2,8 @@
 /* global equipTables */
 
 const data = JSON.parse(byId("data").textContent);
+const selectionBar = new SelectionBar(data.time?.length ?? 0, data.choices ?? {});
+new Address((texts) => selectionBar.admit(texts));
 equipTables();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
