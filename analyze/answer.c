@@ -64,6 +64,11 @@ void answer_paragraph(struct answer *answer, const char *format, ...)
     add(answer, SECTION_PARAGRAPH, "", FORMATTED(format));
 }
 
+void answer_hint(struct answer *answer, const char *format, ...)
+{
+    add(answer, SECTION_PARAGRAPH, "", FORMATTED(format))->needs_store = true;
+}
+
 json_t *answer_lines(struct answer *answer, const char *heading)
 {
     struct section *section = add(answer, SECTION_LINES, heading, NULL);

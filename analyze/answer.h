@@ -47,6 +47,7 @@ struct section {
     json_t *rows;        /* objects for a table, strings for lines */
     bool hidden;         /* a table that is only for JSON and CSV */
     bool label_is_whole; /* however long, since it says whose figures follow */
+    bool needs_store;    /* it names a command, which whoever is sent a page cannot run */
     size_t shown;        /* the most rows that text shows, or 0 for all */
 };
 
@@ -68,6 +69,8 @@ void answer_deinit(struct answer *answer);
 PRINTF(2) void answer_title(struct answer *answer, const char *format, ...);
 PRINTF(3) void answer_field(struct answer *answer, const char *label, const char *format, ...);
 PRINTF(2) void answer_paragraph(struct answer *answer, const char *format, ...);
+/* A paragraph that says what to ask next. */
+PRINTF(2) void answer_hint(struct answer *answer, const char *format, ...);
 /* Lines that are shown as they are, such as a stack or a command. Returns the array to fill. */
 json_t *answer_lines(struct answer *answer, const char *heading);
 PRINTF(2) void lines_add(json_t *lines, const char *format, ...);

@@ -1,4 +1,5 @@
-/* spans: how long the job's marked sections took and what they used, or how they differ between ranks. */
+/* spans: how long the job's marked sections took and what they used, or how they differ between
+ * ranks. */
 
 #include <math.h>
 
@@ -119,7 +120,9 @@ static struct error *ask_of_log(const struct request *request, const char *path,
 static void warn_if_none(struct answer *answer)
 {
     if (!json_array_size(answer->main->rows))
-        answer_warn(answer, "no-spans", "there are no spans here; record them with: runprof --marks COMMAND, or with --timers GLOB");
+        answer_warn(answer, "no-spans",
+                    "there are no spans here; record them with: runprof --marks COMMAND, or with "
+                    "--timers GLOB");
 }
 
 static struct error *ask_of_job(const struct request *request, const struct entry *job,
@@ -132,7 +135,8 @@ static struct error *ask_of_job(const struct request *request, const struct entr
     timer_table_add(answer, "rows", "", &timers, job)->shown = request_top(request, USUAL_ROWS);
     warn_if_none(answer);
     if (timers.count)
-        answer_paragraph(answer, "Each time is a rank's total, among the ranks that have the span.");
+        answer_paragraph(answer,
+                         "Each time is a rank's total, among the ranks that have the span.");
     return NULL;
 }
 
@@ -143,9 +147,13 @@ static void add_timer_files(const struct request *request, const struct run *run
     AUTO_TIMERS timer_list timers = {0};
     timers_of_run(run->summary, &(struct spans){0}, run->narrowed, &timers);
     if (timers.count)
-        timer_table_add(answer, answer->main ? "timers" : "rows", answer->main ? "From timer files" : "", &timers, NULL)->shown = request_top(request, USUAL_ROWS);
+        timer_table_add(answer, answer->main ? "timers" : "rows",
+                        answer->main ? "From timer files" : "", &timers, NULL)
+            ->shown = request_top(request, USUAL_ROWS);
     else if (json_object_get(run->summary, "timers"))
-        answer_warn(answer, "timers-left-out", "timer files do not say when a timer ran, so a part of the run has none of theirs");
+        answer_warn(
+            answer, "timers-left-out",
+            "timer files do not say when a timer ran, so a part of the run has none of theirs");
 }
 
 static bool has_any(const struct spans *spans)
@@ -185,9 +193,11 @@ struct error *ask_spans(const struct request *request, struct answer *answer)
     add_timer_files(request, &run, answer);
     warn_if_none(answer);
     if (has_marks && run_has_stacks(&run))
-        answer_paragraph(answer, "For what ran inside one: runprof-analyze hot --span LABEL");
+        answer_hint(answer, "For what ran inside one: runprof-analyze hot --span LABEL");
     const json_t *tags = json_object_get(run.summary, "tags");
     if (strtol(json_text_at(tags, "ranks"), NULL, 10) > 1)
-        answer_paragraph(answer, "This is rank %s alone. For all ranks: runprof-analyze spans job=%s,step=%s", json_text_at(tags, "rank"), json_text_at(tags, "job"), json_text_at(tags, "step"));
+        answer_hint(
+            answer, "This is rank %s alone. For all ranks: runprof-analyze spans job=%s,step=%s",
+            json_text_at(tags, "rank"), json_text_at(tags, "job"), json_text_at(tags, "step"));
     return error;
 }

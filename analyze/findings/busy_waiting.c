@@ -44,6 +44,7 @@ static struct finding find_busy_waiting(const struct facts *facts)
             takes_needed_core ? ", on cores that the real work needs" : "", line),
         .advice = text_copy(advice_for(&facts->waiting.profile, polling)),
         .question = "hot --by stack",
+        .frame = place.frame,
         .at_stake_s = takes_needed_core ? wall_s : NAN,
         .weight = wall_s / facts->wall_s};
 }

@@ -18,6 +18,7 @@ struct file_cause {
     struct file_cost sum;             /* of the files that it touches */
     const struct file_cost *heaviest; /* of them; NULL if none is known */
     char *files, *place;              /* in words */
+    const struct frame *frame;        /* of that place, or NULL */
     long stack;                       /* the heaviest at that place */
 };
 
@@ -56,6 +57,7 @@ static void describe(const struct facts *facts, const double *file_s, const numb
     cause->files = most ? text_format(", most of it for %s", most) : text_copy("");
     struct place place = place_of_most(&facts->running.profile, stack_s);
     AUTO_FREE char *where = place_describe(&place);
+    cause->frame = place.frame;
     cause->stack = place.stack;
     if (!place.frame || place.frame->kind == FRAME_MARKER)
         cause->place = text_copy("");
@@ -116,6 +118,7 @@ static struct finding finding_of(const struct facts *facts, const struct file_ca
             human_seconds(cause->wall_s).text, doing, cause->files, cause->place),
         .advice = text_copy(advice),
         .question = "files",
+        .frame = cause->frame,
         .at_stake_s = cause->saved_s};
 }
 
@@ -264,6 +267,7 @@ static struct finding find_repeated_reads(const struct facts *facts)
                         human_seconds(cause.wall_s).text, cause.place),
         .advice = text_copy(rereading_advice(facts, &cause)),
         .question = "files",
+        .frame = cause.frame,
         .at_stake_s = cause.saved_s};
 }
 

@@ -79,34 +79,46 @@ static char *message_of(const struct finding *finding)
                        human_seconds(finding->at_stake_s).text);
 }
 
-static void add_finding(const struct run *run, const struct candidate *candidate,
-                        struct answer *answer)
+void findings_visit(const struct facts *facts, finding_visitor *visit, void *context)
 {
-    AUTO_FREE char *message = message_of(&candidate->finding);
-    AUTO_FREE char *command = command_for(run, candidate->finding.question);
-    json_t *row = json_add_object(json_list(answer->document, "findings"));
-    json_set_text(row, "code", candidate->rule->code);
-    json_set_text(row, "message", message);
-    json_set_text(row, "command", command);
-    json_set_number(row, "at_stake_s", round(candidate->finding.at_stake_s * 1e3) / 1e3);
-    answer_field(answer, "Finding", "%s", message);
-    answer_field(answer, "See", "%s", command);
-}
-
-void findings_add(const struct facts *facts, struct answer *answer)
-{
-    const json_t *shown = json_list(answer->document, "findings");
     candidate_list candidates = {0};
     apply_rules(facts, &candidates);
     array_each (candidate, &candidates)
         candidate->yields = is_explained(candidate, &candidates);
     array_sort(&candidates, costliest_first);
     move_plain_back(&candidates);
+    size_t given = 0;
     array_each (candidate, &candidates) {
-        if (!candidate->yields && json_array_size(shown) < MOST_FINDINGS)
-            add_finding(facts->run, candidate, answer);
+        if (!candidate->yields && given++ < MOST_FINDINGS)
+            visit(context, candidate->rule, &candidate->finding);
         free(candidate->finding.evidence);
         free(candidate->finding.advice);
     }
     array_free(&candidates);
+}
+
+struct adding {
+    const struct run *run;
+    struct answer *answer;
+};
+
+static void add_finding(void *context, const struct rule *rule, const struct finding *finding)
+{
+    const struct adding *adding = context;
+    struct answer *answer = adding->answer;
+    AUTO_FREE char *message = message_of(finding);
+    AUTO_FREE char *command = command_for(adding->run, finding->question);
+    json_t *row = json_add_object(json_list(answer->document, "findings"));
+    json_set_text(row, "code", rule->code);
+    json_set_text(row, "message", message);
+    json_set_text(row, "command", command);
+    json_set_number(row, "at_stake_s", round(finding->at_stake_s * 1e3) / 1e3);
+    answer_field(answer, "Finding", "%s", message);
+    answer_field(answer, "See", "%s", command);
+}
+
+void findings_add(const struct facts *facts, struct answer *answer)
+{
+    json_list(answer->document, "findings");
+    findings_visit(facts, add_finding, &(struct adding){facts->run, answer});
 }

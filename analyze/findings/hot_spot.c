@@ -162,6 +162,7 @@ static struct finding find_hot_spot(const struct facts *facts)
     AUTO_FREE char *line = describe_line(profile, &seconds, place);
     struct finding finding = {.advice = text_copy(advice_for(profile, &seconds, &place)),
                               .question = "hot --by line",
+                              .frame = place.frame,
                               .at_stake_s = hot_s};
     if (place.seconds >= LINE_SHARE * hot_s) {
         finding.at_stake_s = place.seconds;

@@ -85,6 +85,7 @@ static struct finding find_page_faults(const struct facts *facts)
         .advice = text_copy("Allocate large arrays once and reuse them, or make malloc keep them "
                             "by raising MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_"),
         .question = "hot --by line",
+        .frame = place.frame,
         .at_stake_s = wall_s};
 }
 

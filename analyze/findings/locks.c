@@ -44,6 +44,7 @@ static struct finding find_gil(const struct facts *facts)
         .advice = text_copy("Use processes in place of threads, or move the work into code that "
                             "releases the GIL, such as NumPy"),
         .question = "hot --clock wait --by line",
+        .frame = place.frame,
         .at_stake_s = budget->gil_stake_s};
 }
 
@@ -68,6 +69,7 @@ static struct finding blame_outsider(const struct facts *facts, const struct bud
                                 facts_share(facts, held->seconds).text, where),
         .advice = text_copy("Find who holds it, perhaps another job, and give each its own"),
         .question = "hot --clock wait --by line",
+        .frame = budget_place(&facts->budget, held->leader).frame,
         .at_stake_s = held->seconds};
 }
 
@@ -88,6 +90,7 @@ static struct finding find_lock(const struct facts *facts)
         .advice = text_copy("Do less while the lock is held, or give each worker its own data and "
                             "merge at the end"),
         .question = "hot --clock wait --by line",
+        .frame = place.frame,
         .at_stake_s = budget->mutex_stake_s};
 }
 

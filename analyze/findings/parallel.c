@@ -55,6 +55,7 @@ static struct finding find_serial_section(const struct facts *facts)
         .advice = text_copy("Share that part among the workers too, as more cores will not "
                             "shorten it"),
         .question = "hot --by line",
+        .frame = budget_place(budget, serial.leader).frame,
         .at_stake_s = serial.alone_s * (1 - 1 / fmin((double)largest->width, budget->cores))};
 }
 
@@ -89,6 +90,7 @@ static struct finding find_uneven_ranks(const struct facts *facts)
             human_seconds(ranks->mean_work_s).text, where, human_seconds(ranks->mean_wait_s).text),
         .advice = text_copy(RANK_ADVICE),
         .question = "hot --by line",
+        .frame = budget_place(&facts->budget, work.leader).frame,
         .at_stake_s = uneven_s};
 }
 
@@ -126,6 +128,7 @@ static struct finding find_imbalance(const struct facts *facts)
                                 : "Hand the work out in smaller pieces, the largest first, as with "
                                   "chunksize=1 or schedule(dynamic)"),
         .question = worst->is_processes ? "procs" : "procs --by thread",
+        .frame = budget_place(budget, work.leader).frame,
         .at_stake_s = worst->uneven_s};
 }
 

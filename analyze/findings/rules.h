@@ -12,8 +12,9 @@ struct finding {
     /* One or two sentences with the cause, the place and the figures. Allocated; NULL if the rule
      * found nothing. */
     char *evidence;
-    char *advice;         /* what to try: one sentence, without its full stop. Allocated */
-    const char *question; /* the command that shows more, without its run */
+    char *advice;              /* what to try: one sentence, without its full stop. Allocated */
+    const char *question;      /* the command that shows more, without its run */
+    const struct frame *frame; /* the code that the evidence names, or NULL */
     double at_stake_s;   /* the most wall time that a fix could save; NAN if the cost is not time */
     double weight;       /* if the cost is not time: the share of the run that it ranks with */
     bool precedes_plain; /* it slows all of the code, and so says more than a hot spot does */

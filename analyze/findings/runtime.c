@@ -22,6 +22,7 @@ static struct finding find_garbage_collection(const struct facts *facts)
         .advice = text_copy("Collect less often: call gc.disable() while building many objects, or "
                             "gc.freeze() after, and take any gc.collect() out of loops"),
         .question = "hot --by line",
+        .frame = place.frame,
         .at_stake_s = collecting_s};
 }
 
@@ -76,6 +77,7 @@ static struct finding find_exceptions(const struct facts *facts)
         .advice = text_copy("Test for the common case first, or return a value that says it "
                             "failed, and keep exceptions for what is rare"),
         .question = "hot --by stack",
+        .frame = place.frame,
         .at_stake_s = throwing_s};
 }
 

@@ -44,6 +44,7 @@ static struct finding find_sleeping(const struct facts *facts)
                                             facts_share(facts, asleep.seconds).text, where),
                             .advice = text_copy("Wait for the event itself, or shorten the sleep"),
                             .question = "hot --clock wait --by line",
+                            .frame = budget_place(&facts->budget, asleep.leader).frame,
                             .at_stake_s = asleep.seconds};
 }
 
@@ -72,6 +73,7 @@ static struct finding find_network_wait(const struct facts *facts)
         .advice = text_copy("Make fewer and larger requests, have several under way at once, or "
                             "keep a local copy"),
         .question = "hot --clock wait --by line",
+        .frame = budget_place(&facts->budget, waits.leader).frame,
         .at_stake_s = waits.seconds};
 }
 

@@ -16,8 +16,9 @@ static const char *cell_element(const struct answer_column *column, const char *
 {
     if (render_aligns_right(column))
         return "td class=\"number\"";
-    if (column->kind == CELL_LINES ? strstr(cell, "; worse") != NULL
-                                   : text_equal(column->key, "verdict") && text_equal(cell, "worse"))
+    if (column->kind == CELL_LINES
+            ? strstr(cell, "; worse") != NULL
+            : text_equal(column->key, "verdict") && text_equal(cell, "worse"))
         return "td class=\"bad\"";
     return strlen(cell) > LONGEST_UNBROKEN_CELL ? "td class=\"long\"" : "td";
 }
@@ -64,7 +65,8 @@ void render_html(const struct answer *answer, struct buffer *out)
     const json_t *item;
     array_each (pointer, &answer->sections) {
         const struct section *section = *pointer;
-        if (section->hidden || (section->rows && !json_array_size(section->rows)))
+        if (section->hidden || section->needs_store ||
+            (section->rows && !json_array_size(section->rows)))
             continue;
         if (section->rows && *section->label)
             html_element(out, "h3", section->label);
