@@ -80,6 +80,7 @@ struct metric_info {
     bool tree_takes_largest; /* rather than the sum over processes */
     bool higher_is_better;
     enum metric peak_of; /* the gauge whose largest value this result is, or 0 */
+    const char *words;   /* for a heading, as in the middle of a sentence; NULL to use the name */
 };
 
 extern const struct metric_info metric_table[METRIC_COUNT];
@@ -117,3 +118,6 @@ static inline double known_or(double value, double fallback)
 #define SPAN_PREFIX "span."
 /* The unit of any metric, a span too. The user's own have none. */
 enum unit metric_unit(const char *name);
+/* What a heading calls any metric: a built-in one's words, a span's label, or the name that the
+ * user gave to one of their own. */
+const char *metric_words(const char *name);

@@ -14,7 +14,7 @@ struct figure *chart_bars(const entry_list *runs, const char *metric, const char
 {
     AUTO_MATRIX struct matrix matrix = {0};
     AUTO_FREE char *fields = matrix_fields(runs, keys, panel);
-    AUTO_FREE char *title = text_format("Median %s by %s", metric, keys);
+    AUTO_FREE char *title = text_format("Median %s by %s", metric_words(metric), keys);
     matrix_add_runs(&matrix, runs, fields, metric, 0.5, 0.5);
     /* The last key's values lie side by side in colours, unless they are all that there is. */
     const char *series = matrix_key(strrchr(keys, ',') ? strrchr(keys, ',') + 1 : keys);

@@ -10,9 +10,7 @@ enum { PLOT_HEIGHT = 190, LEFT_MARGIN = 92, RIGHT_MARGIN = 36 };
 
 struct axis metric_axis(const char *metric, double low, double high)
 {
-    return (struct axis){
-        metric, metric_find(metric) >= 0 ? metric_table[metric_find(metric)].unit : UNIT_NONE, low,
-        high};
+    return (struct axis){metric_words(metric), metric_unit(metric), low, high};
 }
 
 static double share_along(const struct axis *axis, double value)
@@ -40,20 +38,20 @@ struct point chart_point(const struct chart *chart, double x, double y)
 
 struct scale {
     double size;
-    const char *name;
+    const char *name, *words;
 };
 
 static struct scale time_scale(double longest_s)
 {
     if (longest_s > 3 * DAY_S)
-        return (struct scale){DAY_S, " d"};
+        return (struct scale){DAY_S, " d", "days"};
     if (longest_s > 3 * 3600)
-        return (struct scale){3600, " h"};
+        return (struct scale){3600, " h", "hours"};
     if (longest_s > 10 * 60)
-        return (struct scale){60, " min"};
+        return (struct scale){60, " min", "minutes"};
     if (longest_s >= 1)
-        return (struct scale){1, " s"};
-    return (struct scale){1e-3, " ms"};
+        return (struct scale){1, " s", "seconds"};
+    return (struct scale){1e-3, " ms", "milliseconds"};
 }
 
 /* One unit for all of an axis's labels. */
@@ -61,16 +59,25 @@ static struct scale scale_of(const struct axis *axis)
 {
     static const char *const sizes[] = {" B", " KiB", " MiB", " GiB", " TiB"};
     if (axis->kind == AXIS_DATES)
-        return (struct scale){DAY_S, " d"};
+        return (struct scale){DAY_S, " d", "days"};
     if (axis->unit == UNIT_SECONDS)
         return time_scale(axis->high);
     if (axis->unit == UNIT_BYTES || axis->unit == UNIT_BYTES_PER_S) {
         double power = fmin(floor(log(fmax(axis->high, 1)) / log(KIB)), 4);
-        return (struct scale){pow(KIB, power), sizes[(int)power]};
+        return (struct scale){pow(KIB, power), sizes[(int)power], sizes[(int)power] + 1};
     }
     if (axis->unit == UNIT_SHARE)
-        return (struct scale){0.01, "%"};
-    return (struct scale){1, axis->unit == UNIT_PERCENT ? "%" : ""};
+        return (struct scale){0.01, "%", "percent"};
+    return axis->unit == UNIT_PERCENT ? (struct scale){1, "%", "percent"}
+                                      : (struct scale){1, "", ""};
+}
+
+struct short_text axis_unit_words(const struct axis *axis)
+{
+    if (axis->unit == UNIT_PER_S)
+        return short_text_format("events a second");
+    return short_text_format("%s%s", scale_of(axis).words,
+                             axis->unit == UNIT_BYTES_PER_S ? " a second" : "");
 }
 
 static struct short_text tick_label(const struct axis *axis, double value)
@@ -201,9 +208,9 @@ void chart_legend(struct figure *figure, const text_array *labels, const char *c
         else
             figure_line(figure, series_classes("line fit", i).text, NULL, (struct point){x, y + 7},
                         (struct point){x + 12, y + 7});
-        double height = figure_paragraph(figure, "label", labels->items[i],
-                                         (struct point){x + KEY_WIDTH, y + 11},
-                                         right - x - KEY_WIDTH);
+        double height =
+            figure_paragraph(figure, "label", labels->items[i],
+                             (struct point){x + KEY_WIDTH, y + 11}, right - x - KEY_WIDTH);
         figure->height = fmax(figure->height, y + height + 3);
         x += width + GAP;
     }

@@ -18,8 +18,10 @@ struct chart {
     double left, right, top, bottom; /* of the plot, in pixels */
 };
 
-/* For a built-in metric or a user's own. */
+/* For a built-in metric, a span or a user's own. */
 struct axis metric_axis(const char *metric, double low, double high);
+/* The unit of its labels as a heading gives it, such as "minutes". Empty if it has none. */
+struct short_text axis_unit_words(const struct axis *axis);
 
 /* Makes a figure of one chart, whose `x` and `y` must be set. `legend` may be NULL. */
 void chart_begin(struct chart *chart, const char *title, const text_array *legend);

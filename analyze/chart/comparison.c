@@ -77,7 +77,7 @@ struct figure *chart_comparison(const struct request *request, const json_t *com
     if (unpaired)
         buffer_format(&caption, " Left out: %zu cell%s with runs on one side only.", unpaired,
                       text_plural((double)unpaired));
-    AUTO_FREE char *title = text_format("Baseline and current %s", metric);
+    AUTO_FREE char *title = text_format("Baseline and current %s", metric_words(metric));
     return rows_draw(&(struct rows){{&matrix, title, caption.data, &legend, side_colours},
                                     metric,
                                     .from_zero = true,

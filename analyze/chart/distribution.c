@@ -38,7 +38,7 @@ struct figure *chart_distribution(const entry_list *runs, const char *metric, co
                                   const char *panel)
 {
     AUTO_MATRIX struct matrix matrix = {0};
-    AUTO_FREE char *title = text_format("Distribution of %s", metric);
+    AUTO_FREE char *title = text_format("Distribution of %s", metric_words(metric));
     bool asked = !text_equal(fields, ALIKE);
     AUTO_FREE char *all_fields =
         asked ? text_format("%s,%s", fields, panel ? panel : "") : matrix_fields(runs, NULL, panel);

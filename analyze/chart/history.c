@@ -152,7 +152,10 @@ struct figure *chart_history(const entry_list *runs, const char *metric, const c
                   : (struct axis){"run, in order", UNIT_NONE, 0, (double)count + 1};
     chart.y = metric_axis(metric, exp(low - 0.15 * (high - low) - 0.01),
                           exp(high + 0.25 * (high - low) + 0.01));
-    AUTO_FREE char *title = text_format("History of %s%s%s", metric, *caption ? ": " : "", caption);
+    struct short_text unit = axis_unit_words(&chart.y);
+    AUTO_FREE char *title =
+        text_format("History of %s%s%s%s%s", metric_words(metric), *unit.text ? ", in " : "",
+                    unit.text, *caption ? ": " : "", caption);
     chart_begin(&chart, title, NULL);
     draw_ranges(&chart, &history);
     draw_blessings(&chart, &history, metric, blessings);

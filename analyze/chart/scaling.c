@@ -72,7 +72,7 @@ struct figure *chart_scaling(const entry_list *runs, const char *metric, const c
         if (cell->low <= 0)
             all_positive = false;
     }
-    AUTO_FREE char *title = text_format("Scaling of %s with %s%s", metric, key,
+    AUTO_FREE char *title = text_format("Scaling of %s with %s%s", metric_words(metric), key,
                                         all_positive ? " (both axes logarithmic)" : "");
     text_array legend = matrix.rows.texts;
     struct short_text cut =

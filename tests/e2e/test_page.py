@@ -123,7 +123,7 @@ def test_history(show, lab):
 def test_battery_and_comparison(show, lab):
     lab.run(RUNPROF, "--stacks", "--repeat", 2, "--param", "s=0.1,0.3", TRUTH, "split", "{s}", 0)
     page = show(lab, "battery=last")
-    assert len(page.all(".bar")) == 6 and "Scaling of cpu_s" in page.one("main").text
+    assert len(page.all(".bar")) == 6 and "Scaling of CPU time" in page.one("main").text
     page = show(lab, "s=0.1", "s=0.3", "--metric", "cpu_s")
     (row,) = lab.rows("compare", "s=0.1", "s=0.3", "--metric", "cpu_s")
     base, new = (bar.rect for bar in page.all("#comparison .bar"))

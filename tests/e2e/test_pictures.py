@@ -172,7 +172,7 @@ def test_foreign_text_is_drawn_and_a_missing_letter_is_named(lab):
     assert ours.shape == theirs.shape
     nights(lab, name="odd\U0010fffd", wall_s=[1, 2, 3])
     said = lab.run(ANALYZE, "plot", "name=odd*", "-o", "ODD.PNG").stderr
-    assert "no font here has every letter of 'History of wall_s: odd" in said
+    assert "no font here has every letter of 'History of wall time, in seconds: odd" in said
     assert pixels(lab.folder / "ODD.PNG").size
 
 
