@@ -3,6 +3,7 @@
 
 #include "analyze/chart/chart.h"
 #include "analyze/history/compare.h"
+#include "analyze/model/run.h"
 
 /* series.c: one run's CPU, memory by role, or I/O over time. */
 enum series_kind { SERIES_CPU, SERIES_MEMORY, SERIES_IO };
@@ -30,4 +31,5 @@ struct figure *chart_bars(const entry_list *runs, const char *metric, const char
 struct figure *chart_scaling(const entry_list *runs, const char *metric, const char *key,
                              const char *panel);
 /* comparison.c: from the document of `compare`. */
-struct figure *chart_comparison(const struct request *request, const json_t *comparison, const char *metric);
+struct figure *chart_comparison(const struct request *request, const json_t *comparison,
+                                const char *metric);

@@ -190,3 +190,22 @@ char *matrix_describe(const struct matrix *matrix, const struct matrix_cell *cel
         buffer_format(&text, "%s%s", text.length && *parts[i] ? " " : "", parts[i]);
     return buffer_take(&text);
 }
+
+struct error *matrix_check_panel(const entry_list *runs, const char *panel)
+{
+    if (!panel)
+        return NULL;
+    size_t values;
+    free(runs_distinct(runs, panel, &values));
+    return values > 1 ? NULL : error_format("--panel: these runs do not differ in '%s'", panel);
+}
+
+struct error *matrix_check_compared_panel(const text_array *fields, const char *panel)
+{
+    if (!panel)
+        return NULL;
+    array_each (field, fields)
+        if (text_equal(matrix_key(*field), matrix_key(panel)))
+            return NULL;
+    return error_format("--panel: '%s' does not tell the compared cells apart", panel);
+}

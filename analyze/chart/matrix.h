@@ -41,3 +41,7 @@ void matrix_arrange(struct matrix *matrix, const char *panel, const char *series
 const char *matrix_key(const char *field);
 /* All of a cell's labels; allocated. */
 char *matrix_describe(const struct matrix *matrix, const struct matrix_cell *cell);
+
+/* Whether --panel, which may be NULL, divides the runs, or the cells that differ in `fields`. */
+MUST_CHECK struct error *matrix_check_panel(const entry_list *runs, const char *panel);
+MUST_CHECK struct error *matrix_check_compared_panel(const text_array *fields, const char *panel);

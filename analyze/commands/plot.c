@@ -11,29 +11,15 @@ enum kind { CPU, MEMORY, IO, HISTORY, DISTRIBUTION, BARS, SCALING, NAMED_SERIES 
 static const char *const kind_names[] = {"cpu",          "memory", "io",     "history",
                                          "distribution", "bars",   "scaling"};
 
-static struct error *check_compared_panel(const json_t *row, const char *panel)
-{
-    const char *field;
-    const json_t *value;
-    json_object_foreach (json_object_get(row, "cell"), field, value)
-        if (text_equal(matrix_key(field), matrix_key(panel)))
-            return NULL;
-    return error_format("--panel: '%s' does not tell the compared cells apart", panel);
-}
-
 static struct error *plot_comparison(const struct request *request, struct catalog *catalog,
                                      struct answer *answer, struct figure **out)
 {
-    entry_list sides[SIDES] = {0};
-    struct error *error = compare_add(request, catalog, sides, answer);
-    array_free(&sides[BASE]);
-    array_free(&sides[NEW]);
-    TRY(error);
+    AUTO_COMPARED struct compared compared = {0};
+    TRY(compare_add(request, catalog, &compared, answer));
     const json_t *first = json_array_get(json_object_get(answer->document, "rows"), 0);
     if (!first)
         return error_format("these runs have no metric to draw");
-    if (request->panel)
-        TRY(check_compared_panel(first, request->panel));
+    TRY(matrix_check_compared_panel(&compared.cells.fields, request->panel));
     *out = chart_comparison(request, answer->document, json_text_at(first, "metric"));
     return NULL;
 }
@@ -47,19 +33,16 @@ static struct error *check_keys(const struct request *request, const entry_list 
     if (kind == SCALING && !scale_applies(runs, request->by))
         return error_format(
             "--by: %s must be a number above 0 in every run, and not always the same", request->by);
-    if (!request->panel)
-        return NULL;
-    size_t values;
-    free(runs_distinct(runs, request->panel, &values));
-    if (values < 2)
-        return error_format("--panel: these runs do not differ in '%s'", request->panel);
-    if (kind == SCALING && text_equal(matrix_key(request->panel), matrix_key(request->by)))
+    TRY(matrix_check_panel(runs, request->panel));
+    if (kind == SCALING && request->panel &&
+        text_equal(matrix_key(request->panel), matrix_key(request->by)))
         return error_format("--panel: %s is already the horizontal axis", request->by);
     return NULL;
 }
 
 static struct error *plot_many(const struct request *request, struct catalog *catalog,
-                               const char *text, enum kind kind, struct answer *answer, struct figure **out)
+                               const char *text, enum kind kind, struct answer *answer,
+                               struct figure **out)
 {
     AUTO_ENTRIES entry_list runs = {0};
     AUTO_TEXTS text_array metrics = {0};
@@ -113,7 +96,8 @@ static struct error *draw(const struct request *request, struct answer *answer, 
         return plot_comparison(request, &catalog, answer, out);
     enum kind kind = kind_asked(request, text);
     if (request->panel && (kind <= HISTORY || kind == NAMED_SERIES))
-        return error_format("--panel is for a comparison, or for --chart bars, distribution or scaling");
+        return error_format(
+            "--panel is for a comparison, or for --chart bars, distribution or scaling");
     if (kind >= HISTORY && kind != NAMED_SERIES)
         return plot_many(request, &catalog, text, kind, answer, out);
     AUTO_RUN struct run run;

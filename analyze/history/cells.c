@@ -229,3 +229,9 @@ json_t *cell_labels(const struct cells *cells, const struct comparison_cell *cel
     }
     return labels;
 }
+
+char *cell_caption(const struct cells *cells, const struct comparison_cell *cell)
+{
+    AUTO_JSON json_t *labels = cell_labels(cells, cell);
+    return labels_caption(labels);
+}

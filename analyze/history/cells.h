@@ -24,5 +24,7 @@ void cells_free(struct cells *cells);
 
 /* An object with the cell's value of each field: "1 → 4" where the sides differ in it. */
 json_t *cell_labels(const struct cells *cells, const struct comparison_cell *cell);
+/* The same as "op=check workers=2"; allocated. */
+char *cell_caption(const struct cells *cells, const struct comparison_cell *cell);
 /* The distinct values of a field, or "BASE'S → NEW'S" if the sides differ in them; allocated. */
 char *cell_field(const struct comparison_cell *cell, const char *field);

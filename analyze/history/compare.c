@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analyze/history/cells.h"
-#include "analyze/history/changed_functions.h"
 #include "analyze/history/compare_table.h"
 #include "analyze/history/sampling.h"
 #include "analyze/statistics/summary.h"
@@ -191,59 +189,26 @@ static struct error *add_cells(struct comparison *comparison, const struct cells
     return NULL;
 }
 
-/* A matrix has too many cells to explain each unasked. */
-static struct error *add_causes(const struct request *request, const struct cells *cells,
-                                struct answer *answer)
-{
-    if (cells->paired.count == 1)
-        return causes_add(request, cells->paired.items[0].runs, answer);
-    if (!request->own && !request->python) {
-        if (cells->paired.items[0].runs[NEW].items[0]->has_stacks)
-            answer_paragraph(
-                answer,
-                "For the functions that changed, select one cell, or add --own or --python.");
-        return NULL;
-    }
-    array_each (cell, &cells->paired) {
-        AUTO_JSON json_t *labels = cell_labels(cells, cell);
-        AUTO_FREE char *caption = labels_caption(labels);
-        TRY(changed_functions_add(request, cell->runs, caption, answer));
-    }
-    return NULL;
-}
-
-static void narrow_to_only_cell(const struct cells *cells, entry_list sides[SIDES])
-{
-    for (int side = BASE; side < SIDES; side++) {
-        sides[side].count = 0;
-        if (cells->paired.count == 1)
-            array_each (entry, &cells->paired.items[0].runs[side])
-                *array_push(&sides[side]) = *entry;
-    }
-}
-
-static struct error *fill_answer(struct comparison *comparison, entry_list sides[SIDES],
+static struct error *fill_answer(struct comparison *comparison, const struct cells *cells,
                                  struct answer *answer)
 {
     const struct request *request = comparison->request;
-    AUTO_CELLS struct cells cells;
-    cells_pair(sides, request->by, &cells);
     if (request->columns)
         text_split(request->columns, ',', &comparison->extra_fields);
     compare_table_start(&comparison->extra_fields, answer)->shown =
         request_top(request, USUAL_ROWS);
-    TRY(add_cells(comparison, &cells, answer));
-    compare_table_finish(&cells.fields, &comparison->extra_fields, answer);
+    TRY(add_cells(comparison, cells, answer));
+    compare_table_finish(&cells->fields, &comparison->extra_fields, answer);
     if (comparison->by_rounds)
         answer_paragraph(answer, "The sides took turns, so a change is that of a typical round, "
                                  "which drift leaves alone.");
-    narrow_to_only_cell(&cells, sides);
-    return add_causes(request, &cells, answer);
+    return NULL;
 }
 
 struct error *compare_add(const struct request *request, struct catalog *catalog,
-                          entry_list sides[SIDES], struct answer *answer)
+                          struct compared *out, struct answer *answer)
 {
+    entry_list *sides = out->sides;
     struct comparison comparison = {request, .smallest_percent = SMALLEST_CHANGE_PERCENT,
                                     .fewest_runs = SIZE_MAX};
     if (request->own && request->python)
@@ -261,10 +226,18 @@ struct error *compare_add(const struct request *request, struct catalog *catalog
     answer_title(answer, "%s (%zu run%s) against %s (%zu)", request->operands.items[NEW],
                  sides[NEW].count, text_plural((double)sides[NEW].count),
                  request->operands.items[BASE], sides[BASE].count);
+    cells_pair(sides, request->by, &out->cells);
     struct error *error = runs_metrics(&both, request, &comparison.metrics);
     if (!error)
-        error = fill_answer(&comparison, sides, answer);
+        error = fill_answer(&comparison, &out->cells, answer);
     text_array_free(&comparison.metrics);
     text_array_free(&comparison.extra_fields);
     return error;
+}
+
+void compared_deinit(struct compared *compared)
+{
+    array_free(&compared->sides[BASE]);
+    array_free(&compared->sides[NEW]);
+    cells_free(&compared->cells);
 }
