@@ -9,12 +9,14 @@ ASSET(asset_page_html, FILE_OF("page.html"));
 // clang-format off
 ASSET(asset_page_css,
       FILE_OF("page.css")
+      FILE_OF("many.css")
       FILE_OF("selection.css"));
 /* One script, in which a file's top level may use only the files above it. */
 ASSET(asset_script,
       FILE_OF("common.js")
       FILE_OF("copy.js")
       FILE_OF("table_tools.js")
+      FILE_OF("steps.js")
       FILE_OF("selection.js")
       FILE_OF("time_window.js")
       FILE_OF("selection_bar.js")

@@ -1,10 +1,11 @@
 /* global byId, SelectionBar, Address, Timeline, Flame */
-/* global equipTables */
+/* global offerBisectCommands, equipTables */
 
 const data = JSON.parse(byId("data").textContent);
 const selectionBar = new SelectionBar(data.time?.length ?? 0, data.choices ?? {});
 new Address((texts) => selectionBar.admit(texts));
 equipTables();
+offerBisectCommands();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
 
