@@ -85,8 +85,8 @@ static double contention(const entry_list *runs)
     return numbers_median(shares.items, shares.count);
 }
 
-static void warn_of_circumstances(struct comparison *comparison, const struct comparison_cell *cell,
-                                  struct answer *answer)
+static void warn_of_circumstances(struct comparison *comparison, const struct cells *cells,
+                                  const struct comparison_cell *cell, struct answer *answer)
 {
     size_t counts[SIDES];
     AUTO_FREE char *before = runs_distinct(&cell->runs[BASE], "host", &counts[BASE]),
@@ -100,11 +100,15 @@ static void warn_of_circumstances(struct comparison *comparison, const struct co
     }
     double was = contention(&cell->runs[BASE]), is = contention(&cell->runs[NEW]);
     if (fabs(is - was) > CONTENTION_GAP &&
-        !summary_has_warning(answer->document, "contention-differs"))
+        !summary_has_warning(answer->document, "contention-differs")) {
+        AUTO_JSON json_t *labels = cell_labels(cells, cell);
+        AUTO_FREE char *caption = labels_caption(labels);
         answer_warn(answer, "contention-differs",
-                    "contention differs: threads waited for a core %s of the time in the base and "
-                    "%s in the new runs, so trust cpu_s over wall_s",
-                    human_share(was).text, human_share(is).text);
+                    "contention differs%s%s: threads waited for a core %s of the time in the base "
+                    "and %s in the new runs, so trust cpu_s over wall_s",
+                    *caption ? ", first at " : "", caption, human_share(was).text,
+                    human_share(is).text);
+    }
     for (int side = BASE; side < SIDES; side++)
         if (cell->runs[side].count < comparison->fewest_runs)
             comparison->fewest_runs = cell->runs[side].count;
@@ -175,7 +179,7 @@ static struct error *add_cells(struct comparison *comparison, const struct cells
     array_each (field, &cells->fields)
         json_array_append_new(fields, json_from_text(*field));
     array_each (cell, &cells->paired) {
-        warn_of_circumstances(comparison, cell, answer);
+        warn_of_circumstances(comparison, cells, cell, answer);
         array_each (metric, &comparison->metrics) {
             json_t *row = json_add_object(answer->main->rows);
             add_row(comparison, cell, *metric, row);

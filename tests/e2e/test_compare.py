@@ -202,3 +202,11 @@ def test_views_say_what_they_lack(lab):
     battery(lab, "tag.v,wall_s", [("a", 1), ("b", 2)])
     assert "no-stacks" in codes(lab.ask("compare", "v=a", "v=b", "--own"))
     assert "--python" in lab.refusal(ANALYZE, "compare", "v=a", "v=b", "--own", "--python")
+
+
+def test_contention_in_one_cell_is_said_of_that_cell(lab):
+    battery(lab, "tag.v,workers,wall_s,cpu_s,runqueue_wait_s",
+            [("old", 1, 10, 10, 0), ("new", 1, 10, 10, 0),
+             ("old", 2, 10, 10, 0), ("new", 2, 10, 10, 6)])
+    message = by("code", lab.ask("compare", "v=old", "v=new")["warnings"])["contention-differs"]
+    assert "at workers=2: " in message["message"] and "60% in the new" in message["message"]
