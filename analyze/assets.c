@@ -10,6 +10,7 @@ ASSET(asset_page_html, FILE_OF("page.html"));
 ASSET(asset_page_css,
       FILE_OF("page.css")
       FILE_OF("many.css")
+      FILE_OF("flame.css")
       FILE_OF("selection.css"));
 /* One script, in which a file's top level may use only the files above it. */
 ASSET(asset_script,
@@ -24,6 +25,16 @@ ASSET(asset_script,
       FILE_OF("lanes.js")
       FILE_OF("timeline.js")
       FILE_OF("stacks.js")
+      FILE_OF("stack_nodes.js")
+      FILE_OF("flame_folding.js")
+      FILE_OF("flame_view.js")
+      FILE_OF("flame_measure.js")
+      FILE_OF("flame_change.js")
+      FILE_OF("flame_graph.js")
+      FILE_OF("flame_details.js")
+      FILE_OF("flame_controls.js")
+      FILE_OF("hot_ranking.js")
+      FILE_OF("hot_table.js")
       FILE_OF("flame.js")
       FILE_OF("main.js"));
 // clang-format on

@@ -5,25 +5,8 @@
 #include "analyze/history/changed_functions.h"
 #include "analyze/history/changed_spans.h"
 #include "analyze/model/holders.h"
-#include "analyze/model/pool.h"
 #include "analyze/tables/hot_table.h"
 #include "proc/base/text.h"
-
-struct error *causes_mean_weights(const struct request *request, const entry_list *runs,
-                                  struct weights *out)
-{
-    *out = (struct weights){.clock = clock_compared(request)};
-    double count = 0;
-    for (size_t i = runs->count; i-- > 0 && count < RUNS_READ;) {
-        if (!runs->items[i]->has_stacks)
-            continue;
-        TRY(pool_add_entry(out, runs->items[i], NULL));
-        count++;
-    }
-    if (count)
-        pool_scale(out, 1 / count);
-    return NULL;
-}
 
 /* By function, since lines move from one version to the next. Of a parallel job, it takes every
  * rank at its own peak. */

@@ -7,7 +7,3 @@
 /* Adds a table of each, which is empty unless both sides have them. */
 MUST_CHECK struct error *causes_add(const struct request *request, const entry_list sides[SIDES],
                                     struct answer *answer);
-/* The stacks of a mean run, from the latest few that have any: by the CPU clock if only CPU time is
- * compared, and otherwise by the wall clock. `out` must be deinitialised. */
-MUST_CHECK struct error *causes_mean_weights(const struct request *request, const entry_list *runs,
-                                             struct weights *out);

@@ -66,11 +66,3 @@ struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
     add_weights(pool, &one);
     return NULL;
 }
-
-/* Only the weights themselves, which is all that a comparison looks at. */
-void pool_scale(struct weights *pool, double factor)
-{
-    array_each (seconds, &pool->seconds)
-        *seconds *= factor;
-    pool->total_s *= factor;
-}

@@ -7,4 +7,3 @@
 /* `pool` starts zeroed but for its clock. `request` narrows each run, and may be NULL. */
 MUST_CHECK struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
                                         const struct request *request);
-void pool_scale(struct weights *pool, double factor);

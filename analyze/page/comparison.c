@@ -5,7 +5,7 @@
 #include "analyze/history/changed_functions.h"
 #include "analyze/page/figures.h"
 #include "analyze/page/pages.h"
-#include "analyze/page/stack_data.h"
+#include "analyze/page/stack_change.h"
 #include "analyze/page/verdicts.h"
 #include "analyze/page/wording.h"
 #include "proc/base/text.h"
@@ -137,14 +137,7 @@ struct error *page_of_comparison(struct page *page, const struct request *reques
     }
     const entry_list *sides = cells->paired.items[0].runs;
     TRY(add_own_code(page, request, cells));
-    AUTO_WEIGHTS struct weights before = {0}, after = {0};
-    TRY(causes_mean_weights(request, &sides[BASE], &before));
-    TRY(causes_mean_weights(request, &sides[NEW], &after));
-    if (before.total_s > 0 && after.total_s > 0) {
-        page_open_section(page, "stacks", "Where the time changed, in a mean run");
-        page_add_pooled(page, &before, &after, true);
-        page_close_section(page);
-    }
+    TRY(page_add_stack_change(page, request, sides));
     TRY(add_causes(page, request, sides));
     add_charts(page, request, &answer, &metrics);
     return NULL;

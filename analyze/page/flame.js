@@ -1,210 +1,129 @@
-/* The flame graph and the hot functions, for a window of time or for the change between two runs.
- */
-/* global byId, make, human, showTip, hideTip, selection, FILTERS, selectedWeights */
+/* The sections "stacks" and "lines": puts their parts together, and has them follow the selection. */
+/* global byId, make, selection, FILTERS, readNodes, FOLDINGS, BoxTree, CLOCKS, TimeMeasure */
+/* global ChangeMeasure, WIDTHS, FlameView, sumOf, FlameGraph, FlameDetails, RANKINGS, HotTable */
+/* global Switch, SearchField */
 /* exported Flame */
 
-const NARROWEST_SHARE = 0.002;
-const HOT_ROWS = 12;
-const BOX_HEIGHT = 20;
+const HOT_GROUPS = { function: { label: "Functions" }, module: { label: "Modules" } };
+const OWN_GROUPS = {
+  line: { label: "Lines", rules: RANKINGS.ownLine },
+  function: { label: "Functions", rules: RANKINGS.ownFunction },
+};
+
+function controlsRow(...parts) {
+  return make("div", { class: "controls" }, ...parts);
+}
+
+function captioned(text, element) {
+  return make("span", { class: "captioned" }, make("span", { class: "quiet" }, text), element);
+}
 
 class Flame {
   constructor(stacks) {
-    Object.assign(this, { stacks, view: stacks.differential ? 1 : 0 });
-    this.root = { name: "all", module: "", language: "none", children: [], depth: 0 };
-    this.nodes = [];
-    for (const [index, frame] of stacks.nodes) {
-      const parent = this.nodes[index] ?? this.root;
-      const [name, module, language] = stacks.frames[frame];
-      this.nodes.push({ name, module, language, parent, children: [], depth: parent.depth + 1 });
-      parent.children.push(this.nodes.at(-1));
+    this.nodes = readNodes(stacks);
+    this.measure = stacks.sides ? new ChangeMeasure(stacks, this.nodes) : new TimeMeasure(stacks);
+    this.hasOwnCode = this.nodes.some((node) => node.place);
+    this.trees = new Map();
+    this.makeSwitches();
+    if (stacks.sides) this.nameSides(stacks.sides);
+    this.addGraph(Boolean(stacks.sides));
+    this.addHotTable();
+    if (!stacks.sides) this.addLines(stacks.lines.length > 0);
+    selection.follow(FILTERS, () => (this.weights = this.measure.weigh()));
+    const keys = ["clock", "fold", "widths", "frame", "search", "hot", "own"];
+    selection.follow([...FILTERS, ...keys], () => this.show());
+  }
+
+  makeSwitches() {
+    const add = (id, key, title, choices, usual) => new Switch({ id, key, title, choices, usual });
+    const { libraries, none } = FOLDINGS;
+    this.clock = add("views", "clock", "Clock", CLOCKS, this.measure.usualClock);
+    this.folding = this.hasOwnCode
+      ? add("folding", "fold", "Frames to show", FOLDINGS, "own")
+      : add("folding", "fold", "Frames to show", { libraries, none }, "libraries");
+    this.widths = add("widths", "widths", "Widths", WIDTHS, "both");
+    this.hotGroup = add("hot-by", "hot", "Rows", HOT_GROUPS, "function");
+    this.ownGroup = add("own-by", "own", "Rows", OWN_GROUPS, "line");
+  }
+
+  nameSides([base, current]) {
+    const side = (role, { caption }) => [make("dt", {}, role), make("dd", {}, caption)];
+    byId("stacks").append(
+      make("dl", { id: "stack-sides" }, ...side("Baseline", base), ...side("Current", current)),
+    );
+  }
+
+  addGraph(hasSides) {
+    const details = new FlameDetails();
+    this.search = new SearchField();
+    this.graph = new FlameGraph((view, box) => details.show(view, box));
+    this.remark = make("p", { id: "flame-remark", role: "status" });
+    const key = this.measure.key.map(([style, text]) => make("span", { class: style }, text));
+    byId("stacks").append(
+      controlsRow(
+        this.clock.element,
+        captioned("Show", this.folding.element),
+        ...(hasSides ? [captioned("Widths", this.widths.element)] : []),
+      ),
+      controlsRow(this.search.field, this.search.found),
+      this.remark,
+      this.graph.element,
+      make("div", { id: "key", class: "legend" }, ...key),
+      details.element,
+    );
+  }
+
+  addHotTable() {
+    this.hot = new HotTable("hot", this.nodes);
+    byId("stacks").append(
+      controlsRow(make("h3", {}, this.measure.title), this.hotGroup.element),
+      this.hot.element,
+    );
+  }
+
+  addLines(hasLines) {
+    const section = make("section", { id: "lines" }, make("h2", {}, "Your hottest lines"));
+    byId("stacks").after(section);
+    const words = this.hasOwnCode
+      ? "Each has the time of the library calls beneath it, and names the costliest."
+      : "No stack holds code that counts as yours. runprof --own-code GLOB says which does.";
+    section.append(
+      controlsRow(
+        ...(hasLines ? [this.ownGroup.element] : []),
+        make("span", { class: "quiet" }, words),
+      ),
+    );
+    if (!this.hasOwnCode) return;
+    this.own = new HotTable("own-lines", this.nodes);
+    section.append(this.own.element);
+  }
+
+  hotRules() {
+    if (this.hotGroup.name === "module") return RANKINGS.module;
+    return this.folding.name === "none" ? RANKINGS.frame : RANKINGS.function;
+  }
+
+  explain({ absent, clock, widths, zoomed, whole }) {
+    if (!sumOf(whole)) return `No ${clock.noun} in this selection.`;
+    if (!widths[zoomed.index]) return `This side has no ${clock.noun}.`;
+    return absent ? `${absent.frame.label} has no ${clock.noun} here, so all is shown.` : "";
+  }
+
+  show() {
+    const { nodes, measure } = this;
+    const folding = this.folding.choice;
+    if (!this.trees.has(folding)) this.trees.set(folding, new BoxTree(nodes, folding));
+    const clock = this.clock.choice;
+    const weights = this.weights[clock.view];
+    const view = new FlameView({ nodes, tree: this.trees.get(folding), measure, clock, weights });
+    for (const [name, { label, view }] of Object.entries(CLOCKS)) {
+      const amount = measure.amount(this.weights[view].map(sumOf));
+      this.clock.buttons.get(name).textContent = `${label}: ${amount}`;
     }
-    this.zoomed = this.root;
-    byId("stacks").append(byId("stack-parts").content);
-    this.addControls();
-    selection.follow(FILTERS, () => this.weigh());
-  }
-
-  addControls() {
-    const { differential } = this.stacks;
-    (differential ? ["Baseline", "Current"] : ["On CPU", "Waiting"]).forEach((label, view) => {
-      const button = make("button", { type: "button" }, label);
-      button.addEventListener("click", () => {
-        this.view = view;
-        this.redraw();
-      });
-      byId("views").append(button);
-    });
-    const key = differential
-      ? { slower: "slower", none: "the same", faster: "faster" }
-      : { python: "Python", native: "native", none: "remark" };
-    for (const [style, text] of Object.entries(key))
-      byId("key").append(make("span", { class: style }, text));
-    byId("search").addEventListener("input", () => this.redraw());
-    byId("flame").addEventListener("pointerleave", hideTip);
-    byId("flame").addEventListener("focusout", hideTip);
-  }
-
-  weigh() {
-    const views = selectedWeights(this.stacks);
-    Object.assign(this.root, { own: [0, 0], total: [0, 0] });
-    this.nodes.forEach((node, index) =>
-      Object.assign(node, { own: views.map((weights) => weights[index]), total: [0, 0] }),
-    );
-    for (const node of this.nodes.toReversed())
-      for (const view of [0, 1]) node.parent.total[view] += node.total[view] += node.own[view];
-    this.redraw();
-  }
-
-  matches(node) {
-    const wanted = byId("search").value.toLowerCase();
-    return (
-      wanted !== "" &&
-      node !== this.root &&
-      `${node.name} ${node.module}`.toLowerCase().includes(wanted)
-    );
-  }
-
-  share(seconds) {
-    return `${((100 * seconds) / (this.root.total[this.view] || 1)).toFixed(1)}%`;
-  }
-
-  describe(node) {
-    const [before, after] = node.total.map((seconds) => human("seconds", seconds));
-    const seconds = node.total[this.view];
-    const figures = this.stacks.differential
-      ? `${before} → ${after}`
-      : `${human("seconds", seconds)}, ${this.share(seconds)}`;
-    return [node.name, node.module, figures].filter(Boolean).join("\n");
-  }
-
-  colour(node) {
-    if (!this.stacks.differential) return node.language;
-    const change = node.total[1] - node.total[0];
-    if (Math.abs(change) < 0.1 * Math.max(...node.total)) return "none";
-    return change > 0 ? "slower" : "faster";
-  }
-
-  box(node, left, width) {
-    const searching = byId("search").value !== "";
-    const mark = searching ? (this.matches(node) ? "match" : "dimmed") : "";
-    const style = `left:${100 * left}%;width:${100 * width}%;top:${node.depth * BOX_HEIGHT}px`;
-    node.button = make(
-      "button",
-      {
-        type: "button",
-        class: `${this.colour(node)} ${mark}`,
-        style,
-        tabindex: node === this.zoomed ? 0 : -1,
-        "aria-label": this.describe(node),
-      },
-      node === this.root ? `all: ${human("seconds", node.total[this.view])}` : node.name,
-    );
-    node.button.addEventListener("click", () => this.zoom(node));
-    node.button.addEventListener("keydown", (event) => this.key(event, node));
-    node.button.addEventListener("pointermove", (event) =>
-      showTip(event.clientX, event.clientY, this.describe(node)),
-    );
-    return node.button;
-  }
-
-  shownChildren(node) {
-    const least = NARROWEST_SHARE * this.zoomed.total[this.view];
-    return node.children
-      .filter((child) => child.total[this.view] > least)
-      .sort((a, b) => b.total[this.view] - a.total[this.view]);
-  }
-
-  zoom(node) {
-    this.zoomed = node;
-    this.redraw();
-    node.button.focus({ preventScroll: true });
-  }
-
-  key(event, node) {
-    const siblings = node.parent ? this.shownChildren(node.parent) : [];
-    const at = siblings.indexOf(node);
-    const next = {
-      ArrowUp: node.parent,
-      ArrowDown: this.shownChildren(node)[0],
-      ArrowLeft: siblings[at - 1],
-      ArrowRight: siblings[at + 1],
-    };
-    if (event.key === "Escape") this.zoom(this.root);
-    if (!Object.hasOwn(next, event.key)) return;
-    event.preventDefault();
-    const target = next[event.key];
-    if (!target?.button?.isConnected) return;
-    target.button.focus();
-    const { left, top } = target.button.getBoundingClientRect();
-    showTip(left, top, this.describe(target));
-  }
-
-  redraw() {
-    if (!this.zoomed.total[this.view]) this.zoomed = this.root;
-    [...byId("views").children].forEach((button, view) =>
-      button.setAttribute("aria-pressed", view === this.view),
-    );
-    const boxes = [];
-    let deepest = 0;
-    const place = (node, left, width) => {
-      boxes.push(this.box(node, left, width));
-      deepest = Math.max(deepest, node.depth);
-      for (const child of this.shownChildren(node)) {
-        const childWidth = child.total[this.view] / this.zoomed.total[this.view];
-        place(child, left, childWidth);
-        left += childWidth;
-      }
-    };
-    for (let above = this.zoomed.parent; above; above = above.parent)
-      boxes.unshift(this.box(above, 0, 1));
-    place(this.zoomed, 0, 1);
-    byId("flame").replaceChildren(...boxes);
-    byId("flame").style.height = `${(deepest + 1) * BOX_HEIGHT}px`;
-    const found = (node) =>
-      this.matches(node)
-        ? node.total[this.view]
-        : node.children.reduce((sum, child) => sum + found(child), 0);
-    byId("found").textContent = byId("search").value
-      ? `${this.share(found(this.root))} matches`
-      : "";
-    this.drawTable();
-  }
-
-  /* As in `hot`: inlined code's own time is its function's, and a recursion counts once. */
-  functions() {
-    const rows = new Map();
-    const visit = (node, owner) => {
-      const key = `${node.name}\n${node.module}`;
-      if (!rows.has(key)) rows.set(key, { node, own: 0, total: 0, open: 0 });
-      const row = rows.get(key);
-      const holder = node.language === "inlined" && owner ? owner : row;
-      holder.own += node.own[this.view];
-      if (row.open++ === 0) row.total += node.total[this.view];
-      for (const child of node.children) if (child.total[this.view]) visit(child, holder);
-      row.open--;
-    };
-    for (const child of this.root.children) visit(child, null);
-    return [...rows.values()].filter((row) => row.own > 0).sort((a, b) => b.own - a.own);
-  }
-
-  drawTable() {
-    const line = (tag, cells, attributes) =>
-      make(
-        "tr",
-        attributes,
-        ...cells.map((text, i) => make(tag, { class: i < 3 ? "number" : "" }, text)),
-      );
-    byId("hot").replaceChildren(
-      line("th", ["SELF", "TOTAL", "TIME", "FUNCTION", "WHERE"], {}),
-      ...this.functions()
-        .slice(0, HOT_ROWS)
-        .map(({ node, own, total }) =>
-          line(
-            "td",
-            [this.share(own), this.share(total), human("seconds", own), node.name, node.module],
-            { "data-seconds": own },
-          ),
-        ),
-    );
+    this.remark.textContent = this.explain(view);
+    this.search.show(view);
+    this.graph.show(view);
+    this.hot.show(view, this.hotRules(), this.hotGroup.name.toUpperCase());
+    this.own?.show(view, this.ownGroup.choice.rules, "FUNCTION");
   }
 }

@@ -79,6 +79,8 @@ static void put_sides(json_t *stacks, const struct request *request, const struc
     for (int view = 0; view < VIEWS; view++)
         views[view] = &sides[view / CLOCKS].clocks[view % CLOCKS];
     stack_tree_put(stacks, STACKS_BY_NAME, views, VIEWS, node_of_stack);
+    json_object_set_new(stacks, "only_cpu_compared",
+                        json_boolean(clock_compared(request) == CLOCK_CPU));
     size_t nodes = json_array_size(json_list(stacks, "nodes"));
     for (int which = BASE; which < SIDES; which++) {
         const struct side *side = &sides[which];

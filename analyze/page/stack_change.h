@@ -1,6 +1,7 @@
 /* The differential flame graph's data. Beside the tree, "stacks" has "sides": the baseline and then
  * the current, each with its "caption", the "sample_s" that one sample adds to its mean run, and
- * "microseconds" by clock (CPU, then waiting) and node. */
+ * "microseconds" by clock (CPU, then waiting) and node. "only_cpu_compared" says whether all the
+ * metrics are of CPU time. */
 #pragma once
 
 #include "analyze/history/tally.h"

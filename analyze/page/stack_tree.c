@@ -159,10 +159,11 @@ static json_int_t put_frame(struct output *output, const struct frame *frame)
     if (!map_number(&output->positions, key)) {
         json_array_append_new(
             output->frames,
-            json_pack("[o,o,s,i,i]", json_from_text(frame->function), json_from_text(frame->module),
+            json_pack("[o,o,s,i,i,i]", json_from_text(frame->function),
+                      json_from_text(frame->module),
                       frame->kind == FRAME_INLINED ? "inlined" : frame_language(frame),
-                      frame->is_own,
-                      output->tree->detail == STACKS_BY_LINE ? frame->first_line : 0));
+                      frame->is_own, output->tree->detail == STACKS_BY_LINE ? frame->first_line : 0,
+                      frame->gap != GAP_NONE));
         map_set_number(&output->positions, key, json_array_size(output->frames));
     }
     return (json_int_t)map_number(&output->positions, key) - 1;

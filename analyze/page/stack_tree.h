@@ -1,6 +1,6 @@
 /* The flame graph's tree of frames, in a size that does not grow with the run.
  *
- *   "frames"  [function, module, language, 1 if it is own code, first line]
+ *   "frames"  [function, module, language, 1 if it is own code, first line, 1 if it is a gap]
  *   "lines"   [place, source text or null], of own code only
  *   "nodes"   [parent, frame, frame as the commands fold it, line]; -1 is none
  *

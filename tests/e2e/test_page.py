@@ -74,6 +74,7 @@ def test_search_zoom_and_waiting(show, recorded):
     assert [match.text for match in page.all("#flame .match")] == ["second"]
     box(page, "first").click()
     assert box(page, "first").rect["width"] == box(page, "all").rect["width"]
+    page.one("#search").send_keys(Keys.ESCAPE)
     page.all("#views button")[1].click()
     waited = recorded.rows("hot", "--clock", "wait")[0]
     assert hot(page)[waited["function"]] == approx(waited["self_s"], abs=1e-3)

@@ -1,0 +1,146 @@
+/* The flame graph's boxes, and moving among them by pointer and keyboard. */
+/* global make, showTip, hideTip, selection */
+/* exported FlameGraph */
+
+const NARROWEST_SHARE = 0.002;
+const BOX_HEIGHT = 20;
+
+class FlameGraph {
+  /* `onVisit` gets the box that the reader is at, whenever it or its figures change. */
+  constructor(onVisit) {
+    Object.assign(this, { onVisit, buttons: new Map(), boxes: new WeakMap() });
+    this.element = make("div", {
+      id: "flame",
+      role: "group",
+      "aria-label":
+        "Flame graph. Callers are above. The arrow keys move, Enter zooms in, and Escape zooms out.",
+    });
+    const onBox = (type, handle) =>
+      this.element.addEventListener(type, (event) => {
+        const box = this.boxes.get(event.target.closest("button"));
+        if (box) handle(box, event);
+        else hideTip();
+      });
+    onBox("click", (box) => this.zoom(box));
+    onBox("focusin", (box) => this.visit(box));
+    onBox("keydown", (box, event) => this.key(box, event));
+    onBox("pointermove", (box, event) => showTip(event.clientX, event.clientY, this.tip(box)));
+    this.element.addEventListener("pointerleave", hideTip);
+    this.element.addEventListener("focusout", hideTip);
+  }
+
+  describe(box) {
+    const { measure, whole, zoomed } = this.view;
+    const amounts = this.view.total(box);
+    const figures =
+      box.depth < zoomed.depth ? measure.amount(amounts) : measure.figures(amounts, whole);
+    return [box.frame.name, box.frame.module, figures].filter(Boolean).join("\n");
+  }
+
+  tip(box) {
+    const [line] = this.view.lines(box);
+    const where = line && `${box.frame.isOwn ? "Most at" : "Most from"} ${line.where}`;
+    const folded = box.skipsFrames && "Library frames above it are folded away";
+    return [this.describe(box), folded, where, line?.source].filter(Boolean).join("\n");
+  }
+
+  mark(box) {
+    if (!this.view.wanted || !box.parent) return "";
+    if (this.view.matches(box.frame)) return "match";
+    return this.view.hiding.has(box) ? "hides-match" : "dimmed";
+  }
+
+  button(box, left, width) {
+    const { measure, clock, zoomed } = this.view;
+    const amounts = this.view.total(box);
+    const label = box.parent
+      ? `${box.skipsFrames ? "… " : ""}${box.frame.label}`
+      : `all: ${measure.amount(amounts)}`;
+    const note = measure.note(amounts, clock);
+    const classes = [measure.classes(box.frame, amounts, clock), this.mark(box)];
+    if (box.depth < zoomed.depth) classes.push("above");
+    const button = make(
+      "button",
+      {
+        type: "button",
+        class: classes.join(" "),
+        style: `left:${100 * left}%;width:${100 * width}%;top:${box.depth * BOX_HEIGHT}px`,
+        tabindex: -1,
+        "aria-label": this.describe(box),
+      },
+      note ? `${label} ${note}` : label,
+    );
+    this.buttons.set(box, button);
+    this.boxes.set(button, box);
+  }
+
+  shownChildren(box) {
+    const { widths, zoomed } = this.view;
+    const least = NARROWEST_SHARE * widths[zoomed.index];
+    return [...box.children.values()]
+      .filter((child) => widths[child.index] > least)
+      .sort((a, b) => widths[b.index] - widths[a.index]);
+  }
+
+  /* The buttons are made row by row, and from left to right. */
+  show(view) {
+    const hadFocus = this.element.contains(document.activeElement);
+    const isSameZoom = view.zoomed === this.view?.zoomed;
+    const { widths, zoomed } = (this.view = view);
+    this.buttons.clear();
+    const callers = [];
+    for (let box = zoomed.parent; box; box = box.parent) callers.push(box);
+    for (const box of callers.reverse()) this.button(box, 0, 1);
+    const queue = [{ box: zoomed, left: 0 }];
+    const share = (box) => (box === zoomed ? 1 : widths[box.index] / widths[zoomed.index]);
+    for (let { box, left } of queue) {
+      this.button(box, left, share(box));
+      for (const child of this.shownChildren(box)) {
+        queue.push({ box: child, left });
+        left += share(child);
+      }
+    }
+    const content = document.createDocumentFragment();
+    for (const button of this.buttons.values()) content.append(button);
+    this.element.replaceChildren(content);
+    this.element.style.height = `${(queue.at(-1).box.depth + 1) * BOX_HEIGHT}px`;
+    if (!isSameZoom) this.element.scrollTop = (zoomed.depth - 3) * BOX_HEIGHT;
+    this.visit(isSameZoom && this.buttons.has(this.visited) ? this.visited : zoomed);
+    if (hadFocus) this.buttons.get(this.visited).focus({ preventScroll: true });
+  }
+
+  /* Tab comes back to the box last visited. */
+  visit(box) {
+    this.buttons.get(this.visited)?.setAttribute("tabindex", -1);
+    this.visited = box;
+    this.buttons.get(box).setAttribute("tabindex", 0);
+    this.onVisit(this.view, box);
+  }
+
+  zoom(box) {
+    selection.set({ frame: this.view.addressOf(box) });
+    this.buttons.get(this.view.zoomed).focus({ preventScroll: true });
+  }
+
+  key(box, event) {
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    const shown = [...this.buttons.keys()];
+    const row = shown.filter((other) => other.depth === box.depth);
+    const next = {
+      ArrowUp: box.parent,
+      ArrowDown: shown.find((other) => other.parent === box),
+      ArrowLeft: row[row.indexOf(box) - 1],
+      ArrowRight: row[row.indexOf(box) + 1],
+      Home: row[0],
+      End: row.at(-1),
+    };
+    if (event.key === "Escape") this.zoom(this.view.tree.root);
+    if (!Object.hasOwn(next, event.key)) return;
+    event.preventDefault();
+    const target = next[event.key];
+    if (!target) return;
+    this.buttons.get(target).focus();
+    const { left, top } = this.buttons.get(target).getBoundingClientRect();
+    showTip(left, top, this.tip(target));
+  }
+}
