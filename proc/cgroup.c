@@ -2,6 +2,7 @@
 
 #include "proc/base/text.h"
 #include "proc/base/units.h"
+#include "proc/mounts.h"
 
 static bool lists(const char *commas, const char *word)
 {
@@ -28,21 +29,6 @@ static char *member_path(const text_array *memberships, const char *controller, 
     return path;
 }
 
-/* mountinfo writes a space as \040. */
-static void unescape_octal(char *text)
-{
-    char *out = text;
-    for (; *text; text++) {
-        if (*text == '\\' && strspn(text + 1, "01234567") >= 3) {
-            *out++ = (char)((text[1] - '0') << 6 | (text[2] - '0') << 3 | (text[3] - '0'));
-            text += 3;
-        } else {
-            *out++ = *text;
-        }
-    }
-    *out = '\0';
-}
-
 static struct cgroup_place locate(const text_array *memberships, const text_array *mounts,
                                   const char *controller)
 {
@@ -56,8 +42,8 @@ static struct cgroup_place locate(const text_array *memberships, const text_arra
         text_split(mounts->items[i], ' ', &fields);
         if (fields.count >= 8 && (unified || lists(*array_last(&fields), controller))) {
             char *root = fields.items[3], *top = fields.items[4];
-            unescape_octal(root);
-            unescape_octal(top);
+            mounts_unescape(root);
+            mounts_unescape(top);
             /* A container mounts only its own part of the hierarchy. */
             const char *below = text_equal(root, "/") ? path : text_after(path, root);
             if (below && (!*below || *below == '/'))

@@ -75,6 +75,7 @@ static void tick(struct monitor *monitor, double now_s)
     if (monitor->stacks)
         row[TREE_IO_WAIT].number = stacks_tick(monitor->stacks);
     kill_watch_look(&monitor->kills, &monitor->tree);
+    software_watch_tick(&monitor->software, &monitor->tree);
     tick_rows_write(&monitor->tree, row);
     socket_watch_tick(&monitor->sockets, &monitor->tree, row);
     row[TREE_TIME].number = now_s;
@@ -171,6 +172,7 @@ static void finish(struct monitor *monitor)
         shared_objects_warn_of_leftovers(&monitor->tree);
     kill_watch_finish(&monitor->kills, &monitor->tree);
     schedule_finish(&monitor->sources, end_s);
+    software_watch_finish(&monitor->software);
     tick_rows_close(&monitor->tree);
     socket_watch_deinit(&monitor->sockets);
     if (monitor->stacks)

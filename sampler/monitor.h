@@ -9,6 +9,7 @@
 #include "sampler/memory/pss_scan.h"
 #include "sampler/options.h"
 #include "sampler/processes/socket_watch.h"
+#include "sampler/software/watch.h"
 #include "sampler/sources/schedule.h"
 #include "sampler/stacks/stacks.h"
 
@@ -22,6 +23,7 @@ struct monitor {
     struct socket_watch sockets;
     struct pss_scanner scanner;
     struct kill_watch kills;
+    struct software_watch software;
     union cell row[TREE_COLUMNS]; /* the tree's last */
     struct tree_facts facts;
     struct source_schedule sources;

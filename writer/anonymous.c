@@ -19,7 +19,7 @@ static void learn(struct anonymiser *anonymiser, const char *word, const char *e
         *array_push(&anonymiser->words) = text_slice(word, strcspn(word, endings));
 }
 
-char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
+static char *hide(const struct anonymiser *anonymiser, const char *text, bool hides_folders)
 {
     struct buffer out = {0};
     for (const char *c = text; *c;) {
@@ -28,7 +28,7 @@ char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
         /* Of any word with a slash, such as ../in, host:/data or file:///in, only the end stays. */
         const char *slash =
             c == text || strchr(WORD_ENDS, c[-1]) ? memrchr(c, '/', strcspn(c, WORD_ENDS)) : NULL;
-        if (slash) {
+        if (slash && hides_folders) {
             c = slash + 1;
             continue;
         }
@@ -40,6 +40,17 @@ char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
         c = after ? after : c + 1;
     }
     return buffer_take(&out);
+}
+
+char *anonymous_text(const struct anonymiser *anonymiser, const char *text)
+{
+    return hide(anonymiser, text, true);
+}
+
+/* For text whose slashes are not a path's, as in GNU/Linux. */
+static char *anonymous_words(const struct anonymiser *anonymiser, const char *text)
+{
+    return hide(anonymiser, text, false);
 }
 
 char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
@@ -82,6 +93,16 @@ static const struct allowed_field {
     {"commit", unchanged},
     {"kernel", anonymous_text},
     {"cpu_model", unchanged},
+    {"architecture", unchanged},
+    {"distribution", anonymous_words},
+    {"file_system", anonymous_text},
+    {"software"},
+    {"software.kind", unchanged},
+    {"software.name", anonymous_text},
+    {"software.package", anonymous_text},
+    {"software.version", anonymous_text},
+    {"software.version_source", unchanged},
+    {"software.build_id", unchanged},
     {"parameters", anonymous_text},
     {"tags"},
     {"tags.*", anonymous_text},
@@ -243,6 +264,7 @@ static const struct {
     {TABLE_THREADS, THREAD_NAME, THREAD_NAME, anonymous_text},
     {TABLE_FRAMES, FRAME_FUNCTION, FRAME_FUNCTION, unchanged},
     {TABLE_FRAMES, FRAME_MODULE, FRAME_MODULE, anonymous_module},
+    {TABLE_FILES, FILE_SYSTEM, FILE_SYSTEM, anonymous_text},
     {TABLE_PEERS, PEER_ROLE, PEER_ROLE, anonymous_role},
     {TABLE_LABELS, LABEL_NAME, LABEL_NAME, anonymous_text},
     {TABLE_SERIES, SERIES_SOURCE, SERIES_SOURCE, unchanged},
@@ -255,10 +277,10 @@ static const struct {
 static char *stand_in(const struct anonymous_scan *scan, enum table_id table, size_t column,
                       const union cell *row)
 {
-    if (table == TABLE_FILES && text_in_list(row[FILE_PATH].text, FILE_STREAMS " " FILE_OTHERS))
-        return text_copy(row[FILE_PATH].text);
     if (table == TABLE_FILES && column == FILE_PATH)
-        return text_format("file %zu", scan->rows + 1);
+        return text_in_list(row[FILE_PATH].text, FILE_STREAMS " " FILE_OTHERS)
+                   ? text_copy(row[FILE_PATH].text)
+                   : text_format("file %zu", scan->rows + 1);
     if (table == TABLE_PEERS && column == PEER_ADDRESS && *row[column].text)
         return text_format("address %zu", scan->rows + 1);
     if (table == TABLE_SERIES && column == SERIES_INSTANCE && *row[column].text)

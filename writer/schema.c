@@ -99,6 +99,8 @@ static const struct column stacks[] = {
 
 static const struct column files[] = {
     [FILE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "A file that was used, or a pattern for many"},
+    [FILE_SYSTEM] = {"file_system", COLUMN_TEXT, UNIT_NONE,
+                     "The type of its file system, or empty"},
 };
 
 static const struct column file_samples[] = {
@@ -241,6 +243,23 @@ static const struct column timers[] = {
     [TIMER_MAX_RANK] = {"max_rank", COLUMN_EXACT, UNIT_NONE, "That rank"},
 };
 
+static const struct column software[] = {
+    [SOFTWARE_KIND] = {"kind", COLUMN_TEXT, UNIT_NONE,
+                       "program, python, or script for what Python ran"},
+    [SOFTWARE_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "The name of its file or module"},
+    [SOFTWARE_PATH] = {"path", COLUMN_TEXT, UNIT_NONE, "Where it lay, or empty"},
+    [SOFTWARE_PACKAGE] = {"package", COLUMN_TEXT, UNIT_NONE,
+                          "What it was installed with, or empty"},
+    [SOFTWARE_VERSION] = {"version", COLUMN_TEXT, UNIT_NONE, "Its version, or empty"},
+    [SOFTWARE_SOURCE] = {"version_source", COLUMN_TEXT, UNIT_NONE, "Where that was read"},
+    [SOFTWARE_BUILD_ID] = {"build_id", COLUMN_TEXT, UNIT_NONE, "The linker's id for it, or empty"},
+    [SOFTWARE_SIZE] = {"size_bytes", COLUMN_EXACT, UNIT_BYTES, "The size of its file"},
+    [SOFTWARE_MODIFIED] = {"modified_unix_s", COLUMN_EXACT, UNIT_SECONDS,
+                           "When that was last written"},
+    [SOFTWARE_IN_CONTAINER] = {"in_container", COLUMN_INTEGER, UNIT_NONE,
+                               "1 if it had namespaces of its own"},
+};
+
 static const struct {
     const char *name;
     const struct column *columns; /* those after the metrics */
@@ -269,6 +288,7 @@ static const struct {
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},
     [TABLE_KILLS] = {"kills", kills, 0, KILL_COLUMNS},
     [TABLE_TIMERS] = {"timers", timers, 0, TIMER_COLUMNS},
+    [TABLE_SOFTWARE] = {"software", software, 0, SOFTWARE_COLUMNS},
 };
 
 _Static_assert(SERIES_COUNT + COUNT_OF(tree) == TREE_COLUMNS, "a column lacks its description");

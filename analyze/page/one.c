@@ -5,6 +5,7 @@
 #include "analyze/page/pages.h"
 #include "analyze/page/stack_data.h"
 #include "analyze/page/time_data.h"
+#include "analyze/tables/origin.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
 #include "writer/summary/describe.h"
@@ -33,37 +34,15 @@ static void add_tiles(struct page *page, const json_t *summary)
     buffer_add_text(&page->body, "</div>\n");
 }
 
-static void add_machine(struct page *page, const json_t *summary)
+static struct error *add_machine(struct page *page, const struct run *run)
 {
-    static const char *const members[][2] = {{"Directory", "directory"},
-                                             {"Commit", "commit"},
-                                             {"Host", "host"},
-                                             {"Processor", "cpu_model"},
-                                             {"Kernel", "kernel"},
-                                             {"Started", "started"},
-                                             {"Run", "id"}};
     AUTO_ANSWER struct answer answer;
-    AUTO_BUFFER struct buffer command = {0};
     answer_init(&answer);
-    summary_command(summary, &command);
-    if (command.length)
-        add_field(&answer, "Command", command.data);
-    for (size_t i = 0; i < COUNT_OF(members); i++)
-        if (*json_text_at(summary, members[i][1]))
-            add_field(&answer, members[i][0], json_text_at(summary, members[i][1]));
-    if (!isnan(summary_number(summary, "allocation", "cores")))
-        answer_field(&answer, "Allotted", "%s cores, %s",
-                     plain_number(summary_number(summary, "allocation", "cores")).text,
-                     human_bytes(summary_number(summary, "allocation", "memory_bytes")).text);
-    const char *key;
-    const json_t *value;
-    json_object_foreach (json_object_get(summary, "tags"), key, value)
-        answer_field(&answer, "Tag", "%s=%s", key, json_as_text(value));
-    json_object_foreach (json_object_get(summary, "environment"), key, value)
-        answer_field(&answer, "Variable", "%s=%s", key, json_as_text(value));
+    TRY(origin_add(run, &answer));
     page_open_section(page, "machine", "Machine and command");
     render_html(&answer, &page->body);
     page_close_section(page);
+    return NULL;
 }
 
 static struct error *add_stacks(struct page *page, const struct facts *facts)
@@ -113,6 +92,5 @@ struct error *page_of_run(struct page *page, const struct request *request)
     }
     page_add_answer(page, "spans", "Marked sections", ask_spans, &same);
     page_add_answer(page, "capacity", "How many copies fit on this node", ask_capacity, &same);
-    add_machine(page, run.summary);
-    return NULL;
+    return add_machine(page, &run);
 }

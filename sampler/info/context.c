@@ -8,6 +8,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "proc/mounts.h"
 #include "proc/node.h"
 #include "sampler/info/git.h"
 #include "writer/journal/journal_liveness.h"
@@ -22,6 +23,19 @@ static const char *const allowed_variables[] = {
     "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",  "SLURM_CPUS_ON_NODE",
 };
 
+/* Such as "Rocky Linux 8.10 (Green Obsidian)"; allocated, or NULL. */
+static char *distribution_name(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_ERROR struct error *error = file_read("/etc/os-release", 1 << 16, &text);
+    const char *name = error ? NULL : strstr(buffer_text(&text), "PRETTY_NAME=");
+    if (!name)
+        return NULL;
+    name += strlen("PRETTY_NAME=");
+    name += *name == '"';
+    return text_slice(name, strcspn(name, "\"\n"));
+}
+
 static void describe_machine(json_t *summary, struct procfs *fs,
                              const struct allocation *allocation)
 {
@@ -31,9 +45,14 @@ static void describe_machine(json_t *summary, struct procfs *fs,
     json_set_text(summary, "host", system.nodename);
     json_set_text(summary, "kernel", system.release);
     json_set_text(summary, "cpu_model", model);
+    json_set_text(summary, "architecture", system.machine);
+    AUTO_FREE char *distribution = distribution_name();
+    json_set_text(summary, "distribution", distribution);
     json_t *allotted = json_section(summary, "allocation");
     json_set_number(allotted, "cores", allocation->cores);
     json_set_number(allotted, "machine_cores", (double)sysconf(_SC_NPROCESSORS_ONLN));
+    json_set_number(allotted, "machine_memory_bytes",
+                    (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
     json_set_text(allotted, "cores_source", allocation->cores_source);
     json_set_number(allotted, "memory_bytes", allocation->memory_bytes);
     json_set_text(allotted, "memory_source", allocation->memory_source);
@@ -52,6 +71,9 @@ static void describe_place(json_t *summary, const struct secrets *secrets, struc
         json_set_number(summary, "attached_pid", attached);
     AUTO_FREE char *commit = directory ? git_commit(directory) : NULL;
     json_set_text(summary, "directory", directory);
+    struct mounts mounts = {.pid = attached};
+    json_set_text(summary, "file_system", directory ? mounts_type_of(&mounts, directory) : NULL);
+    mounts_deinit(&mounts);
     json_set_text(summary, "commit", commit);
     json_t *environment = json_section(summary, "environment");
     for (size_t i = 0; !attached && i < COUNT_OF(allowed_variables); i++) {

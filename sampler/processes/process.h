@@ -51,6 +51,7 @@ struct program {
     bool forked, awaited_words;
     uint64_t layout, command_hash;
     struct title title;
+    double software_due_cpu_s;                 /* see software/watch.h */
     double base[COUNTER_COUNT], unseen_base_s; /* used before it began */
 };
 

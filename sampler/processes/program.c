@@ -244,6 +244,7 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
     }
     program->title.first_row = program->row;
     program->forked = stat->forked;
+    program->software_due_cpu_s = 0;
     program->layout = stat->layout;
     program->command_hash = command_hash;
     memcpy(program->name, stat->name, sizeof program->name);

@@ -102,7 +102,10 @@ long stack_rows_counted_file(struct stack_rows *rows, const struct secrets *secr
         return (long)row;
     AUTO_FREE char *safe = redact_text(secrets, path);
     names_intern(&rows->files, path);
-    return recorder_add(rows->recorder, TABLE_FILES, &(union cell){.text = safe});
+    const char *type = mounts_type_of(&rows->mounts, path);
+    union cell cells[FILE_COLUMNS] = {
+        [FILE_PATH] = {.text = safe}, [FILE_SYSTEM] = {.text = type ? type : ""}};
+    return recorder_add(rows->recorder, TABLE_FILES, cells);
 }
 
 long stack_rows_file(struct stack_rows *rows, const struct secrets *secrets, const char *path)

@@ -1,6 +1,7 @@
 /* Writes stack samples as rows, each distinct frame and stack once. */
 #pragma once
 
+#include "proc/mounts.h"
 #include "sampler/info/redact.h"
 #include "sampler/stacks/workers.h"
 #include "unwind/unwind.h"
@@ -12,6 +13,7 @@ struct stack_rows {
     struct map frame_rows, stack_rows; /* each plus one */
     struct map marker_rows;            /* by a hash of the remark; each plus one */
     struct names files;
+    struct mounts mounts;
     struct workers workers;
 };
 

@@ -10,14 +10,16 @@
 #include "writer/reduce/views.h"
 #include "writer/stack_sample.h"
 
-enum { LEADERS = 5 };
+enum { LEADERS = 5, SOFTWARE_LIMIT = 64 };
 
 void summarizer_init(struct summarizer *summarizer, json_t *description)
 {
     *summarizer = (struct summarizer){.description = json_incref(description),
                                       .peak_time_s = NAN,
                                       .own_metrics = json_object(),
-                                      .warnings = json_array(), .timers = json_array()};
+                                      .warnings = json_array(),
+                                      .timers = json_array(),
+                                      .software = json_array()};
     schema_blank_row(TABLE_TREE, summarizer->last);
     metrics_set_unknown(summarizer->peaks, SERIES_COUNT);
     metrics_set_unknown(summarizer->facts, FACT_COUNT);
@@ -39,6 +41,7 @@ void summarizer_deinit(struct summarizer *summarizer)
     json_decref(summarizer->own_metrics);
     json_decref(summarizer->warnings);
     json_decref(summarizer->timers);
+    json_decref(summarizer->software);
 }
 
 static void add_tree(struct summarizer *summarizer, const union cell *row)
@@ -95,10 +98,33 @@ static void add_warning(struct summarizer *summarizer, const union cell *row)
 
 static void add_timer(struct summarizer *summarizer, const union cell *row)
 {
-    const struct timer_figures figures = {
-        row[TIMER_COUNT].number, row[TIMER_RANKS].number, row[TIMER_MIN].number, row[TIMER_MIN_RANK].number,
-        row[TIMER_MEAN].number, row[TIMER_MAX].number, row[TIMER_MAX_RANK].number};
+    const struct timer_figures figures = {row[TIMER_COUNT].number,   row[TIMER_RANKS].number,
+                                          row[TIMER_MIN].number,     row[TIMER_MIN_RANK].number,
+                                          row[TIMER_MEAN].number,    row[TIMER_MAX].number,
+                                          row[TIMER_MAX_RANK].number};
     json_array_append_new(summarizer->timers, timer_to_json(row[TIMER_LABEL].text, &figures));
+}
+
+/* An interpreter has a row for each script that it ran, and is listed once. */
+static void add_software(struct summarizer *summarizer, const union cell *row)
+{
+    AUTO_JSON json_t *entry = json_object();
+    for (size_t i = 0; i < SOFTWARE_COLUMNS; i++) {
+        struct column column = schema_column(TABLE_SOFTWARE, i);
+        if (column.type == COLUMN_TEXT)
+            json_set_text(entry, column.name, *row[i].text ? row[i].text : NULL);
+        else if (i == SOFTWARE_IN_CONTAINER)
+            json_object_set_new(entry, column.name, json_boolean(row[i].number == 1));
+        else
+            json_set_number(entry, column.name, row[i].number);
+    }
+    size_t i;
+    const json_t *known;
+    json_array_foreach (summarizer->software, i, known)
+        if (json_equal(known, entry))
+            return;
+    if (json_array_size(summarizer->software) < SOFTWARE_LIMIT)
+        json_array_append(summarizer->software, entry);
 }
 
 void summarizer_add(void *context, enum table_id table, const union cell *row)
@@ -138,6 +164,9 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
         break;
     case TABLE_TIMERS:
         add_timer(summarizer, row);
+        break;
+    case TABLE_SOFTWARE:
+        add_software(summarizer, row);
         break;
     default:
         break;
@@ -254,6 +283,8 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
     json_object_update(json_section(summary, "metrics"), summarizer->own_metrics);
     if (json_array_size(summarizer->timers))
         set_timers(summarizer, summary);
+    if (json_array_size(summarizer->software))
+        json_object_set_new(summary, "software", json_deep_copy(summarizer->software));
     json_t *peak = json_section(summary, "peak");
     json_set_number(peak, "time_s", summarizer->peak_time_s);
     json_object_set_new(peak, "inferred", json_boolean(summarizer->peak_inferred));

@@ -28,7 +28,7 @@ struct summarizer {
     double activity_s[ACTIVITY_COUNT];
     double stack_samples;
     text_array labels;
-    json_t *own_metrics, *warnings, *timers;
+    json_t *own_metrics, *warnings, *timers, *software;
     double facts[FACT_COUNT];
 };
 
