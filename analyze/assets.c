@@ -27,6 +27,7 @@ ASSET(asset_script,
       FILE_OF("stacks.js")
       FILE_OF("stack_nodes.js")
       FILE_OF("flame_folding.js")
+      FILE_OF("flame_search.js")
       FILE_OF("flame_view.js")
       FILE_OF("flame_measure.js")
       FILE_OF("flame_change.js")

@@ -4,6 +4,14 @@
 
 const LEAST_CHANGE = 0.1;
 
+const VERDICTS = {
+  appeared: "new",
+  slower: "slower",
+  same: "no clear change",
+  faster: "faster",
+  vanished: "gone",
+};
+
 /* With the greater of the two, what vanished has room as well as what grew. */
 const WIDTHS = {
   both: { label: "Both", of: Math.max },
@@ -25,15 +33,9 @@ function changeInCode(nodes, [base, current]) {
 class ChangeMeasure {
   constructor({ sides, only_cpu_compared: onlyCpu }, nodes) {
     this.sides = sides;
-    this.headings = ["BASELINE", "CURRENT", "CHANGE"];
+    this.headings = ["BASELINE", "CURRENT", "CHANGE", "VERDICT"];
     this.title = "By the change in their own time";
-    this.key = [
-      ["appeared", "new"],
-      ["slower", "slower"],
-      ["same", "no clear change"],
-      ["faster", "faster"],
-      ["vanished", "gone"],
-    ];
+    this.key = Object.entries(VERDICTS);
     const [running, waiting] = this.weigh().map((weights) => changeInCode(nodes, weights));
     this.usualClock = waiting > running && !onlyCpu ? "wait" : "cpu";
   }
@@ -84,7 +86,9 @@ class ChangeMeasure {
     return Math.abs(current - base);
   }
 
-  cells({ self: [base, current] }) {
-    return [human("seconds", base), human("seconds", current), signedSeconds(current - base)];
+  cells({ self }, { clock }) {
+    const [base, current] = self;
+    const times = self.map((seconds) => human("seconds", seconds));
+    return [...times, signedSeconds(current - base), VERDICTS[this.verdict(self, clock)]];
   }
 }

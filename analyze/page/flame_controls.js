@@ -33,7 +33,7 @@ class Switch {
 
 class SearchField {
   constructor() {
-    const label = "Find a function or module";
+    const label = "Find a function, module or file:line";
     this.field = make("input", {
       id: "search",
       type: "search",
@@ -51,13 +51,14 @@ class SearchField {
   }
 
   show(view) {
-    this.found.textContent = view.wanted ? this.result(view) : "";
+    this.found.textContent = view.search.wanted ? this.result(view) : "";
   }
 
-  result({ measure, found, whole, hiding, zoomed }) {
+  result({ measure, search, whole, zoomed }) {
+    const found = search.weights.map(sumOf);
     const within = zoomed.parent ? " in the zoomed box" : "";
     if (!sumOf(found)) return `No match${within}`;
-    const folded = hiding.size ? "; dashed boxes have it folded inside" : "";
+    const folded = search.hiding.size ? "; it is folded into the striped boxes" : "";
     return `${measure.figures(found, whole)}${within}${folded}`;
   }
 }

@@ -2,8 +2,6 @@
 /* global make, copyButton, stackText */
 /* exported FlameDetails */
 
-const DETAILED_LINES = 5;
-
 class FlameDetails {
   constructor() {
     this.heading = make("p");
@@ -26,7 +24,7 @@ class FlameDetails {
     this.lines.replaceChildren();
     if (!box.parent) {
       this.heading.replaceChildren(
-        make("span", { class: "quiet" }, "Choose a box to zoom to it, see its lines and copy it."),
+        make("span", { class: "quiet" }, "Choose a box to zoom to it and read about it here."),
       );
       return;
     }
@@ -36,8 +34,7 @@ class FlameDetails {
       make("span", { class: "quiet" }, ` ${module} `),
       make("span", {}, figures),
     );
-    const lines = view.lines(box);
-    for (const { where, source, amounts } of lines.slice(0, DETAILED_LINES))
+    for (const { where, source, amounts } of view.lines(box))
       this.lines.append(
         make(
           "li",
@@ -46,10 +43,6 @@ class FlameDetails {
           make("span", { class: "quiet" }, ` ${isOwn ? "at" : "from"} ${where} `),
           make("code", { class: "code" }, source),
         ),
-      );
-    if (lines.length > DETAILED_LINES)
-      this.lines.append(
-        make("li", { class: "quiet" }, "Zoom to it for the rest, under your lines."),
       );
   }
 }

@@ -3,6 +3,7 @@
 /* exported FlameGraph */
 
 const NARROWEST_SHARE = 0.002;
+const NARROWEST_LABEL = 20;
 const BOX_HEIGHT = 20;
 
 class FlameGraph {
@@ -45,20 +46,21 @@ class FlameGraph {
   }
 
   mark(box) {
-    if (!this.view.wanted || !box.parent) return "";
-    if (this.view.matches(box.frame)) return "match";
-    return this.view.hiding.has(box) ? "hides-match" : "dimmed";
+    const { wanted, matched, hiding } = this.view.search;
+    if (!wanted || !box.parent) return "";
+    if (matched.has(box)) return "match";
+    return hiding.has(box) ? "hides-match" : "dimmed";
   }
 
   button(box, left, width) {
     const { measure, clock, zoomed } = this.view;
     const amounts = this.view.total(box);
-    const label = box.parent
-      ? `${box.skipsFrames ? "… " : ""}${box.frame.label}`
-      : `all: ${measure.amount(amounts)}`;
-    const note = measure.note(amounts, clock);
+    const words = box.parent
+      ? [measure.note(amounts, clock), box.skipsFrames && "…", box.frame.label]
+      : ["all:", measure.amount(amounts)];
     const classes = [measure.classes(box.frame, amounts, clock), this.mark(box)];
     if (box.depth < zoomed.depth) classes.push("above");
+    if (width * this.pixels < NARROWEST_LABEL) classes.push("sliver");
     const button = make(
       "button",
       {
@@ -68,7 +70,7 @@ class FlameGraph {
         tabindex: -1,
         "aria-label": this.describe(box),
       },
-      note ? `${label} ${note}` : label,
+      words.filter(Boolean).join(" "),
     );
     this.buttons.set(box, button);
     this.boxes.set(button, box);
@@ -87,6 +89,7 @@ class FlameGraph {
     const hadFocus = this.element.contains(document.activeElement);
     const isSameZoom = view.zoomed === this.view?.zoomed;
     const { widths, zoomed } = (this.view = view);
+    this.pixels = this.element.clientWidth;
     this.buttons.clear();
     const callers = [];
     for (let box = zoomed.parent; box; box = box.parent) callers.push(box);

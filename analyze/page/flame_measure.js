@@ -41,7 +41,7 @@ class TimeMeasure {
     return frame.isOwn ? `own ${frame.language}` : frame.language;
   }
 
-  /* For the end of a box's label. */
+  /* For the start of a box's label. */
   note() {
     return "";
   }
@@ -59,7 +59,7 @@ class TimeMeasure {
     return seconds;
   }
 
-  cells({ self: [self], total: [total] }, [whole]) {
+  cells({ self: [self], total: [total] }, { whole: [whole] }) {
     return [percent(self, whole), percent(total, whole), human("seconds", self)];
   }
 }

@@ -1,5 +1,5 @@
 /* The stacks as the selection has them: weighed, folded, zoomed and searched. */
-/* global selection, subtreeSums, ELSEWHERE */
+/* global selection, subtreeSums, ELSEWHERE, StackSearch */
 /* exported FlameView, chosen, sumOf */
 
 /* The name of the choice that a key of the selection makes. */
@@ -9,6 +9,11 @@ function chosen(key, choices, usual) {
 
 function sumOf(numbers) {
   return numbers.reduce((sum, number) => sum + number, 0);
+}
+
+function addAmounts(sums, key, amounts) {
+  const added = amounts.map((seconds, side) => seconds + (sums.get(key)?.[side] ?? 0));
+  sums.set(key, added);
 }
 
 class FlameView {
@@ -23,7 +28,7 @@ class FlameView {
       tree.boxes.map(({ index }) => measure.width(own.map((side) => side[index]))),
     );
     this.zoomTo(this.boxAt(selection.get("frame")));
-    this.search(selection.get("search") ?? "");
+    this.search = new StackSearch(this, selection.get("search") ?? "");
   }
 
   sumByBox(weights) {
@@ -40,16 +45,14 @@ class FlameView {
   entrances(box) {
     const found = new Map();
     const entranceOf = new Map();
+    /* A box at the end of a folded run has only the stacks that end in it. */
+    const isLeaf = !box.children.size;
     for (const node of box.nodes) {
       const entrance = entranceOf.get(node.parent) ?? node;
       entranceOf.set(node, entrance);
-      if (!found.has(entrance))
-        found.set(
-          entrance,
-          this.nodeTotals.map((side) => (box.children.size ? side[node.index] : 0)),
-        );
-      if (!box.children.size)
-        this.weights.forEach((side, i) => (found.get(entrance)[i] += side[node.index]));
+      if (entrance !== node && !isLeaf) continue;
+      const amounts = (isLeaf ? this.weights : this.nodeTotals).map((side) => side[node.index]);
+      addAmounts(found, entrance, amounts);
     }
     return [...found]
       .map(([node, amounts]) => ({ node, amounts }))
@@ -62,9 +65,15 @@ class FlameView {
     return box.frame === ELSEWHERE ? "elsewhere" : String(this.entrances(box)[0].node.index);
   }
 
+  /* A node that has time but no box to show for it goes by the box that it is folded into. */
   boxAt(address) {
     if (address === "elsewhere") return this.tree.root.children.get(ELSEWHERE.key);
-    return /^\d+$/.test(address) ? this.tree.boxOfNode[Number(address)] : undefined;
+    if (!/^\d+$/.test(address)) return undefined;
+    const node = Number(address);
+    let box = this.tree.boxOfNode[node];
+    if (this.nodeTotals.some((side) => side[node] > 0))
+      while (box.parent && !this.widths[box.index]) box = box.parent;
+    return box;
   }
 
   /* Sets `zoomed`, its amounts as `whole`, and as `inside` the weights of its stacks alone. A box
@@ -82,40 +91,12 @@ class FlameView {
     );
   }
 
-  matches(frame) {
-    return this.wanted !== "" && Boolean(frame?.searched.includes(this.wanted));
-  }
-
-  /* Sets `found`, the amounts of the zoomed stacks that have a match, shown or folded away, and
-   * `hiding`, the boxes into which a match is folded. */
-  search(text) {
-    this.wanted = text.trim().toLowerCase();
-    this.found = this.inside.map(() => 0);
-    this.hiding = new Set();
-    if (!this.wanted) return;
-    const isShown = [];
-    for (const { parent, frame } of this.tree.boxes)
-      isShown.push(Boolean(parent) && (isShown[parent.index] || this.matches(frame)));
-    const isFound = [];
-    for (const { index, parent, frame, folded } of this.nodes) {
-      const box = this.tree.boxOfNode[index];
-      isFound.push(isFound[parent?.index] || this.matches(frame) || this.matches(folded));
-      if (!isFound[index] && !isShown[box.index]) continue;
-      this.inside.forEach((side, i) => (this.found[i] += side[index]));
-      if (!isShown[box.index] && this.inside.some((side) => side[index] > 0)) this.hiding.add(box);
-    }
-  }
-
   /* The own lines that a box's time is spent on or called from, in the measure's order. */
   lines(box) {
     const sums = new Map();
     for (const { node, amounts } of this.entrances(box)) {
       const line = node.place?.line;
-      if (!line || !sumOf(amounts)) continue;
-      sums.set(
-        line,
-        amounts.map((seconds, i) => seconds + (sums.get(line)?.[i] ?? 0)),
-      );
+      if (line && sumOf(amounts)) addAmounts(sums, line, amounts);
     }
     return [...sums]
       .map(([line, amounts]) => ({ ...line, amounts }))

@@ -36,8 +36,8 @@ const RANKINGS = {
   },
   frame: { row: (node) => functionRow(node.frame) },
   module: { row: (node) => moduleRow(node.folded) },
-  ownFunction: { row: ownFunctionRow, namesCalls: true },
-  ownLine: { row: ownLineRow, namesCalls: true },
+  ownFunction: { row: ownFunctionRow, isOfOwnCode: true },
+  ownLine: { row: ownLineRow, isOfOwnCode: true },
 };
 
 /* As `hot --own` names the call that own code made: the first function with a name beneath it, or
@@ -73,7 +73,7 @@ class Ranking {
       this.subjects.push(subject);
       this.owners.push(isOwner ? subject : (caller ?? this.intern(functionRow(ELSEWHERE))));
       this.isOutermost.push(Boolean(subject) && !this.isAbove(subject, node));
-      if (rules.namesCalls) this.calls.push(callAt(node, this.calls[node.parent?.index]));
+      if (rules.isOfOwnCode) this.calls.push(callAt(node, this.calls[node.parent?.index]));
     }
   }
 
@@ -116,7 +116,7 @@ class Ranking {
       const { self, total, calls, callers, frame } = sumFor(this.owners[index]);
       weights.forEach((side, i) => (self[i] += side[index]));
       if (frame === ELSEWHERE) self.forEach((sum, i) => (total[i] = sum));
-      if (this.rules.namesCalls) credit(calls, this.calls[index].name ?? "", seconds);
+      if (this.rules.isOfOwnCode) credit(calls, this.calls[index].name ?? "", seconds);
       else if (place?.line && !frame.isOwn) credit(callers, place.line.where, seconds);
     }
     for (const row of sums.values()) {

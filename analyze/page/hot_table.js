@@ -16,24 +16,23 @@ class HotTable {
       this.draw();
       if (!this.isUnfolded) this.unfold.scrollIntoView({ block: "nearest" });
     });
-    this.foot = make("tfoot", {}, make("tr", {}, make("td", { colspan: 7 }, this.unfold)));
+    this.foot = make("tfoot", {}, make("tr", {}, make("td", { colspan: 8 }, this.unfold)));
     const table = make("table", { id, class: "ranking" }, this.head, this.body, this.foot);
     table.allRows = () => this.allRows();
     this.scroller = make("div", { class: "scrolls", tabindex: 0 }, table);
     this.element = make("div", {}, this.caption, this.scroller);
   }
 
-  /* A search finds callers too, which have no time of their own. */
+  /* A search keeps the functions that match, callers included. Of own code it keeps whatever leads
+   * to a match, and so does a search for a line. */
   show(view, rules, subject) {
     if (!this.rankings.has(rules)) this.rankings.set(rules, new Ranking(this.nodes, rules));
-    const { measure, wanted } = view;
-    const isFound = ({ frame, where, source, call }) =>
-      view.matches(frame) ||
-      [where, source, call].some((text) => text.toLowerCase().includes(wanted));
+    const { measure, search } = view;
+    this.listsMatches = search.wanted !== "" && !rules.isOfOwnCode && !search.isForLine;
     this.rows = this.rankings
       .get(rules)
-      .sum(view.inside)
-      .filter((row) => (wanted ? isFound(row) : sumOf(row.self) > 0))
+      .sum(search.weights)
+      .filter((row) => (this.listsMatches ? search.matches(row.frame) : sumOf(row.self) > 0))
       .sort(
         (a, b) =>
           measure.rank(b.self) - measure.rank(a.self) ||
@@ -53,15 +52,17 @@ class HotTable {
   }
 
   explain() {
-    const { whole, clock, wanted } = this.view;
+    const { whole, clock, search } = this.view;
     if (!sumOf(whole)) return `No ${clock.noun} in this selection.`;
-    const scope = this.view.scope();
-    if (!wanted) return `Of ${scope}.`;
-    return `${this.rows.length ? "The rows that match" : "No row matches"} “${wanted}”, of ${scope}.`;
+    const scope = `Of ${this.view.scope()}`;
+    if (!search.wanted) return `${scope}.`;
+    if (!this.rows.length) return `${scope}, nothing here matches “${search.text}”.`;
+    const kept = this.listsMatches ? "the rows that match" : "only the stacks that have";
+    return `${scope}, ${kept} “${search.text}”.`;
   }
 
   figures(row) {
-    return this.view.measure.cells(row, this.view.whole);
+    return this.view.measure.cells(row, this.view);
   }
 
   allRows() {
@@ -75,7 +76,8 @@ class HotTable {
     ];
   }
 
-  nameCell({ name, isOwn }) {
+  nameCell({ name, isOwn, searched }) {
+    if (!searched) return make("td", { class: "name" }, name);
     const find = make(
       "button",
       { type: "button", class: isOwn ? "link yours" : "link", title: "Find it in the flame graph" },

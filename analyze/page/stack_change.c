@@ -5,15 +5,15 @@
 #include "analyze/history/changed_functions.h"
 #include "analyze/model/pool.h"
 #include "analyze/page/stack_tree.h"
-#include "analyze/store/groups.h"
+#include "analyze/page/verdicts.h"
 #include "proc/base/text.h"
 
 enum { RUNNING, WAITING, CLOCKS, VIEWS = SIDES * CLOCKS };
-enum { SHORT_ID = 8 };
 
 /* Weights are summed over the runs. */
 struct side {
     entry_list runs;
+    char *caption;
     struct weights clocks[CLOCKS];
 };
 
@@ -40,23 +40,17 @@ static struct error *read_side(struct side *side, const struct request *request)
     return NULL;
 }
 
-/* `selected_by` may be NULL. */
-static char *side_caption(const entry_list *runs, const char *selected_by)
+static char *side_caption(const struct request *request, const entry_list selected[SIDES], int side,
+                          size_t runs_read)
 {
-    size_t commits;
-    AUTO_FREE char *names = runs_distinct(runs, "name", NULL);
-    free(runs_distinct(runs, "commit", &commits));
-    const struct entry *latest = runs->items[0];
-    struct buffer caption = {0};
-    if (runs->count == 1)
-        buffer_format(&caption, "%s, run %.*s", names, SHORT_ID, entry_field(latest, "id"));
-    else
-        buffer_format(&caption, "%s, the mean of %zu runs", names, runs->count);
-    if (commits == 1 && *entry_field(latest, "commit"))
-        buffer_format(&caption, ", commit %.*s", SHORT_ID, entry_field(latest, "commit"));
-    if (selected_by && !select_names_one(selected_by))
-        buffer_format(&caption, " (%s)", selected_by);
-    return buffer_take(&caption);
+    AUTO_FREE char *name = side_name(request, selected, side);
+    if (selected[side].count == 1)
+        return text_copy(name);
+    if (runs_read == selected[side].count)
+        return text_format("%s: the mean of its %zu runs", name, runs_read);
+    if (runs_read == 1)
+        return text_format("%s: its one run with stacks", name);
+    return text_format("%s: the mean of its latest %zu runs with stacks", name, runs_read);
 }
 
 static json_t *mean_by_node(const struct weights *sum, const long *node_of_stack, size_t nodes,
@@ -86,9 +80,7 @@ static void put_sides(json_t *stacks, const struct request *request, const struc
         const struct side *side = &sides[which];
         const struct weights *running = &side->clocks[RUNNING];
         json_t *item = json_add_object(json_list(stacks, "sides"));
-        AUTO_FREE char *caption =
-            side_caption(&side->runs, request->anonymize ? NULL : request->operands.items[which]);
-        json_set_text(item, "caption", caption);
+        json_set_text(item, "caption", side->caption);
         json_set_number(item, "sample_s",
                         running->activity_s[ACTIVITY_CPU] / running->cpu_samples /
                             (double)side->runs.count);
@@ -124,12 +116,15 @@ struct error *page_add_stack_change(struct page *page, const struct request *req
 {
     struct side read[SIDES] = {0};
     struct error *error = NULL;
-    for (int side = BASE; side < SIDES; side++)
+    for (int side = BASE; side < SIDES; side++) {
         latest_with_stacks(&sides[side], &read[side].runs);
+        read[side].caption = side_caption(request, sides, side, read[side].runs.count);
+    }
     if (read[BASE].runs.count || read[NEW].runs.count)
         error = add_section(page, request, read);
     for (int side = BASE; side < SIDES; side++) {
         array_free(&read[side].runs);
+        free(read[side].caption);
         for (int clock = 0; clock < CLOCKS; clock++)
             weights_deinit(&read[side].clocks[clock]);
     }

@@ -17,8 +17,9 @@ function makeFrame([name, module, language, isOwn, firstLine, isGap]) {
   };
 }
 
+/* It is in no stack, so no search finds it. */
 function remarkFrame(name) {
-  return makeFrame([name, "", "none"]);
+  return { ...makeFrame([name, "", "none"]), searched: "" };
 }
 
 const ELSEWHERE = remarkFrame("[not under your code]");
