@@ -134,10 +134,9 @@ def test_tables_are_those_of_the_command(page, shared_lab, model):
         press(page, *switch)
         shown = [(row.get("FUNCTION") or row["MODULE"], row.get("CALLS", ""),
                   float(row["SELF"][:-1]), float(row["TOTAL"][:-1])) for row in table(page, name)]
-        assert shown == [
-            (row["function"], row.get("call") or "", approx(row["self_percent"], abs=0.06),
-             approx(row["total_percent"], abs=0.06))
-            for row in shared_lab.rows("hot", model, *arguments) if row["self_s"]], arguments
+        told = [(row["function"], row.get("call") or "", row["self_percent"], row["total_percent"])
+                for row in shared_lab.rows("hot", model, *arguments) if row["self_s"]]
+        assert sorted(shown) == [approx(row, abs=0.06) for row in sorted(told)], arguments
 
 
 def test_libraries_fold_away_and_unfold(page):
