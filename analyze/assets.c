@@ -11,7 +11,8 @@ ASSET(asset_page_css,
       FILE_OF("page.css")
       FILE_OF("many.css")
       FILE_OF("flame.css")
-      FILE_OF("selection.css"));
+      FILE_OF("selection.css")
+      FILE_OF("timeline.css"));
 /* One script, in which a file's top level may use only the files above it. */
 ASSET(asset_script,
       FILE_OF("common.js")
@@ -22,7 +23,15 @@ ASSET(asset_script,
       FILE_OF("time_window.js")
       FILE_OF("selection_bar.js")
       FILE_OF("address.js")
+      FILE_OF("time_series.js")
+      FILE_OF("time_view.js")
+      FILE_OF("time_figures.js")
+      FILE_OF("step_chart.js")
+      FILE_OF("time_charts.js")
+      FILE_OF("lane_list.js")
       FILE_OF("lanes.js")
+      FILE_OF("time_tips.js")
+      FILE_OF("time_gestures.js")
       FILE_OF("timeline.js")
       FILE_OF("stacks.js")
       FILE_OF("stack_nodes.js")

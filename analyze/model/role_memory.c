@@ -91,7 +91,8 @@ static struct error *choose_roles(struct run *run, struct role_memory *out)
     array_each (group, &usage.groups) {
         if (!(group->peak_memory_bytes > 0))
             break;
-        if (out->count == MEMORY_LAYERS)
+        out->has_others = out->count == MEMORY_LAYERS;
+        if (out->has_others)
             out->roles[MEMORY_LAYERS - 1] = "others";
         else
             out->roles[out->count++] = names_keep(&run->roles, group->role);

@@ -9,6 +9,7 @@ enum { MEMORY_LAYERS = 6 };
 struct role_memory {
     size_t count;
     const char *roles[MEMORY_LAYERS]; /* the largest; the last may stand for all the others */
+    bool has_others;
     number_array bytes[MEMORY_LAYERS];
 };
 

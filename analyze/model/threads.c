@@ -16,6 +16,11 @@ static struct thread_life *life_of(const struct threads *threads, long process, 
     return position ? &threads->lives.items[position - 1] : NULL;
 }
 
+const struct thread_life *threads_find(const struct threads *threads, long process, int tid)
+{
+    return life_of(threads, process, tid);
+}
+
 struct thread_scan {
     const struct run *run;
     struct threads *threads;
@@ -90,6 +95,13 @@ char *thread_caption(const struct run *run, const struct threads *threads,
     return text_format("%s in %s", kind, life->process->role);
 }
 
+char *thread_share_kind(const struct run *run, const struct threads *threads,
+                        const struct thread_life *life)
+{
+    return has_name_of_process(run, threads, life) ? text_copy(life->process->role)
+                                                   : thread_kind(life->name);
+}
+
 struct share_scan {
     const struct weights *weights;
     const struct threads *threads;
@@ -102,10 +114,8 @@ struct share_scan {
 static size_t kind_of_life(const struct run *run, const struct threads *threads,
                            const struct thread_life *life, struct thread_shares *out)
 {
-    if (has_name_of_process(run, threads, life))
-        return names_intern(&out->kinds, life->process->role);
-    out->has_named_threads = true;
-    AUTO_FREE char *kind = thread_kind(life->name);
+    out->has_named_threads |= !has_name_of_process(run, threads, life);
+    AUTO_FREE char *kind = thread_share_kind(run, threads, life);
     return names_intern(&out->kinds, kind);
 }
 

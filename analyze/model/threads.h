@@ -21,11 +21,18 @@ MUST_CHECK struct error *threads_read(struct run *run, struct threads *out);
 void threads_deinit(struct threads *threads);
 #define AUTO_THREADS __attribute__((cleanup(threads_deinit)))
 
+/* `process` is a row of the table of processes. NULL if no sample saw the thread. */
+const struct thread_life *threads_find(const struct threads *threads, long process, int tid);
+
 /* The name without its number: llvmpipe-0 and llvmpipe-1 are one kind of thread. Allocated. */
 char *thread_kind(const char *name);
 /* "KIND in ROLE", or the role alone if the thread has no name of its own. Allocated. */
 char *thread_caption(const struct run *run, const struct threads *threads,
                      const struct thread_life *life);
+
+/* Its kind, or its role if it has no name of its own. Allocated. */
+char *thread_share_kind(const struct run *run, const struct threads *threads,
+                        const struct thread_life *life);
 
 struct thread_share {
     size_t kind;

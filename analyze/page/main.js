@@ -1,8 +1,8 @@
-/* global byId, SelectionBar, Address, Timeline, Flame */
 /* global offerBisectCommands, equipTables */
+/* global byId, SelectionBar, choicesWithTime, Address, Timeline, Flame */
 
 const data = JSON.parse(byId("data").textContent);
-const selectionBar = new SelectionBar(data.time?.length ?? 0, data.choices ?? {});
+const selectionBar = new SelectionBar(data.time?.length ?? 0, choicesWithTime(data));
 new Address((texts) => selectionBar.admit(texts));
 equipTables();
 offerBisectCommands();

@@ -4,118 +4,21 @@
 
 #include "analyze/model/curves.h"
 #include "analyze/model/role_memory.h"
-#include "analyze/model/spans.h"
-#include "analyze/model/usage_query.h"
-#include "proc/base/escape.h"
+#include "analyze/model/role_series.h"
+#include "analyze/model/thread_series.h"
+#include "analyze/page/lane_data.h"
+#include "analyze/page/step_data.h"
 #include "writer/summary/summary.h"
 
 enum {
     MOST_STEPS = 4000,
     MOST_SERIES_STEPS = 1000,
-    MOST_STRETCHES = 1500,
-    SPAN_LANES = 8,
-    MOST_PROCESSES = 400,
-    COMMAND_LIMIT = 300
+    MOST_ROLES = 100,
+    MOST_ROLE_VALUES = 128000,
+    MOST_THREAD_SERIES = 200,
+    MOST_THREAD_VALUES = 48000
 };
 #define FINEST_STEP_S 0.005
-
-static json_t *numbers(const number_array *values, double steps)
-{
-    json_t *list = json_array();
-    array_each (value, values)
-        json_array_append_new(list, json_from_number(round(*value * steps) / steps));
-    return list;
-}
-
-static int by_length(const void *left, const void *right)
-{
-    const struct stretch *a = left, *b = right;
-    return COMPARE(b->end_s - b->start_s, a->end_s - a->start_s);
-}
-
-/* The longest, if there are too many. */
-static json_t *lane(const char *label, struct stretch *stretches, size_t count)
-{
-    json_t *list = json_array();
-    if (count)
-        qsort(stretches, count, sizeof *stretches, by_length);
-    for (size_t i = 0; i < count && i < MOST_STRETCHES; i++)
-        json_array_append_new(list, json_pack("[o,o]", json_from_number(stretches[i].start_s),
-                                              json_from_number(stretches[i].end_s)));
-    return json_pack("{s:o,s:o,s:I}", "label", json_from_text(label), "stretches", list, "count",
-                     (json_int_t)count);
-}
-
-static struct error *add_lanes(json_t *time, const struct run *run)
-{
-    __attribute__((cleanup(phases_deinit))) struct phases phases;
-    TRY(run_phases(run, NAN, &phases));
-    for (enum phase_kind kind = PHASE_STARTUP; kind < PHASE_KINDS; kind++) {
-        window stretches = {0};
-        array_each (phase, &phases.found)
-            if (phase->kind == kind)
-                *array_push(&stretches) = (struct stretch){phase->start_s, phase->end_s};
-        json_array_append_new(json_list(time, "phases"),
-                              lane(phase_names[kind], stretches.items, stretches.count));
-        array_free(&stretches);
-    }
-    AUTO_SPANS struct spans spans;
-    TRY(spans_read(&run->recording, &run->window, &spans));
-    json_t *lanes = json_list(time, "spans");
-    while (json_array_size(lanes) < SPAN_LANES) {
-        struct span_group *longest = NULL;
-        array_each (group, &spans.groups)
-            if (group->stretches.count && (!longest || group->total_s > longest->total_s))
-                longest = group;
-        if (!longest)
-            break;
-        json_array_append_new(lanes, lane(spans.labels.texts.items[longest - spans.groups.items],
-                                          longest->stretches.items, longest->stretches.count));
-        longest->stretches.count = 0;
-    }
-    return NULL;
-}
-
-/* Those that used most CPU time, each with its nearest ancestor among them. */
-static struct error *add_processes(json_t *time, const struct run *run)
-{
-    struct usage usage;
-    struct error *error = usage_query_read(run, USAGE_BY_PROCESS,
-                                           COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE), &usage);
-    size_t count = usage.groups.count < MOST_PROCESSES ? usage.groups.count : MOST_PROCESSES;
-    struct map position = {0};
-    for (size_t i = 0; i < count; i++)
-        map_set_number(&position, usage.groups.items[i].row, i + 1);
-    json_t *list = json_list(time, "processes");
-    for (size_t i = 0; !error && i < count; i++) {
-        struct usage_group *group = &usage.groups.items[i];
-        long parent = run->processes.items[group->row].parent;
-        while (parent != NO_ROW && !map_number(&position, (uint64_t)parent))
-            parent = run->processes.items[parent].parent;
-        json_t *row = json_add_object(list);
-        group->command[utf8_fit(group->command, COMMAND_LIMIT)] = '\0';
-        json_set_text(row, "role", group->role);
-        json_set_text(row, "command", group->command);
-        json_set_number(row, "pid", group->pid);
-        json_set_number(row, "parent", (double)map_number(&position, (uint64_t)parent) - 1);
-        json_set_number(row, "start", group->start_s);
-        json_set_number(row, "end", known_or(group->end_s, run->wall_s));
-        json_set_number(row, "cpu", group->counters[METRIC_CPU]);
-        json_set_number(row, "memory", group->peak_memory_bytes);
-    }
-    json_set_number(time, "processCount", (double)usage.groups.count);
-    map_deinit(&position);
-    usage_deinit(&usage);
-    return error;
-}
-
-static json_t *figures(const number_array *values)
-{
-    json_t *list = json_array();
-    array_each (value, values)
-        json_array_append_new(list, json_from_number(*value));
-    return list;
-}
 
 /* A chart for each name, with a line for each instance. */
 static struct error *add_series(json_t *time, const struct run *run, size_t steps)
@@ -143,11 +46,45 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
         }
         json_t *line = json_add_object(json_list(json_array_get(charts, index), "lines"));
         json_set_text(line, "instance", curve->info.instance);
-        json_object_set_new(line, "highest", figures(&curve->highest));
+        step_data_set(line, "highest", &curve->highest, 0);
         if (!curve->info.is_counter)
-            json_object_set_new(line, "lowest", figures(&curve->lowest));
+            step_data_set(line, "lowest", &curve->lowest, 0);
     }
     names_deinit(&captions);
+    return NULL;
+}
+
+static struct error *add_roles(json_t *time, struct run *run, size_t steps)
+{
+    AUTO_ROLE_SERIES role_series_list roles;
+    TRY(role_series_read(run, MOST_ROLES, steps, MOST_ROLE_VALUES, &roles));
+    json_t *list = json_list(time, "roles");
+    array_each (series, &roles) {
+        json_t *role = json_add_object(list);
+        json_set_text(role, "role", series->role);
+        json_set_number(role, "cpu", series->cpu_s);
+        json_set_number(role, "peakMemory", series->peak_memory_bytes);
+        step_data_set(role, "cores", &series->rates[ROLE_CORES], CORES_RESOLUTION);
+        step_data_set(role, "read", &series->rates[ROLE_READ], 1);
+        step_data_set(role, "written", &series->rates[ROLE_WRITTEN], 1);
+        step_data_set(role, "memory", &series->memory_bytes, 1);
+    }
+    return NULL;
+}
+
+static struct error *add_threads(json_t *time, struct run *run, size_t steps)
+{
+    AUTO_THREAD_SERIES thread_series_list threads;
+    TRY(thread_series_read(run, MOST_THREAD_SERIES, steps, MOST_THREAD_VALUES, &threads));
+    json_t *list = json_list(time, "threads");
+    array_each (series, &threads) {
+        json_t *thread = json_add_object(list);
+        json_set_text(thread, "role", series->role);
+        json_set_text(thread, "thread", series->kind);
+        json_set_number(thread, "cpu", series->cpu_s);
+        json_object_set_new(thread, "fromStacks", json_boolean(series->is_from_stacks));
+        step_data_set(thread, "cores", &series->cores, CORES_RESOLUTION);
+    }
     return NULL;
 }
 
@@ -165,20 +102,25 @@ struct error *page_add_time(struct page *page, struct run *run)
     TRY(role_memory_read(run, &timeline, &memory));
     json_t *time = json_section(page->data, "time");
     json_set_number(time, "length", timeline.end_s);
-    json_object_set_new(time, "cores", numbers(&timeline.cores, 1e4));
-    json_object_set_new(time, "peakCores", numbers(&timeline.peak_cores, 1e4));
-    json_object_set_new(time, "memory", numbers(&timeline.memory_bytes, 1));
-    json_object_set_new(time, "read", numbers(&timeline.read_bytes_per_s, 1));
-    json_object_set_new(time, "written", numbers(&timeline.write_bytes_per_s, 1));
-    json_object_set_new(time, "peakTraffic", numbers(&timeline.peak_bytes_per_s, 1));
+    step_data_set(time, "cores", &timeline.cores, CORES_RESOLUTION);
+    step_data_set(time, "peakCores", &timeline.peak_cores, CORES_RESOLUTION);
+    step_data_set(time, "memory", &timeline.memory_bytes, 1);
+    step_data_set(time, "read", &timeline.read_bytes_per_s, 1);
+    step_data_set(time, "written", &timeline.write_bytes_per_s, 1);
+    step_data_set(time, "peakTraffic", &timeline.peak_bytes_per_s, 1);
+    json_set_number(time, "cpu", summary_metric(run->summary, METRIC_CPU));
     json_set_number(time, "peakTime", summary_number(run->summary, "peak", "time_s"));
     json_set_number(time, "peakMemory", summary_metric(run->summary, METRIC_PEAK_MEMORY));
     json_t *layers = json_list(time, "layers");
-    for (size_t i = 0; i < memory.count; i++)
-        json_array_append_new(layers,
-                              json_pack("{s:o,s:o}", "role", json_from_text(memory.roles[i]),
-                                        "bytes", numbers(&memory.bytes[i], 1)));
+    for (size_t i = 0; i < memory.count; i++) {
+        json_t *layer = json_add_object(layers);
+        json_set_text(layer, "role", memory.roles[i]);
+        json_object_set_new(layer, "isRole",
+                            json_boolean(i + 1 < memory.count || !memory.has_others));
+        step_data_set(layer, "bytes", &memory.bytes[i], 1);
+    }
     TRY(add_series(time, run, timeline.cores.count));
-    TRY(add_lanes(time, run));
-    return add_processes(time, run);
+    TRY(add_roles(time, run, timeline.cores.count));
+    TRY(add_threads(time, run, timeline.cores.count));
+    return lane_data_add(time, run, timeline.cores.count);
 }
