@@ -25,6 +25,11 @@ struct trace {
     bool has_events;
 };
 
+static double microseconds(double time_s)
+{
+    return round(time_s * 1e6);
+}
+
 static void put(struct trace *trace, json_t *event)
 {
     if (trace->has_events)
@@ -49,9 +54,9 @@ static void put_slice(struct trace *trace, int pid, int tid, const char *name,
     }
     put(trace,
         json_pack("{s:s,s:o,s:i,s:i,s:o,s:o,s:o}", "ph", "X", "name", json_from_text(name), "pid",
-                  pid, "tid", tid, "ts", json_from_number(round(stretch.start_s * 1e6)), "dur",
-                  json_from_number(round((stretch.end_s - stretch.start_s) * 1e6)), "args",
-                  arguments));
+                  pid, "tid", tid, "ts", json_from_number(microseconds(stretch.start_s)), "dur",
+                  json_from_number(microseconds(stretch.end_s) - microseconds(stretch.start_s)),
+                  "args", arguments));
 }
 
 /* A viewer holds a counter's value until the next, so only changes are written. */
@@ -62,7 +67,7 @@ static void put_counter(struct trace *trace, const char *name, double time_s, do
         return;
     *shown = value;
     put(trace, json_pack("{s:s,s:o,s:i,s:o,s:{s:o}}", "ph", "C", "name", json_from_text(name),
-                         "pid", JOB, "ts", json_from_number(round(time_s * 1e6)), "args", "value",
+                         "pid", JOB, "ts", json_from_number(microseconds(time_s)), "args", "value",
                          json_from_number(value)));
 }
 
@@ -155,9 +160,50 @@ static struct error *put_threads(struct trace *trace, struct run *run)
         put(trace,
             json_pack("{s:s,s:s,s:i,s:i,s:o,s:{s:o,s:o}}", "ph", "i", "name", "totals", "pid",
                       life->process->pid, "tid", life->tid, "ts",
-                      json_from_number(round(life->last_s * 1e6)), "args", "cpu_s",
+                      json_from_number(microseconds(life->last_s)), "args", "cpu_s",
                       json_from_number(life->cpu_s), "wakeups", json_from_number(life->wakeups)));
     }
+    return NULL;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct stretch *a = left, *b = right;
+    int order = COMPARE(a->start_s, b->start_s);
+    return order ? order : COMPARE(a->end_s, b->end_s);
+}
+
+/* A viewer takes slices that overlap on one track for caller and callee. So a span goes on the
+ * first of its label's tracks that is free. Returns how many tracks that took. */
+static int put_label(struct trace *trace, const char *label, struct span_group *group,
+                     int first_tid)
+{
+    AUTO_NUMBERS number_array ends_us = {0}; /* by track */
+    array_sort(&group->stretches, by_start);
+    array_each (stretch, &group->stretches) {
+        size_t lane = 0;
+        while (lane < ends_us.count && ends_us.items[lane] > microseconds(stretch->start_s))
+            lane++;
+        int tid = first_tid + (int)lane;
+        if (lane == ends_us.count) {
+            AUTO_FREE char *name =
+                lane ? text_format("%s (%zu)", label, lane + 1) : text_copy(label);
+            put_name(trace, "thread_name", JOB, tid, name);
+            array_extend(&ends_us, lane + 1);
+        }
+        ends_us.items[lane] = microseconds(stretch->end_s);
+        put_slice(trace, JOB, tid, label, *stretch, json_object());
+    }
+    return (int)ends_us.count;
+}
+
+static struct error *put_spans(struct trace *trace)
+{
+    AUTO_SPANS struct spans spans;
+    TRY(spans_read(&trace->run->recording, &trace->run->window, &spans));
+    int tid = FIRST_LABEL;
+    for (size_t i = 0; i < spans.groups.count; i++)
+        tid += put_label(trace, spans.labels.texts.items[i], &spans.groups.items[i], tid);
     return NULL;
 }
 
@@ -185,15 +231,7 @@ struct error *export_trace(struct run *run, const struct request *request, struc
         put_slice(&trace, JOB, PHASES, phase_names[phase->kind],
                   (struct stretch){phase->start_s, phase->end_s}, json_object());
 
-    /* A track for each label, since slices on one track must nest exactly. */
-    AUTO_SPANS struct spans spans;
-    TRY(spans_read(&run->recording, &run->window, &spans));
-    for (size_t i = 0; i < spans.groups.count; i++) {
-        put_name(&trace, "thread_name", JOB, FIRST_LABEL + (int)i, spans.labels.texts.items[i]);
-        array_each (stretch, &spans.groups.items[i].stretches)
-            put_slice(&trace, JOB, FIRST_LABEL + (int)i, spans.labels.texts.items[i], *stretch,
-                      json_object());
-    }
+    TRY(put_spans(&trace));
     buffer_add_text(out, "]}\n");
     return NULL;
 }
