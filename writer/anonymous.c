@@ -53,7 +53,7 @@ static char *anonymous_words(const struct anonymiser *anonymiser, const char *te
     return hide(anonymiser, text, false);
 }
 
-char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
+char *anonymous_program(const struct anonymiser *anonymiser, const char *role)
 {
     /* A process may have put anything in its title. */
     size_t length = strcspn(role, " [(:=");
@@ -64,6 +64,30 @@ char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
         length = strlen(role);
     AUTO_FREE char *program = length ? text_slice(role, length) : text_copy("anonymous");
     return anonymous_text(anonymiser, program);
+}
+
+void anonymiser_learn_role(struct anonymiser *anonymiser, const char *role)
+{
+    if (names_intern(&anonymiser->roles, role) < anonymiser->numbered.count)
+        return;
+    AUTO_FREE char *program = anonymous_program(anonymiser, role);
+    size_t index = names_intern(&anonymiser->programs, program);
+    array_extend(&anonymiser->role_counts, index + 1);
+    *array_push(&anonymiser->numbered) =
+        (struct numbered_role){index, ++anonymiser->role_counts.items[index]};
+}
+
+/* The roles of one program get numbers, so that they neither merge nor look alike. */
+static char *anonymous_role(const struct anonymiser *anonymiser, const char *role)
+{
+    size_t index;
+    if (!names_find(&anonymiser->roles, role, &index))
+        return *role ? anonymous_program(anonymiser, role) : text_copy("");
+    struct numbered_role numbered = anonymiser->numbered.items[index];
+    const char *program = anonymiser->programs.texts.items[numbered.program];
+    if (anonymiser->role_counts.items[numbered.program] == 1)
+        return text_copy(program);
+    return text_format("%s (role %zu)", program, numbered.number);
 }
 
 typedef char *text_filter(const struct anonymiser *anonymiser, const char *text);
@@ -223,7 +247,7 @@ json_t *anonymous_summary(const struct anonymiser *anonymiser, json_t *summary)
 {
     json_t *copy = copy_section(anonymiser, "", summary), *warning;
     if (is_named_by_role(summary)) {
-        AUTO_FREE char *name = anonymous_role(anonymiser, json_text_at(summary, "name"));
+        AUTO_FREE char *name = anonymous_program(anonymiser, json_text_at(summary, "name"));
         json_set_text(copy, "name", name);
     }
     json_object_del(json_object_get(copy, "tags"), "node");
@@ -250,6 +274,10 @@ void anonymiser_init(struct anonymiser *anonymiser, const json_t *summary)
 void anonymiser_deinit(struct anonymiser *anonymiser)
 {
     text_array_free(&anonymiser->words);
+    names_deinit(&anonymiser->roles);
+    names_deinit(&anonymiser->programs);
+    array_free(&anonymiser->numbered);
+    array_free(&anonymiser->role_counts);
 }
 
 /* The columns of text that are copied. Any other gets a stand-in, or is left empty. */
@@ -258,7 +286,7 @@ static const struct {
     size_t column, from_column;
     text_filter *filter;
 } allowed_columns[] = {
-    {TABLE_PROCESSES, PROCESS_NAME, PROCESS_NAME, anonymous_role},
+    {TABLE_PROCESSES, PROCESS_NAME, PROCESS_NAME, anonymous_program},
     {TABLE_PROCESSES, PROCESS_ROLE, PROCESS_ROLE, anonymous_role},
     {TABLE_PROCESSES, PROCESS_COMMAND, PROCESS_ROLE, anonymous_role},
     {TABLE_THREADS, THREAD_NAME, THREAD_NAME, anonymous_text},

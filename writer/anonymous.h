@@ -3,22 +3,31 @@
  * nothing without them; the user, host, directories and arguments are not. */
 #pragma once
 
-#include "proc/base/array.h"
+#include "proc/base/map.h"
 #include "writer/json.h"
 #include "writer/schema.h"
 
+struct numbered_role {
+    size_t program, number;
+};
+
 struct anonymiser {
     text_array words; /* the names of the user and the host */
+    struct names roles, programs;
+    ARRAY(struct numbered_role) numbered; /* by role */
+    ARRAY(size_t) role_counts;            /* by program */
 };
 
 void anonymiser_init(struct anonymiser *anonymiser, const json_t *summary);
+/* Give it every role of the run first, so that each keeps a name of its own. */
+void anonymiser_learn_role(struct anonymiser *anonymiser, const char *role);
 void anonymiser_deinit(struct anonymiser *anonymiser);
 /* A new summary. */
 json_t *anonymous_summary(const struct anonymiser *anonymiser, json_t *summary);
 /* Free text without its directories and those words, allocated. */
 char *anonymous_text(const struct anonymiser *anonymiser, const char *text);
 /* A role without its subcommand, which is an argument too; allocated. */
-char *anonymous_role(const struct anonymiser *anonymiser, const char *role);
+char *anonymous_program(const struct anonymiser *anonymiser, const char *role);
 
 struct anonymous_scan {
     const struct anonymiser *anonymiser;

@@ -130,10 +130,23 @@ struct error *recording_read_summary(const char *path, json_t **out)
     return NULL;
 }
 
+static void learn_role(void *anonymiser, enum table_id table, const union cell *row)
+{
+    (void)table;
+    anonymiser_learn_role(anonymiser, row[PROCESS_ROLE].text);
+}
+
 void recording_anonymise(struct recording *recording)
 {
-    recording->anonymous = true;
     anonymiser_init(&recording->anonymiser, recording->summary);
+    /* Whoever needs a damaged table is told of it on reading it. */
+    free(recording_scan(recording, TABLE_PROCESSES, COLUMN(PROCESS_ROLE), learn_role,
+                        &recording->anonymiser));
+    size_t i;
+    const json_t *leader;
+    json_array_foreach (json_object_get(recording->summary, "roles"), i, leader)
+        anonymiser_learn_role(&recording->anonymiser, json_text_at(leader, "role"));
+    recording->anonymous = true;
     recording->private_summary = recording->summary;
     recording->summary = anonymous_summary(&recording->anonymiser, recording->private_summary);
 }

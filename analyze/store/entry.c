@@ -108,7 +108,7 @@ struct entry *entry_anonymous(const struct entry *entry, size_t host_number)
         if (texts[i] == &copy->host)
             copy->host = text_format("host%zu", host_number);
         else if (texts[i] == &copy->name)
-            copy->name = anonymous_role(&anonymiser, entry->name);
+            copy->name = anonymous_program(&anonymiser, entry->name);
         else
             *texts[i] = anonymous_text(&anonymiser, *texts[i]);
     }
