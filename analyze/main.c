@@ -19,8 +19,8 @@ enum { EXIT_MISUSE = 2 };
 #define WINDOW "from to phase span "
 
 static const struct command commands[] = {
-    {"report", "[RUN]", "Everything important, on one screen",
-     "format output own-code library-code", 0, 1, ask_report},
+    {"report", "[RUN]", "Everything important, on one screen; as Markdown, for a bug",
+     "format output anonymize own-code library-code", 0, 1, ask_report},
     {"why", "[RUN|job=N]", "Where the wall time went, and what to try",
      TABLE WINDOW "own-code library-code", 0, 1, ask_why},
     {"memory", "[RUN] [--by function|line|module|stack] [--growth]",

@@ -61,7 +61,7 @@ static const struct flag flags[] = {
     {"panel", 0, FLAG_TEXT, AT(panel), "KEY", "a panel for each value of this parameter or tag"},
     {"table", 0, FLAG_TEXT, AT(table), "NAME", "which of the recording's tables, as CSV"},
     {"anonymize", 0, FLAG_SWITCH, AT(anonymize), NULL,
-     "remove user, host, directories and arguments"},
+     "remove user, host, directories, arguments and source text"},
     {"format", 0, FLAG_TEXT, AT(format_name), "FORMAT",
      "text (the default), json, csv or markdown"},
     {"top", 0, FLAG_COUNT, AT(top), "N", "show N rows of text; 0 shows all"},

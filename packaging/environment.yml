@@ -24,6 +24,7 @@ dependencies:
   - xorg-xorgproto
   - zlib
   - cmocka
+  - cmark-gfm
   - git
   - time
   - python=3.13

@@ -1,6 +1,7 @@
 /* report: everything important about one run, on one screen. */
 #include <math.h>
 
+#include "analyze/bug/bug_report.h"
 #include "analyze/commands.h"
 #include "analyze/findings/findings.h"
 #include "analyze/model/timeline.h"
@@ -72,13 +73,15 @@ static void add_summary(const struct run *run, struct answer *answer)
     json_t *document = json_copy(run->summary);
     json_object_del(answer->document, "rows");
     json_object_update(document, answer->document);
-    json_set_text(document, "recording", run->recording.path);
+    json_set_text(document, "recording", run->recording.anonymous ? NULL : run->recording.path);
     json_decref(answer->document);
     answer->document = document;
 }
 
 struct error *ask_report(const struct request *request, struct answer *answer)
 {
+    if (request->format == FORMAT_MARKDOWN)
+        return bug_report(request, answer);
     AUTO_RUN struct run run;
     TRY(run_open(&run, request_operand(request, 0, "last"), request, answer));
     AUTO_FREE char *headline = describe_headline(run.summary, TEXT_COLUMNS);

@@ -1,11 +1,13 @@
 /* An answer for a pull request or an issue. */
+#include "analyze/render/markdown_text.h"
 #include "analyze/render/render.h"
 #include "proc/base/escape.h"
+#include "proc/base/text.h"
 
 static void add_line(struct buffer *out, const char *before, const char *text, const char *after)
 {
     buffer_add_text(out, before);
-    escape_markdown(out, text);
+    markdown_add_text(out, text);
     buffer_add_text(out, after);
 }
 
@@ -30,8 +32,7 @@ static void add_table(const struct section *table, struct buffer *out)
         buffer_add_text(out, "|\n");
     }
     if (rows < json_array_size(table->rows))
-        buffer_format(out, "\n%zu more; `--top 0` shows all.\n",
-                      json_array_size(table->rows) - rows);
+        buffer_format(out, "\nAnd %zu more.\n", json_array_size(table->rows) - rows);
     array_free(&shown);
 }
 
@@ -57,13 +58,20 @@ static void add_section(const struct section *section, struct buffer *out)
         add_lines(section, out);
     } else if (section->kind == SECTION_FIELD) {
         add_line(out, "- **", section->label, ":** ");
-        add_line(out, "", section->text, "\n");
+        if (text_equal(section->label, "Finding"))
+            markdown_add_quoting(out, section->text);
+        else
+            markdown_add_text(out, section->text);
+        buffer_add_char(out, '\n');
     } else if (section->kind == SECTION_SPARKLINE) {
         buffer_format(out, "    %-8s ", section->label);
         render_bars(section, out);
         buffer_format(out, "%s%s\n", section->values.count ? " " : "", section->text);
+    } else if (section->kind == SECTION_TITLE) {
+        add_line(out, "### ", section->text, "\n");
     } else {
-        add_line(out, section->kind == SECTION_TITLE ? "### " : "", section->text, "\n");
+        markdown_add_paragraph(out, section->text);
+        buffer_add_char(out, '\n');
     }
 }
 

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "analyze/tables/versions.h"
+#include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/parse/role.h"
 
 #define NOTABLE_SHARE 0.01
 
@@ -19,15 +21,40 @@ static void add_if_known(const json_t *summary, const char *label, const char *k
         answer_field(answer, label, "%s", json_text_at(summary, key));
 }
 
-static void add_command(const struct run *run, struct answer *answer)
+/* As a shell would need it, so the lines of a script stay lines. */
+static void add_word(const char *word, struct buffer *out)
 {
+    if (!strchr(word, '\n')) {
+        escape_shell(out, word);
+        return;
+    }
+    buffer_add_char(out, '\'');
+    for (const char *c = word; *c; c++)
+        *c == '\'' ? buffer_add_text(out, "'\\''") : buffer_add_char(out, *c);
+    buffer_add_char(out, '\'');
+}
+
+static void add_command(const struct recording *recording, struct answer *answer)
+{
+    const json_t *summary = recording->anonymous ? recording->private_summary : recording->summary;
+    AUTO_TEXTS text_array words = {0};
     AUTO_BUFFER struct buffer command = {0};
-    summary_command(run->summary, &command);
-    if (run->recording.anonymous)
-        answer_field(answer, "Command", "%s (arguments left out)",
-                     json_text_at(run->summary, "name"));
-    else
-        answer_field(answer, "Command", "%s", command.length ? command.data : "unknown");
+    size_t i;
+    const json_t *word;
+    json_array_foreach (json_object_get(summary, "command"), i, word) {
+        *array_push(&words) = text_copy(json_as_text(word));
+        buffer_add_text(&command, i ? " " : "");
+        add_word(json_as_text(word), &command);
+    }
+    if (!words.count) {
+        answer_field(answer, "Command", "unknown");
+    } else if (recording->anonymous) {
+        AUTO_FREE char *role = role_of_command(&words, "unknown");
+        AUTO_FREE char *program = anonymous_program(&recording->anonymiser, role);
+        answer_field(answer, "Command", "%s (arguments left out)", program);
+    } else {
+        answer_field(answer, "Command", "%s", command.data);
+    }
 }
 
 static void add_machine(const json_t *summary, struct answer *answer)
@@ -166,10 +193,12 @@ static void add_recorder(const json_t *summary, struct answer *answer)
 struct error *origin_add(const struct run *run, struct answer *answer)
 {
     const json_t *summary = run->summary;
-    add_command(run, answer);
+    add_command(&run->recording, answer);
     versions_add(run, answer);
     add_if_known(summary, "Directory", "directory", answer);
-    add_if_known(summary, "Commit", "commit", answer);
+    if (*json_text_at(summary, "commit"))
+        answer_field(answer, "Commit", "%s, in the working directory",
+                     json_text_at(summary, "commit"));
     add_settings(summary, "Variables", "environment", answer);
     add_settings(summary, "Tags", "tags", answer);
     add_if_known(summary, "Host", "host", answer);

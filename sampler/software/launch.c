@@ -43,7 +43,7 @@ char *launch_read(const struct launch *launch, const char *folder, const char *n
     struct stat status;
     if (!launch_has_file(launch, path, &status))
         return NULL;
-    AUTO_CLOSE int descriptor = open(reached, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    AUTO_CLOSE int descriptor = openat(AT_FDCWD, reached, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     size_t length = (size_t)status.st_size < limit ? (size_t)status.st_size : limit;
     char *text = allocate(length + 1, 1);
     if (descriptor >= 0 && read(descriptor, text, length) >= 0)
