@@ -1,5 +1,5 @@
 /* The sections "stacks" and "lines": puts their parts together, and has them follow the selection. */
-/* global byId, make, selection, FILTERS, readNodes, FOLDINGS, BoxTree, CLOCKS, TimeMeasure */
+/* global byId, make, selection, FILTERS, readNodes, FOLDINGS, BoxTree, TimeMeasure */
 /* global ChangeMeasure, WIDTHS, FlameView, sumOf, FlameGraph, FlameDetails, RANKINGS, HotTable */
 /* global Switch, SearchField */
 /* exported Flame */
@@ -37,7 +37,7 @@ class Flame {
   makeSwitches() {
     const add = (id, key, title, choices, usual) => new Switch({ id, key, title, choices, usual });
     const { libraries, none } = FOLDINGS;
-    this.clock = add("views", "clock", "Clock", CLOCKS, this.measure.usualClock);
+    this.clock = add("views", "clock", "Clock", this.measure.clocks, this.measure.usualClock);
     this.folding = this.hasOwnCode
       ? add("folding", "fold", "Frames to show", FOLDINGS, "own")
       : add("folding", "fold", "Frames to show", { libraries, none }, "libraries");
@@ -116,7 +116,7 @@ class Flame {
     const clock = this.clock.choice;
     const weights = this.weights[clock.view];
     const view = new FlameView({ nodes, tree: this.trees.get(folding), measure, clock, weights });
-    for (const [name, { label, view }] of Object.entries(CLOCKS)) {
+    for (const [name, { label, view }] of Object.entries(measure.clocks)) {
       const amount = measure.amount(this.weights[view].map(sumOf));
       this.clock.buttons.get(name).textContent = `${label}: ${amount}`;
     }

@@ -33,6 +33,7 @@ function changeInCode(nodes, [base, current]) {
 class ChangeMeasure {
   constructor({ sides, only_cpu_compared: onlyCpu }, nodes) {
     this.sides = sides;
+    this.clocks = { cpu: CLOCKS.cpu, wait: CLOCKS.wait };
     this.headings = ["BASELINE", "CURRENT", "CHANGE", "VERDICT"];
     this.title = "By the change in their own time";
     this.key = Object.entries(VERDICTS);
@@ -41,7 +42,7 @@ class ChangeMeasure {
   }
 
   weigh() {
-    return Object.values(CLOCKS).map(({ view }) =>
+    return Object.values(this.clocks).map(({ view }) =>
       this.sides.map((side) => Float64Array.from(side.microseconds[view], (time) => time / 1e6)),
     );
   }

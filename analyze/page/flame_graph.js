@@ -1,10 +1,14 @@
 /* The flame graph's boxes, and moving among them by pointer and keyboard. */
-/* global make, showTip, hideTip, selection */
+/* global make, showTip, hideTip, selection, sumOf */
 /* exported FlameGraph */
 
 const NARROWEST_SHARE = 0.002;
 const NARROWEST_LABEL = 20;
 const BOX_HEIGHT = 20;
+
+function placement(left, width, depth) {
+  return `left:${100 * left}%;width:${100 * width}%;top:${depth * BOX_HEIGHT}px`;
+}
 
 class FlameGraph {
   /* `onVisit` gets the box that the reader is at, whenever it or its figures change. */
@@ -66,7 +70,7 @@ class FlameGraph {
       {
         type: "button",
         class: classes.join(" "),
-        style: `left:${100 * left}%;width:${100 * width}%;top:${box.depth * BOX_HEIGHT}px`,
+        style: placement(left, width, box.depth),
         tabindex: -1,
         "aria-label": this.describe(box),
       },
@@ -76,37 +80,57 @@ class FlameGraph {
     this.boxes.set(button, box);
   }
 
-  shownChildren(box) {
+  share(box) {
     const { widths, zoomed } = this.view;
-    const least = NARROWEST_SHARE * widths[zoomed.index];
-    return [...box.children.values()]
-      .filter((child) => widths[child.index] > least)
-      .sort((a, b) => widths[b.index] - widths[a.index]);
+    return box === zoomed ? 1 : widths[box.index] / widths[zoomed.index];
+  }
+
+  /* A gap in their place would look like the box's own time. */
+  narrowOnes(box, left, children) {
+    const width = sumOf(children.map((child) => this.share(child)));
+    if (width <= NARROWEST_SHARE) return null;
+    const text = `${children.length.toLocaleString("en")} narrow boxes`;
+    const style = placement(left, width, box.depth + 1);
+    const label = width * this.pixels < NARROWEST_LABEL ? "" : text;
+    return make("span", { class: "narrow", style, title: text }, label);
   }
 
   /* The buttons are made row by row, and from left to right. */
-  show(view) {
-    const hadFocus = this.element.contains(document.activeElement);
-    const isSameZoom = view.zoomed === this.view?.zoomed;
-    const { widths, zoomed } = (this.view = view);
+  draw() {
+    const { widths, zoomed } = this.view;
     this.pixels = this.element.clientWidth;
     this.buttons.clear();
     const callers = [];
     for (let box = zoomed.parent; box; box = box.parent) callers.push(box);
     for (const box of callers.reverse()) this.button(box, 0, 1);
     const queue = [{ box: zoomed, left: 0 }];
-    const share = (box) => (box === zoomed ? 1 : widths[box.index] / widths[zoomed.index]);
-    for (let { box, left } of queue) {
-      this.button(box, left, share(box));
-      for (const child of this.shownChildren(box)) {
-        queue.push({ box: child, left });
-        left += share(child);
-      }
-    }
     const content = document.createDocumentFragment();
+    let depth = 0;
+    for (let { box, left } of queue) {
+      this.button(box, left, this.share(box));
+      const children = [...box.children.values()]
+        .filter((child) => widths[child.index] > 0)
+        .sort((a, b) => widths[b.index] - widths[a.index]);
+      const narrow = children.filter((child) => this.share(child) <= NARROWEST_SHARE);
+      for (const child of children.slice(0, children.length - narrow.length)) {
+        queue.push({ box: child, left });
+        left += this.share(child);
+      }
+      const rest = this.narrowOnes(box, left, narrow);
+      if (rest) content.append(rest);
+      depth = Math.max(depth, box.depth + (rest ? 1 : 0));
+    }
     for (const button of this.buttons.values()) content.append(button);
     this.element.replaceChildren(content);
-    this.element.style.height = `${(queue.at(-1).box.depth + 1) * BOX_HEIGHT}px`;
+    this.element.style.height = `${(depth + 1) * BOX_HEIGHT}px`;
+  }
+
+  show(view) {
+    const hadFocus = this.element.contains(document.activeElement);
+    const isSameZoom = view.zoomed === this.view?.zoomed;
+    const { zoomed } = view;
+    this.view = view;
+    this.draw();
     if (!isSameZoom) this.element.scrollTop = (zoomed.depth - 3) * BOX_HEIGHT;
     this.visit(isSameZoom && this.buttons.has(this.visited) ? this.visited : zoomed);
     if (hadFocus) this.buttons.get(this.visited).focus({ preventScroll: true });

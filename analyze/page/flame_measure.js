@@ -6,6 +6,7 @@
 const CLOCKS = {
   cpu: { view: 0, label: "On CPU", noun: "CPU time" },
   wait: { view: 1, label: "Waiting", noun: "waiting" },
+  wall: { view: 2, label: "Together", noun: "CPU time and waiting" },
 };
 
 function percent(part, whole) {
@@ -15,6 +16,7 @@ function percent(part, whole) {
 class TimeMeasure {
   constructor(stacks) {
     this.stacks = stacks;
+    this.clocks = CLOCKS;
     this.usualClock = "cpu";
     this.headings = ["SELF", "TOTAL", "TIME"];
     this.title = "Hot functions";
@@ -29,7 +31,8 @@ class TimeMeasure {
 
   /* For each clock's view and each side, the seconds of the stacks that end at each node. */
   weigh() {
-    return selectedWeights(this.stacks).map((weights) => [weights]);
+    const [running, waiting] = selectedWeights(this.stacks);
+    return [[running], [waiting], [running.map((seconds, node) => seconds + waiting[node])]];
   }
 
   /* The width that the stacks which end at a box give it. */

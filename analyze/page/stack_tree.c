@@ -4,7 +4,7 @@
 #include "analyze/tables/hot_table.h"
 #include "writer/reduce/views.h"
 
-enum { MOST_NODES = 20000, MOST_TEXT_BYTES = 600000 };
+enum { MOST_NODES = 16000, MOST_TEXT_BYTES = 700000, BYTES_AROUND_TEXTS = 24 };
 
 struct node {
     long parent;
@@ -120,7 +120,7 @@ static size_t bytes_if_new(struct map *seen, uint64_t key, const char *first, co
     if (!key || map_number(seen, key))
         return 0;
     map_set_number(seen, key, 1);
-    return strlen(first) + (second ? strlen(second) : 0);
+    return BYTES_AROUND_TEXTS + strlen(first) + (second ? strlen(second) : 0);
 }
 
 /* Names are never cut, so long ones leave room for fewer nodes. */

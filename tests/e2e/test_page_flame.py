@@ -173,6 +173,9 @@ def test_search_and_tables_follow_the_window(page):
     assert page.one("#flame-remark").text == "No CPU time in this selection."
     press(page, "views", "wait")
     assert times(page, "own-lines", "SOURCE") == {"time.sleep(10)": "8 s"}
+    type_window(page, 45, 54)
+    press(page, "views", "wall")
+    assert times(page) == {"nanosleep": "5 s", "<lambda>": "4 s"}
 
 
 def test_search_and_tables_follow_the_zoomed_box(page):
@@ -256,6 +259,9 @@ def test_long_names_leave_room_for_fewer_boxes(show, lab):
     assert (lab.folder / "page.html").stat().st_size < 2e6
     assert list(times(page))[:2] == ["[smaller stacks]", "f7_" + "x" * 5000]
     assert times(page, "own-lines") == {"<module>": "25 min"}
+    shares = [page.one(selector).rect["width"] / box(page, "all").rect["width"]
+              for selector in ("#flame .narrow", "#flame [aria-label^='[smaller']")]
+    assert sum(shares) == approx(1, abs=0.01) and shares[0] > 0.05
 
 
 def test_a_comparison_shows_what_vanished_and_keeps_the_clocks_apart(show, lab):
