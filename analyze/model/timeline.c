@@ -71,6 +71,7 @@ static void add_row(void *context, enum table_id table, const union cell *row)
             fmax(timeline->memory_bytes.items[i], sampled_in_step ? now : held);
     }
     memcpy(timeline->previous, row, sizeof timeline->previous);
+    timeline->samples++;
     add_rates(timeline, row);
 }
 

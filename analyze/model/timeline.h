@@ -11,7 +11,8 @@ struct timeline {
     /* At the busiest sample of each step, where a step holds several. The second is read plus
      * written. */
     number_array peak_cores, peak_bytes_per_s;
-    double last_s; /* of the whole run */
+    double last_s;  /* of the whole run */
+    size_t samples; /* likewise */
     union cell previous[TREE_COLUMNS],
         counted[TREE_COLUMNS]; /* the last row, and the last that rates cover */
 };

@@ -16,7 +16,7 @@ function goToSection(id) {
   if (!section) return;
   const folded = section.closest("details");
   if (folded) folded.open = true;
-  if (!section.hasAttribute("tabindex")) section.tabIndex = -1;
+  if (section.tabIndex < 0) section.tabIndex = -1;
   section.focus({ preventScroll: true });
   section.scrollIntoView();
 }

@@ -57,6 +57,7 @@ function spanPanel({ spans, labelCount }) {
       return name === span ? "selected" : "pale";
     });
     remark.textContent = isThinned ? "Only the longest are drawn." : "";
+    if (!view.cover.length) remark.textContent = "This span does not occur in the window.";
     if (view.lacksSpan)
       remark.textContent = "The page lacks this span's times, so the charts do not follow it.";
   };

@@ -32,6 +32,10 @@ const selection = {
     this.set({ ...Object.fromEntries(removals), ...values });
   },
 
+  clearFilters() {
+    this.set(Object.fromEntries(FILTERS.map((key) => [key, null])));
+  },
+
   /* Selects the value, or everything again if it is selected already. */
   toggle(key, value) {
     this.set({ [key]: this.get(key) === value ? null : value });

@@ -10,7 +10,7 @@ class SelectionBar {
     this.remark = make("p", { id: "selection-remark", role: "status" });
     this.clear = make("button", { id: "whole", type: "button" }, "Show all");
     this.clear.addEventListener("click", () => {
-      selection.set(Object.fromEntries(FILTERS.map((key) => [key, null])));
+      selection.clearFilters();
       this.show();
     });
     this.times = length ? [this.timeField("from", 0), this.timeField("to", length)] : [];

@@ -108,6 +108,7 @@ struct error *page_add_time(struct page *page, struct run *run)
     step_data_set(time, "read", &timeline.read_bytes_per_s, 1);
     step_data_set(time, "written", &timeline.write_bytes_per_s, 1);
     step_data_set(time, "peakTraffic", &timeline.peak_bytes_per_s, 1);
+    json_set_number(time, "sampleGap", timeline.end_s / (double)timeline.samples);
     json_set_number(time, "cpu", summary_metric(run->summary, METRIC_CPU));
     json_set_number(time, "peakTime", summary_number(run->summary, "peak", "time_s"));
     json_set_number(time, "peakMemory", summary_metric(run->summary, METRIC_PEAK_MEMORY));

@@ -36,6 +36,13 @@ function busiestCores(time, from, to) {
   return Math.max(...time.cores.slice(...range), ...time.peakCores.slice(...range));
 }
 
+/* Whether the selected stretches are mostly too brief for samples to tell what they used. */
+function isBetweenSamples({ cover, spanStep }, { sampleGap }) {
+  const seconds = cover.reduce((sum, [start, end, share]) => sum + share * (end - start), 0);
+  const isThinned = spanStep > 0;
+  return isThinned || seconds / cover.length < 2 * sampleGap;
+}
+
 function boundsText(kind, least, most) {
   const texts = [human(kind, least), human(kind, most)];
   if (texts[0] === texts[1]) return texts[0];
@@ -57,8 +64,9 @@ function cpuFigure(view, time, { cpu, cores, placedBy }) {
     least += Math.max(0, used - fastest * (step - selected.least));
   }
   const isClose = step <= FINE_STEP || most - least <= CLOSE_BOUNDS * most;
-  const text = isClose ? human("seconds", likely) : boundsText("seconds", least, most);
-  return placedBy && !text.startsWith("at") ? `roughly ${text}` : text;
+  if (!isClose) return boundsText("seconds", least, most);
+  const isRough = placedBy || (likely > 0 && isBetweenSamples(view, time));
+  return `${isRough ? "roughly " : ""}${human("seconds", likely)}`;
 }
 
 function peakFigure(view, { memory, peakMemory, peakTime = null }) {

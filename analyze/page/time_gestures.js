@@ -1,5 +1,5 @@
 /* What the pointer and the keys do to the selection, on the charts over time. */
-/* global make, showTip, hideTip, selection, FILTERS, windowValues, narrowestWindow, exactSeconds */
+/* global make, showTip, hideTip, selection, windowValues, narrowestWindow, exactSeconds */
 /* exported TimeGestures */
 
 const LEAST_DRAG = 4;
@@ -106,7 +106,7 @@ class TimeGestures {
       ["-", () => this.zoom(from - 2 * quarter, to + 2 * quarter)],
       ["ArrowLeft", () => back && this.zoom(from - back, to - back)],
       ["ArrowRight", () => ahead && this.zoom(from + ahead, to + ahead)],
-      ["Escape", () => selection.set(Object.fromEntries(FILTERS.map((key) => [key, null])))],
+      ["Escape", () => selection.clearFilters()],
       ["Enter", choose],
       [" ", choose],
     ]);

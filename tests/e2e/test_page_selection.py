@@ -2,12 +2,13 @@
 import collections
 import re
 
+import h5py
 import pytest
 from pytest import approx
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
-from harness import GENERATE, HOSTILE, MIB, ROOT, wait_until
+from harness import HOSTILE, MIB, ROOT, TRUTH, by, wait_until
 from made_up import LENGTH_S, rewritten
 
 HELPERS = 20
@@ -159,22 +160,33 @@ def test_a_span_drives_the_charts(page):
     assert page.all("svg[aria-label=CPU] .veil")
     type_window(page, 50, 100)
     assert figures(page) == ["2 s", "30 MiB"]
+    type_window(page, 70, 100)
+    assert figures(page)[0] == "0 ms" and "does not occur" in page.one("#lanes").text
     type_window(page, 0, 55)
     assert "packer" not in lanes(page)
     # More of these than the page holds one by one.
     choose(page, "span", "request")
-    assert figures(page) == ["4 s", "at most 100 MiB"]
+    assert figures(page) == ["roughly 4 s", "at most 100 MiB"]
 
 
 def test_figures_within_a_long_step_are_bounds(chromium, lab):
     """A step lasts 10 s. The job rests from 3595 s to 3600 s, and otherwise uses a core."""
-    lab.run(GENERATE, "busy", "long.h5", 40000, 1, 2)
-    lab.analyze("html", "long.h5", "-o", "long.html")
+    length_s = 40000
+    times = sorted([3592, *range(0, length_s + 1, 5)])
+    path = rewritten(lab, {}, metrics={"wall_s": length_s})
+    with h5py.File(lab.folder / path, "a") as file:
+        for name in [name for name in file if isinstance(file[name], h5py.Dataset)]:
+            del file[name]
+        file["time"] = times
+        file["cpu_s"] = [time - min(max(time - 3595, 0), 5) for time in times]
+        file["memory_bytes"] = [(90 if time == 3592 else 40) * MIB for time in times]
+    lab.analyze("html", path, "-o", "long.html")
     visit(chromium, (lab.folder / "long.html").as_uri() + "#from=3596&to=3599")
-    assert figures(chromium)[0].startswith("at most 3")
-    assert figures(chromium)[1].startswith("at most 40")
+    assert figures(chromium) == ["at most 3 s", "at most 90 MiB"]
+    type_window(chromium, 3598, 3610)
+    assert figures(chromium) == ["between 10 s and 12 s", "between 40 MiB and 90 MiB"]
     type_window(chromium, 3590, 3610)
-    assert figures(chromium) == ["15 s", "40 MiB"]
+    assert figures(chromium) == ["15 s", "90 MiB"]
     chromium.check_quiet()
 
 
@@ -258,6 +270,20 @@ def test_a_drag_over_a_lane_selects_time_and_not_its_role(page):
     ActionChains(page.driver).click_and_hold(lane).move_by_offset(100, 0).release().perform()
     found = shown(page)
     assert "role" not in found and 5 < float(found["to"]) - float(found["from"]) < 15
+
+
+def test_a_real_run_s_roles_have_the_figures_of_procs(show, lab):
+    lab.record("sh", "-c", f"{TRUTH} hold 60 0.4; {TRUTH} split 0.4 0; sleep 0.3")
+    rows = by("role", lab.rows("procs"))
+    page = show(lab)
+    # A window, so that the figures come from the series.
+    page.one("#from").send_keys(Keys.CONTROL, "a", Keys.NULL, "0.000001", Keys.ENTER)
+    choose(page, "role", "truth hold")
+    assert highest(page, "Memory") == approx(rows["truth hold"]["peak_memory_bytes"], abs=1)
+    choose(page, "role", "truth split")
+    *_, number, unit = figures(page)[0].split()
+    assert float(number) * {"ms": 0.001, "s": 1}[unit] == approx(rows["truth split"]["cpu_s"],
+                                                                 rel=0.01)
 
 
 def test_no_two_scripts_declare_one_name():
