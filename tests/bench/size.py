@@ -28,6 +28,37 @@ def fill_store(lab, kind, count):
     subprocess.run([GENERATE, kind, lab.store, str(count)], check=True, stdout=subprocess.DEVNULL)
 
 
+def seconds_until_painted(browser, action):
+    start_s = time.monotonic()
+    action()
+    browser.driver.execute_async_script(
+        "requestAnimationFrame(() => setTimeout(arguments[arguments.length - 1]))")
+    return time.monotonic() - start_s
+
+
+def page(lab, subject, recording):
+    """The best of three times to open it, and to follow a zoom by the keyboard."""
+    lab.analyze("html", recording, "-o", "page.html")
+    path, browser, openings, zooms = lab.folder / "page.html", Browser(), [], []
+    try:
+        for _ in range(3):
+            browser.driver.get("about:blank")
+            openings.append(
+                seconds_until_painted(browser, lambda: browser.driver.get(path.as_uri())))
+            highest = float(browser.one("svg[aria-label=Memory]").get_attribute("data-highest"))
+            zooms.append(
+                seconds_until_painted(browser, lambda: browser.one("#lanes").send_keys("+")))
+        browser.check_quiet()
+    finally:
+        browser.driver.quit()
+    megabytes, opened_s, zoomed_s = path.stat().st_size / 1e6, min(openings), min(zooms)
+    whole = abs(highest - lab.ask("report", recording)["metrics"]["peak_memory_bytes"]) < MIB / 100
+    return (subject, "5 MB, usable in 2 s, peak kept",
+            f"{megabytes:.1f} MB, {opened_s:.2f} s and {zoomed_s:.2f} s for a zoom, "
+            f"peak {'kept' if whole else 'lost'}",
+            megabytes < 5 and opened_s + zoomed_s < 2 and whole)
+
+
 def week(lab):
     conversion_s = json.loads(lab.run(GENERATE, "run", "week.h5", 7 * 86400, 1, 0).stdout)["cpu_s"]
     megabytes = (lab.folder / "week.h5").stat().st_size / 1e6
@@ -37,19 +68,7 @@ def week(lab):
     yield ("Its `report`", "1 s, 100 MiB", f"{report.wall_s:.2f} s, {report.mib:.0f} MiB",
            report.wall_s < 1 and report.mib < 100)
     lab.run(GENERATE, "run", "week.h5", 7 * 86400, 10000, 100000)
-    lab.analyze("html", "week.h5", "-o", "week.html")
-    browser = Browser()
-    browser.driver.get("about:blank")
-    start_s = time.monotonic()
-    browser.driver.get((lab.folder / "week.html").as_uri())
-    highest = float(browser.one("svg[aria-label=Memory]").get_attribute("data-highest"))
-    opened_s = time.monotonic() - start_s
-    megabytes = (lab.folder / "week.html").stat().st_size / 1e6
-    browser.driver.quit()
-    whole = abs(highest - lab.ask("report", "week.h5")["metrics"]["peak_memory_bytes"]) < MIB / 100
-    yield ("Its page, with 10,000 processes and 100,000 stacks", "5 MB, 2 s, peak kept",
-           f"{megabytes:.1f} MB, {opened_s:.2f} s, peak {'kept' if whole else 'lost'}",
-           megabytes < 5 and opened_s < 2 and whole)
+    yield page(lab, "Its page, with 10,000 processes and 100,000 stacks", "week.h5")
 
 
 def day(lab):
@@ -65,6 +84,7 @@ def day(lab):
         yield (f"Its `{command}`", f"{limit_s} s, 200 MiB",
                f"{spent.wall_s:.2f} s, {spent.mib:.0f} MiB",
                spent.wall_s < limit_s and spent.mib < 200)
+    yield page(lab, "Its page", "day.h5")
 
 
 def daemon(lab):
