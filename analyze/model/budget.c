@@ -9,6 +9,8 @@ struct reader {
     struct steps steps;
     struct map threads, parts; /* positions, plus one */
     double first_sleep_s;
+    budget_piece_visitor *visit_piece; /* or NULL */
+    void *context;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -127,7 +129,8 @@ static void survey_sample(void *context, const struct stack_sample *sample)
     }
 }
 
-static void add_part(struct reader *reader, const struct budget_part *part)
+/* Returns its position. */
+static size_t add_part(struct reader *reader, const struct budget_part *part)
 {
     struct budget *budget = reader->budget;
     const uintptr_t fields[] = {part->cause,           (uintptr_t)part->stack,
@@ -140,12 +143,21 @@ static void add_part(struct reader *reader, const struct budget_part *part)
     if (!position) {
         *array_push(&budget->parts) = *part;
         map_set_number(&reader->parts, key, budget->parts.count);
-        return;
+        return budget->parts.count - 1;
     }
     struct budget_part *sum = &budget->parts.items[position - 1];
     sum->seconds += part->seconds;
     sum->alone_s += part->alone_s;
     sum->sampled_s += part->sampled_s;
+    return position - 1;
+}
+
+static void give_piece(const struct reader *reader, size_t part, size_t step, double seconds)
+{
+    if (seconds > 0)
+        reader->visit_piece(reader->context,
+                            &(struct budget_piece){part, reader->budget->parts.items[part].cause,
+                                                   step, reader->steps.all.count, seconds});
 }
 
 static const char *runner_of(const struct run *run, const struct run_process *process)
@@ -197,7 +209,12 @@ static void count_sample(void *context, const struct stack_sample *sample)
     part.seconds = share.path_s;
     part.alone_s = share.alone_s;
     part.sampled_s = share.inside_s;
-    add_part(reader, &part);
+    size_t position = add_part(reader, &part);
+    if (!reader->visit_piece)
+        return;
+    size_t last = step_at(&reader->steps, use.end_s);
+    for (size_t step = step_at(&reader->steps, use.start_s); step <= last; step++)
+        give_piece(reader, position, step, steps_share_in(&reader->steps, &use, step).path_s);
 }
 
 static struct error *scan(struct reader *reader, column_set more, sample_visitor *visit)
@@ -209,7 +226,23 @@ static struct error *scan(struct reader *reader, column_set more, sample_visitor
     return samples_scan(budget->run, budget->profile->stacks.count, more, visit, reader);
 }
 
-struct error *budget_read(struct run *run, const struct profile *profile, struct budget *out)
+static void add_unseen(struct reader *reader)
+{
+    struct budget *budget = reader->budget;
+    size_t position = add_part(
+        reader, &(struct budget_part){.cause = budget->profile ? CAUSE_UNSEEN : CAUSE_WAITING,
+                                      .stack = NO_ROW,
+                                      .file = NO_ROW,
+                                      .nature = stack_nature_of(&budget->natures, NO_ROW),
+                                      .role = "",
+                                      .seconds = reader->steps.unseen_s});
+    for (size_t step = 0; reader->visit_piece && step < reader->steps.all.count; step++)
+        give_piece(reader, position, step, reader->steps.all.items[step].unseen_s);
+}
+
+static struct error *read_budget(struct run *run, const struct profile *profile,
+                                 budget_piece_visitor *visit_piece, void *context,
+                                 struct budget *out)
 {
     *out = (struct budget){.run = run,
                            .profile = profile,
@@ -222,8 +255,8 @@ struct error *budget_read(struct run *run, const struct profile *profile, struct
         return NULL;
     TRY(run_load_processes(run));
     TRY(recording_scan(&run->recording, TABLE_PEERS, ALL_COLUMNS, add_peer, out));
-    __attribute__((cleanup(reader_deinit))) struct reader reader = {.budget = out,
-                                                                    .first_sleep_s = INFINITY};
+    __attribute__((cleanup(reader_deinit))) struct reader reader = {
+        .budget = out, .first_sleep_s = INFINITY, .visit_piece = visit_piece, .context = context};
     steps_init(&reader.steps, run);
     TRY(scan(&reader, 0, survey_sample));
     steps_weigh(&reader.steps, profile != NULL, out->cores);
@@ -234,13 +267,20 @@ struct error *budget_read(struct run *run, const struct profile *profile, struct
     out->gil_stake_s = reader.steps.gil_stake_s;
     out->mutex_stake_s = reader.steps.mutex_stake_s;
     if (reader.steps.unseen_s > 0)
-        add_part(&reader, &(struct budget_part){.cause = profile ? CAUSE_UNSEEN : CAUSE_WAITING,
-                                                .stack = NO_ROW,
-                                                .file = NO_ROW,
-                                                .nature = stack_nature_of(&out->natures, NO_ROW),
-                                                .role = "",
-                                                .seconds = reader.steps.unseen_s});
+        add_unseen(&reader);
     return NULL;
+}
+
+struct error *budget_read(struct run *run, const struct profile *profile, struct budget *out)
+{
+    return read_budget(run, profile, NULL, NULL, out);
+}
+
+struct error *budget_scan_pieces(struct run *run, const struct budget *budget,
+                                 budget_piece_visitor *visit, void *context)
+{
+    AUTO_BUDGET struct budget again;
+    return read_budget(run, budget->profile, visit, context, &again);
 }
 
 void budget_deinit(struct budget *budget)

@@ -64,6 +64,20 @@ struct budget {
  * deinitialised, even after a failure. */
 MUST_CHECK struct error *budget_read(struct run *run, const struct profile *profile,
                                      struct budget *out);
+
+/* What one part had of one of the equal steps into which the run is cut. */
+struct budget_piece {
+    size_t part; /* its position among the budget's parts */
+    enum cause cause;
+    size_t step, steps;
+    double seconds;
+};
+typedef void budget_piece_visitor(void *context, const struct budget_piece *piece);
+
+/* Reads the run again, and gives the pieces of which the budget's parts are sums. If the run is
+ * still being recorded, there may be parts that the budget lacks. */
+MUST_CHECK struct error *budget_scan_pieces(struct run *run, const struct budget *budget,
+                                            budget_piece_visitor *visit, void *context);
 void budget_deinit(struct budget *budget);
 #define AUTO_BUDGET __attribute__((cleanup(budget_deinit)))
 

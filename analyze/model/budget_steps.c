@@ -27,7 +27,7 @@ void steps_init(struct steps *steps, const struct run *run)
     }
 }
 
-static size_t step_at(const struct steps *steps, double time_s)
+size_t step_at(const struct steps *steps, double time_s)
 {
     double position = (time_s - steps->start_s) / steps->length_s;
     return (size_t)fmin(fmax(0, position), (double)steps->all.count - 1);
@@ -186,7 +186,8 @@ void steps_weigh(struct steps *steps, bool sampled, double cores)
     array_each (lane, &steps->lanes)
         sum_lane(steps, lane);
     array_each (step, &steps->all) {
-        steps->unseen_s += divide(step, sampled);
+        step->unseen_s = divide(step, sampled);
+        steps->unseen_s += step->unseen_s;
         steps->gil_stake_s += lock_stake_s(step, USE_GIL, cores);
         steps->mutex_stake_s += lock_stake_s(step, USE_MUTEX, cores);
     }
@@ -216,26 +217,33 @@ static double weight_of(const struct step *step, const struct step_cell *cell, e
     }
 }
 
-struct use_share steps_share(const struct steps *steps, const struct use *use)
+struct use_share steps_share_in(const struct steps *steps, const struct use *use, size_t step)
 {
-    struct use_share share = {0};
     /* The journal of a live run may have grown since the uses were added. */
     if (use->thread >= steps->lanes.count)
-        return share;
+        return (struct use_share){0};
     const struct step_lane *lane = &steps->lanes.items[use->thread];
+    if (step < lane->first || step - lane->first >= lane->cells.count)
+        return (struct use_share){0};
+    double seconds = seconds_in(steps, use, step);
+    double weight =
+        weight_of(&steps->all.items[step], &lane->cells.items[step - lane->first], use->kind);
+    return (struct use_share){.inside_s = seconds,
+                              .path_s = seconds * weight,
+                              .alone_s = weight >= ALONE_WEIGHT ? seconds * weight : 0};
+}
+
+struct use_share steps_share(const struct steps *steps, const struct use *use)
+{
+    struct use_share sum = {0};
     size_t last = step_at(steps, use->end_s);
     for (size_t step = step_at(steps, use->start_s); step <= last; step++) {
-        if (step < lane->first || step - lane->first >= lane->cells.count)
-            continue;
-        double seconds = seconds_in(steps, use, step);
-        double weight =
-            weight_of(&steps->all.items[step], &lane->cells.items[step - lane->first], use->kind);
-        share.inside_s += seconds;
-        share.path_s += seconds * weight;
-        if (weight >= ALONE_WEIGHT)
-            share.alone_s += seconds * weight;
+        struct use_share share = steps_share_in(steps, use, step);
+        sum.inside_s += share.inside_s;
+        sum.path_s += share.path_s;
+        sum.alone_s += share.alone_s;
     }
-    return share;
+    return sum;
 }
 
 void steps_deinit(struct steps *steps)

@@ -40,6 +40,7 @@ struct step {
     double ready_s;            /* of all threads: working, or queueing in order to work */
     double most_held_s, most_active_s;
     double active_s; /* of the wall time, for work, queues and files */
+    double unseen_s; /* of the wall time, that nothing accounts for */
     double hold_weight, spin_weight, standby_weight;
     double scale, scaled_s; /* while the weights are sought */
 };
@@ -66,4 +67,8 @@ void steps_add(struct steps *steps, const struct use *use);
 /* `sampled`: the seconds are estimates, which may fall a little short of a step by chance. */
 void steps_weigh(struct steps *steps, bool sampled, double cores);
 struct use_share steps_share(const struct steps *steps, const struct use *use);
+/* The same within one step. */
+struct use_share steps_share_in(const struct steps *steps, const struct use *use, size_t step);
+/* The nearest, for a time outside the steps. */
+size_t step_at(const struct steps *steps, double time_s);
 void steps_deinit(struct steps *steps);

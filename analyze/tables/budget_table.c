@@ -18,6 +18,7 @@ struct row {
     double seconds, sampled_s, line_s;
     bool is_bare;     /* it names only a program */
     const char *role; /* of a row for the rest of one program; otherwise NULL */
+    size_t gathered;  /* its position before the rows were sorted */
 };
 typedef ARRAY(struct row) row_list;
 
@@ -59,7 +60,8 @@ static uint64_t key_of(const struct budget_part *part, const struct frame *frame
     return hash_bytes(fields, sizeof fields);
 }
 
-static void gather(const struct budget *budget, row_list *rows)
+/* `row_of_part` may be NULL. */
+static void gather(const struct budget *budget, row_list *rows, long *row_of_part)
 {
     ARRAY(struct line) lines = {0};
     struct map row_positions = {0}, line_positions = {0}; /* plus one */
@@ -70,7 +72,8 @@ static void gather(const struct budget *budget, row_list *rows)
             part->cause == CAUSE_COMPUTING ? key_of(part, frame, RANK_FUNCTION) : line_key;
         if (!map_number(&row_positions, row_key)) {
             bool is_bare = part->cause == CAUSE_COMPUTING && !frame && !is_import(part);
-            *array_push(rows) = (struct row){.cause = part->cause, .is_bare = is_bare};
+            struct row row = {.cause = part->cause, .is_bare = is_bare, .gathered = rows->count};
+            *array_push(rows) = row;
             map_set_number(&row_positions, row_key, rows->count);
         }
         if (!map_number(&line_positions, line_key)) {
@@ -79,6 +82,8 @@ static void gather(const struct budget *budget, row_list *rows)
         }
         struct line *line = &lines.items[map_number(&line_positions, line_key) - 1];
         struct row *row = &rows->items[line->row];
+        if (row_of_part)
+            row_of_part[part - budget->parts.items] = (long)line->row;
         line->seconds += part->seconds;
         if (part->seconds > line->heaviest->seconds)
             line->heaviest = part;
@@ -228,18 +233,23 @@ static bool has_several_roles(const struct budget *budget, const row_list *rows)
     return others_s >= PROGRAM_SHARE * budget_own_s(budget);
 }
 
-void budget_rows(const struct budget *budget, size_t top, json_t *out)
+/* What a program needs to find the row's evidence. */
+static void set_subject(json_t *item, const struct budget *budget, const struct row *row)
 {
-    row_list rows = {0};
-    gather(budget, &rows);
-    array_sort(&rows, largest_first);
-    bool with_role = has_several_roles(budget, &rows);
-    if (top && rows.count)
-        merge_rest(&rows, top, budget_own_s(budget), with_role);
+    const struct budget_part *part = row->cause == CAUSE_NO_CORE ? NULL : row->heaviest;
+    const struct frame *frame = part ? place_shown(budget, part).frame : NULL;
+    const char *role = part ? part->role : row->role;
+    json_set_text(item, "role", role && *role ? role : NULL);
+    json_set_text(item, "function", frame ? frame->function : NULL);
+    json_object_set_new(item, "importing", json_boolean(part && is_import(part)));
+}
+
+static void put_rows(const struct budget *budget, const row_list *rows, bool with_role, json_t *out)
+{
     const json_t *summary = budget->run->summary;
     double hz = known_or(summary_number(summary, "stacks", "lowest_hz"),
                          summary_number(summary, "stacks", "hz"));
-    array_each (row, &rows) {
+    array_each (row, rows) {
         AUTO_FREE char *where = where_of(budget, row, with_role);
         bool is_sampled = row->cause != CAUSE_NO_CORE && row->cause != CAUSE_UNSEEN;
         double samples = is_sampled ? fmax(1, round(row->sampled_s * hz)) : NAN;
@@ -250,8 +260,39 @@ void budget_rows(const struct budget *budget, size_t top, json_t *out)
         json_set_number(item, "percent", 100 * row->seconds / budget->wall_s);
         json_set_number(item, "samples", isnan(hz) ? NAN : samples);
         json_set_text(item, "note", !isnan(hz) && samples < FEW_SAMPLES ? "few samples" : "");
+        set_subject(item, budget, row);
     }
+}
+
+void budget_rows(const struct budget *budget, size_t top, json_t *out)
+{
+    row_list rows = {0};
+    gather(budget, &rows, NULL);
+    array_sort(&rows, largest_first);
+    bool with_role = has_several_roles(budget, &rows);
+    if (top && rows.count)
+        merge_rest(&rows, top, budget_own_s(budget), with_role);
+    put_rows(budget, &rows, with_role, out);
     array_free(&rows);
+}
+
+long *budget_rows_by_part(const struct budget *budget, size_t most, json_t *out)
+{
+    row_list rows = {0};
+    long *row_of_part = allocate(budget->parts.count, sizeof *row_of_part);
+    gather(budget, &rows, row_of_part);
+    array_sort(&rows, largest_first);
+    bool with_role = has_several_roles(budget, &rows);
+    AUTO_FREE long *sorted = allocate(rows.count, sizeof *sorted);
+    for (size_t i = 0; i < rows.count; i++)
+        sorted[rows.items[i].gathered] = i < most ? (long)i : NO_ROW;
+    for (size_t part = 0; part < budget->parts.count; part++)
+        row_of_part[part] = sorted[row_of_part[part]];
+    if (rows.count > most)
+        rows.count = most;
+    put_rows(budget, &rows, with_role, out);
+    array_free(&rows);
+    return row_of_part;
 }
 
 void budget_table_add(struct answer *answer, const char *key, const char *heading,
