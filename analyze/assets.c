@@ -9,6 +9,7 @@ ASSET(asset_page_html, FILE_OF("page.html"));
 // clang-format off
 ASSET(asset_page_css,
       FILE_OF("page.css")
+      FILE_OF("opening.css")
       FILE_OF("many.css")
       FILE_OF("flame.css")
       FILE_OF("selection.css")
@@ -46,5 +47,14 @@ ASSET(asset_script,
       FILE_OF("hot_ranking.js")
       FILE_OF("hot_table.js")
       FILE_OF("flame.js")
+      FILE_OF("as_commands.js")
+      FILE_OF("scope.js")
+      FILE_OF("slices.js")
+      FILE_OF("evidence.js")
+      FILE_OF("budget.js")
+      FILE_OF("usage_tables.js")
+      FILE_OF("following.js")
+      FILE_OF("contents.js")
+      FILE_OF("opening.js")
       FILE_OF("main.js"));
 // clang-format on

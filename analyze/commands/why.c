@@ -5,8 +5,6 @@
 #include "analyze/store/select.h"
 #include "analyze/tables/budget_table.h"
 
-enum { USUAL_ROWS = 10 };
-
 /* Findings are about a whole run, so a part of one gets only its budget. */
 static struct error *explain_part(struct run *run, size_t top, struct answer *answer)
 {
@@ -55,7 +53,7 @@ struct error *ask_why(const struct request *request, struct answer *answer)
         slowest_rank_add_title(&slowest, job, answer);
     else
         run_add_title(&run, request, "Wall time", answer);
-    size_t top = request_top(request, USUAL_ROWS);
+    size_t top = request_top(request, BUDGET_USUAL_ROWS);
     if (run.narrowed) {
         TRY(explain_part(&run, top, answer));
         slowest_rank_add_waits(&slowest, answer);

@@ -115,6 +115,7 @@ static void add_finding(void *context, const struct rule *rule, const struct fin
     json_set_number(row, "at_stake_s", round(finding->at_stake_s * 1e3) / 1e3);
     answer_field(answer, "Finding", "%s", message);
     answer_field(answer, "See", "%s", command);
+    (*array_last(&answer->sections))->needs_store = true;
 }
 
 void findings_add(const struct facts *facts, struct answer *answer)

@@ -1,5 +1,6 @@
 /* global offerBisectCommands, equipTables */
 /* global byId, SelectionBar, choicesWithTime, Address, Timeline, Flame */
+/* global finishPage */
 
 const data = JSON.parse(byId("data").textContent);
 const selectionBar = new SelectionBar(data.time?.length ?? 0, choicesWithTime(data));
@@ -8,6 +9,7 @@ equipTables();
 offerBisectCommands();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
+finishPage(data);
 
 byId("theme").addEventListener("click", () => {
   const settings = document.documentElement.dataset;

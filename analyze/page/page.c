@@ -17,6 +17,11 @@ void page_close_section(struct page *page)
     buffer_add_text(&page->body, "</section>\n");
 }
 
+void page_add_scope(struct page *page)
+{
+    buffer_add_text(&page->body, "<p class=\"scope-line\"></p>");
+}
+
 void page_add_figure(struct page *page, struct figure *figure)
 {
     svg_write(figure, SVG_ON_PAGE, &page->body);

@@ -14,6 +14,8 @@ struct page {
 void page_fill(const struct page *page, struct buffer *out);
 void page_open_section(struct page *page, const char *id, const char *heading);
 void page_close_section(struct page *page);
+/* The line in which scope.js says what the section's figures are of, once something is selected. */
+void page_add_scope(struct page *page);
 /* Destroys the figure. */
 void page_add_figure(struct page *page, struct figure *figure);
 /* A section with a question's answer. False, with nothing added, if that has none. */

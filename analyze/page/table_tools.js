@@ -25,7 +25,18 @@ function toolsFor(table) {
   return make("div", { class: "table-tools" }, ...unfold, copy);
 }
 
+/* Lines such as a batch script's, and the run's command. */
+function equipCode() {
+  for (const code of document.querySelectorAll("main :is(div.lines, dd.code)")) {
+    const text = code.textContent;
+    const button = copyButton("Copy", () => text);
+    if (code.matches("dd")) code.append(" ", button);
+    else code.after(make("div", { class: "table-tools" }, button));
+  }
+}
+
 function equipTables() {
+  equipCode();
   const main = document.querySelector("main");
   const tables = main.getElementsByTagName("table");
   const equipped = new Map();

@@ -3,7 +3,7 @@
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
 
-enum { HTML_MOST_ROWS = 1000, LONGEST_UNBROKEN_CELL = 40 };
+enum { MOST_TABLE_BYTES = 250000, LONGEST_UNBROKEN_CELL = 40 };
 
 void html_element(struct buffer *out, const char *tag, const char *text)
 {
@@ -36,18 +36,31 @@ static void add_table(const struct section *table, struct buffer *out)
     array_each (column, &shown)
         html_element(out, render_aligns_right(column) ? "th class=\"number\"" : "th",
                      column->heading);
-    for (size_t i = 0; i < rows; i++) {
-        buffer_add_text(out, i < unfolded ? "</tr>\n<tr>" : "</tr>\n<tr class=\"more\">");
+    size_t written = 0, start = out->length;
+    for (; written < rows && out->length - start < MOST_TABLE_BYTES; written++) {
+        buffer_add_text(out, written < unfolded ? "</tr>\n<tr>" : "</tr>\n<tr class=\"more\">");
         array_each (column, &shown) {
-            AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, i));
+            AUTO_FREE char *cell = render_cell(column, json_array_get(table->rows, written));
             html_element(out, cell_element(column, cell), cell);
         }
     }
     buffer_add_text(out, "</tr></table></div>\n");
-    if (rows < all)
+    if (written < all)
         buffer_format(out, "<p class=\"quiet\">This page holds the first %zu of %zu rows.</p>\n",
-                      rows, all);
+                      written, all);
     array_free(&shown);
+}
+
+static void add_lines(const json_t *lines, struct buffer *out)
+{
+    size_t i;
+    const json_t *line;
+    buffer_add_text(out, "<div class=\"code lines\">");
+    json_array_foreach (lines, i, line) {
+        escape_markup(out, json_as_text(line));
+        buffer_add_char(out, '\n');
+    }
+    buffer_add_text(out, "</div>\n");
 }
 
 static void add_field(struct buffer *out, const char *label, const char *text)
@@ -55,7 +68,7 @@ static void add_field(struct buffer *out, const char *label, const char *text)
     buffer_format(out, "<dl%s>",
                   text_in_list(label, "Finding Warning") ? " class=\"notable\"" : "");
     html_element(out, "dt", label);
-    html_element(out, text_equal(label, "See") ? "dd class=\"code\"" : "dd", text);
+    html_element(out, text_equal(label, "Command") ? "dd class=\"code\"" : "dd", text);
     buffer_add_text(out, "</dl>\n");
 }
 
@@ -77,8 +90,7 @@ void render_html(const struct answer *answer, struct buffer *out)
         } else if (section->kind == SECTION_PARAGRAPH) {
             html_element(out, "p class=\"quiet\"", section->text);
         } else if (section->kind == SECTION_LINES) {
-            json_array_foreach (section->rows, i, item)
-                html_element(out, "div class=\"code\"", json_as_text(item));
+            add_lines(section->rows, out);
         }
     }
     json_array_foreach (json_object_get(answer->document, "warnings"), i, item)

@@ -11,6 +11,8 @@ extern const char *const format_names[FORMAT_COUNT];
 void render(const struct answer *answer, enum format format, const struct style *style,
             struct buffer *out);
 
+enum { HTML_MOST_ROWS = 1000 };
+
 /* Part of a page, without the answer's title and sparklines. */
 void render_html(const struct answer *answer, struct buffer *out);
 /* `tag` may have attributes after its name. */

@@ -4,6 +4,8 @@
 #include "analyze/answer.h"
 #include "analyze/model/budget.h"
 
+enum { BUDGET_USUAL_ROWS = 10 };
+
 /* Appends a row for each cause and place, the largest first. Past `top` rows, unless that is 0, the
  * rest of each cause is one row. */
 void budget_rows(const struct budget *budget, size_t top, json_t *rows);

@@ -49,8 +49,7 @@ static void note_peak(struct usage_group *group)
         group->peak_memory_bytes = fmax(group->peak_memory_bytes, bytes);
 }
 
-/* A group's memory is whole only when every row of one moment is in. */
-static void close_moment(struct usage *usage)
+void usage_close_moment(struct usage *usage)
 {
     array_each (index, &usage->touched) {
         struct usage_group *group = &usage->groups.items[*index];
@@ -86,7 +85,7 @@ static void add_sample(struct usage *usage, const union cell *row)
     if (!member)
         return;
     if (row[SAMPLE_TIME].number != usage->time_s)
-        close_moment(usage);
+        usage_close_moment(usage);
     usage->time_s = row[SAMPLE_TIME].number;
     bool counts = !usage->includes || usage->includes(usage->context, usage->time_s);
     struct usage_group *group = &usage->groups.items[member->group];
@@ -147,7 +146,7 @@ static int by_cpu(const void *left, const void *right)
 
 void usage_finish(struct usage *usage)
 {
-    close_moment(usage);
+    usage_close_moment(usage);
     array_sort(&usage->groups, by_cpu);
 }
 

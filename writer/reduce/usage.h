@@ -37,6 +37,9 @@ struct usage {
 
 /* A zeroed `usage` groups by role. This is a row_visitor for both tables. */
 void usage_add(void *usage, enum table_id table, const union cell *row);
+/* Brings the peaks up to date. A group's memory is whole only when every row of one moment is in.
+ */
+void usage_close_moment(struct usage *usage);
 /* Sorts the groups by CPU time. No rows may follow. */
 void usage_finish(struct usage *usage);
 /* An allocated copy of the groups so far, sorted by CPU time. */

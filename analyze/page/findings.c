@@ -1,0 +1,83 @@
+/* The top of a run's page. evidence.js gives each finding its links. */
+#include "analyze/findings/findings.h"
+#include "analyze/page/opening.h"
+#include "proc/base/escape.h"
+#include "proc/base/text.h"
+
+static void add_tiles(struct buffer *out, const json_t *summary)
+{
+    static const struct {
+        enum metric metric;
+        const char *label;
+    } tiles[] = {{METRIC_WALL, "Wall time"},
+                 {METRIC_CPU, "CPU time"},
+                 {METRIC_PEAK_MEMORY, "Peak memory"},
+                 {METRIC_IDLE_SHARE, "Idle"}};
+    buffer_add_text(out, "<div class=\"tiles\">");
+    for (size_t i = 0; i < COUNT_OF(tiles); i++) {
+        enum metric metric = tiles[i].metric;
+        bool is_bound = metric == METRIC_CPU && summary_has_warning(summary, "cpu-lower-bound");
+        buffer_format(out, "<div><span>%s%s</span>", tiles[i].label, is_bound ? ", at least" : "");
+        html_element(out, "b",
+                     human(metric_table[metric].unit, summary_metric(summary, metric)).text);
+        buffer_add_text(out, "</div>");
+    }
+    buffer_add_text(out, "</div>\n");
+}
+
+/* A finding quotes a line of source between backticks. The line may have backticks of its own. */
+static void add_evidence(struct buffer *out, const char *evidence)
+{
+    const char *first = strchr(evidence, '`'), *last = strrchr(evidence, '`');
+    buffer_add_text(out, "<p class=\"evidence\">");
+    if (first != last) {
+        AUTO_FREE char *before = text_slice(evidence, (size_t)(first - evidence));
+        AUTO_FREE char *source = text_slice(first + 1, (size_t)(last - first - 1));
+        escape_markup(out, before);
+        html_element(out, "code", source);
+        evidence = last + 1;
+    }
+    escape_markup(out, evidence);
+    buffer_add_text(out, "</p>");
+}
+
+static void add_finding(void *context, const struct rule *rule, const struct finding *finding)
+{
+    struct buffer *out = context;
+    buffer_format(out, "<li data-code=\"%s\" data-question=\"%s\"", rule->code, finding->question);
+    if (finding->frame && frame_has_name(finding->frame)) {
+        buffer_add_text(out, " data-function=\"");
+        escape_markup(out, finding->frame->function);
+        buffer_add_char(out, '"');
+    }
+    buffer_add_char(out, '>');
+    add_evidence(out, finding->evidence);
+    buffer_add_text(out, "<p class=\"advice\">");
+    escape_markup(out, finding->advice);
+    if (!isnan(finding->at_stake_s))
+        buffer_format(out, "; <b>up to %s is at stake</b>",
+                      human_seconds(finding->at_stake_s).text);
+    buffer_add_text(out, ".</p><details><summary>The rule</summary>");
+    escape_markup(out, rule->when);
+    buffer_add_text(out, ".</details></li>\n");
+}
+
+void page_add_findings(struct page *page, const struct facts *facts, const struct answer *warnings)
+{
+    AUTO_BUFFER struct buffer items = {0};
+    findings_visit(facts, add_finding, &items);
+    page_open_section(page, "summary", "");
+    add_tiles(&page->body, facts->run->summary);
+    html_element(&page->body, "h2", "Findings");
+    page_add_scope(page);
+    if (items.length)
+        buffer_format(&page->body, "<ol class=\"findings\">%s</ol>\n", items.data);
+    else if (facts->has_stacks)
+        html_element(&page->body, "p", "None: no single cause stands out in this run.");
+    else
+        html_element(&page->body, "p",
+                     "None, but most causes show only in stacks, and this run has none. Record it "
+                     "with runprof --stacks to look for them.");
+    render_html(warnings, &page->body);
+    page_close_section(page);
+}

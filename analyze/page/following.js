@@ -1,0 +1,106 @@
+/* Makes a command's table follow the selection: its rows are filtered, or worked out again. */
+/* global byId, make, selection, FILTERS, selectedWindow, hasWindow, describeScope, asCommands */
+/* global sectionAddress, USAGE_TABLES */
+/* exported FollowingTable */
+
+const UNFOLDED_ROWS = 20;
+
+const roleOfRow = (row) => row.parent_role ?? row.role;
+/* By section: the name that a row has for each filter that the table follows. */
+const ROW_NAMES = {
+  memory: { role: roleOfRow },
+  roles: { role: roleOfRow },
+  processes: { role: roleOfRow },
+  commands: { role: roleOfRow },
+  threads: { thread: (row) => row.thread, role: (row) => row.process },
+  spans: { span: (row) => row.label },
+};
+/* By section: the words for a table whose rows each have a stretch of time. */
+const OVERLAP_WORDS = {
+  phases: "The phases that reach into the window, each as a whole. The rest is for the whole run.",
+  processes: "The processes that lived in the window, each with its whole life's figures.",
+};
+
+class FollowingTable {
+  constructor(id, data, choices) {
+    Object.assign(this, { id, data, choices, section: byId(id), names: ROW_NAMES[id] ?? {} });
+    this.frame = this.section.querySelector(".scrolls");
+    const [head, ...rows] = this.frame.querySelector("table").rows;
+    this.whole = { head, rows: rows.map((element, i) => ({ element, row: data.rows[i] })) };
+    this.isWhole = false;
+    selection.follow(FILTERS, () => this.show());
+  }
+
+  drawn(rows) {
+    const { columns } = USAGE_TABLES[this.id];
+    const style = (kind) => ({ class: kind ? "number" : "text" });
+    const cell = (row, [, key, kind]) =>
+      make("td", style(kind), kind ? asCommands(kind, row[key]) : (row[key] ?? ""));
+    return {
+      head: make("tr", {}, ...columns.map(([heading, , kind]) => make("th", style(kind), heading))),
+      rows: rows.map((row) => ({
+        element: make("tr", {}, ...columns.map((column) => cell(row, column))),
+        row,
+      })),
+    };
+  }
+
+  /* The table for the selected time, the filters that it follows, and the words for that. */
+  choose() {
+    const span = this.data.spans?.find(({ label }) => label === selection.get("span"));
+    if (span) return [this.drawn(span.rows), ["span"], `While “${span.label}” was open.`];
+    const usage = USAGE_TABLES[this.id];
+    if (hasWindow() && usage && this.data[usage.needs]) {
+      const { rows, words } = usage.inWindow(this.data);
+      return [this.drawn(rows), ["from", "to"], words];
+    }
+    if (hasWindow() && OVERLAP_WORDS[this.id]) {
+      const [from, to] = selectedWindow(Infinity);
+      const overlaps = ({ row }) => row.start_s < to && (row.end_s ?? Infinity) > from;
+      const table = { ...this.whole, rows: this.whole.rows.filter(overlaps) };
+      return [table, ["from", "to"], OVERLAP_WORDS[this.id]];
+    }
+    return [this.whole, [], ""];
+  }
+
+  /* What selecting the row would select, or null. */
+  selectionOf(row) {
+    if (this.id === "phases") return { from: row.start_s, to: row.end_s };
+    const [[key, nameOf]] = Object.entries(this.names);
+    const offered = this.choices[key] ?? [];
+    const isChoice = offered.length > (key === "span" ? 0 : 1) && offered.includes(nameOf(row));
+    return isChoice && !row.parent_role ? { [key]: nameOf(row) } : null;
+  }
+
+  rowElement({ element, row }, position) {
+    const copy = element.cloneNode(true);
+    copy.classList.toggle("more", position >= UNFOLDED_ROWS);
+    const cell = copy.querySelector("td:not(.number)");
+    const selected = cell && byId("lanes") && this.selectionOf(row);
+    if (selected) {
+      const link = { href: sectionAddress("time", selected), title: "Select it" };
+      cell.replaceChildren(make("a", link, cell.textContent));
+    }
+    return copy;
+  }
+
+  show() {
+    const [table, followed, words] = this.choose();
+    const named = Object.keys(this.names).filter((key) => selection.get(key) !== null);
+    const isWhole = table === this.whole && !named.length;
+    const kept = table.rows.filter(({ row }) =>
+      named.every((key) => this.names[key](row) === selection.get(key)),
+    );
+    const sentences = [
+      words,
+      named.length && `Only the selected ${named.join(" and ")}’s rows of the job’s table.`,
+      !kept.length && "There are none.",
+    ];
+    describeScope(this.section, [...followed, ...named], sentences.filter(Boolean).join(" "));
+    if (isWhole && this.isWhole) return;
+    this.isWhole = isWhole;
+    const rows = kept.map((each, position) => this.rowElement(each, position));
+    this.frame.replaceChildren(make("table", {}, table.head.cloneNode(true), ...rows));
+    this.frame.hidden = !kept.length;
+  }
+}
