@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import HOSTILE, PYTHON, ROOT, RUNPROF, TRUTH, hostile_run, shim
+from harness import HOSTILE, PYTHON, ROOT, RUNPROF, TIMEOUT_S, TRUTH, hostile_run, shim
 from made_up import rewritten
 
 SITE = "env/lib/python{}.{}/site-packages".format(*platform.python_version_tuple())
@@ -51,6 +51,11 @@ class Rendered(html.parser.HTMLParser):
 
 def report(lab, *arguments):
     return Rendered(lab, lab.analyze("report", "--format", "markdown", *arguments))
+
+
+def rank_of(job, rank, ranks):
+    return {"SLURM_JOB_ID": job, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank, "SLURM_NTASKS": ranks,
+            "SLURM_STEP_NUM_TASKS": ranks, "SLURMD_NODENAME": f"secret{rank}"}
 
 
 def install(lab, version, code=BRIEF, folder=SITE):
@@ -211,9 +216,7 @@ def test_format_1_has_unknowns(lab, path):
 
 def test_job_without_stacks(lab):
     for rank, seconds in enumerate((0.01, 0.6)):
-        lab.run(RUNPROF, TRUTH, "split", seconds, 0, env={
-            "SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank, "SLURM_NTASKS": 3,
-            "SLURM_STEP_NUM_TASKS": 3, "SLURMD_NODENAME": f"secret{rank}"})
+        lab.run(RUNPROF, TRUTH, "split", seconds, 0, env=rank_of(7, rank, 3))
     page = report(lab, "job=7")
     assert page.fields("Slowest")[0].startswith("rank 1 ") and "split 0.6" in page.texts["pre"][0]
     assert "1 missing (rank 2)" in page.fields("Ranks")[0] and "computing" in page.texts["td"]
@@ -250,3 +253,33 @@ def test_overlapping_spans_are_not_nested(lab):
             tracks[names[event["tid"]]].append((event["ts"] / 1e6, event["dur"] / 1e6))
     assert tracks == {"request": [(0, 10), (10, 3), (15, 5)], "request (2)": [(2, 2), (5, 7)],
                       "other": [(2, 1)]}
+
+
+PRIVATE_JOB = """import os, socket, sys, threading, time
+def serve(): server.accept()[0].recv(1)
+server = socket.create_server(("127.0.0.1", 0))
+threading.Thread(target=serve, name="reader of /secret/x").start()
+client = socket.create_connection(server.getsockname())
+held = b"secret in source" * 2_000_000
+with open("secret.nc", "wb") as file: file.write(held); os.fsync(file.fileno())
+while time.process_time() < float(sys.argv[2]): sum(range(9999)) and "secret in source"
+time.sleep(0.3) and "secret in source"
+client.send(b"x"); print("[PERF] read /secret/in: 5 ms")
+"""
+
+
+def test_no_page_or_report_leaks(lab):
+    script = lab.write("secret project/job.py", PRIVATE_JOB)
+    for job, seconds in ((1, 0.15), (2, 0.3)):
+        ranks = [lab.start(RUNPROF, "--heap", "--marks", "-t", "input=/secret/a.nc", PYTHON, script,
+                           "secretcommand", seconds, cwd=script.parent, env=rank_of(job, rank, 2))
+                 for rank in range(2)]
+        assert [process.wait(TIMEOUT_S) for process in ranks] == [0, 0]
+    private = re.compile(rf"secret|127\.0\.0\.1|{lab.folder.name}|\b{os.uname().nodename}\b")
+    for question in (["html", "job=2,rank=1"], ["html", "job=2"], ["html", "job=1", "job=2"],
+                     ["html", "job=1,rank=0", "job=2,rank=0"], ["html", "name=*"],
+                     ["report", "job=2", "--format", "markdown"]):
+        assert private.search(lab.analyze(*question)), question
+        text = lab.analyze(*question, "--anonymize")
+        assert [text[max(0, found.start() - 80):found.end() + 20]
+                for found in private.finditer(text)] == [], question
