@@ -158,11 +158,11 @@ class Lab:
                                              start_new_session=True, **options))
         return self.started[-1]
 
-    def run(self, *command, status=0, input=None, **options):
+    def run(self, *command, status=0, input=None, timeout_s=TIMEOUT_S, **options):
         if input is not None:
             options["stdin"] = subprocess.PIPE
         process = self.start(*command, **options)
-        stdout, stderr = process.communicate(input, timeout=TIMEOUT_S)
+        stdout, stderr = process.communicate(input, timeout=timeout_s)
         assert status is None or process.returncode == status, (process.returncode, stderr)
         return subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
 

@@ -60,7 +60,7 @@ def make(lab, source, *targets, **options):
     kept = {name: os.environ.get(name)
             for name in ("PATH", "CC", "CPPFLAGS", "LDFLAGS", "PKG_CONFIG_PATH")}
     return lab.run(lab.need("make"), "-C", source, "-j4", "CFLAGS=-O0", *targets, env=kept,
-                   **options)
+                   timeout_s=600, **options)
 
 
 def test_new_metrics_are_recorded_exported_and_charted(lab, source):

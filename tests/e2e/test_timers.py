@@ -170,13 +170,14 @@ def test_trend_and_scale_through_an_index_that_may_be_damaged(lab):
     assert row["exponent"] == approx(2)
 
 
-@pytest.mark.parametrize("library, excluded_s", [("libmpi.so.40", 70), ("libsolve.so", 100)])
-def test_wall_time_of_a_job_without_its_files(lab, library, excluded_s):
-    """Rank 0 waits 30 s of 100 for files. Rank 1 spends 60 s in that library."""
+@pytest.mark.parametrize("function, library, excluded_s", [("opal_progress", "libmpi.so.40", 70),
+                                                           ("solve", "libsolve.so", 100)])
+def test_wall_time_of_a_job_without_its_files(lab, function, library, excluded_s):
+    """Rank 0 waits 30 s of 100 for files. Rank 1 spends 60 s in that function."""
     lab.store.mkdir()
     for rank, io_s in enumerate((30, 0)):
         path = rewritten(lab, {
-            "frames": ["function module kind", ("call", library, 0), ("step", "model", 0)],
+            "frames": ["function module kind", (function, library, 0), ("step", "model", 0)],
             "": ["time cpu_s", *((time, time) for time in range(101))],
             "stack_samples": ["time start_s seconds process tid stack activity file flags",
                               (60, 0, 60, 0, 1, 0, 0, -1, 0), (100, 60, 40, 0, 1, 1, 0, -1, 0)],
