@@ -58,10 +58,9 @@ class Budget {
     Object.assign(this, { budget, roles, section: byId("budget") });
     this.bar = make("div", { id: "budget-bar", role: "img" });
     this.causes = make("ul", { id: "budget-causes" });
-    this.table = make("table");
+    this.frame = make("div", { class: "scrolls" });
     this.note = make("p", { class: "quiet" });
-    const scroller = make("div", { class: "scrolls" }, this.table);
-    this.section.append(this.bar, this.causes, scroller, this.note);
+    this.section.append(this.bar, this.causes, this.frame, this.note);
     selection.follow(FILTERS, () => this.show());
   }
 
@@ -114,12 +113,15 @@ class Budget {
 
   drawTable(rows, filters) {
     const number = (tag, text) => make(tag, { class: "number" }, text);
+    const small = rows.filter((row) => row.seconds < SMALLEST_NAMED_SHARE * this.wall);
+    const folded = small.length > 2 ? small : [];
     const drawRow = (row) => {
       const share = make("td", { class: "number share" }, this.share(row.seconds));
-      share.style.setProperty("--share", row.seconds / this.wall);
+      share.style.setProperty("--share", row.seconds / rows[0].seconds);
+      const style = `${causeClass(row.cause)}${folded.includes(row) ? " more" : ""}`;
       return make(
         "tr",
-        { class: causeClass(row.cause), "data-seconds": row.seconds },
+        { class: style, "data-seconds": row.seconds },
         share,
         number("td", asCommands("seconds", row.seconds)),
         make("td", {}, row.cause),
@@ -128,7 +130,8 @@ class Budget {
     };
     const headings = [number("th", "SHARE"), number("th", "TIME")];
     headings.push(make("th", {}, "CAUSE"), make("th", {}, "WHERE"));
-    this.table.replaceChildren(make("tr", {}, ...headings), ...rows.map(drawRow));
+    const head = make("tr", {}, ...headings);
+    this.frame.replaceChildren(make("table", {}, head, ...rows.map(drawRow)));
   }
 
   explain(rows) {
@@ -137,7 +140,7 @@ class Budget {
       !["no core", "unseen"].includes(row.cause) && (row.samples ?? row.seconds * hz) < FEW_SAMPLES;
     const unsure = hz && rows.find(isUnsure);
     return [
-      `The rows add up to ${asCommands("seconds", this.wall)}: each second counts once, for whatever held the job up.`,
+      `All rows add up to ${asCommands("seconds", this.wall)}: each second counts once, for whatever held the job up.`,
       unsure &&
         `Rows of ${asCommands("seconds", unsure.seconds)} or less may rest on fewer than ${FEW_SAMPLES} samples.`,
       !hz && "Without stacks, it cannot tell where the job computes or what it waits for.",

@@ -12,14 +12,16 @@ const EVIDENCE = {
     searches: true,
     keys: { clock: "wait" },
   },
+  either: { section: "stacks", words: "Flame graph", searches: true, keys: { clock: "wall" } },
   waits: { section: "waits", words: "Waits" },
   files: { section: "files", words: "Files" },
   imports: { section: "imports", words: "Imports" },
   wakeups: { section: "wakeups", words: "Wakeups" },
   holders: { section: "holders", words: "Who holds the memory" },
   memory: { section: "memory", words: "Memory" },
+  capacity: { section: "capacity", words: "What to ask for" },
   time: { section: "time", words: "Charts over time" },
-  phases: { section: "phases", words: "Idle phases" },
+  idle: { section: "idle", words: "Idle phases" },
   threads: { section: "threads", words: "Threads" },
   roles: { section: "roles", words: "Who used what" },
   processes: { section: "processes", words: "Each process" },
@@ -28,33 +30,33 @@ const EVIDENCE = {
 
 /* By the command that a finding names. */
 const EVIDENCE_OF_QUESTION = {
+  capacity: ["capacity", "threads"],
   files: ["files", "lines"],
   "hot --by import": ["imports"],
   "hot --by import --clock wall": ["imports", "files"],
   "hot --by line": ["lines", "running"],
   "hot --by stack": ["running", "lines"],
   "hot --clock wait --by line": ["waits", "waiting"],
-  "hot --clock wakeups --phase idle": ["wakeups", "phases"],
+  "hot --clock wakeups --phase idle": ["wakeups", "idle"],
   memory: ["memory", "time"],
   "memory --by line": ["holders", "memory"],
   "memory --growth": ["holders", "time"],
   procs: ["processes", "running"],
   "procs --by command": ["commands", "roles"],
   "procs --by thread": ["threads", "time"],
-  "procs --by thread --phase idle": ["threads", "phases"],
+  "procs --by thread --phase idle": ["threads", "idle"],
 };
 
 /* The first of each that the page has. Other causes are waits. */
 const EVIDENCE_OF_CAUSE = {
   computing: ["running", "roles"],
   polling: ["running"],
-  mpi: ["anyClock"],
+  mpi: ["either"],
   "no core": ["threads"],
   processes: ["commands", "roles"],
   file: ["files", "time"],
   unseen: [],
 };
-EVIDENCE.anyClock = { ...EVIDENCE.running, keys: { clock: "wall" } };
 
 /* A link with any key replaces the whole selection, and a window from 0 selects nothing. */
 function sectionAddress(section, keys) {
@@ -75,7 +77,7 @@ function evidenceLink({ section, searches, keys }, filters, name, text) {
  * row is for, and `roles` those that can be selected. */
 function evidenceOfCause(row, filters, roles) {
   const names = row.importing ? ["imports"] : EVIDENCE_OF_CAUSE[row.cause];
-  const waits = row.function ? ["waiting"] : ["waits", "phases"];
+  const waits = row.function ? ["waiting"] : ["waits", "idle"];
   const evidence = (names ?? waits).map((name) => EVIDENCE[name]).find(isOnPage);
   if (!evidence) return row.where;
   const role = roles.length > 1 && roles.includes(row.role) ? row.role : null;
@@ -88,7 +90,7 @@ function evidenceOfCause(row, filters, roles) {
 function linkFindings() {
   for (const finding of document.querySelectorAll(".findings > li")) {
     const { question, function: name } = finding.dataset;
-    const links = EVIDENCE_OF_QUESTION[question]
+    const links = (EVIDENCE_OF_QUESTION[question] ?? [])
       .map((key) => EVIDENCE[key])
       .filter((evidence) => isOnPage(evidence) && (name || !evidence.searches))
       .map((evidence) => evidenceLink(evidence, {}, name, evidence.words));

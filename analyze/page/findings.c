@@ -25,22 +25,6 @@ static void add_tiles(struct buffer *out, const json_t *summary)
     buffer_add_text(out, "</div>\n");
 }
 
-/* A finding quotes a line of source between backticks. The line may have backticks of its own. */
-static void add_evidence(struct buffer *out, const char *evidence)
-{
-    const char *first = strchr(evidence, '`'), *last = strrchr(evidence, '`');
-    buffer_add_text(out, "<p class=\"evidence\">");
-    if (first != last) {
-        AUTO_FREE char *before = text_slice(evidence, (size_t)(first - evidence));
-        AUTO_FREE char *source = text_slice(first + 1, (size_t)(last - first - 1));
-        escape_markup(out, before);
-        html_element(out, "code", source);
-        evidence = last + 1;
-    }
-    escape_markup(out, evidence);
-    buffer_add_text(out, "</p>");
-}
-
 static void add_finding(void *context, const struct rule *rule, const struct finding *finding)
 {
     struct buffer *out = context;
@@ -51,7 +35,7 @@ static void add_finding(void *context, const struct rule *rule, const struct fin
         buffer_add_char(out, '"');
     }
     buffer_add_char(out, '>');
-    add_evidence(out, finding->evidence);
+    html_quoting(out, "p class=\"evidence\"", finding->evidence);
     buffer_add_text(out, "<p class=\"advice\">");
     escape_markup(out, finding->advice);
     if (!isnan(finding->at_stake_s))

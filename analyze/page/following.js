@@ -3,7 +3,8 @@
 /* global sectionAddress, USAGE_TABLES */
 /* exported FollowingTable */
 
-const UNFOLDED_ROWS = 20;
+const UNFOLDED_ROWS = 10;
+const MOST_UNFOLDED_ROWS = 13;
 
 const roleOfRow = (row) => row.parent_role ?? row.role;
 /* By section: the name that a row has for each filter that the table follows. */
@@ -17,7 +18,7 @@ const ROW_NAMES = {
 };
 /* By section: the words for a table whose rows each have a stretch of time. */
 const OVERLAP_WORDS = {
-  phases: "The phases that reach into the window, each as a whole. The rest is for the whole run.",
+  idle: "The phases that reach into the window, each as a whole. The rest is for the whole run.",
   processes: "The processes that lived in the window, each with its whole life's figures.",
 };
 
@@ -65,16 +66,16 @@ class FollowingTable {
 
   /* What selecting the row would select, or null. */
   selectionOf(row) {
-    if (this.id === "phases") return { from: row.start_s, to: row.end_s };
+    if (this.id === "idle") return { from: row.start_s, to: row.end_s };
     const [[key, nameOf]] = Object.entries(this.names);
     const offered = this.choices[key] ?? [];
     const isChoice = offered.length > (key === "span" ? 0 : 1) && offered.includes(nameOf(row));
     return isChoice && !row.parent_role ? { [key]: nameOf(row) } : null;
   }
 
-  rowElement({ element, row }, position) {
+  rowElement({ element, row }, isFolded) {
     const copy = element.cloneNode(true);
-    copy.classList.toggle("more", position >= UNFOLDED_ROWS);
+    copy.classList.toggle("more", isFolded);
     const cell = copy.querySelector("td:not(.number)");
     const selected = cell && byId("lanes") && this.selectionOf(row);
     if (selected) {
@@ -99,7 +100,8 @@ class FollowingTable {
     describeScope(this.section, [...followed, ...named], sentences.filter(Boolean).join(" "));
     if (isWhole && this.isWhole) return;
     this.isWhole = isWhole;
-    const rows = kept.map((each, position) => this.rowElement(each, position));
+    const unfolded = kept.length > MOST_UNFOLDED_ROWS ? UNFOLDED_ROWS : kept.length;
+    const rows = kept.map((each, position) => this.rowElement(each, position >= unfolded));
     this.frame.replaceChildren(make("table", {}, table.head.cloneNode(true), ...rows));
     this.frame.hidden = !kept.length;
   }

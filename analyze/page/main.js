@@ -3,13 +3,14 @@
 /* global finishPage */
 
 const data = JSON.parse(byId("data").textContent);
-const selectionBar = new SelectionBar(data.time?.length ?? 0, choicesWithTime(data));
+const choices = choicesWithTime(data);
+const selectionBar = new SelectionBar(data.time?.length ?? 0, choices);
 new Address((texts) => selectionBar.admit(texts));
 equipTables();
 offerBisectCommands();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
-finishPage(data);
+finishPage(data, choices);
 
 byId("theme").addEventListener("click", () => {
   const settings = document.documentElement.dataset;

@@ -2,7 +2,7 @@
 /* global Budget, FollowingTable, markWholeRunSections, linkFindings, addContents */
 /* exported finishPage */
 
-function finishPage({ budget, following = {}, choices = {} }) {
+function finishPage({ budget, following = {} }, choices) {
   if (budget) new Budget(budget, choices.role ?? []);
   for (const [id, table] of Object.entries(following)) new FollowingTable(id, table, choices);
   markWholeRunSections(["budget", ...Object.keys(following)]);

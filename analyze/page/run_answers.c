@@ -100,8 +100,8 @@ static void add_phases(struct page *page, const struct request *request)
     AUTO_ANSWER struct answer answer;
     if (!ask_quietly(ask_idle, request, &answer))
         return;
-    add_whole(page, "phases", "Busy and idle phases", &answer);
-    let_follow(page, "phases", &answer, "kind start_s end_s");
+    add_whole(page, "idle", "Busy and idle phases", &answer);
+    let_follow(page, "idle", &answer, "kind start_s end_s");
 }
 
 static void add_usage(struct page *page, const struct request *request, const char *id,

@@ -12,6 +12,22 @@ void html_element(struct buffer *out, const char *tag, const char *text)
     buffer_format(out, "</%.*s>", (int)strcspn(tag, " "), tag);
 }
 
+void html_quoting(struct buffer *out, const char *tag, const char *text)
+{
+    /* The line may have backticks of its own. */
+    const char *first = strchr(text, '`'), *last = strrchr(text, '`');
+    buffer_format(out, "<%s>", tag);
+    if (first != last) {
+        AUTO_FREE char *before = text_slice(text, (size_t)(first - text));
+        AUTO_FREE char *source = text_slice(first + 1, (size_t)(last - first - 1));
+        escape_markup(out, before);
+        html_element(out, "code", source);
+        text = last + 1;
+    }
+    escape_markup(out, text);
+    buffer_format(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
 static const char *cell_element(const struct answer_column *column, const char *cell)
 {
     if (render_aligns_right(column))
@@ -68,7 +84,10 @@ static void add_field(struct buffer *out, const char *label, const char *text)
     buffer_format(out, "<dl%s>",
                   text_in_list(label, "Finding Warning") ? " class=\"notable\"" : "");
     html_element(out, "dt", label);
-    html_element(out, text_equal(label, "Command") ? "dd class=\"code\"" : "dd", text);
+    if (text_in_list(label, "Finding Line"))
+        html_quoting(out, "dd", text);
+    else
+        html_element(out, text_equal(label, "Command") ? "dd class=\"code\"" : "dd", text);
     buffer_add_text(out, "</dl>\n");
 }
 

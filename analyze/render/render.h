@@ -17,6 +17,8 @@ enum { HTML_MOST_ROWS = 1000 };
 void render_html(const struct answer *answer, struct buffer *out);
 /* `tag` may have attributes after its name. */
 void html_element(struct buffer *out, const char *tag, const char *text);
+/* The same for a text that quotes one line of source between backticks. */
+void html_quoting(struct buffer *out, const char *tag, const char *text);
 
 /* For the renderers. */
 void render_text(const struct answer *answer, const struct style *style, struct buffer *out);
