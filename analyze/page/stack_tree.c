@@ -33,7 +33,11 @@ static uint64_t line_key(const struct tree *tree, const struct frame *frame)
 {
     if (tree->detail != STACKS_BY_LINE || !frame->is_own || frame->line <= 0)
         return 0;
-    const uint64_t parts[] = {function_key(tree, frame), (uint64_t)frame->line,
+    /* A line is the same whether its function was inlined or called. */
+    struct frame called = *frame;
+    if (called.kind == FRAME_INLINED)
+        called.kind = FRAME_NATIVE;
+    const uint64_t parts[] = {function_key(tree, &called), (uint64_t)frame->line,
                               hash_bytes(frame->file, strlen(frame->file))};
     return hash_bytes(parts, sizeof parts);
 }

@@ -264,6 +264,14 @@ def test_long_names_leave_room_for_fewer_boxes(show, lab):
     assert sum(shares) == approx(1, abs=0.01) and shares[0] > 0.05
 
 
+def test_an_inlined_line_is_the_same_line(show, lab):
+    called = Frame("mix", "model", "/home/ada/mix.c", 7, 0, NATIVE, "")
+    run = with_stacks(lab, "mixed", [(0, 30, CPU, [called]),
+                                     (30, 50, CPU, [called, called._replace(kind=INLINED)])])
+    (row,) = table(show(lab, run, "--own-code", "mix.c"), "own-lines")
+    assert (row["WHERE"], row["TIME"], row["TOTAL"]) == ("mix.c:7", "50 s", "100.0%")
+
+
 def test_a_comparison_shows_what_vanished_and_keeps_the_clocks_apart(show, lab):
     def run(name, **seconds):
         return with_stacks(lab, name, [
