@@ -45,7 +45,7 @@ static const struct command commands[] = {
      ask_watch},
     {"job", "[SELECT]", "The ranks and nodes of one parallel job", TABLE, 0, 1, ask_job},
     {"html", "[RUN | SELECT | BASE NEW] -o FILE", "One self-contained page",
-     "output metric by agg panel anonymize", 0, 2, ask_html},
+     "output metric by agg panel anonymize own-code library-code", 0, 2, ask_html},
     {"plot", "[RUN | SELECT | BASE NEW] -o FILE.png|FILE.svg", "One of the page's charts",
      WINDOW "output chart panel metric by agg", 0, 2, ask_plot},
     {"export", "[RUN] --as FORMAT [--by thread | --heap]", "A run in another tool's format",

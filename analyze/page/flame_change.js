@@ -90,6 +90,7 @@ class ChangeMeasure {
   cells({ self }, { clock }) {
     const [base, current] = self;
     const times = self.map((seconds) => human("seconds", seconds));
-    return [...times, signedSeconds(current - base), VERDICTS[this.verdict(self, clock)]];
+    const verdict = this.verdict(self, clock);
+    return [...times, signedSeconds(current - base), verdict === "same" ? "" : VERDICTS[verdict]];
   }
 }

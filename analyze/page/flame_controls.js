@@ -57,8 +57,12 @@ class SearchField {
   result({ measure, search, whole, zoomed }) {
     const found = search.weights.map(sumOf);
     const within = zoomed.parent ? " in the zoomed box" : "";
-    if (!sumOf(found)) return `No match${within}`;
-    const folded = search.hiding.size ? "; it is folded into the striped boxes" : "";
-    return `${measure.figures(found, whole)}${within}${folded}`;
+    const parts = [
+      sumOf(found) ? `${measure.figures(found, whole)}${within}` : `No match${within}`,
+    ];
+    if (search.hiding.size) parts.push("it is folded into the striped boxes");
+    if (sumOf(search.unsearched))
+      parts.push(`${measure.amount(search.unsearched)} is in stacks too small to search`);
+    return parts.join("; ");
   }
 }

@@ -2,7 +2,8 @@
 /* exported StackSearch */
 
 /* `weights` are those of the view's zoomed stacks that have a match, or of all if nothing is
- * `wanted`. A box is `matched` if it is a match, and `hiding` if one is folded into it. */
+ * `wanted`. A box is `matched` if it is a match, and `hiding` if one is folded into it.
+ * The `unsearched` amounts are of stacks that the page does not have whole. */
 class StackSearch {
   constructor({ nodes, tree, inside }, text) {
     this.text = text.trim();
@@ -20,6 +21,10 @@ class StackSearch {
     const isShown = [];
     for (const box of tree.boxes) isShown.push(this.matched.has(box) || isShown[box.parent?.index]);
     this.weights = inside.map((side) => side.map((seconds, node) => (isFound[node] ? seconds : 0)));
+    const unlisted = nodes.filter((node) => node.frame.isUnlisted && !isFound[node.index]);
+    this.unsearched = inside.map((side) =>
+      unlisted.reduce((sum, { index }) => sum + side[index], 0),
+    );
     tree.boxOfNode.forEach((box, node) => {
       if (!isShown[box.index] && this.weights.some((side) => side[node] > 0)) this.hiding.add(box);
     });

@@ -2,6 +2,7 @@
 
 #include "analyze/model/frames.h"
 #include "analyze/tables/hot_table.h"
+#include "proc/stack_gap.h"
 #include "writer/reduce/views.h"
 
 enum { MOST_NODES = 16000, MOST_TEXT_BYTES = 700000, BYTES_AROUND_TEXTS = 24 };
@@ -10,7 +11,7 @@ struct node {
     long parent;
     const struct frame *frame, *folded; /* `folded` is NULL where folding hides the frame */
     double share;                       /* summed over the views */
-    bool is_kept;
+    bool ends_stacks, is_kept;
 };
 
 struct tree {
@@ -105,6 +106,8 @@ static long *add_view(struct tree *tree, const struct weights *view, const struc
             node = child_of(tree, node, path.items[depth]);
             tree->nodes.items[node].share += view->seconds.items[stack] / whole;
         }
+        if (node != NO_ROW)
+            tree->nodes.items[node].ends_stacks = true;
         node_of_stack[stack] = node;
     }
     array_free(&path);
@@ -153,6 +156,7 @@ struct output {
     const struct tree *tree;
     json_t *frames, *lines, *nodes;
     struct map positions; /* of frames and lines, plus one */
+    struct map remarks;   /* their nodes, plus one */
 };
 
 static json_int_t put_frame(struct output *output, const struct frame *frame)
@@ -199,30 +203,46 @@ static long put_node(struct output *output, long parent, const struct frame *fra
     return (long)json_array_size(output->nodes) - 1;
 }
 
-/* Gives where each of the tree's nodes went, allocated. */
+/* Stacks that are left out go under their last frame that is kept. Those with own code further in
+ * have a remark of their own, since their time is not that frame's library calls. */
+static long put_remark(struct output *output, long parent, bool hides_own_code)
+{
+    static const struct frame remarks[] = {
+        {"[smaller stacks]", "", "", 0, 0, FRAME_MARKER},
+        {"[smaller stacks of your code]", "", "", 0, 0, FRAME_MARKER, GAP_UNEXPLAINED}};
+    const struct frame *remark = &remarks[hides_own_code];
+    uint64_t key = 2 * (uint64_t)(parent + 1) + hides_own_code;
+    if (!map_number(&output->remarks, key))
+        map_set_number(&output->remarks, key,
+                       (uintptr_t)put_node(output, parent, remark, remark) + 1);
+    return (long)map_number(&output->remarks, key) - 1;
+}
+
+/* Gives where the stacks that end at each of the tree's nodes went, allocated. */
 static long *put_nodes(json_t *stacks, const struct tree *tree)
 {
-    static const struct frame rest = {"[smaller stacks]", "", "", 0, 0, FRAME_MARKER};
     struct output output = {tree, json_list(stacks, "frames"), json_list(stacks, "lines"),
                             json_list(stacks, "nodes")};
     long *placed = allocate(tree->nodes.count, sizeof *placed);
-    struct map remarks = {0};
+    AUTO_FREE struct cut {
+        long last_kept;
+        bool hides_own_code;
+    } *cuts = allocate(tree->nodes.count, sizeof *cuts);
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct node *node = &tree->nodes.items[i];
-        long parent = node->parent == NO_ROW ? NO_ROW : placed[node->parent];
+        struct cut cut = node->parent == NO_ROW ? (struct cut){NO_ROW} : cuts[node->parent];
         if (node->is_kept) {
-            placed[i] = put_node(&output, parent, node->frame, node->folded);
-        } else if (node->parent != NO_ROW && !tree->nodes.items[node->parent].is_kept) {
-            placed[i] = parent;
+            placed[i] = put_node(&output, cut.last_kept, node->frame, node->folded);
+            cut.last_kept = placed[i];
         } else {
-            if (!map_number(&remarks, (uint64_t)parent))
-                map_set_number(&remarks, (uint64_t)parent,
-                               (uintptr_t)put_node(&output, parent, &rest, &rest) + 1);
-            placed[i] = (long)map_number(&remarks, (uint64_t)parent) - 1;
+            cut.hides_own_code |= node->folded && node->folded->is_own;
+            if (node->ends_stacks)
+                placed[i] = put_remark(&output, cut.last_kept, cut.hides_own_code);
         }
+        cuts[i] = cut;
     }
     map_deinit(&output.positions);
-    map_deinit(&remarks);
+    map_deinit(&output.remarks);
     return placed;
 }
 

@@ -255,13 +255,18 @@ def test_keyboard_and_narrow_window(page):
 
 def test_long_names_leave_room_for_fewer_boxes(show, lab):
     samples = [(0, 1 + (n == 7), CPU, [TOP, native(f"f{n}_" + "x" * 5000)]) for n in range(1500)]
+    samples += [(0, 0.5, CPU, [TOP, own(f"small{n}", 40 + n)]) for n in range(6)]
     page = show(lab, with_stacks(lab, "wide", samples))
     assert (lab.folder / "page.html").stat().st_size < 2e6
-    assert list(times(page))[:2] == ["[smaller stacks]", "f7_" + "x" * 5000]
-    assert times(page, "own-lines") == {"<module>": "25 min"}
+    assert list(times(page))[:3] == [
+        "[smaller stacks]", "[smaller stacks of your code]", "f7_" + "x" * 5000]
+    assert times(page, "own-lines") == {
+        "<module>": "25 min", "[smaller stacks of your code]": "3 s"}
     shares = [page.one(selector).rect["width"] / box(page, "all").rect["width"]
               for selector in ("#flame .narrow", "#flame [aria-label^='[smaller']")]
     assert sum(shares) == approx(1, abs=0.01) and shares[0] > 0.05
+    page.one("#search").send_keys("small3")
+    assert page.one("#found").text.endswith("min is in stacks too small to search")
 
 
 def test_an_inlined_line_is_the_same_line(show, lab):
