@@ -12,6 +12,7 @@ ASSET(asset_page_css,
       FILE_OF("opening.css")
       FILE_OF("many.css")
       FILE_OF("flame.css")
+      FILE_OF("tables.css")
       FILE_OF("selection.css")
       FILE_OF("timeline.css"));
 /* One script, in which a file's top level may use only the files above it. */
@@ -34,7 +35,11 @@ ASSET(asset_script,
       FILE_OF("time_tips.js")
       FILE_OF("time_gestures.js")
       FILE_OF("timeline.js")
+      FILE_OF("ledgers.js")
       FILE_OF("stacks.js")
+      FILE_OF("table_rules.js")
+      FILE_OF("live_tables.js")
+      FILE_OF("holders.js")
       FILE_OF("stack_nodes.js")
       FILE_OF("flame_folding.js")
       FILE_OF("flame_search.js")
@@ -52,7 +57,6 @@ ASSET(asset_script,
       FILE_OF("slices.js")
       FILE_OF("evidence.js")
       FILE_OF("budget.js")
-      FILE_OF("usage_tables.js")
       FILE_OF("following.js")
       FILE_OF("contents.js")
       FILE_OF("opening.js")

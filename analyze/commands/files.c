@@ -4,8 +4,6 @@
 
 enum { USUAL_ROWS = 20 };
 
-#define UNCOUNTED "[not counted]"
-
 static const struct answer_column columns[] = {
     {"wait_s", "WAIT", CELL_NUMBER, UNIT_SECONDS},
     {"cpu_s", "CPU", CELL_NUMBER, UNIT_SECONDS},
@@ -73,7 +71,8 @@ static void add_uncounted(const struct run *run, const struct file_costs *costs,
     array_each (file, &costs->files)
         file_cost_add(&all, file);
     sight.cpu = run_has_stacks(run);
-    json_t *row = add_row(rows, &(struct file_group){UNCOUNTED, costs->unknown, NAN}, sight);
+    json_t *row =
+        add_row(rows, &(struct file_group){FILES_NOT_COUNTED, costs->unknown, NAN}, sight);
     json_set_number(row, "read_bytes",
                     rest_bytes(run, METRIC_SYSCALL_READ, all.counts[FILE_READ_BYTES]));
     json_set_number(row, "write_bytes",

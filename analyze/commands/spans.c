@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "analyze/commands.h"
-#include "analyze/model/spans.h"
+#include "analyze/model/span_usage.h"
 #include "analyze/model/weights.h"
 #include "analyze/statistics/summary.h"
 #include "analyze/store/select.h"
@@ -27,53 +27,8 @@ static const struct answer_column columns[] = {
     {"peak_memory_bytes", "MEMORY", CELL_NUMBER, UNIT_BYTES},
 };
 
-struct point {
-    double time_s, cpu_s, memory_bytes;
-};
-typedef ARRAY(struct point) series;
-
-static void add_point(void *context, enum table_id table, const union cell *row)
-{
-    (void)table;
-    *array_push((series *)context) =
-        (struct point){row[TREE_TIME].number, row[METRIC_CPU].number, row[METRIC_MEMORY].number};
-}
-
-/* The index of the first point at or after the time, from 1 to the last. */
-static size_t point_after(const series *points, double time_s)
-{
-    return bisect(i, 1, points->count - 1, points->items[i].time_s < time_s);
-}
-
-static double cpu_at(const series *points, double time_s)
-{
-    const struct point *after = &points->items[point_after(points, time_s)], *before = after - 1;
-    double share = fmin(fmax((time_s - before->time_s) / (after->time_s - before->time_s), 0), 1);
-    return before->cpu_s + share * (after->cpu_s - before->cpu_s);
-}
-
-/* Spans of one label that overlap count once. */
-static void add_usage(json_t *row, const struct span_group *group, const series *points)
-{
-    window merged = {0};
-    *array_push(&merged) = (struct stretch){-INFINITY, INFINITY};
-    window_intersect(&merged, group->stretches.items, group->stretches.count);
-    double cpu_s = 0, peak = NAN;
-    array_each (stretch, &merged) {
-        cpu_s += cpu_at(points, stretch->end_s) - cpu_at(points, stretch->start_s);
-        for (size_t i = point_after(points, stretch->start_s),
-                    last = point_after(points, stretch->end_s);
-             i <= last; i++)
-            if (points->items[i].memory_bytes > 0)
-                peak = fmax(peak, points->items[i].memory_bytes);
-    }
-    json_set_number(row, "cpu_s", cpu_s);
-    json_set_number(row, "peak_memory_bytes", peak);
-    array_free(&merged);
-}
-
 static void add_table(const struct request *request, const struct spans *spans,
-                      const series *points, struct answer *answer)
+                      const usage_points *points, struct answer *answer)
 {
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_ROWS);
@@ -87,10 +42,9 @@ static void add_table(const struct request *request, const struct spans *spans,
         json_set_number(row, "median_s", sorted_quantile(&group->durations_s, 0.5));
         json_set_number(row, "p95_s", sorted_quantile(&group->durations_s, 0.95));
         json_set_number(row, "max_s", sorted_quantile(&group->durations_s, 1));
-        json_set_number(row, "cpu_s", NAN);
-        json_set_number(row, "peak_memory_bytes", NAN);
-        if (points->count > 1)
-            add_usage(row, group, points);
+        struct span_usage usage = span_usage_of_group(points, group);
+        json_set_number(row, "cpu_s", usage.cpu_s);
+        json_set_number(row, "peak_memory_bytes", usage.peak_memory_bytes);
     }
     rows_sort(table->rows, "total_s");
     if (json_array_size(table->rows) > 1)
@@ -111,7 +65,7 @@ static struct error *ask_of_log(const struct request *request, const char *path,
     if (request->phase || request->span || isfinite(request->from_s) || isfinite(request->to_s))
         return error_format("%s is a log, which has no times to select by", path);
     answer_title(answer, "Spans in %s", path);
-    add_table(request, &spans, &(series){0}, answer);
+    add_table(request, &spans, &(usage_points){0}, answer);
     if (long_lines)
         answer_warn(answer, "marks-dropped", "left out: lines over 8 KiB (%zu)", long_lines);
     return NULL;
@@ -179,12 +133,8 @@ struct error *ask_spans(const struct request *request, struct answer *answer)
     TRY(run_open(&run, operand, request, answer));
     AUTO_SPANS struct spans spans;
     TRY(spans_read(&run.recording, &run.window, &spans));
-    series points = {0};
-    struct error *error = NULL;
-    if (!summary_has_warning(run.summary, "marks-buffered"))
-        error = recording_scan(&run.recording, TABLE_TREE,
-                               COLUMN(TREE_TIME) | COLUMN(METRIC_CPU) | COLUMN(METRIC_MEMORY),
-                               add_point, &points);
+    usage_points points = {0};
+    struct error *error = usage_points_read(&run, &points);
     run_add_title(&run, request, "Spans", answer);
     bool has_marks = has_any(&spans);
     if (has_marks || run.narrowed || !json_object_get(run.summary, "timers"))

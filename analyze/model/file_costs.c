@@ -37,20 +37,25 @@ static enum file_work some_call(struct stack_work work)
     return work.call ? work.call : WORK_OTHER_CALL;
 }
 
+enum file_work file_work_of_cpu(const struct file_cost *file, struct stack_work work,
+                                unsigned flags)
+{
+    if (!(flags & STACK_FLAG_AFTER_READ))
+        return some_call(work);
+    return work.call || file_cost_is_stream(file) ? WORK_NONE : work.decoding;
+}
+
 static void add_cpu(const struct weights *running, const struct stack_work *works,
                     struct file_costs *out)
 {
     const number_array *all_s = &running->cpu_by_stack;
     AUTO_FREE double *named_s = allocate(all_s->count, sizeof *named_s);
     array_each (use, &running->file_cpu) {
-        struct stack_work work = works[use->stack];
-        struct file_time time = {use->stack, use->file, some_call(work),
+        enum file_work work =
+            file_work_of_cpu(&out->files.items[use->file], works[use->stack], use->flags);
+        struct file_time time = {use->stack, use->file, work,
                                  .is_small = use->flags & STACK_FLAG_SMALL_CALL,
                                  .seconds = use->seconds};
-        if (use->flags & STACK_FLAG_AFTER_READ)
-            time.work = work.call || file_cost_is_stream(&out->files.items[use->file])
-                            ? WORK_NONE
-                            : work.decoding;
         if (time.work) {
             add_time(out, time);
             named_s[use->stack] += use->seconds;

@@ -33,6 +33,9 @@ MUST_CHECK struct error *file_costs_read(const struct weights *running,
                                          const struct weights *waiting, struct file_costs *out);
 void file_costs_deinit(struct file_costs *costs);
 
+/* What a CPU sample with these flags did for the file that it names; WORK_NONE if nothing. */
+enum file_work file_work_of_cpu(const struct file_cost *file, struct stack_work work,
+                                unsigned flags);
 void file_cost_add(struct file_cost *sum, const struct file_cost *part);
 /* Pipes, sockets and the like. */
 bool file_cost_is_stream(const struct file_cost *file);

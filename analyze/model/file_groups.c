@@ -14,13 +14,16 @@ void file_groups_start(const struct file_costs *costs, file_group_list *out)
         if (file->is_counted || file->wait_s + file->cpu_s > 0) {
             bool is_many = strchr(file->path, '*') || *file->path == '[';
             *array_push(out) = (struct file_group){text_copy(file->path), *file, is_many ? NAN : 1};
+            *array_push(&array_last(out)->members) = (size_t)(file - costs->files.items);
         }
 }
 
 void file_groups_free(file_group_list *groups)
 {
-    array_each (group, groups)
+    array_each (group, groups) {
         free(group->name);
+        array_free(&group->members);
+    }
     array_free(groups);
 }
 
@@ -80,6 +83,9 @@ static void join(struct file_group *group, struct file_group *other, const char 
     free(other->name);
     group->name = name;
     group->count += other->count;
+    array_each (member, &other->members)
+        *array_push(&group->members) = *member;
+    array_free(&other->members);
     group->cost.size_bytes = 0;
     file_cost_add(&group->cost, &other->cost);
 }

@@ -3,10 +3,14 @@
 
 #include "analyze/model/file_costs.h"
 
+/* The name of the row for what belongs to no known file. */
+#define FILES_NOT_COUNTED "[not counted]"
+
 struct file_group {
     char *name; /* a path, or a pattern in which * stands for any text */
     struct file_cost cost;
-    double count; /* NAN if the agents had already merged some */
+    double count;          /* NAN if the agents had already merged some */
+    ARRAY(size_t) members; /* positions among the costs' files */
 };
 typedef ARRAY(struct file_group) file_group_list;
 

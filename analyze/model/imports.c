@@ -99,12 +99,18 @@ struct imports imports_find(const struct profile *profile, const number_array *s
              at = module[profile->stacks.items[at].parent]) {
             struct import_cost *cost = cost_of(&finder, at);
             cost->self_s += is_owned ? 0 : weight;
-            cost->total_s += cost->counted_stack == stack + 1 ? 0 : weight;
+            if (cost->counted_stack != stack + 1) {
+                cost->total_s += weight;
+                *array_push(&imports.uses) =
+                    (struct import_use){(long)stack, cost->package, !is_owned};
+            }
             cost->counted_stack = stack + 1;
             is_owned = true;
         }
-        if (!is_owned)
+        if (!is_owned) {
             imports.packages.items[0].total_s = imports.packages.items[0].self_s += weight;
+            *array_push(&imports.uses) = (struct import_use){(long)stack, NULL, true};
+        }
     }
     names_deinit(&finder.folders);
     if (!(imports.packages.items[0].total_s > 0))
@@ -116,5 +122,6 @@ struct imports imports_find(const struct profile *profile, const number_array *s
 void imports_deinit(struct imports *imports)
 {
     array_free(&imports->packages);
+    array_free(&imports->uses);
     names_deinit(&imports->names);
 }

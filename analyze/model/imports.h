@@ -10,8 +10,16 @@ struct import_cost {
     size_t counted_stack; /* plus one */
 };
 
+/* A stack's time counts in a package's total. */
+struct import_use {
+    long stack;
+    const char *package;
+    bool is_self; /* and in its own time too */
+};
+
 struct imports {
     ARRAY(struct import_cost) packages; /* by total time, the largest first */
+    ARRAY(struct import_use) uses;      /* by stack */
     double seconds;
     struct names names;
 };

@@ -5,20 +5,48 @@
 
 #include "proc/base/text.h"
 
+static struct error *scan(const struct run *run, column_set columns, struct usage *out)
+{
+    columns |= COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE) |
+               COLUMN(SAMPLE_UNSEEN_CPU) | COLUMN(METRIC_CPU);
+    TRY(recording_scan(&run->recording, TABLE_PROCESSES,
+                       out->grouping != USAGE_BY_ROLE ? ALL_COLUMNS : ~COLUMN(PROCESS_COMMAND),
+                       usage_add, out));
+    TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, columns, usage_add, out));
+    usage_finish(out);
+    return NULL;
+}
+
 struct error *usage_query_read(const struct run *run, enum usage_grouping grouping,
                                column_set columns, struct usage *out)
 {
     *out = (struct usage){.grouping = grouping,
                           .includes = run->narrowed ? window_includes : NULL,
                           .context = &run->window};
-    columns |= COLUMN(SAMPLE_TIME) | COLUMN(SAMPLE_PROCESS) | COLUMN(SAMPLE_FATE) |
-               COLUMN(SAMPLE_UNSEEN_CPU) | COLUMN(METRIC_CPU);
-    TRY(recording_scan(&run->recording, TABLE_PROCESSES,
-                       grouping != USAGE_BY_ROLE ? ALL_COLUMNS : ~COLUMN(PROCESS_COMMAND),
-                       usage_add, out));
-    TRY(recording_scan(&run->recording, TABLE_PROCESS_SAMPLES, columns, usage_add, out));
-    usage_finish(out);
-    return NULL;
+    return scan(run, columns, out);
+}
+
+struct follower {
+    usage_step_visitor *visit;
+    void *context;
+};
+
+static void take_step(void *context, struct usage_group *group, double time_s)
+{
+    const struct follower *follower = context;
+    follower->visit(follower->context, group, time_s);
+    metrics_set_unknown(group->counters, COUNTER_COUNT);
+    group->unseen_cpu_s = 0;
+    group->peak_memory_bytes = NAN;
+}
+
+struct error *usage_query_steps(const struct run *run, column_set columns,
+                                usage_step_visitor *visit, void *context)
+{
+    struct usage usage = {.watch = take_step, .watcher = &(struct follower){visit, context}};
+    struct error *error = scan(run, columns, &usage);
+    usage_deinit(&usage);
+    return error;
 }
 
 bool usage_query_counts(const struct run *run, const struct usage_group *group)

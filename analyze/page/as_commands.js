@@ -10,6 +10,7 @@ function roundedFigures(value) {
 
 const WRITERS = {
   plain: roundedFigures,
+  frequency: (value) => `${roundedFigures(value)}/s`,
   bytes(value) {
     const prefixes = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
     const power = prefixes.findLastIndex((_, i) => i === 0 || value / 1024 ** (i - 1) >= 1023.5);

@@ -1,6 +1,6 @@
 /* Makes a command's table follow the selection: its rows are filtered, or worked out again. */
-/* global byId, make, selection, FILTERS, selectedWindow, hasWindow, describeScope, asCommands */
-/* global sectionAddress, USAGE_TABLES */
+/* global byId, make, selection, FILTERS, selectedWindow, hasWindow, describeScope */
+/* global sectionAddress, LiveTable, ledgers, selectedFilters */
 /* exported FollowingTable */
 
 const UNFOLDED_ROWS = 10;
@@ -28,33 +28,28 @@ class FollowingTable {
     this.frame = this.section.querySelector(".scrolls");
     const [head, ...rows] = this.frame.querySelector("table").rows;
     this.whole = { head, rows: rows.map((element, i) => ({ element, row: data.rows[i] })) };
+    this.live = data.live?.length ? new LiveTable(data.live[0]) : null;
     this.isWhole = false;
     selection.follow(FILTERS, () => this.show());
   }
 
-  drawn(rows) {
-    const { columns } = USAGE_TABLES[this.id];
-    const style = (kind) => ({ class: kind ? "number" : "text" });
-    const cell = (row, [, key, kind]) =>
-      make("td", style(kind), kind ? asCommands(kind, row[key]) : (row[key] ?? ""));
-    return {
-      head: make("tr", {}, ...columns.map(([heading, , kind]) => make("th", style(kind), heading))),
-      rows: rows.map((row) => ({
-        element: make("tr", {}, ...columns.map((column) => cell(row, column))),
-        row,
-      })),
-    };
+  /* The whole job's table, worked out again. */
+  summed(filters) {
+    const { head, rows, remarks } = this.live.select(filters);
+    const { span } = filters;
+    const words = [
+      span === null ? "In the window." : `While “${span}” was open${hasWindow() ? " in the window" : ""}.`,
+      ...remarks,
+    ];
+    for (const each of rows) each.row = { ...this.data.rows[each.row.item], ...each.row };
+    return [{ head, rows }, ["from", "to", ...(span === null ? [] : ["span"])], words.join(" ")];
   }
 
   /* The table for the selected time, the filters that it follows, and the words for that. */
   choose() {
-    const span = this.data.spans?.find(({ label }) => label === selection.get("span"));
-    if (span) return [this.drawn(span.rows), ["span"], `While “${span.label}” was open.`];
-    const usage = USAGE_TABLES[this.id];
-    if (hasWindow() && usage && this.data[usage.needs]) {
-      const { rows, words } = usage.inWindow(this.data);
-      return [this.drawn(rows), ["from", "to"], words];
-    }
+    const filters = selectedFilters(["role", "thread", "rank"]);
+    if (ledgers.lacking(filters).length) filters.span = null;
+    if (this.live && (hasWindow() || filters.span !== null)) return this.summed(filters);
     if (hasWindow() && OVERLAP_WORDS[this.id]) {
       const [from, to] = selectedWindow(Infinity);
       const overlaps = ({ row }) => row.start_s < to && (row.end_s ?? Infinity) > from;
@@ -87,7 +82,9 @@ class FollowingTable {
 
   show() {
     const [table, followed, words] = this.choose();
-    const named = Object.keys(this.names).filter((key) => selection.get(key) !== null);
+    const named = Object.keys(this.names).filter(
+      (key) => selection.get(key) !== null && !followed.includes(key),
+    );
     const isWhole = table === this.whole && !named.length;
     const kept = table.rows.filter(({ row }) =>
       named.every((key) => this.names[key](row) === selection.get(key)),

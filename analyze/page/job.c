@@ -1,7 +1,6 @@
 /* The page for one parallel job. */
 #include "analyze/cluster/job.h"
 #include "analyze/chart/charts.h"
-#include "analyze/model/pool.h"
 #include "analyze/page/pages.h"
 #include "analyze/page/stack_data.h"
 
@@ -21,13 +20,5 @@ struct error *page_of_job(struct page *page, const struct request *request, cons
     buffer_add_text(&page->body, "</div>");
     render_html(&answer, &page->body);
     page_close_section(page);
-    if (!job->has_stacks)
-        return NULL;
-    AUTO_WEIGHTS struct weights running = {.clock = CLOCK_CPU}, waiting = {.clock = CLOCK_WAIT};
-    TRY(pool_add_entry(&running, job, NULL));
-    TRY(pool_add_entry(&waiting, job, NULL));
-    page_open_section(page, "stacks", "Where the time went, in all ranks that have stacks");
-    page_add_pooled(page, &running, &waiting, false);
-    page_close_section(page);
-    return NULL;
+    return page_add_job_stacks(page, job);
 }

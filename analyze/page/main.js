@@ -1,6 +1,7 @@
 /* global offerBisectCommands, equipTables */
 /* global byId, SelectionBar, choicesWithTime, Address, Timeline, Flame */
 /* global finishPage */
+/* global ledgers, followTables, followHolders, explainSelectedStacks */
 
 const data = JSON.parse(byId("data").textContent);
 const choices = choicesWithTime(data);
@@ -8,6 +9,10 @@ const selectionBar = new SelectionBar(data.time?.length ?? 0, choices);
 new Address((texts) => selectionBar.admit(texts));
 equipTables();
 offerBisectCommands();
+ledgers.load(data.ledgers);
+followTables(data.tables);
+if (data.holders) followHolders(data.holders);
+explainSelectedStacks();
 if (data.stacks) new Flame(data.stacks);
 if (data.time) new Timeline(data.time);
 finishPage(data, choices);

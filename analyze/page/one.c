@@ -4,9 +4,9 @@
 #include "analyze/page/opening.h"
 #include "analyze/page/pages.h"
 #include "analyze/page/run_answers.h"
+#include "analyze/page/sections.h"
 #include "analyze/page/stack_data.h"
 #include "analyze/page/time_data.h"
-#include "analyze/page/usage_data.h"
 #include "analyze/tables/origin.h"
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
@@ -40,11 +40,13 @@ static struct error *add_machine(struct page *page, const struct run *run)
     return NULL;
 }
 
-static struct error *add_stacks(struct page *page, const struct facts *facts)
+static struct error *add_stacks(const struct run_page *on)
 {
+    struct page *page = on->page;
+    const struct facts *facts = on->facts;
     page_open_section(page, "stacks", "Flame graph");
     if (facts->has_stacks)
-        TRY(page_add_stacks(page, &facts->running, &facts->waiting));
+        TRY(page_add_stacks(page, on->choices, &facts->running, &facts->waiting));
     else
         html_element(&page->body, "p class=\"quiet\"",
                      "This run has no stacks. Record it with runprof --stacks to see them here.");
@@ -68,11 +70,20 @@ struct error *page_of_run(struct page *page, const struct request *request)
     page_open_section(page, "time", "Over time");
     TRY(page_add_time(page, &run));
     page_close_section(page);
-    TRY(add_stacks(page, &facts));
 
     struct request same = *request;
     same.operands = (text_array){&run.recording.path, 1};
+    AUTO_RUN_PAGE struct run_page on;
+    TRY(run_page_start(page, &same, &run, &facts, &on));
+    TRY(add_stacks(&on));
+    TRY(page_add_waits(&on));
+    TRY(page_add_files(&on));
+    TRY(page_add_imports(&on));
+    TRY(page_add_wakeups(&on));
+    TRY(page_add_holders(&on));
     page_add_run_answers(page, &facts, &same);
-    TRY(page_add_usage_over_time(page, &run));
+    TRY(page_add_role_ledgers(&on));
+    TRY(page_add_thread_ledgers(&on));
+    TRY(page_add_span_ledgers(&on));
     return add_machine(page, &run);
 }

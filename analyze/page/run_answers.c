@@ -132,10 +132,9 @@ static void add_usage(struct page *page, const struct request *request, const ch
 }
 
 /* The rows that a question gives with --span. */
-static void add_for_span(json_t *table, question *ask, struct request request, const char *by,
-                         const char *names)
+static void add_for_span(json_t *table, question *ask, struct request request, const char *names)
 {
-    request.by = by;
+    request.by = NULL;
     AUTO_ANSWER struct answer answer;
     answer_init(&answer);
     AUTO_ERROR struct error *error = table ? ask(&request, &answer) : NULL;
@@ -150,20 +149,14 @@ static void add_each_span(struct page *page, const struct run *run, const struct
                           const json_t *rows)
 {
     double most = fmin(MOST_LABELS, floor(MOST_REREAD_BYTES / (double)run->recording.size));
-    const json_t *tables = json_object_get(page->data, "following");
     for (size_t i = 0; i < json_array_size(rows) && (double)i < most; i++) {
         struct request narrowed = *request;
         narrowed.span = json_text_at(json_array_get(rows, i), "label");
         /* --span would take it for a pattern. */
         if (strpbrk(narrowed.span, "*?["))
             continue;
-        add_for_span(json_object_get(page->data, "budget"), ask_why, narrowed, NULL,
+        add_for_span(json_object_get(page->data, "budget"), ask_why, narrowed,
                      "cause where seconds role function importing");
-        add_for_span(json_object_get(tables, "roles"), ask_procs, narrowed, "role",
-                     "role parent_role cpu_s cpu_percent peak_memory_bytes syscall_read_bytes "
-                     "syscall_write_bytes");
-        add_for_span(json_object_get(tables, "threads"), ask_procs, narrowed, "thread",
-                     "thread process cpu_s cpu_percent voluntary_switches runqueue_wait_s");
     }
 }
 

@@ -3,161 +3,217 @@
 #include <math.h>
 
 #include "analyze/model/pool.h"
-#include "analyze/model/samples.h"
+#include "analyze/page/counter_data.h"
+#include "analyze/page/import_section.h"
 #include "analyze/page/stack_tree.h"
+#include "analyze/page/wait_section.h"
 
-enum { MOST_SAMPLES = 100000, FINEST_SLICES = 1 << 14 };
+enum { RUNNING, WAITING, VIEWS };
+enum { MOST_RUNNING_CELLS = 90000, MOST_WAITING_CELLS = 30000 };
 
-enum { VIEW_RUNNING, VIEW_WAITING };
-
-struct sample {
-    long first, last, node, view;
-    double seconds;
+struct placed_stacks {
+    json_t *stacks;
+    long *nodes[VIEWS]; /* by stack */
 };
 
-struct samples {
-    ARRAY(struct sample) list;
-    struct map index;
-    long slices;
-};
-
-static void merge_sample(struct samples *samples, struct sample sample)
+static void placed_stacks_deinit(struct placed_stacks *placed)
 {
-    uint64_t key = hash_bytes(&sample, offsetof(struct sample, seconds));
-    size_t position = map_number(&samples->index, key);
-    if (position) {
-        samples->list.items[position - 1].seconds += sample.seconds;
+    free(placed->nodes[RUNNING]);
+    free(placed->nodes[WAITING]);
+}
+#define AUTO_PLACED __attribute__((cleanup(placed_stacks_deinit)))
+
+static void put_whole(json_t *stacks, const struct weights *view, const long *node_of_stack)
+{
+    size_t count = json_array_size(json_list(stacks, "nodes"));
+    AUTO_FREE double *seconds = allocate(count, sizeof *seconds);
+    for (size_t stack = 0; stack < view->seconds.count; stack++)
+        if (node_of_stack[stack] != NO_ROW)
+            seconds[node_of_stack[stack]] += view->seconds.items[stack];
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t node = 0; node < count; node++)
+        ledger_pack(&text, seconds[node] * 1e6);
+    json_array_append_new(json_list(stacks, "whole"), json_from_text(buffer_text(&text)));
+}
+
+static struct placed_stacks put_tree(struct page *page, const struct weights *const views[VIEWS])
+{
+    struct placed_stacks placed = {json_section(page->data, "stacks")};
+    stack_tree_put(placed.stacks, STACKS_BY_LINE, views, VIEWS, placed.nodes);
+    for (int view = 0; view < VIEWS; view++)
+        put_whole(placed.stacks, views[view], placed.nodes[view]);
+    return placed;
+}
+
+/* A selection may have time for these two, though the whole run has none. A run's last stack is
+ * that of the CPU time which no sample saw. */
+static void put_remarks(const struct placed_stacks *placed, const struct weights *running)
+{
+    long last = (long)running->seconds.count - 1, unseen = placed->nodes[RUNNING][last];
+    if (unseen == NO_ROW)
+        unseen =
+            stack_tree_add_remark(placed->stacks, profile_frame(&running->profile, last)->function);
+    json_set_number(placed->stacks, "unseenNode", (double)unseen);
+    json_set_number(placed->stacks, "othersNode",
+                    (double)stack_tree_add_remark(placed->stacks, "[small stacks, merged]"));
+}
+
+struct stack_scan {
+    const struct weights *const *views;
+    const long *nodes[VIEWS];
+    struct ledger *ledgers[VIEWS], *sampled;
+    double longest_fold_s;
+};
+
+static void add_sample(void *context, const struct stack_sample *sample)
+{
+    struct stack_scan *scan = context;
+    int view = activity_is_cpu(sample->activity) ? RUNNING : WAITING;
+    double seconds = weights_of_sample(scan->views[view], sample);
+    long node = scan->nodes[view][sample->stack];
+    if (view == RUNNING)
+        ledger_add_sample(scan->sampled, 0, sample, seconds);
+    if (node == NO_ROW || !(seconds > 0))
         return;
-    }
-    *array_push(&samples->list) = sample;
-    map_set_number(&samples->index, key, samples->list.count);
+    ledger_add_sample(scan->ledgers[view], node, sample, seconds);
+    if (sample_is_folded(scan->views[view]->run, sample))
+        scan->longest_fold_s = fmax(scan->longest_fold_s, sample->end_s - sample->start_s);
 }
 
-static void samples_deinit(struct samples *samples)
+/* `views` are one run's, and their stacks are those of the tree's from `first` on. */
+static struct error *add_ledgers(const struct run_choices *choices,
+                                 const struct weights *const views[VIEWS],
+                                 const struct placed_stacks *placed, const size_t first[VIEWS],
+                                 size_t stack_count, double *longest_fold_s)
 {
-    array_free(&samples->list);
-    map_deinit(&samples->index);
+    AUTO_LEDGER struct ledger running = ledger_start(choices, "stacks", "running", UNIT_SECONDS);
+    AUTO_LEDGER struct ledger waiting = ledger_start(choices, "stacks", "waiting", UNIT_SECONDS);
+    AUTO_LEDGER struct ledger sampled = ledger_start(choices, "cpu", "sampled", UNIT_SECONDS);
+    running.most_cells = MOST_RUNNING_CELLS;
+    waiting.most_cells = MOST_WAITING_CELLS;
+    struct stack_scan scan = {
+        views,
+        {placed->nodes[RUNNING] + first[RUNNING], placed->nodes[WAITING] + first[WAITING]},
+        {&running, &waiting},
+        &sampled};
+    TRY(samples_scan(choices->run, stack_count, LEDGER_SAMPLE_COLUMNS, add_sample, &scan));
+    *longest_fold_s = fmax(*longest_fold_s, scan.longest_fold_s);
+    return NULL;
 }
 
-static void add_sample(struct samples *samples, struct sample sample)
+static void add_notes(struct page *page, const struct weights *running, double longest_fold_s)
 {
-    merge_sample(samples, sample);
-    while (samples->list.count > MOST_SAMPLES && samples->slices > 1) {
-        struct samples coarser = {.slices = samples->slices / 2};
-        array_each (old, &samples->list)
-            merge_sample(&coarser, (struct sample){old->first / 2, old->last / 2, old->node,
-                                                   old->view, old->seconds});
-        samples_deinit(samples);
-        *samples = coarser;
-    }
-}
-
-struct gathering {
-    const struct weights *views[2];
-    long *nodes[2]; /* by stack */
-    struct samples samples;
-    double wall_s, longest_fold_s;
-};
-
-static void gathering_init(struct gathering *gathering, json_t *stacks)
-{
-    stack_tree_put(stacks, STACKS_BY_LINE, gathering->views, 2, gathering->nodes);
-}
-
-/* Over the whole run. */
-static void add_timeless(struct gathering *gathering, int view, size_t stack)
-{
-    if (gathering->nodes[view][stack] != NO_ROW)
-        add_sample(&gathering->samples,
-                   (struct sample){0, gathering->samples.slices - 1, gathering->nodes[view][stack],
-                                   view, gathering->views[view]->seconds.items[stack]});
-}
-
-static void gathering_finish(struct gathering *gathering, json_t *stacks)
-{
-    json_t *flat = json_list(stacks, "samples");
-    array_each (sample, &gathering->samples.list) {
-        const double cells[] = {(double)sample->first, (double)(sample->last - sample->first + 1),
-                                (double)sample->node, (double)sample->view,
-                                round(sample->seconds * 1e6)};
-        for (size_t i = 0; i < COUNT_OF(cells); i++)
-            json_array_append_new(flat, json_from_number(cells[i]));
-    }
-    json_set_number(stacks, "slices", (double)gathering->samples.slices);
-    samples_deinit(&gathering->samples);
-    free(gathering->nodes[0]);
-    free(gathering->nodes[1]);
-}
-
-static long slice_of(const struct gathering *gathering, double time_s)
-{
-    return (long)fmin(fmax(time_s / gathering->wall_s * (double)gathering->samples.slices, 0),
-                      (double)gathering->samples.slices - 1);
-}
-
-static void add_stack_sample(void *context, const struct stack_sample *sample)
-{
-    struct gathering *gathering = context;
-    int view = activity_is_cpu(sample->activity) ? VIEW_RUNNING : VIEW_WAITING;
-    long node = gathering->nodes[view][sample->stack];
-    if (node == NO_ROW || sample->activity == ACTIVITY_RUNQUEUE ||
-        (sample->flags & STACK_FLAG_PARKED))
-        return;
-    if (sample_is_folded(gathering->views[view]->run, sample))
-        gathering->longest_fold_s =
-            fmax(gathering->longest_fold_s, sample->end_s - sample->start_s);
-    long first = slice_of(gathering, sample->start_s), last = slice_of(gathering, sample->end_s);
-    add_sample(&gathering->samples,
-               (struct sample){first < last ? first : last, last, node, view, sample->seconds});
-}
-
-struct error *page_add_stacks(struct page *page, const struct weights *running,
-                              const struct weights *waiting)
-{
-    const struct run *run = running->run;
     AUTO_ANSWER struct answer notes;
     answer_init(&notes);
     weights_explain(running, &notes);
-
-    json_t *stacks = json_section(page->data, "stacks");
-    struct gathering gathering = {
-        {running, waiting}, .samples.slices = FINEST_SLICES, .wall_s = run->wall_s};
-    json_set_number(stacks, "length", run->wall_s);
-    gathering_init(&gathering, stacks);
-    struct error *error = samples_scan(run, running->seconds.count, SAMPLE_TIME_COLUMNS,
-                                       add_stack_sample, &gathering);
-    /* What no stack covers is the last. */
-    add_timeless(&gathering, VIEW_RUNNING, running->seconds.count - 1);
-    if (run->folded) {
-        double slice_s = run->wall_s / (double)gathering.samples.slices;
+    if (longest_fold_s > 0)
         answer_paragraph(&notes,
                          "Samples were folded, and are placed in time only to about %s. For a "
                          "shorter stretch the stacks below are an estimate.",
-                         human_seconds(fmax(slice_s, gathering.longest_fold_s)).text);
-    }
+                         human_seconds(longest_fold_s).text);
+    buffer_add_text(&page->body, "<div class=\"whole-run\">");
     render_html(&notes, &page->body);
-    gathering_finish(&gathering, stacks);
-    return error;
+    buffer_add_text(&page->body, "</div>");
 }
 
-void page_add_pooled(struct page *page, const struct weights *first, const struct weights *second,
-                     bool differential)
+static size_t fewer(size_t a, size_t b)
 {
-    json_t *stacks = json_section(page->data, "stacks");
-    struct gathering gathering = {{first, second}, .samples.slices = 1};
-    json_object_set_new(stacks, "differential", json_boolean(differential));
-    gathering_init(&gathering, stacks);
-    for (int view = 0; view < 2; view++)
-        for (size_t stack = 0; stack < gathering.views[view]->seconds.count; stack++)
-            add_timeless(&gathering, view, stack);
-    gathering_finish(&gathering, stacks);
+    return a < b ? a : b;
 }
 
-struct error *page_add_job_stacks(struct page *page, const struct entry *job)
+/* A journal may have grown between two readings, so they need not have the same stacks. */
+static size_t common_stacks(const struct weights *const views[VIEWS])
 {
-    AUTO_WEIGHTS struct weights running = {.clock = CLOCK_CPU}, waiting = {.clock = CLOCK_WAIT};
-    TRY(pool_add_entry(&running, job, NULL));
-    TRY(pool_add_entry(&waiting, job, NULL));
-    page_add_pooled(page, &running, &waiting, false);
+    return fewer(views[RUNNING]->seconds.count, views[WAITING]->seconds.count);
+}
+
+struct error *page_add_stacks(struct page *page, const struct run_choices *choices,
+                              const struct weights *running, const struct weights *waiting)
+{
+    const struct weights *const views[] = {running, waiting};
+    AUTO_PLACED struct placed_stacks placed = put_tree(page, views);
+    put_remarks(&placed, running);
+    double longest_fold_s = 0;
+    TRY(add_ledgers(choices, views, &placed, (size_t[VIEWS]){0}, common_stacks(views),
+                    &longest_fold_s));
+    add_notes(page, running, longest_fold_s);
+    return NULL;
+}
+
+/* Where a rank's stacks lie in the job's pools. */
+struct pooled_rank {
+    const struct entry *entry;
+    size_t first[VIEWS], stack_count;
+};
+
+struct job_stacks {
+    struct weights pools[VIEWS];
+    ARRAY(struct pooled_rank) ranks;
+    struct placed_stacks placed;
+    struct choices choices;
+    struct wait_section waits;
+    struct live_table imports;
+    double longest_fold_s;
+};
+
+static void job_stacks_deinit(struct job_stacks *job)
+{
+    weights_deinit(&job->pools[RUNNING]);
+    weights_deinit(&job->pools[WAITING]);
+    array_free(&job->ranks);
+    placed_stacks_deinit(&job->placed);
+    choices_deinit(&job->choices);
+    wait_section_deinit(&job->waits);
+    live_table_deinit(&job->imports);
+}
+
+static struct error *pool_rank(struct job_stacks *job, const struct entry *entry)
+{
+    struct pooled_rank rank = {entry, .stack_count = SIZE_MAX};
+    for (int view = 0; view < VIEWS; view++) {
+        rank.first[view] = job->pools[view].seconds.count;
+        TRY(pool_add_entry(&job->pools[view], entry, NULL));
+        rank.stack_count =
+            fewer(rank.stack_count, job->pools[view].seconds.count - rank.first[view]);
+    }
+    *array_push(&job->ranks) = rank;
+    return NULL;
+}
+
+static struct error *add_rank(struct job_stacks *job, const struct pooled_rank *rank)
+{
+    AUTO_RUN struct run run;
+    TRY(run_open_whole(&run, rank->entry));
+    AUTO_WEIGHTS struct weights running = {0}, waiting = {0};
+    TRY(weights_read_both(&run, &running, &waiting));
+    AUTO_RUN_CHOICES struct run_choices choices;
+    TRY(choices_add_run(&job->choices, &run, entry_field(rank->entry, "rank"), &choices));
+    TRY(counter_data_add(&choices, "cpu", METRIC_CPU));
+    TRY(add_ledgers(&choices, (const struct weights *const[]){&running, &waiting}, &job->placed,
+                    rank->first, rank->stack_count, &job->longest_fold_s));
+    TRY(wait_section_add_run(&job->waits, &choices, &waiting));
+    return import_section_add_run(&job->imports, &choices, &running);
+}
+
+struct error *page_add_job_stacks(struct page *page, const struct entry *entry)
+{
+    __attribute__((cleanup(job_stacks_deinit))) struct job_stacks job = {
+        .pools = {{.clock = CLOCK_CPU}, {.clock = CLOCK_WAIT}}};
+    array_each (rank, &entry->ranks)
+        if ((*rank)->has_stacks)
+            TRY(pool_rank(&job, *rank));
+    if (!job.ranks.count)
+        return NULL;
+    const struct weights *running = &job.pools[RUNNING], *waiting = &job.pools[WAITING];
+    job.placed = put_tree(page, (const struct weights *const[]){running, waiting});
+    put_remarks(&job.placed, running);
+    page_open_section(page, "stacks", "Where the time went, in the ranks that have stacks");
+    add_notes(page, running, 0);
+    page_close_section(page);
+    wait_section_add(page, waiting, &job.waits);
+    import_section_add(page, running, &job.imports);
+    choices_init(&job.choices, page, job.ranks.count);
+    array_each (rank, &job.ranks)
+        TRY(add_rank(&job, rank));
     return NULL;
 }

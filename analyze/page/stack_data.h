@@ -1,16 +1,14 @@
-/* The flame graph's data, in a size that does not grow with the run: a tree of functions, and
- * samples that each give a node some seconds over some slices of time, in one of two views. */
+/* The flame graph's data, in a size that does not grow with the run: a tree of functions, the whole
+ * run's seconds at each node in two views, and the ledgers that give those of any selection. */
 #pragma once
 
 #include "analyze/model/weights.h"
-#include "analyze/page/page.h"
+#include "analyze/page/choices.h"
 
-/* Each sets the data's "stacks". */
-MUST_CHECK struct error *page_add_stacks(struct page *page, const struct weights *running,
+/* Sets the data's "stacks", and writes what there is to say about them. */
+MUST_CHECK struct error *page_add_stacks(struct page *page, const struct run_choices *choices,
+                                         const struct weights *running,
                                          const struct weights *waiting);
-/* The stacks of all of a job's ranks that have any, for the selection to choose among by rank,
- * role, thread, span and time. It also sets those of the data's "choices" that are not yet set. */
+/* Whole sections: the stacks, waits and imports of all of a job's ranks that have stacks, for the
+ * selection to choose among. It adds their roles, threads and spans to the data's "choices". */
 MUST_CHECK struct error *page_add_job_stacks(struct page *page, const struct entry *job);
-/* With no times: running and waiting, or if `differential`, the baseline and the current. */
-void page_add_pooled(struct page *page, const struct weights *first, const struct weights *second,
-                     bool differential);

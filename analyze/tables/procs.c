@@ -39,7 +39,7 @@ static void add_group(json_t *rows, const struct usage_group *group, enum procs_
 
 static void add_unseen(json_t *rows, const struct usage_group *group, enum procs_grouping by)
 {
-    AUTO_FREE char *role = text_format("(unseen children of %s)", group->role);
+    AUTO_FREE char *role = text_format(PROCS_UNSEEN_FORMAT, group->role);
     json_t *row = json_add_object(rows);
     json_set_text(row, "role", role);
     json_set_number(row, "count", NAN);
@@ -53,8 +53,7 @@ static void add_unseen(json_t *rows, const struct usage_group *group, enum procs
 static struct error *add_processes(const struct run *run, enum procs_grouping by, json_t *rows,
                                    bool *any_unseen)
 {
-    column_set columns = COLUMN(METRIC_MEMORY) | COLUMN(METRIC_SPIKE) | COLUMN(METRIC_RSS) |
-                         COLUMN(METRIC_HIGH_WATER);
+    column_set columns = PROCS_MEMORY_COLUMNS;
     for (size_t i = 0; i < COUNT_OF(listed_counters); i++)
         columns |= COLUMN(listed_counters[i]);
     struct usage usage;

@@ -49,11 +49,14 @@ static void note_peak(struct usage_group *group)
         group->peak_memory_bytes = fmax(group->peak_memory_bytes, bytes);
 }
 
-void usage_close_moment(struct usage *usage)
+/* A group's memory is whole only when every row of one moment is in. */
+static void close_moment(struct usage *usage)
 {
     array_each (index, &usage->touched) {
         struct usage_group *group = &usage->groups.items[*index];
         note_peak(group);
+        if (usage->watch)
+            usage->watch(usage->watcher, group, usage->time_s);
         group->spike_bytes = 0;
         group->touched = false;
     }
@@ -85,7 +88,7 @@ static void add_sample(struct usage *usage, const union cell *row)
     if (!member)
         return;
     if (row[SAMPLE_TIME].number != usage->time_s)
-        usage_close_moment(usage);
+        close_moment(usage);
     usage->time_s = row[SAMPLE_TIME].number;
     bool counts = !usage->includes || usage->includes(usage->context, usage->time_s);
     struct usage_group *group = &usage->groups.items[member->group];
@@ -146,7 +149,7 @@ static int by_cpu(const void *left, const void *right)
 
 void usage_finish(struct usage *usage)
 {
-    usage_close_moment(usage);
+    close_moment(usage);
     array_sort(&usage->groups, by_cpu);
 }
 

@@ -25,6 +25,9 @@ struct usage {
     /* Whether a sample at that time counts. NULL: all do. */
     bool (*includes)(const void *context, double time_s);
     const void *context;
+    /* If set, it is given each group that a moment's rows touched, and may reset its figures. */
+    void (*watch)(void *watcher, struct usage_group *group, double time_s);
+    void *watcher;
     ARRAY(struct usage_group) groups;
     size_t processes; /* distinct ones, whatever programs they ran */
 
@@ -37,9 +40,6 @@ struct usage {
 
 /* A zeroed `usage` groups by role. This is a row_visitor for both tables. */
 void usage_add(void *usage, enum table_id table, const union cell *row);
-/* Brings the peaks up to date. A group's memory is whole only when every row of one moment is in.
- */
-void usage_close_moment(struct usage *usage);
 /* Sorts the groups by CPU time. No rows may follow. */
 void usage_finish(struct usage *usage);
 /* An allocated copy of the groups so far, sorted by CPU time. */
