@@ -25,8 +25,14 @@ static void add_piece(void *context, const struct budget_piece *piece)
 static struct error *add_slices(json_t *data, struct run *run, const struct budget *budget)
 {
     static const struct slice_figure seconds = {"seconds"};
+    static const char *const of_whole_run[] = {"seconds", "percent", "samples", "note"};
     AUTO_JSON json_t *rows = json_array();
     AUTO_FREE long *row_of_part = budget_rows_by_part(budget, MOST_NAMED_ROWS, rows);
+    size_t i;
+    json_t *row;
+    json_array_foreach (rows, i, row)
+        for (size_t key = 0; key < COUNT_OF(of_whole_run); key++)
+            json_object_del(row, of_whole_run[key]);
     struct slicing slicing = {
         {&seconds, 1, run->wall_s, 1}, row_of_part, budget->parts.count, json_array_size(rows)};
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
