@@ -54,7 +54,7 @@ ASSET(asset_script,
       FILE_OF("flame.js")
       FILE_OF("as_commands.js")
       FILE_OF("scope.js")
-      FILE_OF("slices.js")
+      FILE_OF("budget_window.js")
       FILE_OF("evidence.js")
       FILE_OF("budget.js")
       FILE_OF("following.js")

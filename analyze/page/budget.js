@@ -1,5 +1,5 @@
 /* The budget of the wall time, as a bar of its causes and a table of its places. */
-/* global byId, make, selection, FILTERS, asCommands, sumSlices, describeScope, hasWindow */
+/* global byId, make, selection, FILTERS, asCommands, budgetOfWindow, describeScope, hasWindow */
 /* global evidenceOfCause */
 /* exported Budget */
 
@@ -66,11 +66,11 @@ class Budget {
 
   /* The rows, the filters that they follow, and the words for that. */
   choose() {
-    const { spans = [], slices, rows, folded } = this.budget;
+    const { spans = [], steps, rows, folded } = this.budget;
     const span = spans.find(({ label }) => label === selection.get("span"));
     if (span) return [span.rows, ["span"], `While “${span.label}” was open.`];
     if (!hasWindow()) return [rows, [], ""];
-    const summed = sumSlices(slices);
+    const summed = budgetOfWindow(steps);
     const caveat = folded ? " Samples were folded over time, so this is an estimate." : "";
     return [withRestMerged(summed.rows), ["from", "to"], summed.words + caveat];
   }

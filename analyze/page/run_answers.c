@@ -3,7 +3,7 @@
 #include "proc/base/text.h"
 
 /* Each label has the recording read several times over, so a large one gets fewer. */
-enum { MOST_LABELS = 12, MOST_LABEL_ROWS = 200 };
+enum { MOST_LABELS = 24 };
 #define MOST_REREAD_BYTES (48 * MIB)
 
 /* False if there is none. The page shows the warnings once, at its top. */
@@ -131,32 +131,24 @@ static void add_usage(struct page *page, const struct request *request, const ch
     let_follow(page, id, &answer, names);
 }
 
-/* The rows that a question gives with --span. */
-static void add_for_span(json_t *table, question *ask, struct request request, const char *names)
-{
-    request.by = NULL;
-    AUTO_ANSWER struct answer answer;
-    answer_init(&answer);
-    AUTO_ERROR struct error *error = table ? ask(&request, &answer) : NULL;
-    if (error || !answer.main || json_array_size(answer.main->rows) > MOST_LABEL_ROWS)
-        return;
-    json_t *entry = json_add_object(json_list(table, "spans"));
-    json_set_text(entry, "label", request.span);
-    json_object_set_new(entry, "rows", members_of(answer.main->rows, names));
-}
-
-static void add_each_span(struct page *page, const struct run *run, const struct request *request,
-                          const json_t *rows)
+/* `why --span` for the longest labels. */
+static void add_span_budgets(struct page *page, const struct run *run,
+                             const struct request *request, const json_t *labels)
 {
     double most = fmin(MOST_LABELS, floor(MOST_REREAD_BYTES / (double)run->recording.size));
-    for (size_t i = 0; i < json_array_size(rows) && (double)i < most; i++) {
+    json_t *budget = json_object_get(page->data, "budget");
+    for (size_t i = 0; budget && i < json_array_size(labels) && (double)i < most; i++) {
         struct request narrowed = *request;
-        narrowed.span = json_text_at(json_array_get(rows, i), "label");
+        narrowed.span = json_text_at(json_array_get(labels, i), "label");
         /* --span would take it for a pattern. */
         if (strpbrk(narrowed.span, "*?["))
             continue;
-        add_for_span(json_object_get(page->data, "budget"), ask_why, narrowed,
-                     "cause where seconds role function importing");
+        AUTO_ANSWER struct answer answer;
+        if (!ask_quietly(ask_why, &narrowed, &answer))
+            continue;
+        json_t *entry = json_add_object(json_list(budget, "spans"));
+        json_set_text(entry, "label", narrowed.span);
+        json_object_set(entry, "rows", answer.main->rows);
     }
 }
 
@@ -171,7 +163,7 @@ static void add_spans(struct page *page, const struct run *run, const struct req
     if (has_marks) {
         add_part(page, "spans", "Marked sections", &answer, 0, timers);
         let_follow(page, "spans", &answer, "label");
-        add_each_span(page, run, request, answer.main->rows);
+        add_span_budgets(page, run, request, answer.main->rows);
     }
     if (timers < answer.sections.count) {
         text_replace(&answer.sections.items[timers]->label, "");

@@ -176,7 +176,7 @@ def test_the_tables_follow_the_selection(page):
     assert [row[1] for row in cells(page, "processes")] == ["model", "packer"]
     assert "does not follow the selected window" in scope(page, "commands")
     select(page, **{"from": 10, "to": 30})
-    assert cells(page, "spans") == [["step", "3", "9.00 s", "3.00 s", "3.90 s", "4.00 s"]]
+    assert cells(page, "spans")[0][:6] == ["step", "3", "9.00 s", "3.00 s", "3.90 s", "4.00 s"]
     select(page, span="handover")
     assert [row[:2] for row in cells(page, "roles")][0] == ["packer", "5.00 s"]
     assert [row[0] for row in cells(page, "spans")] == ["handover"]
