@@ -19,6 +19,8 @@ enum {
     MOST_THREAD_VALUES = 48000
 };
 #define FINEST_STEP_S 0.005
+/* It must hold several stack samples, or a thread would seem to use either a core or nothing. */
+#define FINEST_THREAD_STEP_S 0.1
 
 /* A chart for each name, with a line for each instance. */
 static struct error *add_series(json_t *time, const struct run *run, size_t steps)
@@ -74,6 +76,7 @@ static struct error *add_roles(json_t *time, struct run *run, size_t steps)
 
 static struct error *add_threads(json_t *time, struct run *run, size_t steps)
 {
+    steps = (size_t)fmin((double)steps, floor(run->wall_s / FINEST_THREAD_STEP_S) + 1);
     AUTO_THREAD_SERIES thread_series_list threads;
     TRY(thread_series_read(run, MOST_THREAD_SERIES, steps, MOST_THREAD_VALUES, &threads));
     json_t *list = json_list(time, "threads");

@@ -286,6 +286,20 @@ def test_a_real_run_s_roles_have_the_figures_of_procs(show, lab):
                                                                  rel=0.01)
 
 
+def test_stack_samples_place_a_thread_in_time(show, lab):
+    """Its one row covers ten seconds, and its samples the fifth of them."""
+    page = show(lab, rewritten(lab, {
+        "thread_samples": ["time process tid name cpu_s", (1, 0, 1, "main", 0), (1, 0, 2, "io", 0),
+                           (11, 0, 2, "io", 1)],
+        "stack_samples": ["time start_s seconds process tid stack activity file flags",
+                          *((5 + n / 100, 5 + n / 100, 0.01, 0, 2, 0, 0, -1, 0)
+                            for n in range(1, 101))]}))
+    choose(page, "thread", "io")
+    assert highest(page, "CPU") == approx(1, abs=0.01)
+    type_window(page, 7, 11)
+    assert figures(page)[0] == "roughly 0 ms"
+
+
 def test_no_two_scripts_declare_one_name():
     """They are joined into one, in which a later function would silently replace an earlier."""
     names = collections.Counter(
