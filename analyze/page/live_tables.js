@@ -21,7 +21,8 @@ class LiveTable {
 
   /* The sums of its ledgers, by the key of the figure that each gives. */
   sums(filters) {
-    const keys = new Set([...this.rules.order, ...this.columns.map(({ key }) => key)]);
+    const { order, ties = [] } = this.rules;
+    const keys = new Set([...order, ...ties, ...this.columns.map(({ key }) => key)]);
     const lacked = this.lackedKeys(filters);
     return new Map(
       [...keys]

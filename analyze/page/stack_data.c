@@ -61,7 +61,7 @@ static void put_remarks(const struct placed_stacks *placed, const struct weights
 struct stack_scan {
     const struct weights *const *views;
     const long *nodes[VIEWS];
-    struct ledger *ledgers[VIEWS], *sampled;
+    struct ledger *ledgers[VIEWS];
     double longest_fold_s;
 };
 
@@ -71,8 +71,6 @@ static void add_sample(void *context, const struct stack_sample *sample)
     int view = activity_is_cpu(sample->activity) ? RUNNING : WAITING;
     double seconds = weights_of_sample(scan->views[view], sample);
     long node = scan->nodes[view][sample->stack];
-    if (view == RUNNING)
-        ledger_add_sample(scan->sampled, 0, sample, seconds);
     if (node == NO_ROW || !(seconds > 0))
         return;
     ledger_add_sample(scan->ledgers[view], node, sample, seconds);
@@ -88,14 +86,12 @@ static struct error *add_ledgers(const struct run_choices *choices,
 {
     AUTO_LEDGER struct ledger running = ledger_start(choices, "stacks", "running", UNIT_SECONDS);
     AUTO_LEDGER struct ledger waiting = ledger_start(choices, "stacks", "waiting", UNIT_SECONDS);
-    AUTO_LEDGER struct ledger sampled = ledger_start(choices, "cpu", "sampled", UNIT_SECONDS);
     running.most_cells = MOST_RUNNING_CELLS;
     waiting.most_cells = MOST_WAITING_CELLS;
     struct stack_scan scan = {
         views,
         {placed->nodes[RUNNING] + first[RUNNING], placed->nodes[WAITING] + first[WAITING]},
-        {&running, &waiting},
-        &sampled};
+        {&running, &waiting}};
     TRY(samples_scan(choices->run, stack_count, LEDGER_SAMPLE_COLUMNS, add_sample, &scan));
     *longest_fold_s = fmax(*longest_fold_s, scan.longest_fold_s);
     return NULL;

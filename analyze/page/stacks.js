@@ -5,13 +5,10 @@
 
 const STACK_LEDGERS = ["stacks.running", "stacks.waiting"];
 
-function unseenCpu(filters) {
-  return ledgers.unsampled("cpu", ledgers.sum("cpu.sampled", filters), filters);
-}
-
 /* The CPU time that shares are taken of, as in `hot`. */
 function selectedCpu(filters) {
-  return ledgers.sum("cpu.sampled", filters).total + unseenCpu(filters);
+  const sampled = ledgers.sum(STACK_LEDGERS[0], filters);
+  return sampled.total + ledgers.unsampled("cpu", sampled, filters);
 }
 
 /* Takes the data's "stacks". Gives, for each of the two views, the seconds of the stacks that end
@@ -23,11 +20,12 @@ function selectedWeights({ nodes, whole, unseenNode, othersNode }) {
     views.forEach((weights, view) => weights.set(unpack(whole[view]).map((micro) => micro / 1e6)));
     return views;
   }
-  views.forEach((weights, view) => {
-    for (const [node, seconds] of ledgers.sum(STACK_LEDGERS[view], filters).byItem)
-      weights[node === OTHER_ITEMS ? othersNode : node] += seconds;
+  const sums = STACK_LEDGERS.map((name) => ledgers.sum(name, filters));
+  sums.forEach(({ byItem }, view) => {
+    for (const [node, seconds] of byItem)
+      views[view][node === OTHER_ITEMS ? othersNode : node] += seconds;
   });
-  views[0][unseenNode] += unseenCpu(filters);
+  views[0][unseenNode] += ledgers.unsampled("cpu", sums[0], filters);
   return views;
 }
 

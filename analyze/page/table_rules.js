@@ -48,7 +48,7 @@ function completeSleepers(rows, filters) {
 }
 
 /* By table:
- *   order     the figures whose sum sorts its rows; a second list breaks ties (`ties`)
+ *   order     the figures whose sum sorts its rows; those of `ties` come next
  *   lacks     figures that are unknown under some filters, and `whyLacking`
  *   complete  adds the figures that are worked out from others
  *   remark    holds for any selection in time */
@@ -74,6 +74,7 @@ const TABLE_RULES = {
   sleepers: { order: ["wakeups"], complete: completeSleepers },
   roles: {
     order: ["cpu_s"],
+    ties: ["life_s"],
     complete: addCpuShares,
   },
   threads: {

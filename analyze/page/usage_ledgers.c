@@ -37,6 +37,21 @@ static void add_role_step(void *context, const struct usage_group *group, double
     }
 }
 
+/* A process is sampled only when it has run, and one that merely lives has a row too. */
+static struct error *add_lives(const struct run_choices *choices, const struct live_table *table)
+{
+    AUTO_LEDGER struct ledger lives = ledger_start(choices, "roles", "life_s", UNIT_SECONDS);
+    struct usage usage;
+    struct error *error = usage_query_read(choices->run, USAGE_BY_ROLE, 0, &usage);
+    array_each (group, &usage.groups) {
+        struct stretch life = {group->start_s, known_or(group->end_s, choices->run->wall_s)};
+        ledger_add(&lives, live_table_item(table, TEXTS(group->role)), NO_OWNER, life,
+                   life.end_s - life.start_s);
+    }
+    usage_deinit(&usage);
+    return error;
+}
+
 struct error *page_add_role_ledgers(const struct run_page *on)
 {
     const struct run_choices *choices = on->choices;
@@ -47,6 +62,7 @@ struct error *page_add_role_ledgers(const struct run_page *on)
     TRY(ask_by(on, "role", &answer));
     AUTO_LIVE_TABLE struct live_table table;
     live_table_add(json_list(section, "live"), "roles", answer.main, TEXTS("role"), &table);
+    TRY(add_lives(choices, &table));
     AUTO_LEDGER struct ledger cpu = ledger_start(choices, "roles", "cpu_s", UNIT_SECONDS);
     AUTO_LEDGER struct ledger memory =
         ledger_start(choices, "roles", "peak_memory_bytes", UNIT_BYTES);
