@@ -214,6 +214,12 @@ def test_format_1_has_unknowns(lab, path):
     assert page.fields("File system") == ["unknown"] and "sleep" in page.texts["td"]
 
 
+def test_imported_run_has_no_budget(lab):
+    lab.analyze("import", lab.write("old.csv", "name,wall_s\nold,3\n"))
+    page = report(lab, "old")
+    assert "imported" in page.prose and "td" not in page.texts
+
+
 def test_job_without_stacks(lab):
     for rank, seconds in enumerate((0.01, 0.6)):
         lab.run(RUNPROF, TRUTH, "split", seconds, 0, env=rank_of(7, rank, 3))
