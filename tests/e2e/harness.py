@@ -27,6 +27,8 @@ PYTHON = sys.executable
 PATH = f"{os.path.dirname(PYTHON)}:/usr/bin:/bin:/usr/sbin:/sbin"
 TIME = shutil.which("time", path=PATH)
 MIB = 1 << 20
+# A pattern for this machine's name, but not within the page's packed numbers, which use ? to ~.
+HOST = rf"(?<![0-9?-~]){re.escape(os.uname().nodename)}(?![0-9?-~])"
 TIMEOUT_S = 120
 
 # Root sees what others cannot; this takes that away.

@@ -3,7 +3,6 @@ import csv
 import gzip
 import io
 import json
-import os
 import re
 import xml.etree.ElementTree
 
@@ -12,7 +11,8 @@ import pandas
 import pytest
 from pytest import approx
 
-from harness import ANALYZE, HOSTILE, MIB, PYTHON, ROOT, RUNPROF, TRUTH, by, codes, hostile_run
+from harness import (ANALYZE, HOST, HOSTILE, MIB, PYTHON, ROOT, RUNPROF, TRUTH, by, codes,
+                     hostile_run)
 from history import nights
 from made_up import with_folded_samples, with_new_source
 
@@ -108,7 +108,7 @@ def test_anonymize(lab):
     outputs = [["html"], ["html", "name=*"], ["html", "last~1", "last"],
                *(["export", "--as", name] for name in FORMATS),
                *(["export", "--as", "csv", "--table", name] for name in ("processes", "frames"))]
-    private = re.compile(rf"secret|zelda|{lab.folder.name}|\b{os.uname().nodename}\b".encode())
+    private = re.compile(rf"secret|zelda|{lab.folder.name}|{HOST}".encode())
     assert private.search(lab.analyze("html").encode())
     for arguments in outputs:
         lab.analyze(*arguments, "--anonymize", "-o", "out")

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import HOSTILE, PYTHON, ROOT, RUNPROF, TIMEOUT_S, TRUTH, hostile_run, shim
+from harness import HOST, HOSTILE, PYTHON, ROOT, RUNPROF, TIMEOUT_S, TRUTH, hostile_run, shim
 from made_up import rewritten
 
 SITE = "env/lib/python{}.{}/site-packages".format(*platform.python_version_tuple())
@@ -101,7 +101,7 @@ def test_what_a_maintainer_asks_first(shared_lab, tides):
 
 
 def test_anonymize_drops_source_and_places(shared_lab, tides):
-    private = re.compile(rf"secret|9999|sleep\(|{shared_lab.folder.name}|\b{os.uname().nodename}\b")
+    private = re.compile(rf"secret|range\(|sleep\(|{shared_lab.folder.name}|{HOST}")
     assert len(set(private.findall(report(shared_lab).markdown))) == 5
     for style in ("markdown", "text", "json"):
         text = shared_lab.analyze("report", "--anonymize", "--format", style)
@@ -281,7 +281,7 @@ def test_no_page_or_report_leaks(lab):
                            "secretcommand", seconds, cwd=script.parent, env=rank_of(job, rank, 2))
                  for rank in range(2)]
         assert [process.wait(TIMEOUT_S) for process in ranks] == [0, 0]
-    private = re.compile(rf"secret|127\.0\.0\.1|{lab.folder.name}|\b{os.uname().nodename}\b")
+    private = re.compile(rf"secret|127\.0\.0\.1|{lab.folder.name}|{HOST}")
     for question in (["html", "job=2,rank=1"], ["html", "job=2"], ["html", "job=1", "job=2"],
                      ["html", "job=1,rank=0", "job=2,rank=0"], ["html", "name=*"],
                      ["report", "job=2", "--format", "markdown"]):
