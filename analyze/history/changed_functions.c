@@ -109,22 +109,12 @@ static void credit_waits(struct reading *reading, const struct run_view *view,
     }
 }
 
-struct error *compared_stacks_add(struct weights *pool, const struct entry *entry,
-                                  const struct request *request)
-{
-    return pool_add_entry(pool, entry,
-                          &(struct request){.from_s = -INFINITY,
-                                            .to_s = INFINITY,
-                                            .anonymize = entry->anonymous,
-                                            .own_code = request->own_code});
-}
-
 static struct error *credit_clock(struct reading *reading, const struct entry *entry, int side,
                                   enum clock clock)
 {
     const struct request *request = reading->request;
     AUTO_WEIGHTS struct weights weights = {.clock = clock};
-    TRY(compared_stacks_add(&weights, entry, request));
+    TRY(pool_add_whole(&weights, entry, request));
     struct run_view view = {
         &weights.profile, request->own ? view_own(&weights.profile) : view_folded(&weights.profile),
         side};

@@ -16,6 +16,3 @@ MUST_CHECK struct error *changed_functions_add(const struct request *request,
 enum clock clock_compared(const struct request *request);
 /* Appends the runs whose stacks are compared, the latest first. */
 void latest_with_stacks(const entry_list *runs, entry_list *out);
-/* Adds a whole run's stacks to a pool, on the pool's clock. */
-MUST_CHECK struct error *compared_stacks_add(struct weights *pool, const struct entry *entry,
-                                             const struct request *request);

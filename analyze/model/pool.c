@@ -66,3 +66,13 @@ struct error *pool_add_entry(struct weights *pool, const struct entry *entry,
     add_weights(pool, &one);
     return NULL;
 }
+
+struct error *pool_add_whole(struct weights *pool, const struct entry *entry,
+                             const struct request *request)
+{
+    return pool_add_entry(pool, entry,
+                          &(struct request){.from_s = -INFINITY,
+                                            .to_s = INFINITY,
+                                            .anonymize = entry->anonymous,
+                                            .own_code = request->own_code});
+}

@@ -1,16 +1,22 @@
 /* Beneath the flame graph: the box that the reader is at, with its whole name and its lines. */
-/* global make, copyButton, stackText */
+/* global byId, make, selection, copyButton, stackText, FOLDINGS */
 /* exported FlameDetails */
 
 class FlameDetails {
   constructor() {
     this.heading = make("p");
     this.lines = make("ul");
+    this.unfold = make("button", { type: "button", id: "unfold-box" }, "Unfold its libraries");
+    this.unfold.addEventListener("click", () => {
+      selection.set({ fold: "libraries", frame: this.view.addressOf(this.box) });
+      byId("flame").querySelector("[tabindex='0']").focus();
+    });
     this.buttons = make(
       "div",
       { class: "controls" },
       copyButton("Copy function", () => this.box.frame.name),
       copyButton("Copy stack", () => stackText(this.entrance.node)),
+      this.unfold,
     );
     this.element = make("div", { id: "frame-details" }, this.heading, this.lines, this.buttons);
   }
@@ -19,8 +25,9 @@ class FlameDetails {
     const { measure } = view;
     const { name, module, isOwn } = box.frame;
     const amounts = view.total(box);
-    Object.assign(this, { box, entrance: view.entrances(box)[0] });
+    Object.assign(this, { view, box, entrance: view.entrances(box)[0] });
     this.buttons.hidden = !box.parent || !this.entrance;
+    this.unfold.hidden = isOwn || view.tree.folding !== FOLDINGS.own;
     this.lines.replaceChildren();
     if (!box.parent) {
       this.heading.replaceChildren(

@@ -45,7 +45,7 @@ function placeAmongOwn(tree, node, above = {}) {
 /* A parent comes before its children in `boxes`. `boxOfNode` is by the node's index. */
 class BoxTree {
   constructor(nodes, folding) {
-    this.boxes = [];
+    Object.assign(this, { folding, boxes: [] });
     this.root = this.add(null, remarkFrame("all"));
     const placed = [];
     for (const node of nodes) placed.push(folding.place(this, node, placed[node.parent?.index]));

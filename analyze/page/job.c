@@ -20,5 +20,5 @@ struct error *page_of_job(struct page *page, const struct request *request, cons
     buffer_add_text(&page->body, "</div>");
     render_html(&answer, &page->body);
     page_close_section(page);
-    return page_add_job_stacks(page, job);
+    return page_add_job_stacks(page, request, job);
 }

@@ -35,7 +35,7 @@ static struct error *read_side(struct side *side, const struct request *request)
     side->clocks[WAITING].clock = CLOCK_WALL;
     array_each (entry, &side->runs)
         for (int clock = 0; clock < CLOCKS; clock++)
-            TRY(compared_stacks_add(&side->clocks[clock], *entry, request));
+            TRY(pool_add_whole(&side->clocks[clock], *entry, request));
     keep_only_waits(&side->clocks[WAITING]);
     return NULL;
 }

@@ -163,12 +163,13 @@ static void job_stacks_deinit(struct job_stacks *job)
     live_table_deinit(&job->imports);
 }
 
-static struct error *pool_rank(struct job_stacks *job, const struct entry *entry)
+static struct error *pool_rank(struct job_stacks *job, const struct request *request,
+                               const struct entry *entry)
 {
     struct pooled_rank rank = {entry, .stack_count = SIZE_MAX};
     for (int view = 0; view < VIEWS; view++) {
         rank.first[view] = job->pools[view].seconds.count;
-        TRY(pool_add_entry(&job->pools[view], entry, NULL));
+        TRY(pool_add_whole(&job->pools[view], entry, request));
         rank.stack_count =
             fewer(rank.stack_count, job->pools[view].seconds.count - rank.first[view]);
     }
@@ -191,13 +192,14 @@ static struct error *add_rank(struct job_stacks *job, const struct pooled_rank *
     return import_section_add_run(&job->imports, &choices, &running);
 }
 
-struct error *page_add_job_stacks(struct page *page, const struct entry *entry)
+struct error *page_add_job_stacks(struct page *page, const struct request *request,
+                                  const struct entry *entry)
 {
     __attribute__((cleanup(job_stacks_deinit))) struct job_stacks job = {
         .pools = {{.clock = CLOCK_CPU}, {.clock = CLOCK_WAIT}}};
     array_each (rank, &entry->ranks)
         if ((*rank)->has_stacks)
-            TRY(pool_rank(&job, *rank));
+            TRY(pool_rank(&job, request, *rank));
     if (!job.ranks.count)
         return NULL;
     const struct weights *running = &job.pools[RUNNING], *waiting = &job.pools[WAITING];

@@ -11,4 +11,5 @@ MUST_CHECK struct error *page_add_stacks(struct page *page, const struct run_cho
                                          const struct weights *waiting);
 /* Whole sections: the stacks, waits and imports of all of a job's ranks that have stacks, for the
  * selection to choose among. It adds their roles, threads and spans to the data's "choices". */
-MUST_CHECK struct error *page_add_job_stacks(struct page *page, const struct entry *job);
+MUST_CHECK struct error *page_add_job_stacks(struct page *page, const struct request *request,
+                                             const struct entry *job);

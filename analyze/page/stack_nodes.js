@@ -8,7 +8,7 @@ function makeFrame([name, module, language, isOwn, firstLine, isGap]) {
     language,
     isOwn: Boolean(isOwn),
     isGap: Boolean(isGap),
-    isUnlisted: language === "none" && name.startsWith("[smaller stacks"),
+    isUnlisted: language === "none" && name.startsWith("[small"),
     isImport: name === "import" && module === "importlib",
     /* Equal for frames of one function. */
     key: `${name}\n${module}\n${firstLine}`,

@@ -270,7 +270,7 @@ void stack_tree_put(json_t *stacks, enum stack_detail detail, const struct weigh
 
 long stack_tree_add_remark(json_t *stacks, const char *remark)
 {
-    const struct frame frame = {remark, "", "", 0, 0, FRAME_MARKER};
+    const struct frame frame = {remark, "", "", 0, 0, FRAME_MARKER, GAP_UNEXPLAINED};
     struct output output = {&(struct tree){0}, json_list(stacks, "frames"),
                             json_list(stacks, "lines"), json_list(stacks, "nodes")};
     long node = put_node(&output, NO_ROW, &frame, &frame);

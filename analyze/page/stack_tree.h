@@ -17,5 +17,5 @@ enum stack_detail { STACKS_BY_LINE, STACKS_BY_NAME };
  * has no weight. The smallest stacks are gathered under a remark. */
 void stack_tree_put(json_t *stacks, enum stack_detail detail, const struct weights *const views[],
                     size_t view_count, long *node_of_stack[]);
-/* Adds an outermost node that is only a remark, and returns it. */
+/* Adds an outermost node that is only a remark, of time that is nobody's code, and returns it. */
 long stack_tree_add_remark(json_t *stacks, const char *remark);

@@ -1,12 +1,14 @@
 """The page's flame graph, its search and its tables, on stacks whose times are known."""
 import collections
+import json
 
+import h5py
 import pytest
 from pytest import approx
 from selenium.webdriver import Keys
 
 from harness import HOSTILE
-from made_up import rewritten
+from made_up import LENGTH_S, rewritten
 
 NATIVE, INLINED, PYTHON, INTERPRETER = range(4)
 CPU, SLEEP = 0, 6
@@ -40,6 +42,7 @@ def with_stacks(lab, name, samples):
         rows.append((end, start, end - start, 0, 1, stack, activity, -1, 0))
     made = rewritten(lab, {
         "frames": ["function module file line first_line kind", *(frame[:6] for frame in frames)],
+        "": ["time cpu_s", *((time, 0) for time in range(LENGTH_S + 1))],
         "stacks": ["parent frame", *stacks],
         "source_lines": ["frame text", *((row, frame.source) for frame, row in frames.items())],
         "stack_samples": ["time start_s seconds process tid stack activity file flags", *rows],
@@ -156,6 +159,8 @@ def test_libraries_fold_away_and_unfold(page):
     click(page, box(page, "_check"))
     press(page, "folding", "own")
     assert page.one("#stacks .scope").text == "Of 24 s of CPU time in solve."
+    click(page, page.one("#unfold-box"))
+    assert "_check" in labels(page) and page.driver.switch_to.active_element.text == "solve"
 
 
 def test_search_and_tables_follow_the_window(page):
@@ -275,6 +280,16 @@ def test_an_inlined_line_is_the_same_line(show, lab):
                                      (30, 50, CPU, [called, called._replace(kind=INLINED)])])
     (row,) = table(show(lab, run, "--own-code", "mix.c"), "own-lines")
     assert (row["WHERE"], row["TIME"], row["TOTAL"]) == ("mix.c:7", "50 s", "100.0%")
+
+
+def test_a_comparison_says_which_side_lacks_stacks(show, lab):
+    run = with_stacks(lab, "sampled", SAMPLES)
+    plain = rewritten(lab, {}, name="sampled")
+    with h5py.File(lab.folder / plain, "r+") as file:
+        summary = json.loads(file.attrs["summary"])
+        del summary["stacks"]
+        file.attrs["summary"] = json.dumps(summary)
+    assert "The baseline has no stacks" in show(lab, plain, run).one("#stacks").text
 
 
 def test_a_comparison_shows_what_vanished_and_keeps_the_clocks_apart(show, lab):
