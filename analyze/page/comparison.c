@@ -58,7 +58,7 @@ static struct error *add_own_code(struct page *page, const struct request *reque
         answer_paragraph(&answer, "Time in a library counts for the function that called it.");
     else
         answer_paragraph(&answer, "No function's time changed by more than noise.");
-    add_answer(page, "own", "What changed in the program's own code", &answer);
+    add_answer(page, "own-code", "What changed in the program's own code", &answer);
     return NULL;
 }
 
@@ -71,17 +71,20 @@ static struct error *add_causes(struct page *page, const struct request *request
     answer_init(&answer);
     TRY(causes_add(&all, sides, &answer));
     if (has_rows(&answer))
-        add_answer(page, "causes", "What changed in all code, libraries included", &answer);
+        add_answer(page, "all-code", "What changed in all code, libraries included", &answer);
     return NULL;
 }
 
-static void add_charts(struct page *page, const struct request *request, struct answer *answer,
-                       const text_array *metrics)
+/* Their legends give the sides by `names`, since "last" means nothing without the store. */
+static void add_charts(struct page *page, const struct request *request, char *names[SIDES],
+                       struct answer *answer, const text_array *metrics)
 {
+    struct request named = *request;
+    named.operands = (text_array){names, SIDES};
     page_open_section(page, "comparison", "Baseline and current");
     page_open_charts(page);
     for (size_t i = 0; i < metrics->count && !page_is_full(page); i++)
-        page_add_chart(page, chart_comparison(request, answer->document, metrics->items[i]));
+        page_add_chart(page, chart_comparison(&named, answer->document, metrics->items[i]));
     page_close_charts(page);
     array_each (section, &answer->sections)
         (*section)->shown = 0;
@@ -97,7 +100,7 @@ static void add_opening(struct page *page, const struct compared *compared, stru
     answer_init(&warnings);
     answer_warnings_from(&warnings, answer->document);
     json_array_clear(json_list(answer->document, "warnings"));
-    page_open_section(page, "summary", "");
+    page_open_section(page, "verdicts", "");
     page_add_verdicts(page, answer->main->rows, metrics);
     page_add_sides(page, compared->sides);
     render_html(&warnings, &page->body);
@@ -132,13 +135,13 @@ struct error *page_of_comparison(struct page *page, const struct request *reques
     answer_use_words(&answer);
     add_opening(page, &compared, &answer, &metrics);
     if (cells->paired.count > 1) {
-        add_charts(page, request, &answer, &metrics);
+        add_charts(page, request, (char *[]){base, new}, &answer, &metrics);
         return add_own_code(page, request, cells);
     }
     const entry_list *sides = cells->paired.items[0].runs;
     TRY(add_own_code(page, request, cells));
     TRY(page_add_stack_change(page, request, sides));
     TRY(add_causes(page, request, sides));
-    add_charts(page, request, &answer, &metrics);
+    add_charts(page, request, (char *[]){base, new}, &answer, &metrics);
     return NULL;
 }

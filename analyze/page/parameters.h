@@ -4,6 +4,8 @@
 #include "analyze/page/page.h"
 #include "analyze/store/entry.h"
 
-/* Adds nothing unless the runs differ in a parameter, or in a tag that --by names. */
+/* Appends the parameters and tags in which the runs differ, those of --by first. */
+void parameters_find(const struct request *request, const entry_list *runs, text_array *out);
+/* Adds nothing if there are no such `keys`. */
 void page_add_parameters(struct page *page, const struct request *request, const entry_list *runs,
-                         const text_array *metrics);
+                         const text_array *metrics, const text_array *keys);

@@ -59,8 +59,8 @@ static void describe_drift(const json_t *drift, struct answer *answer)
 {
     AUTO_FREE char *first = cell_of(drift, "id", CELL_ID),
                    *from = cell_of(drift, "started", CELL_DATE);
-    answer_field(answer, "Drift", "%s, since run %s (%s). No one commit accounts for it.",
-                 json_text_at(drift, "rate"), first, from);
+    answer_field(answer, "Drift", "%s, since run %s (%s).", json_text_at(drift, "rate"), first,
+                 from);
 }
 
 static void add_event(struct page *page, const json_t *event)
@@ -82,22 +82,24 @@ static void add_event(struct page *page, const json_t *event)
     buffer_add_text(&page->body, "</div>\n");
 }
 
-/* The largest first, taking a halving to be as large as a doubling. */
+/* Steps before drifts, and the largest first, taking a halving to be as large as a doubling. */
 static void add_events(struct page *page, json_t *events)
 {
     size_t i, count = json_array_size(events);
     json_t *event;
-    json_array_foreach (events, i, event)
+    json_array_foreach (events, i, event) {
         json_set_number(event, "size", fabs(log1p(json_number_at(event, "change_percent") / 100)));
+        json_set_number(event, "is_step", text_equal(json_text_at(event, "kind"), "step"));
+    }
     rows_sort(events, "size");
+    rows_sort(events, "is_step");
     for (i = 0; i < count && i < MOST_EVENTS; i++) {
         if (i == OPEN_EVENTS)
-            buffer_format(&page->body, "<details><summary>Smaller changes (%zu)</summary>",
-                          count - OPEN_EVENTS);
+            buffer_format(&page->body, "<details><summary>%zu more</summary>", count - OPEN_EVENTS);
         add_event(page, json_array_get(events, i));
     }
     if (count > MOST_EVENTS)
-        buffer_format(&page->body, "<p class=\"quiet\">The smallest %zu are left out.</p>",
+        buffer_format(&page->body, "<p class=\"quiet\">The last %zu are left out.</p>",
                       count - MOST_EVENTS);
     if (count > OPEN_EVENTS)
         buffer_add_text(&page->body, "</details>");

@@ -11,9 +11,11 @@
 enum { WORSE, BETTER, UNCLEAR, SAME, VERDICTS };
 static const char *const verdict_names[VERDICTS] = {"worse", "better", "unclear", "same"};
 
-static void open_tile(struct page *page, const char *metric, const char *verdict)
+static void open_tile(struct page *page, const char *metric, size_t cells, const char *verdict)
 {
-    AUTO_FREE char *heading = metric_heading(metric);
+    AUTO_FREE char *words = metric_heading(metric),
+                   *heading = cells > 1 ? text_format("%s, in %zu combinations", words, cells)
+                                        : text_copy(words);
     buffer_format(&page->body, "<div class=\"%s\">", verdict);
     html_element(&page->body, "span", heading);
 }
@@ -28,7 +30,7 @@ static struct short_text change_of(const json_t *row)
 static void add_tile_of_cell(struct page *page, const json_t *row)
 {
     const char *metric = json_text_at(row, "metric"), *verdict = json_text_at(row, "verdict");
-    open_tile(page, metric, verdict);
+    open_tile(page, metric, 1, verdict);
     if (isfinite(json_number_at(row, "change_percent")))
         buffer_format(&page->body, "<b>%s</b> ", change_of(row).text);
     html_element(&page->body, "strong", verdict);
@@ -42,13 +44,13 @@ struct count {
     const json_t *largest;
 };
 
-static void add_tile_of_matrix(struct page *page, const char *metric,
+static void add_tile_of_matrix(struct page *page, const char *metric, size_t cells,
                                const struct count counts[VERDICTS])
 {
     int lead = WORSE;
     while (lead < SAME && !counts[lead].cells)
         lead++;
-    open_tile(page, metric, verdict_names[lead]);
+    open_tile(page, metric, cells, verdict_names[lead]);
     buffer_format(&page->body, "<b>%zu %s</b>", counts[lead].cells, verdict_names[lead]);
     for (int verdict = lead + 1; verdict < VERDICTS; verdict++)
         if (counts[verdict].cells)
@@ -84,7 +86,7 @@ static void add_tile(struct page *page, const json_t *rows, const char *metric)
     if (cells == 1)
         add_tile_of_cell(page, last);
     else
-        add_tile_of_matrix(page, metric, counts);
+        add_tile_of_matrix(page, metric, cells, counts);
 }
 
 void page_add_verdicts(struct page *page, const json_t *rows, const text_array *metrics)
