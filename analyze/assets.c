@@ -60,5 +60,8 @@ ASSET(asset_script,
       FILE_OF("following.js")
       FILE_OF("contents.js")
       FILE_OF("opening.js")
+      FILE_OF("rank_table.js")
+      FILE_OF("timer_table.js")
+      FILE_OF("job.js")
       FILE_OF("main.js"));
 // clang-format on

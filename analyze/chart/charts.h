@@ -16,8 +16,8 @@ MUST_CHECK struct error *chart_curves(const struct run *run, const char *name, s
 struct figure *chart_history(const entry_list *runs, const char *metric, const char *caption,
                              const json_t *blessings);
 
-/* ranks.c: from the rows of `job`. */
-struct figure *chart_ranks(const json_t *rows, const char *metric);
+/* ranks.c: from the rows of `job`. Each bar has the class rank-N. `straggler` may be NAN. */
+struct figure *chart_ranks(const json_t *rows, const char *metric, double straggler);
 
 /* The rest draw a matrix, with a panel for each value of the parameter `panel`. If that is NULL,
  * they choose one. */

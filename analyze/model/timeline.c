@@ -77,9 +77,14 @@ static void add_row(void *context, enum table_id table, const union cell *row)
 
 struct error *timeline_read(const struct run *run, size_t steps, struct timeline *out)
 {
+    return timeline_read_over(run, run_extent(run), steps, out);
+}
+
+struct error *timeline_read_over(const struct run *run, struct stretch extent, size_t steps,
+                                 struct timeline *out)
+{
     *out = (struct timeline){.last_s = run->wall_s};
     schema_blank_row(TABLE_TREE, out->counted);
-    struct stretch extent = run_extent(run);
     out->start_s = extent.start_s;
     out->end_s = extent.end_s;
     number_array *const series[] = {

@@ -19,6 +19,9 @@ struct timeline {
 
 /* Covers the run's window from its first moment to its last. */
 MUST_CHECK struct error *timeline_read(const struct run *run, size_t steps, struct timeline *out);
+/* Covers a stretch that may outlast the run, so that several runs can have the same steps. */
+MUST_CHECK struct error *timeline_read_over(const struct run *run, struct stretch extent,
+                                            size_t steps, struct timeline *out);
 void timeline_deinit(struct timeline *timeline);
 #define AUTO_TIMELINE __attribute__((cleanup(timeline_deinit)))
 

@@ -53,14 +53,16 @@ function causeClass(cause) {
 }
 
 class Budget {
-  /* `roles` are those that can be selected. */
-  constructor(budget, roles) {
-    Object.assign(this, { budget, roles, section: byId("budget") });
+  /* `chooseRun` gives the `budget`, if there is one, and in a job its `rank` and the `words` that
+   * name it. `roles` are those that can be selected. */
+  constructor(chooseRun, roles) {
+    Object.assign(this, { chooseRun, roles, section: byId("budget") });
     this.bar = make("div", { id: "budget-bar", role: "img" });
     this.causes = make("ul", { id: "budget-causes" });
     this.frame = make("div", { class: "scrolls" });
     this.note = make("p", { class: "quiet" });
-    this.section.append(this.bar, this.causes, this.frame, this.note);
+    this.parts = make("div", {}, this.bar, this.causes, this.frame, this.note);
+    this.section.append(this.parts);
     selection.follow(FILTERS, () => this.show());
   }
 
@@ -69,19 +71,26 @@ class Budget {
     const { spans = [], steps, rows, folded } = this.budget;
     const span = spans.find(({ label }) => label === selection.get("span"));
     if (span) return [span.rows, ["span"], `While “${span.label}” was open.`];
-    if (!hasWindow()) return [rows, [], ""];
+    if (!hasWindow() || !steps) return [rows, [], ""];
     const summed = budgetOfWindow(steps);
     const caveat = folded ? " Samples were folded over time, so this is an estimate." : "";
     return [withRestMerged(summed.rows), ["from", "to"], summed.words + caveat];
   }
 
   show() {
+    const { budget, rank, words: whose = "" } = this.chooseRun();
+    this.budget = budget;
+    this.parts.hidden = !budget;
+    if (!budget) {
+      describeScope(this.section, FILTERS, whose);
+      return;
+    }
     const [rows, followed, words] = this.choose();
     const filters = Object.fromEntries(followed.map((key) => [key, selection.get(key)]));
-    describeScope(this.section, followed, words);
+    describeScope(this.section, [...followed, "rank"], `${whose} ${words}`.trim());
     this.wall = totalSeconds(rows);
     this.drawCauses(longestFirst(rowsByCause(rows)));
-    this.drawTable(rows, filters);
+    this.drawTable(rows, { ...filters, rank });
     this.note.textContent = this.explain(rows);
   }
 

@@ -84,16 +84,24 @@ static struct error *add_steps(json_t *out, struct run *run, const struct budget
     return error;
 }
 
-struct error *page_add_budget(struct page *page, struct run *run, const struct budget *budget)
+json_t *budget_data_set_whole(json_t *page_data, const struct run *run, const struct budget *budget)
 {
     if (!budget->parts.count)
         return NULL;
-    json_t *data = json_section(page->data, "budget");
+    json_t *data = json_section(page_data, "budget");
     budget_rows(budget, BUDGET_USUAL_ROWS, json_list(data, "rows"));
     json_set_number(data, "hz",
                     known_or(summary_number(run->summary, "stacks", "lowest_hz"),
                              summary_number(run->summary, "stacks", "hz")));
     json_object_set_new(data, "folded", json_boolean(run->folded));
+    return data;
+}
+
+struct error *page_add_budget(struct page *page, struct run *run, const struct budget *budget)
+{
+    json_t *data = budget_data_set_whole(page->data, run, budget);
+    if (!data)
+        return NULL;
     page_open_section(page, "budget", "Where the wall time went");
     page_add_scope(page);
     page_close_section(page);

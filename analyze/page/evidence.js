@@ -86,16 +86,18 @@ function evidenceOfCause(row, filters, roles) {
   return link;
 }
 
-/* To be called when every section is there. */
-function linkFindings() {
+/* To be called when every section is there. `filters` are those that the findings are for. */
+function linkFindings(filters) {
   for (const finding of document.querySelectorAll(".findings > li")) {
     const { question, function: name } = finding.dataset;
     const links = (EVIDENCE_OF_QUESTION[question] ?? [])
       .map((key) => EVIDENCE[key])
       .filter((evidence) => isOnPage(evidence) && (name || !evidence.searches))
-      .map((evidence) => evidenceLink(evidence, {}, name, evidence.words));
+      .map((evidence) => evidenceLink(evidence, filters, name, evidence.words));
     if (!links.length)
-      links.push(evidenceLink(EVIDENCE[byId("flame") ? "running" : "time"], {}, null, "The run"));
+      links.push(
+        evidenceLink(EVIDENCE[byId("flame") ? "running" : "time"], filters, null, "The run"),
+      );
     finding
       .querySelector("details")
       .before(make("p", { class: "see" }, make("span", { class: "quiet" }, "Evidence"), ...links));

@@ -46,12 +46,10 @@ static void add_finding(void *context, const struct rule *rule, const struct fin
     buffer_add_text(out, ".</details></li>\n");
 }
 
-void page_add_findings(struct page *page, const struct facts *facts, const struct answer *warnings)
+void page_add_finding_list(struct page *page, const struct facts *facts)
 {
     AUTO_BUFFER struct buffer items = {0};
     findings_visit(facts, add_finding, &items);
-    page_open_section(page, "summary", "");
-    add_tiles(&page->body, facts->run->summary);
     html_element(&page->body, "h2", "Findings");
     page_add_scope(page);
     if (items.length)
@@ -62,6 +60,13 @@ void page_add_findings(struct page *page, const struct facts *facts, const struc
         html_element(&page->body, "p",
                      "None, but most causes show only in stacks, and this run has none. Record it "
                      "with runprof --stacks to look for them.");
+}
+
+void page_add_findings(struct page *page, const struct facts *facts, const struct answer *warnings)
+{
+    page_open_section(page, "summary", "");
+    add_tiles(&page->body, facts->run->summary);
+    page_add_finding_list(page, facts);
     render_html(warnings, &page->body);
     page_close_section(page);
 }

@@ -1,10 +1,11 @@
 /* global offerBisectCommands, equipTables */
 /* global byId, SelectionBar, choicesWithTime, Address, Timeline, Flame */
-/* global finishPage */
+/* global finishPage, Job */
 /* global ledgers, followTables, followHolders, explainSelectedStacks */
 
 const data = JSON.parse(byId("data").textContent);
-const choices = choicesWithTime(data);
+const job = data.job && new Job(data);
+const choices = job?.choices ?? choicesWithTime(data);
 const selectionBar = new SelectionBar(data.time?.length ?? 0, choices);
 new Address((texts) => selectionBar.admit(texts));
 equipTables();
@@ -14,8 +15,8 @@ followTables(data.tables);
 if (data.holders) followHolders(data.holders);
 explainSelectedStacks();
 if (data.stacks) new Flame(data.stacks);
-if (data.time) new Timeline(data.time);
-finishPage(data, choices);
+if (data.time && !job) new Timeline(() => data.time);
+finishPage(data, choices, job);
 
 byId("theme").addEventListener("click", () => {
   const settings = document.documentElement.dataset;

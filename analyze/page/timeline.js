@@ -10,37 +10,50 @@ function axisPanel() {
 }
 
 class Timeline {
-  constructor(time) {
+  /* `chooseTime` gives the series of the selected run, or null if there are none. */
+  constructor(chooseTime) {
+    this.chooseTime = chooseTime;
+    const keys = "Plus and minus zoom, the arrow keys pan, and Escape shows all.";
+    this.element = make("div", {
+      id: "lanes",
+      tabindex: 0,
+      role: "group",
+      "aria-label": `Charts over time. ${keys}`,
+    });
+    const hint = "Drag across a chart to select that time. Click a role or a lane to select it.";
+    this.hint = make("p", { class: "quiet" }, hint);
+    byId("time").append(this.hint, this.element);
+    new TimeGestures(this);
+    selection.follow(FILTERS, () => this.redraw());
+    new ResizeObserver(() => {
+      if (this.element.clientWidth !== this.view?.width) requestAnimationFrame(() => this.redraw());
+    }).observe(this.element);
+  }
+
+  load(time) {
     unpackTime(time);
     this.time = time;
+    for (const { element } of this.panels ?? []) element.remove();
     const machine = declaredPanels(time, true);
     this.panels = [
-      phasePanel(time),
+      ...(time.phases.length ? [phasePanel(time)] : []),
       cpuPanel(time),
       memoryPanel(time),
       trafficPanel(),
       ...declaredPanels(time, false),
       axisPanel(),
       ...(time.spans.length ? [spanPanel(time)] : []),
-      processPanel(time),
+      ...(time.processes.length ? [processPanel(time)] : []),
       ...(machine.length ? [...machine, axisPanel()] : []),
     ];
-    const keys = "Plus and minus zoom, the arrow keys pan, and Escape shows all.";
-    this.element = make(
-      "div",
-      { id: "lanes", tabindex: 0, role: "group", "aria-label": `Charts over time. ${keys}` },
-      ...this.panels.map(({ element }) => element),
-    );
-    const hint = "Drag across a chart to select that time. Click a role or a lane to select it.";
-    byId("time").append(make("p", { class: "quiet" }, hint), this.element);
-    new TimeGestures(this);
-    selection.follow(FILTERS, () => this.redraw());
-    new ResizeObserver(() => {
-      if (this.element.clientWidth !== this.view.width) requestAnimationFrame(() => this.redraw());
-    }).observe(this.element);
+    this.element.prepend(...this.panels.map(({ element }) => element));
   }
 
   redraw() {
+    const time = this.chooseTime();
+    this.element.hidden = this.hint.hidden = !time;
+    if (!time) return;
+    if (time !== this.time) this.load(time);
     this.view = new TimeView(this.time, this.element.clientWidth);
     this.series = selectedSeries(this.time);
     for (const panel of this.panels) panel.redraw(this.view, this.series);
