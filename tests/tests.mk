@@ -33,7 +33,7 @@ $(addprefix $(BUILD)/support/,generate heap_listener replay fuzzer):
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
 
 .SECONDARY:
-.PHONY: test-platforms check-platforms arm64 guest-programs
+.PHONY: test-runtimes test-platforms check-platforms arm64 guest-programs
 .PHONY: findings-page test-programs check show-demo run-linters bench run-bench fuzz
 test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(addprefix $(BUILD)/support/,generate heap_listener replay)
 	@:
@@ -58,6 +58,14 @@ test:
 check:
 	@$(MAKE) -j$(JOBS) test-programs
 	RUNPROF_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -n 3 $(TESTS)
+
+# R, numba, dask, Julia, Node, Java and each Python, from conda-forge. They take 6 GB.
+test-runtimes: export RUNPROF_RUNTIMES ?= $(abspath $(BUILD))/runtimes
+test-runtimes: export RUNPROF_PYTHONS ?= $(abspath $(BUILD))/pythons
+test-runtimes:
+	tests/support/runtimes.sh $(RUNPROF_RUNTIMES)
+	tests/support/pythons.sh $(RUNPROF_PYTHONS)
+	@$(MAKE) test TESTS="tests/e2e/runtimes $(TESTS)"
 
 # Other kernels and machines, under emulation. PLATFORM_TESTS='-m "not long"' is the short set.
 test-platforms:
