@@ -46,9 +46,9 @@ void copied_forget_unloadable(struct unwinder *unwinder, uint64_t program)
     address_space_forget_unloadable(space_of(unwinder, program));
 }
 
-struct python copied_find_python(struct unwinder *unwinder, uint64_t program)
+struct runtimes copied_find_runtimes(struct unwinder *unwinder, uint64_t program)
 {
-    return interpreter_of(space_of(unwinder, program))->python;
+    return interpreters_runtimes(interpreters_of(space_of(unwinder, program)));
 }
 
 bool copied_name(struct unwinder *unwinder, uint64_t program, const struct stack_copy *copy,
@@ -62,7 +62,6 @@ bool copied_name(struct unwinder *unwinder, uint64_t program, const struct stack
     if (unwinder->walk.end != WALK_ROOT)
         unwinder->counts.incomplete++;
     *out = (struct named_stack){0};
-    weave_stack(unwinder, interpreter_of(space), copy->python_status,
-                cursor_over(copy->python, copy->python_length), out);
+    weave_stack(unwinder, interpreters_of(space), copy->interpreted, out);
     return true;
 }

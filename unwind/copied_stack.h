@@ -10,6 +10,6 @@ bool copied_add_modules(struct unwinder *unwinder, uint64_t program, const void 
                         size_t length, bool permanent, double listed_s);
 bool copied_add_mapped_now(struct unwinder *unwinder, uint64_t program);
 void copied_forget_unloadable(struct unwinder *unwinder, uint64_t program);
-struct python copied_find_python(struct unwinder *unwinder, uint64_t program);
+struct runtimes copied_find_runtimes(struct unwinder *unwinder, uint64_t program);
 bool copied_name(struct unwinder *unwinder, uint64_t program, const struct stack_copy *copy,
                  enum unmapped_policy policy, struct named_stack *out);

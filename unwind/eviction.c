@@ -55,9 +55,7 @@ static void free_closed(struct module_cache *cache)
             cache->modules.items[kept++] = module;
             continue;
         }
-        if (module->interpreter)
-            free(module->interpreter->problem);
-        free(module->interpreter);
+        interpreters_destroy(module->interpreters);
         module_free(module);
     }
     cache->modules.count = kept;

@@ -20,7 +20,7 @@ struct request {
 
     bool succeeded;
     const char *name;
-    struct python *python;
+    struct runtimes *runtimes;
     struct named_stack *stack;
     struct thread_snapshot *snapshot;
     enum snapshot_result result;
@@ -48,17 +48,17 @@ static void follow_unloads(struct unwinder *unwinder, const _Atomic uint32_t *co
     unwinder->unloads = counts;
 }
 
-static void serve_find_python(void *argument)
+static void serve_find_runtimes(void *argument)
 {
     struct request *request = argument;
-    *request->python = copied_find_python(request->unwinder, request->program);
+    *request->runtimes = copied_find_runtimes(request->unwinder, request->program);
 }
 
-static struct python find_python(struct unwinder *unwinder, uint64_t program)
+static struct runtimes find_runtimes(struct unwinder *unwinder, uint64_t program)
 {
-    struct python python = {0};
-    serve(serve_find_python, &(struct request){unwinder, program, .python = &python});
-    return python;
+    struct runtimes runtimes = {0};
+    serve(serve_find_runtimes, &(struct request){unwinder, program, .runtimes = &runtimes});
+    return runtimes;
 }
 
 static void serve_name_copy(void *argument)
@@ -190,7 +190,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .add_modules = copied_add_modules,
     .add_mapped_now = copied_add_mapped_now,
     .forget_unloadable = copied_forget_unloadable,
-    .find_python = find_python,
+    .find_runtimes = find_runtimes,
     .name_copy = name_copy,
     .snapshot_start = snapshot_start,
     .snapshot_stop = snapshot_stop,

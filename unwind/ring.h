@@ -18,7 +18,7 @@
 #include "proc/ring_name.h"
 #include "unwind/arch/arch.h"
 #include "unwind/heap_records.h"
-#include "unwind/python/layout.h"
+#include "unwind/runtime.h"
 
 /* "PATH KEY PASSWORD DOOR": the ring's path in /proc, two numbers in hexadecimal, and the name of
  * the socket at which a process in a container asks for the ring. The last two may be missing. */
@@ -40,7 +40,7 @@ enum {
     RING_NOTE_WORDS = 2,
     RING_NOTE_GROUPS = 127,
     RING_BUCKETS = 256,
-    RING_PYTHON_SLOTS = 127,
+    RING_RUNTIME_SLOTS = 127,
     RING_SHORTEST_PERIOD_US = 500,
     STACK_COPY_LIMIT_BYTES = 128 << 10,
     BUILD_ID_LIMIT_BYTES = 32,
@@ -62,11 +62,11 @@ struct ring {
     _Atomic uint64_t sequence, dropped, handler_ns, heap_lost;
     /* Counts, by pid modulo their number, the calls that may unmap code: dlclose and exec. */
     _Atomic uint32_t unloads[RING_BUCKETS];
-    /* How the sampler tells an agent where its Python is, by token modulo their number. */
-    struct python_layout_slot {
+    /* How the sampler tells an agent where its interpreters are, by token modulo their number. */
+    struct runtime_slot {
         _Atomic uint64_t token;
-        struct python python;
-    } python_layout_slots[RING_PYTHON_SLOTS];
+        struct runtimes runtimes;
+    } runtime_slots[RING_RUNTIME_SLOTS];
     struct word_state {
         _Atomic uint64_t used, ready;
     } states[]; /* one for each word; the blocks follow */
@@ -148,12 +148,15 @@ struct loaded_module {
 /* The stack starts in the agent, none of whose frames belong in it. */
 enum { CALLEE_HIDDEN = 1 };
 
-/* The Python stack follows, and then the copy of the native one. */
+/* Each interpreter's stack follows, and then the copy of the native one. */
 struct sample {
     uint64_t registers[REGISTER_COUNT];
     uint64_t stack_address;
-    uint64_t python_runtime; /* as the agent knew it */
-    uint32_t stack_length, python_length, python_status;
+    uint64_t runtimes_key; /* as the agent knew it */
+    struct {
+        uint32_t length, status;
+    } interpreted[RUNTIME_COUNT];
+    uint32_t stack_length;
     uint32_t period_us; /* times the record's `detail`, the CPU time that it stands for */
     /* The function that the time was spent in, if the shield held the sample back. Or
      * CALLEE_HIDDEN. */

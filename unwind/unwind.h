@@ -10,7 +10,7 @@
 #include "proc/parse.h"
 #include "proc/procfs.h"
 #include "unwind/native/capture.h"
-#include "unwind/python/reader.h"
+#include "unwind/runtime.h"
 #include "unwind/static_span.h"
 
 #define UNWINDER_LIBRARY "librunprof-unwind.so"
@@ -29,9 +29,7 @@ struct named_stack {
 /* What an agent copied of a running thread. None of it is trusted. */
 struct stack_copy {
     struct capture native;
-    const void *python; /* a list of struct python_frame */
-    size_t python_length;
-    enum python_status python_status;
+    struct runtime_stack interpreted[RUNTIME_COUNT];
     bool is_uncounted; /* it is no sample of CPU time */
 };
 
@@ -92,7 +90,7 @@ struct unwinder_interface {
                         size_t length, bool permanent, double listed_s);
     bool (*add_mapped_now)(struct unwinder *unwinder, uint64_t program);
     void (*forget_unloadable)(struct unwinder *unwinder, uint64_t program);
-    struct python (*find_python)(struct unwinder *unwinder, uint64_t program);
+    struct runtimes (*find_runtimes)(struct unwinder *unwinder, uint64_t program);
     /* False if the stack is refused. `out` lasts until the next stack is asked for, and is empty if
      * this one was torn. */
     bool (*name_copy)(struct unwinder *unwinder, uint64_t program, const struct stack_copy *copy,
@@ -106,7 +104,7 @@ struct unwinder_interface {
                                              struct watched_thread *thread,
                                              const struct schedstat *before,
                                              struct thread_snapshot *out);
-    /* Only Python frames can be read from a thread that runs. False if there are none. */
+    /* Only interpreted frames can be read from a thread that runs. False if there are none. */
     bool (*snapshot_running)(struct unwinder *unwinder, struct watched *watched,
                              struct watched_thread *thread, struct thread_snapshot *out);
     /* The thread's name in Python, or NULL. It lasts until the next call. */

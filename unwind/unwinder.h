@@ -2,15 +2,10 @@
 #pragma once
 
 #include "unwind/frames.h"
+#include "unwind/interpreter.h"
 #include "unwind/names/naming.h"
 #include "unwind/native/walk.h"
-#include "unwind/python/detect.h"
 #include "unwind/unwind.h"
-
-struct anchored_frame {
-    const struct frame *frame;
-    uint64_t anchor;
-};
 
 struct unwinder {
     struct unwind_listener listener;
@@ -34,9 +29,9 @@ struct unwinder {
     /* Scratch. */
     struct walk walk;
     frame_list frames;
-    ARRAY(struct anchored_frame) python_frames;
+    struct interpreted_stack interpreted[RUNTIME_COUNT];
     struct buffer path;
-    struct python_reader python_reader;
+    struct runtime_readers readers;
     unsigned char stack[STACK_COPY_LIMIT_BYTES];
 };
 

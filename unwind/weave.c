@@ -4,95 +4,17 @@
 #include "unwind/arch/arch.h"
 #include "unwind/arch/machine_code.h"
 
-/* What an import would call the file: zstash/update.py. */
-static const char *short_name(const char *file)
+/* Appends the runs of interpreted frames, of those that are left, that belong to a native frame. */
+static void place(struct unwinder *unwinder, struct interpreted_stack *stack, uint64_t low,
+                  uint64_t high)
 {
-    const char *packages = strstr(file, "-packages/"), *library = strstr(file, "/lib/python3");
-    if (packages)
-        return packages + strlen("-packages/");
-    const char *slash = library ? strchr(library + strlen("/lib/"), '/') : NULL;
-    if (slash)
-        return slash + 1;
-    bool is_remark = *file == '<'; /* such as <frozen os> */
-    return is_remark ? file : text_basename(file);
-}
-
-static bool parse_python(struct unwinder *unwinder, struct cursor in, bool *collecting)
-{
-    unwinder->python_frames.count = 0;
-    const char *file = "";
-    for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
-        const char *function = cursor_text(&in), *own_file = cursor_text(&in);
-        if (raw.line == PYTHON_COLLECTING_LINE) {
-            *collecting = true;
-            continue;
-        }
-        file = *own_file ? own_file : file;
-        /* From 3.13, a trampoline that tracebacks leave out too. */
-        if (text_equal(file, "__init__") && !raw.anchor)
-            continue;
-        struct frame frame = {function, short_name(file), file,
-                              raw.line, raw.first_line,   FRAME_PYTHON};
-        *array_push(&unwinder->python_frames) =
-            (struct anchored_frame){frames_intern(&unwinder->pool, frame), raw.anchor};
-    }
-    return !in.failed;
-}
-
-static bool is_evaluator(struct unwinder *unwinder, const struct interpreter *interpreter,
-                         const struct native_frame *native)
-{
-    struct module *module = native->mapping->module;
-    if (!module || module != interpreter->module)
-        return false;
-    uint64_t address = native->address - native->mapping->bias;
-    if (address >= interpreter->evaluator_start && address < interpreter->evaluator_end)
-        return true;
-    /* The compiler moves rare paths into a function of their own. */
-    const char *symbol = naming_symbol(&unwinder->namer, module, address);
-    return symbol && text_after(symbol, "_PyEval_EvalFrameDefault");
-}
-
-/* Before 3.11 each call of the evaluator runs one frame. The innermost call may not have begun to,
- * or be done. Returns how many native frames can be put in order with the Python ones. */
-static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpreter *interpreter,
-                                 bool whole)
-{
-    const struct walk *walk = &unwinder->walk;
-    size_t calls = 0, frames = unwinder->python_frames.count, next = 0;
-    array_each (native, &walk->frames)
-        if (is_evaluator(unwinder, interpreter, native))
-            calls++;
-    bool comparable = whole && walk->end == WALK_ROOT;
-    if (comparable && calls != frames && calls != frames + 1) {
-        while (next < walk->frames.count &&
-               walk->frames.items[next].mapping->module != interpreter->module)
-            next++;
-        return next;
-    }
-    size_t idle = comparable ? calls - frames : 0;
-    array_each (native, &walk->frames) {
-        if (!is_evaluator(unwinder, interpreter, native))
-            continue;
-        if (idle)
-            idle--;
-        else if (next < frames)
-            unwinder->python_frames.items[next++].anchor = native->stack_pointer;
-    }
-    return walk->frames.count;
-}
-
-/* Appends the runs of Python frames, from `next` on, that belong to a native frame's stack. */
-static size_t place_python(struct unwinder *unwinder, size_t next, uint64_t low, uint64_t high)
-{
-    for (size_t last = next; last < unwinder->python_frames.count; last++) {
-        uint64_t anchor = unwinder->python_frames.items[last].anchor;
+    for (size_t last = stack->placed; last < stack->frames.count; last++) {
+        uint64_t anchor = stack->frames.items[last].anchor;
         if (anchor && (anchor < low || anchor >= high))
             break;
-        while (anchor && next <= last)
-            *array_push(&unwinder->frames) = unwinder->python_frames.items[next++].frame;
+        while (anchor && stack->placed <= last)
+            *array_push(&unwinder->frames) = stack->frames.items[stack->placed++].frame;
     }
-    return next;
 }
 
 static void add_marker(struct unwinder *unwinder, const char *remark)
@@ -112,62 +34,111 @@ static bool is_spinning(const struct walk *walk)
     return code && arch_is_spinning(code);
 }
 
-/* Only the thread that holds the GIL does, so during a collection it is the collector. */
-static bool runs_interpreter(const struct walk *walk, const struct interpreter *interpreter)
-{
-    return walk->frames.count && walk->frames.items[0].mapping->module == interpreter->module;
-}
-
-/* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
-static size_t before_unread_python(struct unwinder *unwinder, const struct interpreter *interpreter)
-{
-    uint64_t last_anchor = 0;
-    array_each (python, &unwinder->python_frames)
-        last_anchor = python->anchor ? python->anchor : last_anchor;
-    size_t count = 0;
-    for (const struct native_frame *native = unwinder->walk.frames.items;
-         count < unwinder->walk.frames.count; native++, count++)
-        if (native->stack_pointer > last_anchor && is_evaluator(unwinder, interpreter, native))
-            break;
-    return count;
-}
-
-/* Returns false if the two stacks cannot be of one moment. */
-static bool join(struct unwinder *unwinder, const struct interpreter *interpreter,
-                 enum python_status status)
+/* Only one thread at a time runs an interpreter, so during a collection it is the collector. */
+static bool is_collecting(const struct unwinder *unwinder, const struct interpreters *interpreters)
 {
     const struct walk *walk = &unwinder->walk;
-    size_t usable = walk->frames.count, placed = 0, count = unwinder->python_frames.count;
-    if (count && interpreter->python.layout.minor < 11)
-        usable = anchor_by_counting(unwinder, interpreter, status == PYTHON_WHOLE);
-    if (status == PYTHON_TRUNCATED)
-        usable = before_unread_python(unwinder, interpreter);
-    bool readable = interpreter->python.runtime, lacks_python = false;
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++)
+        if (unwinder->interpreted[kind].collecting && walk->frames.count &&
+            walk->frames.items[0].mapping->module == interpreters->of[kind].module)
+            return true;
+    return false;
+}
+
+static bool is_in_interpreter(const struct interpreters *interpreters,
+                              const struct native_frame *native)
+{
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        const struct interpreter *interpreter = &interpreters->of[kind];
+        if (interpreter->runtime.address && interpreter->is_whole_module &&
+            native->mapping->module == interpreter->module)
+            return true;
+    }
+    return false;
+}
+
+static void append_native(struct unwinder *unwinder, const struct interpreters *interpreters,
+                          size_t usable)
+{
+    const struct walk *walk = &unwinder->walk;
     for (size_t i = 0; i < usable; i++) {
         const struct native_frame *native = &walk->frames.items[i];
-        if (i + 1 < walk->frames.count)
-            placed = place_python(unwinder, placed, native->stack_pointer, native[1].stack_pointer);
-        lacks_python |= readable && !count && is_evaluator(unwinder, interpreter, native);
-        bool is_interpreter = readable && interpreter->is_whole_module &&
-                              native->mapping->module == interpreter->module;
-        naming_append(&unwinder->namer, native, is_interpreter, &unwinder->frames);
+        for (int kind = 0; kind < RUNTIME_COUNT && i + 1 < walk->frames.count; kind++)
+            place(unwinder, &unwinder->interpreted[kind], native->stack_pointer,
+                  native[1].stack_pointer);
+        naming_append(&unwinder->namer, native, is_in_interpreter(interpreters, native),
+                      &unwinder->frames);
         if (native->caller_is_unknown)
             add_marker(unwinder, "[caller unknown]");
     }
-    bool all_used = usable == walk->frames.count;
-    if (all_used && walk->end == WALK_ROOT && placed < count)
+}
+
+/* Where the next run of a stack's frames lies on the C stack, or UINT64_MAX if that is unknown. */
+static uint64_t next_anchor(const struct interpreted_stack *stack)
+{
+    for (size_t i = stack->placed; i < stack->frames.count; i++)
+        if (stack->frames.items[i].anchor)
+            return stack->frames.items[i].anchor;
+    return UINT64_MAX;
+}
+
+/* The interpreter whose frames come next, or NULL if all have been placed. */
+static struct interpreted_stack *innermost_left(struct unwinder *unwinder)
+{
+    struct interpreted_stack *innermost = NULL;
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        struct interpreted_stack *stack = &unwinder->interpreted[kind];
+        if (stack->placed < stack->frames.count &&
+            (!innermost || next_anchor(stack) < next_anchor(innermost)))
+            innermost = stack;
+    }
+    return innermost;
+}
+
+/* For an interpreter that is running on this stack, but gave no frames. Otherwise NULL. */
+static const char *unread_remark(struct unwinder *unwinder, const struct interpreters *interpreters)
+{
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        const struct interpreter *interpreter = &interpreters->of[kind];
+        if (!interpreter->runtime.address || unwinder->interpreted[kind].frames.count)
+            continue;
+        array_each (native, &unwinder->walk.frames)
+            if (interpreter_types[kind]->is_evaluator(unwinder, interpreter, native))
+                return interpreter_types[kind]->unread_remark;
+    }
+    return NULL;
+}
+
+/* Returns false if the stacks cannot be of one moment. */
+static bool join(struct unwinder *unwinder, const struct interpreters *interpreters,
+                 const struct runtime_stack stacks[RUNTIME_COUNT])
+{
+    const struct walk *walk = &unwinder->walk;
+    size_t usable = walk->frames.count;
+    bool is_truncated = false;
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        if (unwinder->interpreted[kind].usable < usable)
+            usable = unwinder->interpreted[kind].usable;
+        is_truncated |= stacks[kind].status == RUNTIME_TRUNCATED;
+    }
+    append_native(unwinder, interpreters, usable);
+    bool all_used = usable == walk->frames.count, some_left = innermost_left(unwinder);
+    if (all_used && walk->end == WALK_ROOT && some_left)
         return false;
-    bool is_python_alone = !usable && count;
-    if (all_used && walk->end != WALK_ROOT && !is_python_alone)
+    bool is_interpreted_alone = !usable && some_left;
+    if (all_used && walk->end != WALK_ROOT && !is_interpreted_alone)
         add_marker(unwinder, walk->end == WALK_TRUNCATED ? "[truncated]" : "[unwinding failed]");
-    while (placed < count)
-        *array_push(&unwinder->frames) = unwinder->python_frames.items[placed++].frame;
-    if (status == PYTHON_TRUNCATED)
-        add_marker(unwinder, "[truncated]");
+    for (struct interpreted_stack *stack; (stack = innermost_left(unwinder));)
+        *array_push(&unwinder->frames) = stack->frames.items[stack->placed++].frame;
+    const char *remark = NULL;
+    if (is_truncated)
+        remark = "[truncated]";
     else if (!all_used)
-        add_marker(unwinder, "[native callers unknown]");
-    else if (lacks_python)
-        add_marker(unwinder, "[Python frames not read]");
+        remark = "[native callers unknown]";
+    else
+        remark = unread_remark(unwinder, interpreters);
+    if (remark)
+        add_marker(unwinder, remark);
     return true;
 }
 
@@ -209,29 +180,44 @@ static struct named_stack woven(struct unwinder *unwinder, unsigned flags)
     return stack;
 }
 
-bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
-                 enum python_status status, struct cursor python, struct named_stack *out)
+/* Returns false if the stack is torn. */
+static bool parse(struct unwinder *unwinder, enum runtime_kind kind,
+                  const struct interpreter *interpreter, struct runtime_stack stack)
+{
+    const struct interpreter_type *type = interpreter_types[kind];
+    struct interpreted_stack *out = &unwinder->interpreted[kind];
+    out->frames.count = out->placed = 0;
+    out->usable = unwinder->walk.frames.count;
+    out->collecting = false;
+    if (interpreter->problem)
+        unwinder_warn(unwinder, type->unsupported_code, interpreter->module->name,
+                      interpreter->problem);
+    if (stack.status == RUNTIME_REFUSED)
+        unwinder_warn_refused(unwinder);
+    if (stack.status == RUNTIME_NOT_READ)
+        return true;
+    return stack.status != RUNTIME_TORN && type->parse(unwinder, interpreter, stack, out);
+}
+
+bool weave_stack(struct unwinder *unwinder, const struct interpreters *interpreters,
+                 const struct runtime_stack stacks[RUNTIME_COUNT], struct named_stack *out)
 {
     const struct walk *walk = &unwinder->walk;
-    if (interpreter->problem)
-        unwinder_warn(unwinder, "python-unsupported", interpreter->module->name,
-                      interpreter->problem);
-    if (status == PYTHON_REFUSED)
-        unwinder_warn_refused(unwinder);
-    unwinder->frames.count = 0;
-    if (status != PYTHON_NOT_READ)
+    bool was_read = false, is_sound = true;
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        was_read |= stacks[kind].status != RUNTIME_NOT_READ;
+        is_sound &= parse(unwinder, kind, &interpreters->of[kind], stacks[kind]);
+    }
+    if (was_read)
         unwinder->counts.python++;
-    bool collecting = false;
-    if (status == PYTHON_TORN || !parse_python(unwinder, python, &collecting) ||
-        !join(unwinder, interpreter, status)) {
+    unwinder->frames.count = 0;
+    if (!is_sound || !join(unwinder, interpreters, stacks)) {
         unwinder->counts.torn++;
         return false;
     }
-    *out =
-        woven(unwinder,
-              (walk->recovered ? STACK_FLAG_RECOVERED : 0) |
-                  (is_spinning(walk) ? STACK_FLAG_SPINNING : 0) |
-                  (collecting && runs_interpreter(walk, interpreter) ? STACK_FLAG_COLLECTING : 0));
+    *out = woven(unwinder, (walk->recovered ? STACK_FLAG_RECOVERED : 0) |
+                               (is_spinning(walk) ? STACK_FLAG_SPINNING : 0) |
+                               (is_collecting(unwinder, interpreters) ? STACK_FLAG_COLLECTING : 0));
     return true;
 }
 

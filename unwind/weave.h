@@ -1,10 +1,10 @@
-/* Names a walk's native frames, and puts each run of Python frames where the evaluator ran them. */
+/* Names a walk's native frames, and puts each run of interpreted frames where it was run. */
 #pragma once
 
 #include "unwind/unwinder.h"
 
-/* Joins `unwinder->walk` and a Python stack. False if that was torn. */
-bool weave_stack(struct unwinder *unwinder, const struct interpreter *interpreter,
-                 enum python_status status, struct cursor python, struct named_stack *out);
+/* Joins `unwinder->walk` and the interpreters' stacks. False if one was torn. */
+bool weave_stack(struct unwinder *unwinder, const struct interpreters *interpreters,
+                 const struct runtime_stack stacks[RUNTIME_COUNT], struct named_stack *out);
 /* As `rename` in unwind.h. */
 struct named_stack weave_again(struct unwinder *unwinder, struct named_stack stack);

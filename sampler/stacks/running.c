@@ -61,18 +61,19 @@ static bool enter_generation(const struct running *running, struct agent_program
     return generation_of(record) == program->running->generation;
 }
 
-static void share_python_layout(const struct running *running, const struct agent_program *program,
-                                uint64_t known_runtime)
+static void share_runtimes(const struct running *running, const struct agent_program *program,
+                           uint64_t known_key)
 {
-    struct python python = running->interface->find_python(running->unwinder, program->token);
-    struct python_layout_slot *slot =
-        &running->router->reader.ring->python_layout_slots[program->token % RING_PYTHON_SLOTS];
-    bool is_in_slot = slot->token == program->token && slot->python.runtime == python.runtime;
-    if (python.runtime == known_runtime || is_in_slot)
+    struct runtimes runtimes = running->interface->find_runtimes(running->unwinder, program->token);
+    struct runtime_slot *slot =
+        &running->router->reader.ring->runtime_slots[program->token % RING_RUNTIME_SLOTS];
+    uint64_t key = runtimes_key(&runtimes);
+    bool is_in_slot = slot->token == program->token && runtimes_key(&slot->runtimes) == key;
+    if (key == known_key || is_in_slot)
         return;
     slot->token = 0;
     atomic_thread_fence(memory_order_release);
-    slot->python = python;
+    slot->runtimes = runtimes;
     slot->token = program->token;
 }
 
@@ -91,7 +92,7 @@ static void on_modules(void *context, struct agent_program *program, const struc
     if (enter_generation(running, program, record))
         add_modules(running, program, record, is_first_list);
     if (is_first_list)
-        share_python_layout(running, program, 0);
+        share_runtimes(running, program, 0);
     program->running->has_modules = true;
 }
 
@@ -139,11 +140,13 @@ static struct stack_copy read_copy(struct cursor *in, struct sample *sample)
                    .stack_address = sample->stack_address,
                    .shielded_callee = sample->shielded_callee,
                    .stack_length = sample->stack_length},
-        .python_length = sample->python_length,
-        .python_status = sample->python_status,
     };
     memcpy(copy.native.registers, sample->registers, sizeof sample->registers);
-    copy.python = cursor_take(in, sample->python_length);
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        size_t length = sample->interpreted[kind].length;
+        copy.interpreted[kind] = (struct runtime_stack){sample->interpreted[kind].status,
+                                                        cursor_take(in, length), length};
+    }
     copy.native.stack = cursor_take(in, sample->stack_length);
     return copy;
 }
@@ -172,7 +175,7 @@ static bool on_sample(void *context, struct agent_program *program, const struct
     if (!name_copy(running, program, record, &copy, may_defer, &result.stack))
         return false;
     running->sampled(running->context, &result);
-    share_python_layout(running, program, sample.python_runtime);
+    share_runtimes(running, program, sample.runtimes_key);
     return true;
 }
 

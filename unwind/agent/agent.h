@@ -10,7 +10,6 @@
 #include "proc/base/call_numbers.h"
 #include "unwind/agent/schedule.h"
 #include "unwind/arch/arch.h"
-#include "unwind/python/reader.h"
 #include "unwind/ring.h"
 
 /* Its default action is to be ignored, so it cannot kill a job that resets its handlers. */
@@ -61,8 +60,8 @@ struct agent {
     atomic_bool has_threads;
     atomic_bool sandboxed; /* under a filter that may forbid any system call of ours */
     atomic_bool moves_handlers, handlers_stay_put;
-    _Atomic uint32_t busy; /* threads that are writing to the ring, or making our calls */
-    struct python python;  /* as the sampler last described it */
+    _Atomic uint32_t busy;    /* threads that are writing to the ring, or making our calls */
+    struct runtimes runtimes; /* as the sampler last described them */
     bool may_read_memory;
     bool loader_lock_unsafe; /* forked while another thread may have held it */
 };
@@ -70,7 +69,7 @@ struct agent {
 /* What is too large for a thread's own stack. It lies above its signal stack. */
 struct thread_room {
     _Alignas(16) char capture_stack[8 << 10]; /* for heap/send.c, while no handler can run */
-    struct python_reader python_reader;
+    struct runtime_readers readers;
     ucontext_t context;
 };
 
@@ -236,8 +235,8 @@ size_t sample_copy_memory(void *to, uintptr_t from, size_t length);
  * stack as a sample of no time; or NULL. The thread must be busy, and have our signal blocked. */
 struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
                               const uint64_t registers[REGISTER_COUNT]);
-/* As python_place, for this thread and under the same conditions. */
-uint64_t sample_python_place(void);
+/* As runtimes_place, for this thread and under the same conditions. */
+uint64_t sample_interpreted_place(void);
 /* Ask only once the ring is full. */
 bool sample_reader_is_gone(void);
 void sample_take(const ucontext_t *context);

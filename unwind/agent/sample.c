@@ -52,28 +52,60 @@ size_t sample_copy_memory(void *to, uintptr_t from, size_t length)
 
 /* Two threads may copy the slot at once, or while it changes. A mixed one fails the reader's
  * checks. */
-static bool can_read_python(void)
+static bool can_read_runtimes(void)
 {
-    const struct python_layout_slot *slot =
-        &agent.ring->python_layout_slots[agent.token % RING_PYTHON_SLOTS];
-    if (slot->token == agent.token && slot->python.runtime != agent.python.runtime) {
-        memcpy(&agent.python, &slot->python, sizeof agent.python);
+    const struct runtime_slot *slot = &agent.ring->runtime_slots[agent.token % RING_RUNTIME_SLOTS];
+    if (slot->token == agent.token &&
+        runtimes_key(&slot->runtimes) != runtimes_key(&agent.runtimes)) {
+        memcpy(&agent.runtimes, &slot->runtimes, sizeof agent.runtimes);
         atomic_thread_fence(memory_order_acquire);
         if (slot->token != agent.token)
-            agent.python.runtime = 0;
+            memset(&agent.runtimes, 0, sizeof agent.runtimes);
     }
-    if (!agent.python.runtime || !this_thread.room)
-        return false;
-    this_thread.python.handle = arch_thread_handle();
-    this_thread.room->python_reader.read = read_own;
-    return true;
+    return runtimes_key(&agent.runtimes) && this_thread.room;
 }
 
-uint64_t sample_python_place(void)
+static struct runtime_thread own_thread(void)
 {
-    return can_read_python()
-               ? python_place(&this_thread.room->python_reader, &agent.python, &this_thread.python)
-               : 0;
+    this_thread.python.handle = arch_thread_handle();
+    return (struct runtime_thread){{read_own}, this_thread.tid == agent.pid, &this_thread.python};
+}
+
+uint64_t sample_interpreted_place(void)
+{
+    if (!can_read_runtimes())
+        return 0;
+    struct runtime_thread thread = own_thread();
+    return runtimes_place(&this_thread.room->readers, &agent.runtimes, &thread);
+}
+
+/* Returns their length in all. */
+static size_t read_interpreted(struct runtime_stack stacks[RUNTIME_COUNT])
+{
+    if (!can_read_runtimes())
+        return 0;
+    struct runtime_thread thread = own_thread();
+    runtimes_read(&this_thread.room->readers, &agent.runtimes, &thread, stacks);
+    size_t length = 0;
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++)
+        length += stacks[kind].length;
+    return length;
+}
+
+/* Returns the end of what it wrote after the sample. */
+static char *put_interpreted(struct sample *sample,
+                             const struct runtime_stack stacks[RUNTIME_COUNT])
+{
+    char *out = (char *)(sample + 1);
+    sample->runtimes_key = runtimes_key(&agent.runtimes);
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++) {
+        sample->interpreted[kind].length = (uint32_t)stacks[kind].length;
+        sample->interpreted[kind].status = stacks[kind].status;
+        if (stacks[kind].length)
+            memcpy(out, stacks[kind].bytes, stacks[kind].length);
+        out += stacks[kind].length;
+    }
+    return out;
 }
 
 /* A full ring means a busy sampler, or a dead one. */
@@ -102,24 +134,17 @@ struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
         return NULL;
 
     uint64_t start_ns = agent_clock_ns(CLOCK_BOOTTIME);
-    enum python_status status = can_read_python() ? python_read(&this_thread.room->python_reader,
-                                                                &agent.python, &this_thread.python)
-                                                  : PYTHON_NOT_READ;
-    size_t python_length = status == PYTHON_NOT_READ ? 0 : this_thread.room->python_reader.length;
+    struct runtime_stack stacks[RUNTIME_COUNT] = {0};
+    size_t interpreted_length = read_interpreted(stacks);
     struct record *record =
-        agent_claim(kind, lead_bytes + sizeof(struct sample) + python_length + length);
+        agent_claim(kind, lead_bytes + sizeof(struct sample) + interpreted_length + length);
     if (!record)
         return NULL;
     struct sample *sample = (struct sample *)((char *)(record + 1) + lead_bytes);
     memset(sample, 0, sizeof *sample);
     memcpy(sample->registers, registers, sizeof sample->registers);
-    char *copy = (char *)(sample + 1) + python_length;
-    if (python_length)
-        memcpy(sample + 1, this_thread.room->python_reader.stack, python_length);
+    char *copy = put_interpreted(sample, stacks);
     sample->stack_length = (uint32_t)copy_stack(copy, from, length, on_own_stack);
-    sample->python_runtime = agent.python.runtime;
-    sample->python_length = (uint32_t)python_length;
-    sample->python_status = status;
     sample->stack_address = from;
     agent.sampled = true;
     agent.ring->handler_ns += agent_clock_ns(CLOCK_BOOTTIME) - start_ns;

@@ -173,7 +173,7 @@ void address_space_deinit(struct address_space *space)
     forget(space, NULL, NULL);
     array_free(&space->mappings);
     address_space_distrust(space);
-    free(space->interpreter);
+    free(space->interpreters);
 }
 
 const unsigned char *address_space_code(struct address_space *space, uint64_t address,

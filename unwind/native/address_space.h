@@ -10,8 +10,8 @@ struct address_space {
     ARRAY(struct mapping) mappings; /* sorted, and none overlaps */
     struct unw_addr_space *rules;   /* libunwind's cache; the walker makes it */
     bool rules_stale;
-    unsigned changes;                /* rises whenever a mapping is added */
-    struct interpreter *interpreter; /* what python/detect.c found at `interpreter_changes` */
+    unsigned changes;                  /* rises whenever a mapping is added */
+    struct interpreters *interpreters; /* what interpreter.c found at `interpreter_changes` */
     unsigned interpreter_changes;
     bool interpreter_is_stale; /* a module that it may point to is gone */
 };

@@ -46,7 +46,7 @@ struct module {
     struct unwind_table unwind_table;
     /* Made on first use. */
     struct naming *naming;
-    struct interpreter *interpreter;
+    struct interpreters *interpreters;
     static_span_array arrays; /* by address */
     bool has_arrays;
 };

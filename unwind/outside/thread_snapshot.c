@@ -59,23 +59,30 @@ static ssize_t read_remote(void *context, const struct iovec *local, const struc
 static void aim_reader(struct unwinder *unwinder, const struct watched *watched,
                        struct watched_thread *thread, struct remote_thread *source)
 {
-    unwinder->python_reader.read = read_remote;
-    unwinder->python_reader.context = source;
+    unwinder->readers.python.read = read_remote;
+    unwinder->readers.python.context = source;
     if (!thread->python.inner_tid)
         thread->python.inner_tid =
             namespaces_inner_id(source->fs, (struct task_id){watched->space.pid, source->tid});
 }
 
-static enum python_status read_python(struct unwinder *unwinder, struct watched *watched,
-                                      struct watched_thread *thread)
+/* Returns whether the process has any interpreter to read. */
+static bool read_interpreted(struct unwinder *unwinder, struct watched *watched,
+                             struct watched_thread *thread, struct runtime_stack out[RUNTIME_COUNT])
 {
-    const struct python *python = &interpreter_of(&watched->space)->python;
+    struct runtimes runtimes = interpreters_runtimes(interpreters_of(&watched->space));
     struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
-    unwinder->python_reader.length = 0;
-    if (!python->runtime)
-        return PYTHON_NOT_READ;
-    aim_reader(unwinder, watched, thread, &source);
-    return python_read(&unwinder->python_reader, python, &thread->python);
+    struct runtime_thread target = {
+        {read_remote, &source}, source.tid == watched->space.pid, &thread->python};
+    if (runtimes.of[RUNTIME_PYTHON].address)
+        aim_reader(unwinder, watched, thread, &source);
+    runtimes_read(&unwinder->readers, &runtimes, &target, out);
+    return runtimes_key(&runtimes);
+}
+
+static const struct interpreter *python_of(struct watched *watched)
+{
+    return &interpreters_of(&watched->space)->of[RUNTIME_PYTHON];
 }
 
 const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
@@ -83,21 +90,21 @@ const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
 {
     struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
     /* A thread that never waits has had no snapshot. */
-    if (!watched->maps_read_s || !interpreter_of(&watched->space)->module)
+    if (!watched->maps_read_s || !python_of(watched)->module)
         refresh_maps(unwinder, watched, source.tid, MAPS_LIFETIME_S);
-    const struct python *python = &interpreter_of(&watched->space)->python;
+    const struct python *python = &python_of(watched)->runtime.python;
     if (!python->runtime)
         return NULL;
     aim_reader(unwinder, watched, thread, &source);
-    return python_thread_name(&unwinder->python_reader, python, &thread->python);
+    return python_thread_name(&unwinder->readers.python, python, &thread->python);
 }
 
-static bool weave(struct unwinder *unwinder, struct watched *watched, enum python_status status,
-                  struct thread_snapshot *out)
+static bool are_all_empty(const struct runtime_stack stacks[RUNTIME_COUNT])
 {
-    const struct python_reader *reader = &unwinder->python_reader;
-    return weave_stack(unwinder, interpreter_of(&watched->space), status,
-                       cursor_over(reader->stack, reader->length), &out->stack);
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++)
+        if (stacks[kind].length || stacks[kind].status == RUNTIME_TORN)
+            return false;
+    return true;
 }
 
 /* Frames come and go while they are read. Those that make no sense are read again, but a stack may
@@ -106,16 +113,16 @@ bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
                       struct watched_thread *thread, struct thread_snapshot *out)
 {
     enum { ATTEMPTS = 4 };
-    struct python_reader *reader = &unwinder->python_reader;
     refresh_maps(unwinder, watched, thread->python.tid, MAPS_LIFETIME_S);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        enum python_status status = read_python(unwinder, watched, thread);
-        if (status != PYTHON_TORN && !reader->length)
+        struct runtime_stack stacks[RUNTIME_COUNT];
+        read_interpreted(unwinder, watched, thread, stacks);
+        if (are_all_empty(stacks))
             return false;
         unwinder->walk.frames.count = 0;
         unwinder->walk.end = WALK_FAILED;
         unwinder->walk.recovered = false;
-        if (status != PYTHON_TORN && weave(unwinder, watched, status, out)) {
+        if (weave_stack(unwinder, interpreters_of(&watched->space), stacks, &out->stack)) {
             out->stack.flags |= STACK_FLAG_OUTSIDE;
             return true;
         }
@@ -178,7 +185,8 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     if (length == -EPERM || length == -ENOSYS)
         unwinder_warn_refused(unwinder);
     refresh_maps(unwinder, watched, task.tid, MAPS_LIFETIME_S);
-    enum python_status status = read_python(unwinder, watched, thread);
+    struct runtime_stack stacks[RUNTIME_COUNT];
+    bool has_interpreter = read_interpreted(unwinder, watched, thread, stacks);
     if (has_run(fs, task, thread, before))
         return SNAPSHOT_BRIEF;
     struct capture capture = {.stack_address = call.stack_pointer,
@@ -189,13 +197,13 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     walk_stack(&watched->space, &capture, &unwinder->walk);
     if (unwinder->walk.end == WALK_UNMAPPED &&
         refresh_maps(unwinder, watched, task.tid, SHORTEST_MAPS_PERIOD_S)) {
-        /* The new library may be Python itself. */
-        if (status == PYTHON_NOT_READ) {
-            status = read_python(unwinder, watched, thread);
-            if (status != PYTHON_NOT_READ && has_run(fs, task, thread, before))
-                return SNAPSHOT_BRIEF;
-        }
+        /* The new library may be the interpreter itself. */
+        if (!has_interpreter && read_interpreted(unwinder, watched, thread, stacks) &&
+            has_run(fs, task, thread, before))
+            return SNAPSHOT_BRIEF;
         walk_stack(&watched->space, &capture, &unwinder->walk);
     }
-    return weave(unwinder, watched, status, out) ? SNAPSHOT_BLOCKED : SNAPSHOT_BRIEF;
+    return weave_stack(unwinder, interpreters_of(&watched->space), stacks, &out->stack)
+               ? SNAPSHOT_BLOCKED
+               : SNAPSHOT_BRIEF;
 }

@@ -56,14 +56,17 @@ static const char *read_debug_offsets(const struct module *module, uint64_t runt
     return plausible(layout) ? NULL : "is newer than this runprof";
 }
 
-/* With the file's own addresses. */
-static struct interpreter *examine(const struct module *module)
+bool python_may_be_in(const char *file_name)
 {
-    struct interpreter *found = allocate(1, sizeof *found);
+    return text_after(file_name, "python") || text_after(file_name, "libpython");
+}
+
+void python_examine(const struct module *module, struct interpreter *found)
+{
     uint64_t size = 0, code_type = module_symbol(module, "PyCode_Type", NULL);
     /* A program that links to libpython may hold copies of its data, but not its code. */
     if (!code_type || !module_symbol(module, "Py_GetVersion", NULL))
-        return found;
+        return;
     found->module = module;
     found->is_whole_module = strstr(module->name, "python");
     found->evaluator_start = module_symbol(module, "_PyEval_EvalFrameDefault", &size);
@@ -88,53 +91,18 @@ static struct interpreter *examine(const struct module *module)
         found->problem = text_format("the Python in %s %s, so its stacks show native frames only",
                                      module->name, problem);
     else
-        found->python = python;
-    return found;
+        found->runtime.python = python;
 }
 
-/* The loader moves an object into the program if the program's own code refers to it. */
-static void relocate(struct address_space *space, const struct mapping *mapping,
-                     struct python *python)
+void python_relocate(struct address_space *space, const struct mapping *mapping,
+                     union runtime *runtime)
 {
+    struct python *python = &runtime->python;
     static const char *const names[] = {"_PyRuntime", "PyCode_Type", "PyUnicode_Type",
                                         "PyBytes_Type"};
     uint64_t *const addresses[] = {&python->runtime, &python->code_type, &python->text_type,
                                    &python->bytes_type};
     python->evaluator += mapping->bias;
-    const struct mapping *program = address_space_find(space, address_space_program(space)->start);
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        uint64_t copy = program != mapping && program->module
-                            ? module_symbol(program->module, names[i], NULL)
-                            : 0;
-        *addresses[i] = copy ? copy + program->bias : *addresses[i] + mapping->bias;
-    }
-}
-
-const struct interpreter *interpreter_of(struct address_space *space)
-{
-    if (space->interpreter && space->interpreter_changes == space->changes &&
-        !space->interpreter_is_stale)
-        return space->interpreter;
-    if (!space->interpreter)
-        space->interpreter = allocate(1, sizeof *space->interpreter);
-    space->interpreter_changes = space->changes;
-    space->interpreter_is_stale = false;
-    *space->interpreter = (struct interpreter){0};
-    const struct mapping *program = address_space_program(space);
-    array_each (mapping, &space->mappings) {
-        /* Opening every library would cost too much. */
-        const char *name = text_basename(mapping->path);
-        if (mapping != program && !text_after(name, "python") && !text_after(name, "libpython"))
-            continue;
-        struct module *module = address_space_find(space, mapping->start)->module;
-        if (module && !module->interpreter)
-            module->interpreter = examine(module);
-        if (!module || !module->interpreter->module)
-            continue;
-        *space->interpreter = *module->interpreter;
-        if (space->interpreter->python.runtime)
-            relocate(space, mapping, &space->interpreter->python);
-        break;
-    }
-    return space->interpreter;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        *addresses[i] = interpreter_object_address(space, mapping, names[i], *addresses[i]);
 }

@@ -1,16 +1,10 @@
-/* Recognises CPython among a process's modules, by the symbols that it exports. */
+/* Recognises CPython among a process's modules, by the symbols that it exports. interpreter.h
+ * describes these functions. */
 #pragma once
 
-#include "unwind/native/address_space.h"
-#include "unwind/python/layout.h"
+#include "unwind/interpreter.h"
 
-struct interpreter {
-    struct python python;        /* its `runtime` is 0 unless its stacks can be read */
-    const struct module *module; /* NULL if there is no Python */
-    uint64_t evaluator_start, evaluator_end;
-    bool is_whole_module; /* rather than linked into a program with code of its own */
-    char *problem;        /* why its stacks cannot be read, or NULL */
-};
-
-/* The space's interpreter, looked for again whenever its mappings have changed. */
-const struct interpreter *interpreter_of(struct address_space *space);
+bool python_may_be_in(const char *file_name);
+void python_examine(const struct module *module, struct interpreter *found);
+void python_relocate(struct address_space *space, const struct mapping *mapping,
+                     union runtime *runtime);

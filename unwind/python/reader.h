@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "unwind/python/layout.h"
+#include "unwind/runtime_stack.h"
 
 enum {
     PYTHON_DEPTH_LIMIT = 400,
@@ -19,11 +20,11 @@ enum {
 };
 
 enum python_status {
-    PYTHON_NOT_READ,
-    PYTHON_WHOLE,
-    PYTHON_TRUNCATED,
-    PYTHON_TORN, /* it was changing, and nothing of it may be used */
-    PYTHON_REFUSED,
+    PYTHON_NOT_READ = RUNTIME_NOT_READ,
+    PYTHON_WHOLE = RUNTIME_WHOLE,
+    PYTHON_TRUNCATED = RUNTIME_TRUNCATED,
+    PYTHON_TORN = RUNTIME_TORN,
+    PYTHON_REFUSED = RUNTIME_REFUSED,
 };
 
 /* A stack is a list of these, innermost first, each followed by its function and its file as

@@ -1,5 +1,5 @@
 /* Tells stacks apart for a small part of what capturing and unwinding one costs: by the words near
- * the top that point into code, and by the innermost Python frames. Leftovers on the stack can
+ * the top that point into code, and by the innermost interpreted frames. Leftovers on the stack can
  * make equal stacks differ, which costs only a capture. */
 #include "unwind/agent/heap/heap.h"
 
@@ -14,5 +14,5 @@ uint64_t fingerprint_take(struct call_site from)
     for (size_t i = 0; i < count; i++)
         if (code_at(arch_plain_address(words[i])))
             hash = heap_mix(hash, words[i]);
-    return heap_mix(hash, sample_python_place());
+    return heap_mix(hash, sample_interpreted_place());
 }

@@ -1,0 +1,109 @@
+#include "unwind/python/frames.h"
+
+#include "proc/base/text.h"
+#include "unwind/unwinder.h"
+
+/* What an import would call the file: zstash/update.py. */
+static const char *short_name(const char *file)
+{
+    const char *packages = strstr(file, "-packages/"), *library = strstr(file, "/lib/python3");
+    if (packages)
+        return packages + strlen("-packages/");
+    const char *slash = library ? strchr(library + strlen("/lib/"), '/') : NULL;
+    if (slash)
+        return slash + 1;
+    bool is_remark = *file == '<'; /* such as <frozen os> */
+    return is_remark ? file : text_basename(file);
+}
+
+static bool parse_frames(struct unwinder *unwinder, struct cursor in, struct interpreted_stack *out)
+{
+    const char *file = "";
+    for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
+        const char *function = cursor_text(&in), *own_file = cursor_text(&in);
+        if (raw.line == PYTHON_COLLECTING_LINE) {
+            out->collecting = true;
+            continue;
+        }
+        file = *own_file ? own_file : file;
+        /* From 3.13, a trampoline that tracebacks leave out too. */
+        if (text_equal(file, "__init__") && !raw.anchor)
+            continue;
+        struct frame frame = {function, short_name(file), file,
+                              raw.line, raw.first_line,   FRAME_PYTHON};
+        *array_push(&out->frames) =
+            (struct anchored_frame){frames_intern(&unwinder->pool, frame), raw.anchor};
+    }
+    return !in.failed;
+}
+
+bool python_is_evaluator(struct unwinder *unwinder, const struct interpreter *interpreter,
+                         const struct native_frame *native)
+{
+    struct module *module = native->mapping->module;
+    if (!module || module != interpreter->module)
+        return false;
+    uint64_t address = native->address - native->mapping->bias;
+    if (address >= interpreter->evaluator_start && address < interpreter->evaluator_end)
+        return true;
+    /* The compiler moves rare paths into a function of their own. */
+    const char *symbol = naming_symbol(&unwinder->namer, module, address);
+    return symbol && text_after(symbol, "_PyEval_EvalFrameDefault");
+}
+
+/* Before 3.11 each call of the evaluator runs one frame. The innermost call may not have begun to,
+ * or be done. Returns how many native frames can be put in order with the Python ones. */
+static size_t anchor_by_counting(struct unwinder *unwinder, const struct interpreter *interpreter,
+                                 bool whole, struct interpreted_stack *out)
+{
+    const struct walk *walk = &unwinder->walk;
+    size_t calls = 0, frames = out->frames.count, next = 0;
+    array_each (native, &walk->frames)
+        if (python_is_evaluator(unwinder, interpreter, native))
+            calls++;
+    bool comparable = whole && walk->end == WALK_ROOT;
+    if (comparable && calls != frames && calls != frames + 1) {
+        while (next < walk->frames.count &&
+               walk->frames.items[next].mapping->module != interpreter->module)
+            next++;
+        return next;
+    }
+    size_t idle = comparable ? calls - frames : 0;
+    array_each (native, &walk->frames) {
+        if (!python_is_evaluator(unwinder, interpreter, native))
+            continue;
+        if (idle)
+            idle--;
+        else if (next < frames)
+            out->frames.items[next++].anchor = native->stack_pointer;
+    }
+    return walk->frames.count;
+}
+
+/* Where a truncated Python stack ends, the native frames beyond have unread ones among them. */
+static size_t before_unread(struct unwinder *unwinder, const struct interpreter *interpreter,
+                            const struct interpreted_stack *stack)
+{
+    uint64_t last_anchor = 0;
+    array_each (python, &stack->frames)
+        last_anchor = python->anchor ? python->anchor : last_anchor;
+    size_t count = 0;
+    for (const struct native_frame *native = unwinder->walk.frames.items;
+         count < unwinder->walk.frames.count; native++, count++)
+        if (native->stack_pointer > last_anchor &&
+            python_is_evaluator(unwinder, interpreter, native))
+            break;
+    return count;
+}
+
+bool python_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
+                  struct runtime_stack stack, struct interpreted_stack *out)
+{
+    if (!parse_frames(unwinder, cursor_over(stack.bytes, stack.length), out))
+        return false;
+    if (out->frames.count && interpreter->runtime.python.layout.minor < 11)
+        out->usable = anchor_by_counting(unwinder, interpreter, stack.status == RUNTIME_WHOLE, out);
+    if (stack.status == RUNTIME_TRUNCATED)
+        out->usable = before_unread(unwinder, interpreter, out);
+    return true;
+}

@@ -1,0 +1,9 @@
+/* Makes frames of what the reader has read. interpreter.h describes these functions. */
+#pragma once
+
+#include "unwind/interpreter.h"
+
+bool python_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
+                  struct runtime_stack stack, struct interpreted_stack *out);
+bool python_is_evaluator(struct unwinder *unwinder, const struct interpreter *interpreter,
+                         const struct native_frame *native);
