@@ -1,5 +1,6 @@
 #include "unwind/copied_stack.h"
 
+#include "unwind/generated/tables.h"
 #include "unwind/weave.h"
 
 static struct address_space *space_of(const struct unwinder *unwinder, uint64_t program)
@@ -20,6 +21,7 @@ void copied_program_end(struct unwinder *unwinder, uint64_t program)
 {
     struct address_space *space = space_of(unwinder, program);
     map_remove(&unwinder->programs, program);
+    code_tables_release(space);
     address_space_deinit(space);
     free(space);
 }

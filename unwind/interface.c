@@ -37,6 +37,7 @@ static struct unwinder *create(struct procfs *fs, const struct unwind_listener *
     struct unwinder *unwinder = allocate(1, sizeof *unwinder);
     unwinder->listener = *listener;
     unwinder->module_cache.fs = fs;
+    unwinder->module_cache.listener = &unwinder->listener;
     unwinder->namer.pool = &unwinder->pool;
     unwinder->namer.module_cache = &unwinder->module_cache;
     recovery_init(unwinder);

@@ -158,6 +158,7 @@ static bool on_sample(void *context, struct agent_program *program, const struct
     struct cursor in = record_payload(record);
     struct sample sample;
     struct stack_copy copy = read_copy(&in, &sample);
+    copy.native.time_s = record_time_s(record);
     copy.native.only_permanent =
         !enter_generation(running, program, record) || is_during_dlclose(record);
     double period_s = sample.period_us / 1e6;
@@ -193,6 +194,7 @@ struct named_stack running_name_earlier(const struct running *running,
     struct stack_copy copy = read_copy(&in, &sample);
     struct named_stack stack = {0};
     copy.is_uncounted = true;
+    copy.native.time_s = record_time_s(record);
     copy.native.only_permanent =
         generation_of(record) != program->running->generation || is_during_dlclose(record);
     if (in.failed)

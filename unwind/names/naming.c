@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "proc/base/text.h"
+#include "unwind/generated/code_table.h"
 #include "unwind/names/demangle.h"
 
 struct naming {
@@ -185,7 +186,7 @@ static const struct frame *without_module(struct frame_pool *pool,
                                           const struct native_frame *native)
 {
     const struct mapping *mapping = native->mapping;
-    if (!*mapping->path)
+    if (mapping_is_generated(mapping))
         return frames_marker(pool, "[generated code]");
     const char *name = text_basename(mapping->path);
     AUTO_FREE char *function =
@@ -193,11 +194,22 @@ static const struct frame *without_module(struct frame_pool *pool,
     return frames_intern(pool, (struct frame){.function = function, .module = name});
 }
 
+static bool append_from_table(struct namer *namer, const struct native_frame *native,
+                              frame_list *out)
+{
+    size_t before = out->count;
+    struct code_query query = {native->space, native->mapping, native->address, native->time_s};
+    native->table->reader->name(native->table->state, &query, namer->pool, out);
+    return out->count > before;
+}
+
 void naming_append(struct namer *namer, const struct native_frame *native, bool is_interpreter,
                    frame_list *out)
 {
     struct site site = {native->mapping->module, native->address - native->mapping->bias,
                         is_interpreter};
+    if (native->table && append_from_table(namer, native, out))
+        return;
     if (!site.module)
         *array_push(out) = without_module(namer->pool, native);
     else if (native->is_signal_return)

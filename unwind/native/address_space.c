@@ -23,9 +23,25 @@ const struct mapping *address_space_find(struct address_space *space, uint64_t a
     return &space->mappings.items[index];
 }
 
-/* What is there already stays: it is only ever replaced by first being forgotten. */
+/* Memory for generated code grows, merges and is given back, and nothing announces that. */
+static void make_way(struct address_space *space, const struct mapping *mapping, const char *path)
+{
+    for (size_t index = position_of(space, mapping->start);
+         index < space->mappings.count && space->mappings.items[index].start < mapping->end;) {
+        struct mapping *old = &space->mappings.items[index];
+        bool is_known =
+            old->start <= mapping->start && mapping->end <= old->end && text_equal(old->path, path);
+        if (is_known || old->from_agent || !mapping_is_generated(old))
+            return;
+        free(old->path);
+        array_remove(&space->mappings, index);
+    }
+}
+
+/* A file that is there already stays: it is only ever replaced by first being forgotten. */
 static void add(struct address_space *space, struct mapping mapping, const char *path)
 {
+    make_way(space, &mapping, path);
     size_t index = position_of(space, mapping.start);
     if (mapping.end <= mapping.start ||
         (index < space->mappings.count && space->mappings.items[index].start < mapping.end))

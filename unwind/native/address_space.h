@@ -12,6 +12,7 @@ struct address_space {
     bool rules_stale;
     unsigned changes;                  /* rises whenever a mapping is added */
     struct interpreters *interpreters; /* what interpreter.c found at `interpreter_changes` */
+    struct code_tables *code_tables;   /* made and released by generated/tables.c */
     unsigned interpreter_changes;
     bool interpreter_is_stale; /* a module that it may point to is gone */
 };
@@ -23,6 +24,10 @@ struct native_frame {
     uint64_t stack_pointer;        /* its variables lie from here to its caller's */
     bool is_signal_return;
     bool caller_is_unknown; /* so the next frame is its caller's caller */
+    bool is_hidden;
+    const struct code_table *table; /* that knows the address, or NULL */
+    struct address_space *space;
+    double time_s; /* on clock_now */
 };
 
 void address_space_deinit(struct address_space *space);

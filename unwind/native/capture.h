@@ -12,6 +12,7 @@ struct capture {
     const unsigned char *stack;
     size_t stack_length;
     uint64_t shielded_callee; /* as in struct sample */
+    double time_s;            /* on clock_now; 0 for the present */
     bool only_permanent;      /* taken during a dlclose, when no other mapping can be trusted */
 };
 

@@ -59,6 +59,12 @@ uint64_t module_function_bytes(const struct module *module, uint64_t address)
     return eh_frame_take_code_bytes(&rules);
 }
 
+bool module_has_rules(const struct module *module, uint64_t address)
+{
+    uint64_t start = module_function_start(module, address);
+    return start && address - start < module_function_bytes(module, address);
+}
+
 static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
 {
     size_t strings;

@@ -70,6 +70,7 @@ struct cursor module_function_rules(const struct module *module, uint64_t addres
                                     uint64_t *entry_address);
 /* How much code those rules cover, or 0. */
 uint64_t module_function_bytes(const struct module *module, uint64_t address);
+bool module_has_rules(const struct module *module, uint64_t address);
 /* The address of a symbol that the file exports, or 0. It loads no debug file. */
 uint64_t module_symbol(const struct module *module, const char *name, uint64_t *size);
 /* A name that it exports for an address, or NULL. */

@@ -16,6 +16,15 @@ enum {
     COPY_BLOCK_BYTES = 1 << 16,
 };
 
+bool mapping_is_generated(const struct mapping *mapping)
+{
+    static const char *const names[] = {"[anon", "/memfd:", "/dev/zero", "/SYSV", "/anon_hugepage"};
+    bool is_memory = !*mapping->path;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        is_memory |= text_after(mapping->path, names[i]) != NULL;
+    return is_memory && !mapping->module;
+}
+
 static struct module *remember(struct module_cache *cache, struct module *module)
 {
     if (!module)

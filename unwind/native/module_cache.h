@@ -33,6 +33,8 @@ struct work_note {
 
 struct module_cache {
     struct procfs *fs;
+    const struct unwind_listener *listener;
+    struct map code_tables;         /* by a process's identity */
     ARRAY(struct module *) modules; /* all but the vDSO, closed ones too */
     struct map by_file, by_build_id;
     struct map opened_before, refused; /* sets of file keys */
@@ -43,6 +45,8 @@ struct module_cache {
     char *changed; /* the last module whose frames lost their names to an overwrite, or NULL */
 };
 
+/* Whether it is memory that the program has filled with code, and no file's. */
+bool mapping_is_generated(const struct mapping *mapping);
 /* Sets the mapping's module and bias, the first time that it is called and whenever that module has
  * changed or been closed. Returns whether it has replaced a module. */
 bool module_cache_resolve(struct module_cache *cache, pid_t pid, struct mapping *mapping);

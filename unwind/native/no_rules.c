@@ -5,17 +5,11 @@
 /* BLAS kernels keep tens of KiB of work space on the stack. */
 enum { SEARCHED_BYTES = 96 << 10 };
 
-static bool lacks_rules(const struct module *module, uint64_t address)
-{
-    uint64_t start = module_function_start(module, address);
-    return !start || address - start >= module_function_bytes(module, address);
-}
-
 bool no_rules_at(const struct native_frame *frame)
 {
     const struct module *module = frame->mapping->module;
     return module && !module->has_changed &&
-           lacks_rules(module, frame->address - frame->mapping->bias);
+           !module_has_rules(module, frame->address - frame->mapping->bias);
 }
 
 /* Whether a function that starts at `target` can reach as far as the frame. */
@@ -23,7 +17,7 @@ static bool may_hold(uint64_t target, const struct native_frame *frame)
 {
     const struct mapping *mapping = frame->mapping;
     return target >= mapping->start && target <= frame->address &&
-           lacks_rules(mapping->module, target - mapping->bias) &&
+           !module_has_rules(mapping->module, target - mapping->bias) &&
            module_function_start(mapping->module, target - mapping->bias) ==
                module_function_start(mapping->module, frame->address - mapping->bias);
 }
@@ -52,7 +46,7 @@ static bool is_candidate(struct address_space *space, uint64_t address,
         lead == LEADS_ELSEWHERE ? NULL : address_space_find(space, address - 1);
     if (!mapping || !mapping->module)
         return false;
-    if (lacks_rules(mapping->module, address - 1 - mapping->bias)) {
+    if (!module_has_rules(mapping->module, address - 1 - mapping->bias)) {
         search->passed_a_frame |= lead == LEADS_STRAIGHT;
         return false;
     }

@@ -2,6 +2,10 @@
 
 #include <libunwind.h>
 
+#include "proc/base/clock.h"
+#include "unwind/generated/step.h"
+#include "unwind/generated/tables.h"
+
 /* libunwind exports this for remote unwinders, but declares it in no installed header. */
 #define search_unwind_table UNW_OBJ(dwarf_search_unwind_table)
 extern int search_unwind_table(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *,
@@ -14,7 +18,10 @@ struct walker {
     struct address_space *space;
     const struct capture *capture;
     const struct mapping *mapping; /* of the frame being stepped from */
+    struct capture resumed; /* the registers after the last step that libunwind did not take */
+    double time_s;
     /* Of that step. */
+    struct found_code code;
     bool ran_out, was_refused;
     uint64_t lacked_registers;
     struct signing_marks marks;
@@ -164,15 +171,66 @@ static int step_by_rules(struct walker *walker, unw_cursor_t *cursor)
     return is_guess ? -UNW_EINVAL : step;
 }
 
+/* Asks the code tables about a frame that its module's rules do not cover. Returns whether it is
+ * to be stepped from without rules. */
+static bool consult_tables(struct walker *walker, struct native_frame *frame, bool follows_pointers)
+{
+    const struct mapping *mapping = frame->mapping;
+    walker->code = (struct found_code){0};
+    if (mapping->module && module_has_rules(mapping->module, frame->address - mapping->bias))
+        return false;
+    struct code_query query = {walker->space, mapping, frame->address, walker->time_s};
+    frame->table = code_tables_find(&query, &walker->code);
+    frame->is_hidden = walker->code.is_hidden;
+    if (frame->table)
+        return walker->code.step != STEP_BY_RULES;
+    /* A runtime's own stubs, as V8's in node, keep frame pointers as its generated code does. */
+    return mapping_is_generated(mapping) || (follows_pointers && mapping->module);
+}
+
+static void copy_register(unw_cursor_t *cursor, int number, struct capture *out)
+{
+    unw_word_t value;
+    if (unw_get_reg(cursor, number, &value) == 0)
+        capture_set_register(out, number, value);
+}
+
+/* Returns as unw_step does. */
+static int step_without_rules(struct walker *walker, unw_cursor_t *cursor,
+                              struct native_frame *frame, bool interrupted)
+{
+    if (walker->code.step == STEP_NOWHERE)
+        return 0;
+    struct capture registers = *walker->capture;
+    registers.known_registers = 0;
+    copy_register(cursor, REGISTER_FRAME, &registers);
+    if (ARCH_HAS_LINK_REGISTER && interrupted)
+        copy_register(cursor, REGISTER_LINK, &registers);
+    capture_set_register(&registers, REGISTER_INSTRUCTION, frame->address + !interrupted);
+    capture_set_register(&registers, REGISTER_STACK, frame->stack_pointer);
+    struct code_query query = {walker->space, frame->mapping, frame->address, walker->time_s};
+    struct code_caller caller;
+    enum step_result result = generated_step(&query, &walker->code, &registers, &caller);
+    walker->ran_out = result == STEP_RAN_OUT;
+    walker->lacked_registers =
+        result == STEP_LACKS_FRAME_POINTER ? (uint64_t)1 << REGISTER_FRAME : 0;
+    if (result != STEP_TAKEN)
+        return -UNW_EINVAL;
+    frame->caller_is_unknown = caller.is_further_out;
+    walker->resumed = caller.capture;
+    walker->capture = &walker->resumed;
+    return start(walker, cursor) ? 1 : -UNW_EINVAL;
+}
+
 static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct walk *out)
 {
-    for (bool interrupted = true; out->frames.count < DEPTH_LIMIT;) {
+    for (bool interrupted = true, is_resumed = false; out->frames.count < DEPTH_LIMIT;) {
         unw_word_t address, stack_pointer;
         if (unw_get_reg(cursor, UNW_REG_IP, &address) < 0 ||
             unw_get_reg(cursor, UNW_REG_SP, &stack_pointer) < 0)
             return WALK_FAILED;
         /* A return address may be the next function's first. */
-        if (!interrupted)
+        if (!interrupted && !is_resumed)
             address--;
         const struct mapping *mapping = walker->mapping =
             address_space_find(walker->space, address);
@@ -180,17 +238,22 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
             return walker->capture->only_permanent ? WALK_FAILED : WALK_UNMAPPED;
         if (walker->capture->only_permanent && !mapping->permanent)
             return WALK_FAILED;
-        *array_push(&out->frames) = (struct native_frame){mapping, address, stack_pointer};
+        struct native_frame *frame = array_push(&out->frames);
+        *frame = (struct native_frame){mapping, address, stack_pointer, .space = walker->space,
+                                       .time_s = walker->time_s};
+        is_resumed = consult_tables(walker, frame, is_resumed);
         /* libunwind knows a signal's frame by the code at the cursor, or by the rules just used. */
-        interrupted = ARCH_KNOWS_SIGNAL_BY_CODE && unw_is_signal_frame(cursor) > 0;
-        int step = step_by_rules(walker, cursor);
+        bool is_signal = ARCH_KNOWS_SIGNAL_BY_CODE && unw_is_signal_frame(cursor) > 0;
+        is_resumed &= !is_signal;
+        int step = is_resumed ? step_without_rules(walker, cursor, frame, interrupted)
+                              : step_by_rules(walker, cursor);
         if (step == 0)
             return WALK_ROOT;
         if (step < 0)
             return walker->ran_out ? WALK_TRUNCATED : WALK_FAILED;
-        if (!ARCH_KNOWS_SIGNAL_BY_CODE)
-            interrupted = unw_is_signal_frame(cursor) > 0;
-        array_last(&out->frames)->is_signal_return = interrupted;
+        if (!ARCH_KNOWS_SIGNAL_BY_CODE && !is_resumed)
+            is_signal = unw_is_signal_frame(cursor) > 0;
+        frame->is_signal_return = interrupted = is_signal;
     }
     return WALK_TRUNCATED;
 }
@@ -198,7 +261,9 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
 uint64_t stepper_follow(struct address_space *space, const struct capture *capture,
                         struct walk *out)
 {
-    struct walker walker = {.space = space, .capture = capture};
+    struct walker walker = {.space = space,
+                            .capture = capture,
+                            .time_s = capture->time_s ? capture->time_s : clock_now()};
     unw_cursor_t cursor;
     out->end = start(&walker, &cursor) ? follow(&walker, &cursor, out) : WALK_FAILED;
     return walker.lacked_registers;

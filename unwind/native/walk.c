@@ -120,7 +120,7 @@ static void hide_shield(struct address_space *space, uint64_t callee, struct wal
     array_each (frame, &walk->frames) {
         bool is_shield = frame->mapping->is_shield;
         has_left_shield |= !is_shield;
-        if (!is_shield || !has_left_shield)
+        if (!frame->is_hidden && (!is_shield || !has_left_shield))
             walk->frames.items[kept++] = *frame;
     }
     walk->frames.count = kept;

@@ -7,6 +7,7 @@
 #include "proc/call.h"
 #include "proc/namespaces.h"
 #include "proc/parse.h"
+#include "unwind/generated/tables.h"
 #include "unwind/python/thread_name.h"
 #include "unwind/weave.h"
 
@@ -29,6 +30,7 @@ struct watched *snapshot_start(struct unwinder *unwinder, pid_t pid)
 
 void snapshot_stop(struct watched *watched)
 {
+    code_tables_release(&watched->space);
     address_space_deinit(&watched->space);
     free(watched);
 }

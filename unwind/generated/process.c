@@ -1,0 +1,77 @@
+#include "unwind/generated/process.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "proc/base/clock.h"
+#include "proc/base/file.h"
+#include "proc/base/text.h"
+#include "proc/namespaces.h"
+#include "unwind/unwind.h"
+
+void code_process_init(struct code_process *process, struct module_cache *cache, pid_t pid)
+{
+    struct procfs *fs = cache->fs;
+    struct process_stat stat;
+    struct process_status status;
+    *process = (struct code_process){cache, pid, .temporary = -1};
+    if (read_stat(fs, whole_process(pid), NULL, &stat) != 0 ||
+        read_status(fs, whole_process(pid), NULL, &status) != 0 || !(status.uid >= 0))
+        return;
+    const uint64_t parts[] = {(uint64_t)pid, stat.start_ticks, stat.layout};
+    process->identity = hash_bytes(parts, sizeof parts);
+    process->inner_pid = namespaces_inner_id(fs, whole_process(pid));
+    process->owner = (uid_t)status.uid;
+    process->started_unix_s =
+        clock_seconds(CLOCK_REALTIME) - clock_now() + (double)stat.start_ticks / fs->ticks_per_s;
+    AUTO_FREE char *folder = text_format("%d/root/tmp", pid);
+    process->temporary = openat(fs->root, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+void code_process_deinit(struct code_process *process)
+{
+    descriptor_close(&process->temporary);
+}
+
+int code_process_open_temporary(const struct code_process *process, const char *name)
+{
+    struct stat named, opened;
+    /* Anyone may have put a link or a device there, and merely opening a device can disturb it. */
+    if (process->temporary < 0 ||
+        fstatat(process->temporary, name, &named, AT_SYMLINK_NOFOLLOW) != 0 ||
+        !S_ISREG(named.st_mode))
+        return -1;
+    if (named.st_uid != process->owner) {
+        code_process_warn(process, "owner", "/tmp/%s belongs to another user, and was not read",
+                          name);
+        return -1;
+    }
+    int descriptor =
+        openat(process->temporary, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
+    if (descriptor >= 0 && (fstat(descriptor, &opened) != 0 || opened.st_ino != named.st_ino ||
+                            opened.st_uid != process->owner))
+        descriptor_close(&descriptor);
+    return descriptor;
+}
+
+bool code_process_read(const struct code_process *process, uint64_t address, void *out,
+                       size_t length)
+{
+    return procfs_read_memory(process->module_cache->fs, process->pid, address, out, length) ==
+           (ssize_t)length;
+}
+
+void code_process_warn(const struct code_process *process, const char *subject, const char *format,
+                       ...)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&message, format, arguments);
+    va_end(arguments);
+    buffer_add_text(&message, ", so some generated code has no name");
+    const struct unwind_listener *listener = process->module_cache->listener;
+    listener->warn(listener->context, "code-table", subject, message.data);
+}
