@@ -4,6 +4,7 @@
 #pragma once
 
 #include "unwind/frames.h"
+#include "unwind/generated/index.h"
 #include "unwind/generated/process.h"
 #include "unwind/native/address_space.h"
 
@@ -36,8 +37,9 @@ struct found_code {
     /* For STEP_BY_SIZE: from the stack pointer to where it was as the function began. With a link
      * register, the return address is at the stack pointer, or in that register if this is 0. */
     uint64_t frame_bytes;
-    const unsigned char *code; /* all of the function's, or NULL to read it from the process */
-    bool is_hidden;            /* it only passes a call on, and is left out of stacks */
+    struct indexed_function *function; /* if the reader keeps an index; STEP_BY_RULES needs one */
+    bool is_hidden;                    /* it only passes a call on, and is left out of stacks */
+    bool is_wrapper;                   /* the same, but only while it calls other generated code */
 };
 
 struct code_reader {

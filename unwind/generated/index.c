@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "proc/base/text.h"
+
 enum { PAGE_BITS = 12, PAGE_COST_BYTES = 160 };
 
 struct page {
@@ -52,6 +54,7 @@ void code_index_remove(struct code_index *index, struct indexed_function *functi
     }
     index->bytes -= cost_of(function);
     free(function->details);
+    free(function->shapes);
     free(function);
 }
 
@@ -84,10 +87,10 @@ struct indexed_function *code_index_add(struct code_index *index, uint64_t start
     return function;
 }
 
-void code_index_attach(struct code_index *index, struct indexed_function *function, void *details,
-                       size_t bytes)
+void code_index_attach(struct code_index *index, struct indexed_function *function,
+                       const void *details, size_t bytes)
 {
-    function->details = details;
+    function->details = memcpy(allocate(bytes, 1), details, bytes);
     function->details_bytes = bytes;
     index->bytes += bytes;
 }
@@ -101,6 +104,25 @@ struct indexed_function *code_index_find(const struct code_index *index, uint64_
         return NULL;
     struct indexed_function *function = page->functions.items[position];
     return function->start <= address && function->since_s <= time_s ? function : NULL;
+}
+
+void code_index_move(struct code_index *index, uint64_t old_start, uint64_t start, uint64_t bytes,
+                     double known_s)
+{
+    struct indexed_function *old = code_index_find(index, old_start, INFINITY);
+    bool is_known = old && old->start == old_start && old->end - old->start == bytes;
+    AUTO_FREE char *name = text_copy(is_known ? old->name : "");
+    size_t details_bytes = is_known ? old->details_bytes : 0;
+    AUTO_FREE void *details = is_known ? old->details : NULL;
+    if (is_known) {
+        old->details = NULL;
+        code_index_remove(index, old, known_s);
+    }
+    struct indexed_function *moved = code_index_add(index, start, bytes, name, known_s);
+    if (moved && details)
+        code_index_attach(index, moved, details, details_bytes);
+    if (moved && !is_known)
+        code_index_remove(index, moved, known_s);
 }
 
 void code_index_clear(struct code_index *index, double known_s)

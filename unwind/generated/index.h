@@ -15,6 +15,7 @@ struct indexed_function {
     double since_s; /* on clock_now */
     void *details;  /* the reader's own: one block, which is freed with the function; or NULL */
     size_t details_bytes;
+    struct frame_shapes *shapes; /* one block too, which step.c makes when it is first needed */
     char name[];
 };
 
@@ -27,10 +28,13 @@ struct code_index {
 /* `known_s` is a time by which the function was there. NULL if the range makes no sense. */
 struct indexed_function *code_index_add(struct code_index *index, uint64_t start, uint64_t bytes,
                                         const char *name, double known_s);
-/* Takes over the block. */
-void code_index_attach(struct code_index *index, struct indexed_function *function, void *details,
-                       size_t bytes);
+/* Copies the block. */
+void code_index_attach(struct code_index *index, struct indexed_function *function,
+                       const void *details, size_t bytes);
 void code_index_remove(struct code_index *index, struct indexed_function *function, double known_s);
+/* If no such function is known, what was at the new place is only removed. */
+void code_index_move(struct code_index *index, uint64_t old_start, uint64_t start, uint64_t bytes,
+                     double known_s);
 struct indexed_function *code_index_find(const struct code_index *index, uint64_t address,
                                          double time_s);
 static inline bool code_index_is_full(const struct code_index *index)

@@ -186,10 +186,10 @@ static bool find(void *table, const struct code_query *query, struct found_code 
 {
     struct perf_map *map = table;
     catch_up(map, query->time_s);
-    const struct indexed_function *function =
+    struct indexed_function *function =
         map->is_behind ? NULL : code_index_find(&map->index, query->address, query->time_s);
     if (function)
-        *out = (struct found_code){function->start, function->end,
+        *out = (struct found_code){function->start, function->end, .function = function,
                                    .is_hidden = label_is_trampoline(function->name)};
     return function;
 }

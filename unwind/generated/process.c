@@ -35,6 +35,13 @@ void code_process_deinit(struct code_process *process)
     descriptor_close(&process->temporary);
 }
 
+static bool is_owner(const struct code_process *process, const struct stat *file, const char *name)
+{
+    if (file->st_uid != process->owner)
+        code_process_warn(process, "owner", "%s belongs to another user and was not read", name);
+    return file->st_uid == process->owner;
+}
+
 int code_process_open_temporary(const struct code_process *process, const char *name)
 {
     struct stat named, opened;
@@ -43,15 +50,26 @@ int code_process_open_temporary(const struct code_process *process, const char *
         fstatat(process->temporary, name, &named, AT_SYMLINK_NOFOLLOW) != 0 ||
         !S_ISREG(named.st_mode))
         return -1;
-    if (named.st_uid != process->owner) {
-        code_process_warn(process, "owner", "/tmp/%s belongs to another user, and was not read",
-                          name);
+    if (!is_owner(process, &named, name))
         return -1;
-    }
     int descriptor =
         openat(process->temporary, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
     if (descriptor >= 0 && (fstat(descriptor, &opened) != 0 || opened.st_ino != named.st_ino ||
                             opened.st_uid != process->owner))
+        descriptor_close(&descriptor);
+    return descriptor;
+}
+
+int code_process_open_mapped(const struct code_process *process, const struct mapping *mapping)
+{
+    struct procfs *fs = process->module_cache->fs;
+    struct stat status;
+    AUTO_FREE char *in_its_root = text_format("root%s", mapping->path);
+    int descriptor = procfs_open_regular(fs, process->pid, in_its_root);
+    if (descriptor < 0)
+        descriptor = procfs_open_regular(fs, 0, mapping->path);
+    if (descriptor >= 0 && (fstat(descriptor, &status) != 0 || status.st_ino != mapping->inode ||
+                            !is_owner(process, &status, text_basename(mapping->path))))
         descriptor_close(&descriptor);
     return descriptor;
 }

@@ -17,6 +17,8 @@ void code_process_init(struct code_process *process, struct module_cache *cache,
 void code_process_deinit(struct code_process *process);
 /* A descriptor for a regular file in its /tmp, or -1. Another user's is refused, with a warning. */
 int code_process_open_temporary(const struct code_process *process, const char *name);
+/* The same for a file that it has mapped. */
+int code_process_open_mapped(const struct code_process *process, const struct mapping *mapping);
 bool code_process_read(const struct code_process *process, uint64_t address, void *out,
                        size_t length);
 /* Warns once for each `subject`, which is a kind of table. */

@@ -52,7 +52,7 @@ static bool calls_other_code(const struct code_query *query, uint64_t return_add
            arch_call_before(code, &distance) == CALL_DIRECT;
 }
 
-static enum step_result step_by_frame_pointer(const struct code_query *query,
+static enum step_result step_by_frame_pointer(const struct code_query *query, bool is_unnamed,
                                               const struct capture *frame, struct code_caller *out)
 {
     if (!knows(frame, REGISTER_FRAME))
@@ -64,7 +64,7 @@ static enum step_result step_by_frame_pointer(const struct code_query *query,
         return beyond_copy(frame, record);
     return_to(frame, address, record + RECORD_BYTES, out);
     capture_set_register(&out->capture, REGISTER_FRAME, outer);
-    out->is_further_out = calls_other_code(query, address);
+    out->is_further_out = is_unnamed && calls_other_code(query, address);
     return STEP_TAKEN;
 }
 
@@ -73,5 +73,5 @@ enum step_result generated_step(const struct code_query *query, const struct fou
 {
     if (code->step == STEP_BY_SIZE)
         return step_by_size(frame, code->frame_bytes, out);
-    return step_by_frame_pointer(query, frame, out);
+    return step_by_frame_pointer(query, !code->end, frame, out);
 }

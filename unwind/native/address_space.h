@@ -10,7 +10,8 @@ struct address_space {
     ARRAY(struct mapping) mappings; /* sorted, and none overlaps */
     struct unw_addr_space *rules;   /* libunwind's cache; the walker makes it */
     bool rules_stale;
-    unsigned changes;                  /* rises whenever a mapping is added */
+    double rules_since_s; /* generated code that was replaced by then is not in that cache */
+    unsigned changes;     /* rises whenever a mapping is added */
     struct interpreters *interpreters; /* what interpreter.c found at `interpreter_changes` */
     struct code_tables *code_tables;   /* made and released by generated/tables.c */
     unsigned interpreter_changes;

@@ -25,19 +25,58 @@ bool eh_frame_use_table(const unsigned char *bytes, size_t length, uint64_t addr
     return true;
 }
 
-/* Whether a CIE's functions give their starts as compilers do: 32 bits, relative. */
-static bool has_usual_encoding(const Dwarf_CIE *cie)
+/* How many bytes a CIE's functions take to give their starts. 0 unless those are relative. */
+static size_t start_bytes_of(const Dwarf_CIE *cie)
 {
     struct cursor data = cursor_over(cie->augmentation_data, cie->augmentation_data_size);
     for (const char *letter = cie->augmentation; *letter; letter++) {
-        if (*letter == 'R')
-            return cursor_byte(&data) == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+        unsigned encoding = strchr("RPL", *letter) ? cursor_byte(&data) : 0;
         if (*letter == 'P')
-            cursor_take(&data, (cursor_byte(&data) & 7) == DW_EH_PE_udata4 ? 4 : 8);
-        else if (*letter == 'L')
-            cursor_byte(&data);
+            cursor_take(&data, (encoding & 7) == DW_EH_PE_udata4 ? 4 : 8);
+        if (*letter == 'R' && encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
+            return sizeof(int32_t);
+        if (*letter == 'R' && encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata8))
+            return sizeof(int64_t);
     }
-    return false;
+    return 0;
+}
+
+static uint64_t take_signed(struct cursor *in, size_t bytes)
+{
+    int32_t narrow;
+    uint64_t wide;
+    if (bytes == sizeof wide) {
+        cursor_read(in, &wide, sizeof wide);
+        return wide;
+    }
+    cursor_read(in, &narrow, sizeof narrow);
+    return (uint64_t)(int64_t)narrow;
+}
+
+void eh_frame_list_functions(const void *bytes, size_t length, uint64_t address,
+                             ruled_functions *out)
+{
+    static const unsigned char format[EI_NIDENT] = {
+        [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB};
+    Elf_Data section = {.d_buf = (void *)bytes, .d_size = length};
+    struct map start_bytes = {0};
+    Dwarf_CFI_Entry entry;
+    for (Dwarf_Off offset = 0, next;
+         bytes && dwarf_next_cfi(format, &section, true, offset, &next, &entry) == 0;
+         offset = next) {
+        if (dwarf_cfi_cie_p(&entry)) {
+            if (start_bytes_of(&entry.cie))
+                map_set_number(&start_bytes, offset, start_bytes_of(&entry.cie));
+            continue;
+        }
+        size_t width = map_number(&start_bytes, entry.fde.CIE_pointer);
+        struct cursor in = cursor_over(entry.fde.start, (size_t)(entry.fde.end - entry.fde.start));
+        uint64_t field = address + (uint64_t)(entry.fde.start - (const uint8_t *)bytes);
+        uint64_t start = field + take_signed(&in, width), code_bytes = take_signed(&in, width);
+        if (width && !in.failed)
+            *array_push(out) = (struct ruled_function){start, code_bytes, address + offset};
+    }
+    map_deinit(&start_bytes);
 }
 
 static int by_start(const void *a, const void *b)
@@ -46,30 +85,17 @@ static int by_start(const void *a, const void *b)
                    ((const struct unwind_entry *)b)->start);
 }
 
-struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Data *section,
-                                         uint64_t address)
+struct unwind_table eh_frame_build_table(const Elf_Data *section, uint64_t address)
 {
     ARRAY(struct unwind_entry) table = {0};
-    struct map usual = {0};
-    Dwarf_CFI_Entry entry;
-    for (Dwarf_Off offset = 0, next;
-         section && section->d_buf &&
-         dwarf_next_cfi(elf_header, section, true, offset, &next, &entry) == 0;
-         offset = next) {
-        if (dwarf_cfi_cie_p(&entry)) {
-            if (has_usual_encoding(&entry.cie))
-                map_set_number(&usual, offset, 1);
-        } else if (map_number(&usual, entry.fde.CIE_pointer) &&
-                   entry.fde.end - entry.fde.start >= 4) {
-            int32_t relative;
-            memcpy(&relative, entry.fde.start, sizeof relative);
-            *array_push(&table) = (struct unwind_entry){
-                (int32_t)(entry.fde.start - (const uint8_t *)section->d_buf + relative),
-                (int32_t)offset};
-        }
-    }
+    ruled_functions listed = {0};
+    if (section)
+        eh_frame_list_functions(section->d_buf, section->d_size, address, &listed);
+    array_each (ruled, &listed)
+        *array_push(&table) = (struct unwind_entry){(int32_t)(ruled->start - address),
+                                                    (int32_t)(ruled->entry_address - address)};
+    array_free(&listed);
     array_sort(&table, by_start);
-    map_deinit(&usual);
     return (struct unwind_table){table.items, table.count, address, true};
 }
 

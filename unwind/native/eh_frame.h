@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "proc/base/array.h"
 #include "proc/base/cursor.h"
 
 /* An entry of the sorted table that finds a function's unwinding rules, as in .eh_frame_hdr. */
@@ -25,8 +26,16 @@ struct unwind_table {
 bool eh_frame_use_table(const unsigned char *bytes, size_t length, uint64_t address,
                         struct unwind_table *out);
 /* Builds one, for a file that has none, as after `gcc -static`. */
-struct unwind_table eh_frame_build_table(const unsigned char *elf_header, Elf_Data *section,
-                                         uint64_t address);
+struct unwind_table eh_frame_build_table(const Elf_Data *section, uint64_t address);
+
+struct ruled_function {
+    uint64_t start, bytes, entry_address;
+};
+typedef ARRAY(struct ruled_function) ruled_functions;
+
+/* Appends the functions of an .eh_frame that lies at `address`, if their starts are relative. */
+void eh_frame_list_functions(const void *bytes, size_t length, uint64_t address,
+                             ruled_functions *out);
 
 /* Reads the head of a function's entry, which follows its length. 0 if its encoding is unusual. */
 uint64_t eh_frame_take_code_bytes(struct cursor *entry);

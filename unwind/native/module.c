@@ -144,7 +144,7 @@ static void read_layout(struct module *module, Elf *elf)
     Elf_Scn *section = find_section(elf, ".eh_frame", &section_header);
     if (section)
         module->unwind_table =
-            eh_frame_build_table(module->image, elf_getdata(section, NULL), section_header.sh_addr);
+            eh_frame_build_table(elf_getdata(section, NULL), section_header.sh_addr);
 }
 
 static bool watch_file(struct module *module, int descriptor)

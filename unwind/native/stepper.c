@@ -41,10 +41,48 @@ static void find_signing_marks(struct walker *walker, uint64_t address)
     eh_frame_find_signing_marks(rules, &walker->marks);
 }
 
+/* A table of one entry, which any address finds. libunwind then checks that the rules cover it. */
+static const struct unwind_entry only_entry = {INT32_MIN, 0};
+
+static int find_loose_rules(struct walker *walker, unw_word_t address, unw_proc_info_t *info,
+                            int need_rules)
+{
+    unw_dyn_info_t table = {.start_ip = walker->code.start,
+                            .end_ip = walker->code.end,
+                            .format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    table.u.rti.segbase = walker->code.rules.entry_address;
+    table.u.rti.table_data = TABLE_ADDRESS;
+    table.u.rti.table_len = sizeof only_entry / sizeof(unw_word_t);
+    bool found =
+        address >= table.start_ip && address < table.end_ip &&
+        search_unwind_table(walker->space->rules, address, &table, info, need_rules, walker) == 0;
+    return found ? 0 : refuse(walker);
+}
+
+static bool read_loose_rules(const struct loose_rules *rules, uint64_t address, unw_word_t *value)
+{
+    if (address == TABLE_ADDRESS) {
+        memcpy(value, &only_entry, sizeof *value);
+        return true;
+    }
+    /* Words are read whole, and may reach past either end. */
+    bool is_within = false;
+    *value = 0;
+    for (size_t i = 0; i < sizeof *value; i++) {
+        uint64_t into = address + i - rules->address;
+        if (into < rules->length)
+            ((unsigned char *)value)[i] = rules->bytes[into];
+        is_within |= into < rules->length;
+    }
+    return is_within;
+}
+
 static int find_rules(unw_addr_space_t rules, unw_word_t address, unw_proc_info_t *info,
                       int need_rules, void *argument)
 {
     struct walker *walker = argument;
+    if (walker->code.step == STEP_BY_RULES)
+        return find_loose_rules(walker, address, info, need_rules);
     const struct mapping *mapping = walker->mapping;
     const struct module *module = mapping ? mapping->module : NULL;
     if (!module || !module->unwind_table.count)
@@ -71,6 +109,8 @@ static int access_memory(unw_addr_space_t rules, unw_word_t address, unw_word_t 
     if (write)
         return -UNW_EINVAL;
     if (capture_word(walker->capture, address, value))
+        return 0;
+    if (walker->code.step == STEP_BY_RULES && read_loose_rules(&walker->code.rules, address, value))
         return 0;
     const struct module *module = walker->mapping ? walker->mapping->module : NULL;
     if (module &&
@@ -173,7 +213,8 @@ static int step_by_rules(struct walker *walker, unw_cursor_t *cursor)
 
 /* Asks the code tables about a frame that its module's rules do not cover. Returns whether it is
  * to be stepped from without rules. */
-static bool consult_tables(struct walker *walker, struct native_frame *frame, bool follows_pointers)
+static bool consult_tables(struct walker *walker, struct native_frame *frame,
+                           const struct native_frame *callee, bool follows_pointers)
 {
     const struct mapping *mapping = frame->mapping;
     walker->code = (struct found_code){0};
@@ -181,7 +222,13 @@ static bool consult_tables(struct walker *walker, struct native_frame *frame, bo
         return false;
     struct code_query query = {walker->space, mapping, frame->address, walker->time_s};
     frame->table = code_tables_find(&query, &walker->code);
-    frame->is_hidden = walker->code.is_hidden;
+    frame->is_hidden =
+        walker->code.is_hidden || (walker->code.is_wrapper && callee && callee->table);
+    if (walker->code.step == STEP_BY_RULES &&
+        walker->code.function->since_s > walker->space->rules_since_s) {
+        walker->space->rules_since_s = walker->code.function->since_s;
+        unw_flush_cache(walker->space->rules, 0, 0);
+    }
     if (frame->table)
         return walker->code.step != STEP_BY_RULES;
     /* A runtime's own stubs, as V8's in node, keep frame pointers as its generated code does. */
@@ -241,7 +288,8 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
         struct native_frame *frame = array_push(&out->frames);
         *frame = (struct native_frame){mapping, address, stack_pointer, .space = walker->space,
                                        .time_s = walker->time_s};
-        is_resumed = consult_tables(walker, frame, is_resumed);
+        const struct native_frame *callee = out->frames.count > 1 ? frame - 1 : NULL;
+        is_resumed = consult_tables(walker, frame, callee, is_resumed);
         /* libunwind knows a signal's frame by the code at the cursor, or by the rules just used. */
         bool is_signal = ARCH_KNOWS_SIGNAL_BY_CODE && unw_is_signal_frame(cursor) > 0;
         is_resumed &= !is_signal;
