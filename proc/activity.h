@@ -22,8 +22,9 @@ enum frame_kind {
     FRAME_NATIVE,
     FRAME_INLINED,
     FRAME_PYTHON,
-    FRAME_INTERPRETER, /* native code of the Python interpreter itself */
+    FRAME_INTERPRETER, /* native code of an interpreter itself */
     FRAME_MARKER,      /* no function, but a remark in square brackets */
+    FRAME_R,
 };
 
 enum stack_flag {
@@ -96,4 +97,14 @@ static inline const char *activity_name(int activity)
         "lock or GIL", "sleep", "child",     "page fault", "other",
     };
     return names[activity >= 0 && activity < ACTIVITY_COUNT ? activity : ACTIVITY_OTHER];
+}
+
+/* An R frame's module is its package, PACKAGE/FILE, the name of the user's file, or else this. */
+#define R_GLOBAL_MODULE ".GlobalEnv"
+/* Stands for the function in what a script runs outside any. */
+#define R_TOP_LEVEL "<top level>"
+
+static inline bool frame_is_interpreted(const struct frame *frame)
+{
+    return frame->kind == FRAME_PYTHON || frame->kind == FRAME_R;
 }

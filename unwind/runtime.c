@@ -23,6 +23,21 @@ static uint64_t place_python(struct runtime_readers *readers, const union runtim
     return python_place(aim_python(readers, thread), &runtime->python, thread->python);
 }
 
+static struct runtime_stack read_r(struct runtime_readers *readers, const union runtime *runtime,
+                                   const struct runtime_thread *thread)
+{
+    (void)readers;
+    return thread->r ? r_read(thread->r, &runtime->r, thread->memory, thread->pid)
+                     : (struct runtime_stack){RUNTIME_WHOLE};
+}
+
+static uint64_t place_r(struct runtime_readers *readers, const union runtime *runtime,
+                        const struct runtime_thread *thread)
+{
+    (void)readers;
+    return thread->r ? r_place(thread->r, &runtime->r, thread->memory, thread->pid) : 0;
+}
+
 static const struct {
     struct runtime_stack (*read)(struct runtime_readers *readers, const union runtime *runtime,
                                  const struct runtime_thread *thread);
@@ -30,6 +45,7 @@ static const struct {
                       const struct runtime_thread *thread);
 } methods[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = {read_python, place_python},
+    [RUNTIME_R] = {read_r, place_r},
 };
 
 void runtimes_read(struct runtime_readers *readers, const struct runtimes *runtimes,

@@ -4,16 +4,18 @@
 #pragma once
 
 #include "unwind/python/reader.h"
+#include "unwind/r/reader.h"
 #include "unwind/runtime_stack.h"
 
 /* One process may hold several. */
-enum runtime_kind { RUNTIME_PYTHON, RUNTIME_COUNT };
+enum runtime_kind { RUNTIME_PYTHON, RUNTIME_R, RUNTIME_COUNT };
 
 /* Where an interpreter keeps its stacks in one process. The sampler works it out, and hands it to
  * the agent through the ring, so no reader may trust it. */
 union runtime {
     uint64_t address; /* the first member of each; 0 if there is none to read */
     struct python python;
+    struct r_runtime r;
 };
 
 struct runtimes {
@@ -27,8 +29,9 @@ struct runtime_readers {
 
 struct runtime_thread {
     struct runtime_memory memory;
-    bool is_main;
+    pid_t pid;
     struct python_thread *python; /* is kept between reads */
+    struct r_reader *r;           /* NULL unless this is the main thread, which alone runs R */
 };
 
 /* Changes when an interpreter comes, goes or moves. 0 if there is none. */

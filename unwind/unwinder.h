@@ -32,6 +32,7 @@ struct unwinder {
     struct interpreted_stack interpreted[RUNTIME_COUNT];
     struct buffer path;
     struct runtime_readers readers;
+    struct r_reader r_reader;
     unsigned char stack[STACK_COPY_LIMIT_BYTES];
 };
 

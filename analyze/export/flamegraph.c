@@ -20,8 +20,8 @@ struct error *export_flamegraph(struct run *run, const struct request *request,
     TRY(export_weights(run, request, answer, &weights));
     call_tree_add(&tree, 0, &weights, NULL);
     AUTO_FREE char *title =
-        text_format("%s: %s (blue is Python, orange is native)", json_text_at(run->summary, "name"),
-                    export_amount(&weights).text);
+        text_format("%s: %s (blue is Python or R, orange is native)",
+                    json_text_at(run->summary, "name"), export_amount(&weights).text);
     AUTO_FIGURE struct figure *figure = figure_create(title, WIDTH);
     /* The root is at the end. */
     AUTO_FREE struct place {
@@ -32,7 +32,8 @@ struct error *export_flamegraph(struct run *run, const struct request *request,
         const struct call_node *node = &tree.nodes.items[i];
         struct place *parent =
             &places[node->parent == NO_ROW ? tree.nodes.count : (size_t)node->parent];
-        double share = node->total_s[0] / tree.total_s[0], width = share * (WIDTH - 2 * FIGURE_MARGIN);
+        double share = node->total_s[0] / tree.total_s[0],
+               width = share * (WIDTH - 2 * FIGURE_MARGIN);
         places[i] = (struct place){parent->free_x, parent->y + ROW};
         parent->free_x += width;
         if (width < NARROWEST)

@@ -32,7 +32,8 @@ static json_int_t frame_number(struct speedscope *file, const struct frame *fram
     if (!map_number(&file->frame_numbers, key)) {
         json_t *entry = json_add_object(file->frames);
         json_set_text(entry, "name", frame->function);
-        json_set_text(entry, "file", frame->kind == FRAME_PYTHON ? frame->file : frame->module);
+        json_set_text(entry, "file",
+                      frame_is_interpreted(frame) && *frame->file ? frame->file : frame->module);
         if (frame->first_line > 0)
             json_set_number(entry, "line", frame->first_line);
         map_set_number(&file->frame_numbers, key, json_array_size(file->frames));

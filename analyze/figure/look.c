@@ -6,8 +6,25 @@ enum { FONT_SIZE = 12 };
 
 /* OWN is the colour that another of the mark's classes gives it, or else INK. */
 enum paint {
-    UNSET, NONE, OWN, PAPER, INK, QUIET, RULE, DARK, GREY,
-    BLUE, ORANGE, GREEN, RED, PINK, SKY, PALE_BLUE, PALE_ORANGE, PALE_GREY, PAINTS
+    UNSET,
+    NONE,
+    OWN,
+    PAPER,
+    INK,
+    QUIET,
+    RULE,
+    DARK,
+    GREY,
+    BLUE,
+    ORANGE,
+    GREEN,
+    RED,
+    PINK,
+    SKY,
+    PALE_BLUE,
+    PALE_ORANGE,
+    PALE_GREY,
+    PAINTS
 };
 
 /* BLUE to SKY are Okabe and Ito's, which readers with any common kind of colour blindness can tell
@@ -16,20 +33,13 @@ static const struct {
     const char *name;
     int light_rgb, dark_rgb;
 } palette[PAINTS] = {
-    [PAPER] = {"paper", PAPER_RGB, 0x171b22},
-    [INK] = {"ink", 0x1c2430, 0xe4e8ee},
-    [QUIET] = {"quiet", 0x5a6575, 0x9aa5b4},
-    [RULE] = {"rule", 0xe2e6ec, 0x2c333e},
-    [DARK] = {"dark", 0x1c2430, 0x1c2430},
-    [GREY] = {"grey", 0xaab2bf, 0x6b7585},
-    [BLUE] = {"c0", 0x0072b2, 0x3d9bd6},
-    [ORANGE] = {"c1", 0xe69f00, 0xe69f00},
-    [GREEN] = {"c2", 0x009e73, 0x009e73},
-    [RED] = {"c3", 0xd55e00, 0xd55e00},
-    [PINK] = {"c4", 0xcc79a7, 0xcc79a7},
-    [SKY] = {"c5", 0x56b4e9, 0x56b4e9},
-    [PALE_BLUE] = {"python", 0x9fd0f0, 0x9fd0f0},
-    [PALE_ORANGE] = {"native", 0xf5cf87, 0xf5cf87},
+    [PAPER] = {"paper", PAPER_RGB, 0x171b22},     [INK] = {"ink", 0x1c2430, 0xe4e8ee},
+    [QUIET] = {"quiet", 0x5a6575, 0x9aa5b4},      [RULE] = {"rule", 0xe2e6ec, 0x2c333e},
+    [DARK] = {"dark", 0x1c2430, 0x1c2430},        [GREY] = {"grey", 0xaab2bf, 0x6b7585},
+    [BLUE] = {"c0", 0x0072b2, 0x3d9bd6},          [ORANGE] = {"c1", 0xe69f00, 0xe69f00},
+    [GREEN] = {"c2", 0x009e73, 0x009e73},         [RED] = {"c3", 0xd55e00, 0xd55e00},
+    [PINK] = {"c4", 0xcc79a7, 0xcc79a7},          [SKY] = {"c5", 0x56b4e9, 0x56b4e9},
+    [PALE_BLUE] = {"python", 0x9fd0f0, 0x9fd0f0}, [PALE_ORANGE] = {"native", 0xf5cf87, 0xf5cf87},
     [PALE_GREY] = {"none", 0xd3d7dd, 0xd3d7dd},
 };
 
@@ -37,9 +47,20 @@ static const struct colour_class {
     const char *name;
     enum paint paint;
 } colours[] = {
-    {"c0", BLUE}, {"c1", ORANGE}, {"c2", GREEN}, {"c3", RED}, {"c4", PINK}, {"c5", SKY},
-    {"baseline", GREY}, {"better", GREEN}, {"worse", RED},
-    {"python", PALE_BLUE}, {"native", PALE_ORANGE}, {"inlined", PALE_ORANGE}, {"none", PALE_GREY},
+    {"c0", BLUE},
+    {"c1", ORANGE},
+    {"c2", GREEN},
+    {"c3", RED},
+    {"c4", PINK},
+    {"c5", SKY},
+    {"baseline", GREY},
+    {"better", GREEN},
+    {"worse", RED},
+    {"python", PALE_BLUE},
+    {"r", PALE_BLUE},
+    {"native", PALE_ORANGE},
+    {"inlined", PALE_ORANGE},
+    {"none", PALE_GREY},
 };
 
 /* What is zero is left as it was. A later row overrides an earlier one. */

@@ -9,6 +9,7 @@
 #define HOT_PERCENT 10
 /* A line with this much of its function's time stands for it, and so does a call for its line. */
 #define LINE_SHARE 0.7
+#define R_ADVICE "Work on whole vectors in place of loops, or move the loop to Rcpp"
 
 /* Patterns for the module and the function of a frame beneath the hot line. */
 static const struct library_advice {
@@ -52,6 +53,11 @@ static bool has_advice(const struct frame *frame)
     return !frame->is_own && advice_for_frame(frame);
 }
 
+static bool is_r_without_lines(const struct frame *frame)
+{
+    return frame->kind == FRAME_R && text_equal(frame->module, R_GLOBAL_MODULE);
+}
+
 /* A library's advice, if it has over half of the time. */
 static const char *advice_for(const struct profile *profile, const number_array *seconds,
                               const struct place *place)
@@ -75,6 +81,10 @@ static const char *advice_for(const struct profile *profile, const number_array 
         return "Make that call less often, or on less data";
     if (place->frame->kind == FRAME_PYTHON)
         return "Do less work there, or move the loop into NumPy or compiled code";
+    if (is_r_without_lines(place->frame))
+        return R_ADVICE " (to see the line, use source(FILE, keep.source = TRUE))";
+    if (place->frame->kind == FRAME_R)
+        return R_ADVICE;
     if (place->frame->line > 0)
         return "Do less work there, and check that it is compiled with optimisation";
     return "Give it less work, or if the code is yours, compile it with -g to see the line";
@@ -83,7 +93,9 @@ static const char *advice_for(const struct profile *profile, const number_array 
 /* The lines of a script's top level have no more in common than separate functions do. */
 static uint64_t function_key(const struct frame *frame)
 {
-    return frame_key(frame, text_equal(frame->function, "<module>") ? RANK_LINE : RANK_FUNCTION);
+    bool is_top_level =
+        text_equal(frame->function, "<module>") || text_equal(frame->function, R_TOP_LEVEL);
+    return frame_key(frame, is_top_level ? RANK_LINE : RANK_FUNCTION);
 }
 
 /* Fills `out` with the seconds of the stacks that belong to the hottest function. */
@@ -161,7 +173,8 @@ static struct finding find_hot_spot(const struct facts *facts)
     struct place place = place_of_most(profile, &seconds);
     AUTO_FREE char *line = describe_line(profile, &seconds, place);
     struct finding finding = {.advice = text_copy(advice_for(profile, &seconds, &place)),
-                              .question = "hot --by line",
+                              .question =
+                                  is_r_without_lines(place.frame) ? "hot --own" : "hot --by line",
                               .frame = place.frame,
                               .at_stake_s = hot_s};
     if (place.seconds >= LINE_SHARE * hot_s) {

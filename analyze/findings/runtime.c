@@ -51,7 +51,7 @@ static const char *const throwers[] = {"__cxa_throw",
 
 static bool throws(const struct frame *frame)
 {
-    for (size_t i = 0; frame->kind != FRAME_PYTHON && i < COUNT_OF(throwers); i++)
+    for (size_t i = 0; !frame_is_interpreted(frame) && i < COUNT_OF(throwers); i++)
         if (fnmatch(throwers[i], frame->function, 0) == 0)
             return true;
     return false;

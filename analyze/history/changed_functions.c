@@ -79,7 +79,7 @@ static void credit_functions(struct reading *reading, enum part part, const stru
             hot_set_frame(row, rank->frame);
         if (row && reason)
             json_set_text(row, "reason", reason);
-        if (rank->frame->kind == FRAME_PYTHON)
+        if (frame_is_interpreted(rank->frame))
             reading->has_python = true;
     }
     array_free(&ranks);

@@ -45,7 +45,7 @@ char *budget_peer_describe(const struct budget_peer *peer)
 static const struct frame *telling_frame(const struct place *place)
 {
     const struct frame *frame = place->frame;
-    return frame && (frame->is_own || frame->kind == FRAME_PYTHON) ? frame : NULL;
+    return frame && (frame->is_own || frame_is_interpreted(frame)) ? frame : NULL;
 }
 
 struct budget_group budget_group_of(const struct budget *budget, part_test *test,
@@ -90,7 +90,7 @@ char *budget_part_where(const struct budget *budget, const struct budget_part *p
     if (!telling_frame(&place))
         return text_format("in %s", *part->role ? part->role : "an unknown place");
     /* Which of libc's functions does the waiting is of no interest. */
-    if (part->cause != CAUSE_COMPUTING && place.call && place.call->kind != FRAME_PYTHON)
+    if (part->cause != CAUSE_COMPUTING && place.call && !frame_is_interpreted(place.call))
         place.call = NULL;
     AUTO_FREE char *code = place_describe(&place);
     return text_format("in %s", code);

@@ -7,7 +7,7 @@ char *frame_caption(const struct frame *frame)
     const char *inlined = frame->kind == FRAME_INLINED ? ", inlined" : "";
     if (frame->line > 0)
         return text_format("%s (%s:%d%s)", frame->function,
-                           frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file),
+                           frame_is_interpreted(frame) ? frame->module : text_basename(frame->file),
                            frame->line, inlined);
     if (frame->kind == FRAME_MARKER || text_after(frame->function, frame->module))
         return text_copy(frame->function);

@@ -38,7 +38,7 @@ static struct place place_shown(const struct budget *budget, const struct budget
 {
     struct place place = budget_place(budget, part);
     if (is_import(part) ||
-        (place.frame && !place.frame->is_own && place.frame->kind != FRAME_PYTHON))
+        (place.frame && !place.frame->is_own && !frame_is_interpreted(place.frame)))
         place.frame = NULL;
     return place;
 }

@@ -48,7 +48,7 @@ char *hot_place(const struct frame *frame, bool with_line)
     if (!with_line || frame->line <= 0)
         return text_copy(frame->module);
     return text_format("%s:%d",
-                       frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file),
+                       frame_is_interpreted(frame) ? frame->module : text_basename(frame->file),
                        frame->line);
 }
 
@@ -64,7 +64,7 @@ static void add_rank(json_t *row, const struct rank *rank, const struct weights 
     if (key == RANK_MODULE)
         return;
     json_set_text(row, "file",
-                  *frame->file && (key == RANK_LINE || frame->kind == FRAME_PYTHON) ? frame->file
+                  *frame->file && (key == RANK_LINE || frame_is_interpreted(frame)) ? frame->file
                                                                                     : NULL);
     if (key == RANK_LINE)
         json_object_set_new(row, "line", frame->line > 0 ? json_integer(frame->line) : json_null());
@@ -132,7 +132,7 @@ void hot_draw_stack(const struct weights *weights, const struct merged_stack *me
     path_drop_runtime_start(&path);
     /* The Python line is what the reader can change, so native frames give way to it. */
     size_t python = 0;
-    while (python < path.count && path.items[python]->kind != FRAME_PYTHON)
+    while (python < path.count && !frame_is_interpreted(path.items[python]))
         python++;
     size_t cut = depth / 2;
     bool python_is_cut_off = python < path.count && python + 2 > depth && path.count > depth;

@@ -118,8 +118,10 @@ char *statement_at(const struct frame *frame, const char *text, const struct sec
                             .is_python =
                                 frame->kind == FRAME_PYTHON || text_ends_with(frame->file, ".pyx"),
                             .is_fortran = suffix && fnmatch(".f*", suffix, FNM_CASEFOLD) == 0};
-    if (reader.is_python || reader.is_fortran)
-        reader.comment = reader.is_python ? "#" : "!";
+    if (reader.is_python || frame->kind == FRAME_R)
+        reader.comment = "#";
+    else if (reader.is_fortran)
+        reader.comment = "!";
     read_statement(&reader);
     const char *whole = buffer_text(&reader.whole);
     bool is_risky = names_a_secret(whole) || signs_in(whole);

@@ -42,7 +42,7 @@ static bool is_as_it_ran(const struct reading *reading, const struct frame *fram
     if (stat(frame->file, &source) != 0 || !S_ISREG(source.st_mode) ||
         unix_seconds(source.st_ctim) > reading->started_unix_s)
         return false;
-    return frame->kind == FRAME_PYTHON ||
+    return frame_is_interpreted(frame) ||
            (stat(frame->path, &module) == 0 &&
             unix_seconds(source.st_mtim) <= unix_seconds(module.st_mtim));
 }
@@ -73,7 +73,7 @@ static bool can_be_found(const struct frame *frame, const json_t *description)
     size_t i;
     const json_t *word;
     json_array_foreach (json_object_get(description, "command"), i, word)
-        if (frame->kind == FRAME_PYTHON && text_equal(json_as_text(word), frame->file))
+        if (frame_is_interpreted(frame) && text_equal(json_as_text(word), frame->file))
             return true;
     return *frame->file == '/';
 }

@@ -91,7 +91,7 @@ static void on_warning(void *context, const char *code, const char *subject, con
     bool costs_whole_run =
         !*subject &&
         text_in_list(code, "agent-off waits-unreadable memory-unreadable stacks-stopped");
-    if (costs_whole_run || text_equal(code, "python-unsupported"))
+    if (costs_whole_run || text_in_list(code, "python-unsupported r-unsupported"))
         notices_say(&stacks->notices, code, message);
 }
 

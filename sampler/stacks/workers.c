@@ -21,7 +21,7 @@ static bool keeps_workers(const struct frame *frame)
     static const char *const functions[] = {"GOMP_parallel",      "gomp_thread_start",
                                             "__kmpc_fork_call",   "__kmp_launch_worker",
                                             "blas_thread_server", "exec_blas"};
-    return frame->kind != FRAME_PYTHON &&
+    return !frame_is_interpreted(frame) &&
            (starts_with_any(frame->module, modules, COUNT_OF(modules)) ||
             starts_with_any(frame->function, functions, COUNT_OF(functions)));
 }

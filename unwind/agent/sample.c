@@ -67,8 +67,12 @@ static bool can_read_runtimes(void)
 
 static struct runtime_thread own_thread(void)
 {
+    static struct r_reader r_reader;
     this_thread.python.handle = arch_thread_handle();
-    return (struct runtime_thread){{read_own}, this_thread.tid == agent.pid, &this_thread.python};
+    return (struct runtime_thread){{read_own},
+                                   agent.pid,
+                                   &this_thread.python,
+                                   this_thread.tid == agent.pid ? &r_reader : NULL};
 }
 
 uint64_t sample_interpreted_place(void)

@@ -74,8 +74,10 @@ static bool read_interpreted(struct unwinder *unwinder, struct watched *watched,
 {
     struct runtimes runtimes = interpreters_runtimes(interpreters_of(&watched->space));
     struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
-    struct runtime_thread target = {
-        {read_remote, &source}, source.tid == watched->space.pid, &thread->python};
+    struct runtime_thread target = {{read_remote, &source},
+                                    watched->space.pid,
+                                    &thread->python,
+                                    source.tid == watched->space.pid ? &unwinder->r_reader : NULL};
     if (runtimes.of[RUNTIME_PYTHON].address)
         aim_reader(unwinder, watched, thread, &source);
     runtimes_read(&unwinder->readers, &runtimes, &target, out);

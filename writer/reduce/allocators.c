@@ -11,7 +11,7 @@ static bool is_allocator(const struct frame *frame)
     static const char *const in_libraries[] = {"*[mMcC]alloc*", "*[rR]ealloc*", "*memalign*",
                                                "aligned_alloc", "*mmap*",       "*mremap",
                                                "*brk",          "*strdup",      "*strndup"};
-    if (frame->kind == FRAME_PYTHON || frame->kind == FRAME_MARKER)
+    if (frame_is_interpreted(frame) || frame->kind == FRAME_MARKER)
         return false;
     for (size_t i = 0; i < COUNT_OF(anywhere); i++)
         if (fnmatch(anywhere[i], frame->function, 0) == 0)

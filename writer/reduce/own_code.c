@@ -52,11 +52,21 @@ static void grant_recorded(const struct profile *profile, const json_t *patterns
         grant(profile, json_as_text(pattern), is_own);
 }
 
+/* What is in no package is the user's. */
+static void mark_r(const struct profile *profile)
+{
+    array_each (frame, &profile->frames)
+        if (frame->kind == FRAME_R)
+            frame->is_own = text_equal(frame->module, R_GLOBAL_MODULE) ||
+                            (*frame->file && !strchr(frame->module, '/'));
+}
+
 void own_code_mark(const struct profile *profile, const json_t *summary,
                    const struct own_code_wishes *asked)
 {
     struct own_python python = {0};
     own_python_mark(profile, &python);
+    mark_r(profile);
     own_native_mark(profile, &python, json_text_at(summary, "directory"));
     own_python_deinit(&python);
     grant_recorded(profile, json_object_get(summary, "own_code"), true);

@@ -157,7 +157,7 @@ void own_native_mark(const struct profile *profile, const struct own_python *pyt
         if (!map_number(&own_modules, module_key(*frame)) && is_own_module(&survey, *frame))
             map_set_number(&own_modules, module_key(*frame), 1);
     array_each (frame, &profile->frames)
-        if (frame->kind != FRAME_PYTHON)
+        if (!frame_is_interpreted(frame))
             frame->is_own = is_native(frame) && map_number(&own_modules, module_key(frame)) &&
                             !frame_is_library_template(frame) && !frame_is_runtime_start(frame);
     array_free(&distinct);

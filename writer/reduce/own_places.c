@@ -157,7 +157,7 @@ void place_set_line(json_t *row, const struct frame *frame)
 {
     set_function(row, frame);
     json_set_text(row, "file",
-                  frame->kind == FRAME_PYTHON ? frame->module : text_basename(frame->file));
+                  frame_is_interpreted(frame) ? frame->module : text_basename(frame->file));
     json_object_set_new(row, "line", json_integer(frame->line));
     json_set_text(row, "source", frame->source);
 }

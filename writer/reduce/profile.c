@@ -13,7 +13,7 @@ static struct frame read_frame(struct profile *profile, const union cell *row)
         .file = names_keep(&profile->texts, row[FRAME_FILE].text),
         .line = cell_integer(row[FRAME_LINE]),
         .first_line = cell_integer(row[FRAME_FIRST_LINE]),
-        .kind = kind >= 0 && kind <= FRAME_MARKER ? kind : FRAME_NATIVE,
+        .kind = kind >= 0 && kind <= FRAME_R ? kind : FRAME_NATIVE,
         .gap = gap == NO_ROW ? GAP_NONE : (enum stack_gap)gap,
         .gap_role = names_keep(&profile->texts, row[FRAME_GAP_ROLE].text),
         .path = names_keep(&profile->texts, row[FRAME_PATH].text),
@@ -72,16 +72,16 @@ void profile_deinit(struct profile *profile)
 
 void profile_path(const struct profile *profile, long stack, bool with_interpreter, frame_path *out)
 {
-    bool has_python = false;
+    bool has_interpreted = false;
     out->count = 0;
     for (; stack != NO_ROW; stack = profile->stacks.items[stack].parent) {
         long frame = profile->stacks.items[stack].frame;
         if (frame == NO_ROW)
             continue;
         *array_push(out) = &profile->frames.items[frame];
-        has_python |= profile->frames.items[frame].kind == FRAME_PYTHON;
+        has_interpreted |= frame_is_interpreted(&profile->frames.items[frame]);
     }
-    if (with_interpreter || !has_python)
+    if (with_interpreter || !has_interpreted)
         return;
     size_t kept = 0;
     array_each (frame, out)
@@ -94,6 +94,8 @@ const char *frame_language(const struct frame *frame)
 {
     if (frame->kind == FRAME_MARKER)
         return "none";
+    if (frame->kind == FRAME_R)
+        return "r";
     return frame->kind == FRAME_PYTHON ? "python" : "native";
 }
 
@@ -116,7 +118,7 @@ uint64_t frame_key(const struct frame *frame, enum ranking_key key)
     if (key != RANK_MODULE || frame->kind == FRAME_MARKER) {
         parts[1] = (uintptr_t)frame->function;
         parts[2] = (uintptr_t)frame->first_line;
-        parts[3] = key == RANK_LINE || frame->kind == FRAME_PYTHON ? (uintptr_t)frame->file : 0;
+        parts[3] = key == RANK_LINE || frame_is_interpreted(frame) ? (uintptr_t)frame->file : 0;
         parts[4] = key == RANK_LINE ? (uintptr_t)frame->line : 0;
     }
     return hash_bytes(parts, sizeof parts);
@@ -125,7 +127,7 @@ uint64_t frame_key(const struct frame *frame, enum ranking_key key)
 size_t path_owner(const frame_path *path, const struct ranking_rules *rules)
 {
     for (size_t i = 0; rules->python_only && i < path->count; i++)
-        if (path->items[i]->kind == FRAME_PYTHON)
+        if (frame_is_interpreted(path->items[i]))
             return i;
     size_t depth = 0;
     while (rules->key == RANK_FUNCTION && !rules->inlined_own_time && depth + 1 < path->count &&
@@ -162,7 +164,7 @@ static void credit_python_caller(struct ranker *ranker, struct rank *rank, const
                                  double seconds)
 {
     size_t depth = 0;
-    while (depth < path->count && path->items[depth]->kind != FRAME_PYTHON)
+    while (depth < path->count && !frame_is_interpreted(path->items[depth]))
         depth++;
     if (depth == 0 || depth == path->count)
         return;
@@ -203,7 +205,7 @@ void profile_rank(const struct profile *profile, const number_array *seconds,
         profile_path(profile, (long)stack, rules->with_interpreter, &path);
         size_t owner = path_owner(&path, rules);
         for (size_t depth = 0; depth < path.count; depth++) {
-            if (rules->python_only && path.items[depth]->kind != FRAME_PYTHON)
+            if (rules->python_only && !frame_is_interpreted(path.items[depth]))
                 continue;
             struct rank *rank = rank_of(&ranker, path.items[depth]);
             if (rank->counted_stack != stack + 1)

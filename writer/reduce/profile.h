@@ -38,7 +38,7 @@ static inline const struct frame *profile_frame(const struct profile *profile, l
  * the interpreter itself are left out unless asked for. */
 void profile_path(const struct profile *profile, long stack, bool with_interpreter,
                   frame_path *out);
-/* "python", "native", or "none" for a marker. */
+/* "python", "r", "native", or "none" for a marker. */
 const char *frame_language(const struct frame *frame);
 /* Whether it is called MODULE+OFFSET, for lack of a name. */
 bool frame_is_unnamed(const struct frame *frame);

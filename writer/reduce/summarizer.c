@@ -229,6 +229,8 @@ static void set_leaders(const struct profile *profile, const number_array *cpu_s
     ranking ranks = {0};
     profile_rank(profile, cpu_s, rules, &ranks);
     for (size_t i = 0; i < ranks.count && i < LEADERS && ranks.items[i].self_s > 0; i++) {
+        if (rules->python_only && ranks.items[i].frame->kind != FRAME_PYTHON)
+            continue;
         json_t *entry = json_add_object(list);
         json_set_text(entry, "function", ranks.items[i].frame->function);
         json_set_text(entry, "module", ranks.items[i].frame->module);

@@ -28,7 +28,7 @@ char *frame_plain_name(const struct frame *frame)
         return text_copy("import");
     if (frame_is_unnamed(frame))
         return text_copy(frame->module);
-    if (frame->kind == FRAME_PYTHON)
+    if (frame_is_interpreted(frame))
         return text_copy(frame->function);
     struct buffer out = {0};
     int depth = 0;
