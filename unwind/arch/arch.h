@@ -1,5 +1,5 @@
 /* All that depends on the processor. An architecture is a header of constants and inline functions,
- * which the agent uses too, and a source file that reads machine code for the unwinder. Both are
+ * which the agent uses too, and two source files that read machine code for the unwinder. All are
  * named as `uname -m` prints it, as is the agent's version script if it needs one. x86_64.h says
  * what each of the header's names means. */
 #pragma once

@@ -244,7 +244,8 @@ static void copy_register(unw_cursor_t *cursor, int number, struct capture *out)
 
 /* Returns as unw_step does. */
 static int step_without_rules(struct walker *walker, unw_cursor_t *cursor,
-                              struct native_frame *frame, bool interrupted)
+                              struct native_frame *frame, const struct native_frame *callee,
+                              bool interrupted)
 {
     if (walker->code.step == STEP_NOWHERE)
         return 0;
@@ -257,13 +258,14 @@ static int step_without_rules(struct walker *walker, unw_cursor_t *cursor,
     capture_set_register(&registers, REGISTER_STACK, frame->stack_pointer);
     struct code_query query = {walker->space, frame->mapping, frame->address, walker->time_s};
     struct code_caller caller;
-    enum step_result result = generated_step(&query, &walker->code, &registers, &caller);
+    enum step_result result = generated_step(&query, &walker->code, callee, &registers, &caller);
     walker->ran_out = result == STEP_RAN_OUT;
     walker->lacked_registers =
         result == STEP_LACKS_FRAME_POINTER ? (uint64_t)1 << REGISTER_FRAME : 0;
     if (result != STEP_TAKEN)
         return -UNW_EINVAL;
     frame->caller_is_unknown = caller.is_further_out;
+    frame->is_hidden |= caller.is_trampoline;
     walker->resumed = caller.capture;
     walker->capture = &walker->resumed;
     return start(walker, cursor) ? 1 : -UNW_EINVAL;
@@ -293,7 +295,7 @@ static enum walk_end follow(struct walker *walker, unw_cursor_t *cursor, struct 
         /* libunwind knows a signal's frame by the code at the cursor, or by the rules just used. */
         bool is_signal = ARCH_KNOWS_SIGNAL_BY_CODE && unw_is_signal_frame(cursor) > 0;
         is_resumed &= !is_signal;
-        int step = is_resumed ? step_without_rules(walker, cursor, frame, interrupted)
+        int step = is_resumed ? step_without_rules(walker, cursor, frame, callee, interrupted)
                               : step_by_rules(walker, cursor);
         if (step == 0)
             return WALK_ROOT;
