@@ -31,6 +31,7 @@ struct interpreted_stack {
     ARRAY(struct anchored_frame) frames; /* innermost first */
     size_t usable; /* how many of the walk's frames can be put in order with these; all at first */
     bool collecting; /* the interpreter was collecting garbage, on any of its threads */
+    bool is_asleep;  /* it waits only for time to pass, whatever its system call also watches */
     size_t placed;   /* for weave.c */
 };
 

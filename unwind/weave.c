@@ -188,7 +188,7 @@ static bool parse(struct unwinder *unwinder, enum runtime_kind kind,
     struct interpreted_stack *out = &unwinder->interpreted[kind];
     out->frames.count = out->placed = 0;
     out->usable = unwinder->walk.frames.count;
-    out->collecting = false;
+    out->collecting = out->is_asleep = false;
     if (interpreter->problem)
         unwinder_warn(unwinder, type->unsupported_code, interpreter->module->name,
                       interpreter->problem);

@@ -9,7 +9,7 @@ from harness import PYTHON, ROOT
 
 Frame = collections.namedtuple("Frame", "function module file line kind")
 Sample = collections.namedtuple("Sample", "frames seconds activity flags")
-NATIVE, INLINED, PYTHON_FRAME, INTERPRETER, MARKER = range(5)
+NATIVE, INLINED, PYTHON_FRAME, INTERPRETER, MARKER, R_FRAME = range(6)
 CPU, UNCOVERED, RUN_QUEUE, FILE, PIPE, LOCK, SLEEP = range(7)
 
 INSTALLED = {path.parents[1].name: path for path in sorted(

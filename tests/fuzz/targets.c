@@ -154,6 +154,22 @@ static void fuzz_python(const struct buffer *input)
         abort();
 }
 
+/* The input is R's memory. Its first bytes are the layout, and its variables follow. */
+static void fuzz_r(const struct buffer *input)
+{
+    static struct r_reader reader;
+    memset(&reader, 0, sizeof reader);
+    struct cursor in = cursor_over(input->data, input->length);
+    struct r_runtime runtime = {16};
+    cursor_read(&in, &runtime.layout, sizeof runtime.layout);
+    for (size_t i = 0; i < R_VARIABLE_COUNT; i++)
+        runtime.variables[i] = 24 + 8 * i;
+    struct runtime_memory memory = {read_input, (void *)input};
+    r_place(&reader, &runtime, memory, 1);
+    if (r_read(&reader, &runtime, memory, 1).length > sizeof reader.stack)
+        abort();
+}
+
 static void fuzz_marks(const struct buffer *input)
 {
     AUTO_FREE char *line = text_copy(input->data);
@@ -221,11 +237,11 @@ static void fuzz_imports(const struct buffer *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-    static const char *const names[] = {"proc",  "journal",   "ring",    "python",
-                                        "marks", "selectors", "formats", "imports"};
+    static const char *const names[] = {"proc",      "journal", "ring",    "python", "marks",
+                                        "selectors", "formats", "imports", "r"};
     static void (*const targets[])(const struct buffer *) = {
-        fuzz_proc,  fuzz_journal,   fuzz_ring,    fuzz_python,
-        fuzz_marks, fuzz_selectors, fuzz_formats, fuzz_imports};
+        fuzz_proc,      fuzz_journal, fuzz_ring,    fuzz_python, fuzz_marks,
+        fuzz_selectors, fuzz_formats, fuzz_imports, fuzz_r};
     int index =
         getenv("FUZZ_TARGET") ? text_index(getenv("FUZZ_TARGET"), names, COUNT_OF(names)) : -1;
     if (index < 0)

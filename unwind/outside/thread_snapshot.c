@@ -166,6 +166,14 @@ static enum snapshot_result refusal(struct unwinder *unwinder, struct task_id ta
     return status.state == 'R' ? SNAPSHOT_RUNNING : SNAPSHOT_REFUSED;
 }
 
+static bool is_asleep(const struct unwinder *unwinder)
+{
+    for (int kind = 0; kind < RUNTIME_COUNT; kind++)
+        if (unwinder->interpreted[kind].is_asleep)
+            return true;
+    return false;
+}
+
 enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched *watched,
                                       struct watched_thread *thread, const struct schedstat *before,
                                       struct thread_snapshot *out)
@@ -207,7 +215,9 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
             return SNAPSHOT_BRIEF;
         walk_stack(&watched->space, &capture, &unwinder->walk);
     }
-    return weave_stack(unwinder, interpreters_of(&watched->space), stacks, &out->stack)
-               ? SNAPSHOT_BLOCKED
-               : SNAPSHOT_BRIEF;
+    if (!weave_stack(unwinder, interpreters_of(&watched->space), stacks, &out->stack))
+        return SNAPSHOT_BRIEF;
+    if (out->activity == ACTIVITY_PIPE && is_asleep(unwinder))
+        out->activity = ACTIVITY_SLEEP;
+    return SNAPSHOT_BLOCKED;
 }

@@ -118,8 +118,15 @@ bool r_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
     bool is_sound = read_calls(cursor_over(stack.bytes, stack.length), &calls);
     for (size_t i = 0; is_sound && i < calls.count; i++)
         add_call(unwinder, interpreter, &calls, i, out);
+    out->is_asleep = is_sound && calls.count && text_equal(calls.items[0].package, "base") &&
+                     text_equal(calls.items[0].name, "Sys.sleep");
     array_free(&calls);
-    if (stack.status == RUNTIME_TRUNCATED)
+    /* Before 4.4 a dozen calls fill the copy of the native stack. Giving up its last frame puts the
+     * remark outermost, where it does not cut R's own frames in two. */
+    if (out->frames.count && walk->end != WALK_ROOT && walk->frames.count &&
+        array_last(&walk->frames)->mapping->module == interpreter->module)
+        out->usable = walk->frames.count - 1;
+    if (stack.status == RUNTIME_TRUNCATED && within_read_frames(walk, out) < out->usable)
         out->usable = within_read_frames(walk, out);
     return is_sound;
 }

@@ -1,0 +1,11 @@
+# Spends 60%, 30% and 10% of two seconds in three functions, which only lapply and do.call name.
+used <- function() sum(proc.time()[1:2])
+sixty <- function(end) while (used() < end) for (i in 1:20000) sqrt(i)
+thirty <- function(end) while (used() < end) for (i in 1:20000) sqrt(i)
+ten <- function(end) while (used() < end) for (i in 1:20000) sqrt(i)
+sixty(used() + 1.2)
+invisible(lapply(used() + 0.6, thirty))
+do.call(ten, list(used() + 0.2))
+cat("done\n")
+message("remark")
+quit(status = 3)
