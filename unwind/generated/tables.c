@@ -1,11 +1,13 @@
 #include "unwind/generated/tables.h"
 
+#include "unwind/generated/gdb_list.h"
 #include "unwind/generated/jitdump.h"
 #include "unwind/generated/perf_map.h"
 
 /* Those that say most come first. */
 static const struct code_reader *const readers[] = {
     &jitdump_reader,
+    &gdb_list_reader,
     &perf_map_reader,
 };
 

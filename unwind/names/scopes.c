@@ -50,10 +50,14 @@ void scopes_deinit(struct scopes *scopes)
     array_free(&scopes->units);
 }
 
-/* libdw would use .debug_aranges, which clang does not write. */
 void scopes_load(struct scopes *scopes, Dwfl_Module *module)
 {
-    Dwarf *dwarf = dwfl_module_getdwarf(module, &scopes->bias);
+    scopes_index(scopes, dwfl_module_getdwarf(module, &scopes->bias));
+}
+
+/* libdw would use .debug_aranges, which clang does not write. */
+void scopes_index(struct scopes *scopes, Dwarf *dwarf)
+{
     /* Left to itself, libdw exits when memory runs out. */
     Dwarf *const files[] = {dwarf, dwarf ? dwarf_getalt(dwarf) : NULL};
     for (size_t i = 0; i < COUNT_OF(files) && files[i]; i++)

@@ -27,6 +27,8 @@ struct scopes {
 
 /* Into a zeroed index. It may look for a debug file, and decompress it. */
 void scopes_load(struct scopes *scopes, Dwfl_Module *module);
+/* The same for debug information that is open already, or NULL. */
+void scopes_index(struct scopes *scopes, Dwarf *dwarf);
 void scopes_deinit(struct scopes *scopes);
 /* Appends at least one place: each inlined function, innermost first, and then the real one. */
 void scopes_at(struct scopes *scopes, uint64_t address, source_places *out);
