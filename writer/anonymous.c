@@ -8,6 +8,7 @@
 #include "proc/activity.h"
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
+#include "proc/generated_modules.h"
 #include "proc/stack_gap.h"
 #include "writer/parse/role.h"
 
@@ -301,6 +302,17 @@ static const struct {
     {TABLE_SERIES, SERIES_HELP, SERIES_HELP, unchanged},
 };
 
+/* A runtime's name for generated code may hold the path of its source. */
+static char *without_folders(const char *label)
+{
+    const char *first = strchr(label, '/');
+    if (!first)
+        return text_copy(label);
+    while (first > label && !strchr(" :(", first[-1]))
+        first--;
+    return text_format("%.*s%s", (int)(first - label), label, strrchr(label, '/') + 1);
+}
+
 /* Text made up in place of the cell's, or NULL if it needs none. */
 static char *stand_in(const struct anonymous_scan *scan, enum table_id table, size_t column,
                       const union cell *row)
@@ -320,6 +332,8 @@ static char *stand_in(const struct anonymous_scan *scan, enum table_id table, si
         return anonymous_module(scan->anonymiser, module);
     if (column == FRAME_FILE)
         return text_copy(text_basename(row[FRAME_FILE].text));
+    if (column == FRAME_FUNCTION && text_equal(module, GENERATED_MODULE))
+        return without_folders(row[FRAME_FUNCTION].text);
     long gap = row_number(row[FRAME_GAP], GAP_COUNT);
     if (column == FRAME_FUNCTION && gap > GAP_NONE)
         return stack_gap_remark((enum stack_gap)gap, NULL);

@@ -5,6 +5,7 @@
 #include "analyze/model/frames.h"
 #include "analyze/model/place.h"
 #include "proc/base/text.h"
+#include "proc/generated_modules.h"
 
 #define HOT_PERCENT 10
 /* A line with this much of its function's time stands for it, and so does a call for its line. */
@@ -85,6 +86,11 @@ static const char *advice_for(const struct profile *profile, const number_array 
         return R_ADVICE " (to see the line, use source(FILE, keep.source = TRUE))";
     if (place->frame->kind == FRAME_R)
         return R_ADVICE;
+    if (frame_is_numbas(place->frame) && place->frame->line > 0)
+        return "Do less work there, or try numba's parallel=True or fastmath=True";
+    if (frame_is_numbas(place->frame))
+        return "That includes the compiled functions that numba merged into it: run with "
+               "NUMBA_DEBUGINFO=1 to see them and their lines";
     if (place->frame->line > 0)
         return "Do less work there, and check that it is compiled with optimisation";
     return "Give it less work, or if the code is yours, compile it with -g to see the line";

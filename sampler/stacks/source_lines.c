@@ -6,6 +6,7 @@
 #include "proc/base/file.h"
 #include "proc/base/side_thread.h"
 #include "proc/base/text.h"
+#include "proc/generated_modules.h"
 #include "sampler/info/statement.h"
 #include "writer/reduce/own_code.h"
 #include "writer/reduce/own_places.h"
@@ -42,7 +43,7 @@ static bool is_as_it_ran(const struct reading *reading, const struct frame *fram
     if (stat(frame->file, &source) != 0 || !S_ISREG(source.st_mode) ||
         unix_seconds(source.st_ctim) > reading->started_unix_s)
         return false;
-    return frame_is_interpreted(frame) ||
+    return frame_is_interpreted(frame) || frame_is_numbas(frame) ||
            (stat(frame->path, &module) == 0 &&
             unix_seconds(source.st_mtim) <= unix_seconds(module.st_mtim));
 }
@@ -90,7 +91,8 @@ static void want_hottest(struct reading *reading, const struct summarizer *summa
             can_be_found(frame, summarizer->description))
             *array_push(&reading->lines) =
                 (struct wanted_line){frame_key(frame, RANK_LINE),
-                                     {.file = names_keep(&reading->texts, frame->file),
+                                     {.module = names_keep(&reading->texts, frame->module),
+                                      .file = names_keep(&reading->texts, frame->file),
                                       .path = names_keep(&reading->texts, frame->path),
                                       .line = frame->line,
                                       .kind = frame->kind}};

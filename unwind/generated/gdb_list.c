@@ -49,7 +49,7 @@ struct gdb_lists {
     struct map searched; /* the starts of mappings */
     double whole_s;      /* all that was listed by then has been read */
     unsigned long last_call;
-    bool is_behind, is_abandoned;
+    bool is_behind, is_abandoned, has_unloaded;
     struct gdb_functions functions;
 };
 
@@ -62,9 +62,11 @@ static void *open_lists(struct code_process *process)
 
 static void unload(struct gdb_lists *all, listed_objects *objects)
 {
-    array_each (listed, objects)
+    array_each (listed, objects) {
+        all->has_unloaded |= listed->is_loaded;
         if (listed->object)
             gdb_object_unload(listed->object, &all->functions);
+    }
     array_free(objects);
 }
 
@@ -241,12 +243,16 @@ static bool is_unchanged(const struct gdb_lists *all, const struct list *list,
            first->fingerprint == fingerprint_of(all, first);
 }
 
-/* Once the process has gone, its last samples get the names that it had. */
 static void update(struct gdb_lists *all, struct list *list)
 {
     struct list_head head;
-    if (!code_process_read(all->process, list->address, &head, sizeof head) ||
-        (list->is_current && is_unchanged(all, list, &head)))
+    if (!code_process_read(all->process, list->address, &head, sizeof head)) {
+        /* The process has gone. Its last samples get the names that it had, if it never took any
+         * back. */
+        list->is_current &= !all->has_unloaded;
+        return;
+    }
+    if (list->is_current && is_unchanged(all, list, &head))
         return;
     listed_objects now = {0};
     bool is_whole = head.version == KNOWN_VERSION && read_entries(all, head.first_entry, &now);

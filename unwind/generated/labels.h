@@ -1,9 +1,8 @@
 /* Turns what a runtime calls a piece of generated code into a frame. */
 #pragma once
 
+#include "proc/generated_modules.h"
 #include "unwind/frames.h"
-
-#define GENERATED_MODULE "[generated]"
 
 /* `file` is NULL and `line` 0 if the table has none. */
 NEVER_NULL const struct frame *label_frame(struct frame_pool *pool, const char *label,

@@ -4,7 +4,7 @@
 
 #include "proc/base/buffer.h"
 #include "proc/base/text.h"
-#include "proc/numba_module.h"
+#include "proc/generated_modules.h"
 
 #define LOOP_PREFIX "__numba_parfor_gufunc_"
 #define PYTHON_WRAPPER "_ZN7cpython"
@@ -136,6 +136,8 @@ const struct frame *numba_frame(const struct numba_loops *loops, const char *sym
     const char *function = is_numbas ? parts.items[count] : *array_last(&parts);
     if (text_after(function, LOOP_PREFIX))
         function = "parallel loop";
+    else if (text_after(*array_last(&parts), "__numba_array_expr_"))
+        function = "array expression";
     AUTO_FREE char *dotted = joined(&parts, count, '.'), *path = joined(&parts, count, '/');
     AUTO_FREE char *module = text_format("%s" NUMBA_MODULE_SUFFIX, dotted);
     return frames_intern(pool, (struct frame){function, module, file, line, .path = path});

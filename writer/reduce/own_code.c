@@ -68,6 +68,7 @@ void own_code_mark(const struct profile *profile, const json_t *summary,
     own_python_mark(profile, &python);
     mark_r(profile);
     own_native_mark(profile, &python, json_text_at(summary, "directory"));
+    own_python_mark_numba(profile, &python);
     own_python_deinit(&python);
     grant_recorded(profile, json_object_get(summary, "own_code"), true);
     grant_recorded(profile, json_object_get(summary, "library_code"), false);

@@ -1,6 +1,7 @@
 #include "writer/reduce/own_python.h"
 
 #include "proc/base/text.h"
+#include "proc/generated_modules.h"
 
 /* What installers write for an entry point is no longer than this. */
 enum { ENTRY_POINT_LINES = 40 };
@@ -160,6 +161,28 @@ void own_python_mark(const struct profile *profile, struct own_python *out)
     map_deinit(&survey.script_frames);
     map_deinit(&survey.longer_scripts);
     array_free(&survey.calls);
+}
+
+/* numba gives only a module's name. Importing one that uses numba takes long enough to be seen. */
+void own_python_mark_numba(const struct profile *profile, const struct own_python *own)
+{
+    AUTO_NAMES struct names installed = {0};
+    names_intern(&installed, "numba");
+    names_intern(&installed, "<dynamic>");
+    array_each (frame, &profile->frames) {
+        AUTO_FREE char *package = frame->kind == FRAME_PYTHON && strstr(frame->file, "-packages/")
+                                      ? package_of(frame->file)
+                                      : NULL;
+        if (package && *package && !has_name(&own->packages, package))
+            names_intern(&installed, package);
+    }
+    array_each (frame, &profile->frames) {
+        if (!frame_is_numbas(frame))
+            continue;
+        const char *name = frame->module + strspn(frame->module, "_");
+        AUTO_FREE char *package = text_slice(name, strcspn(name, ". "));
+        frame->is_own = !has_name(&installed, package);
+    }
 }
 
 void own_python_deinit(struct own_python *own)
