@@ -2,7 +2,7 @@
 import json
 import os
 import time
-from statistics import median
+from statistics import median, quantiles
 
 from harness import PYTHON, RUNPROF, TIME, TRUTH, WORKLOADS
 from measure import PEERS, PRMON, steady, total_cpu_s
@@ -12,15 +12,31 @@ PARTS = "sleeping busy wrapping stalls memory python native writes threads wakin
 AT_10_HZ = [RUNPROF, "-i", "100ms"]
 # About twenty frames deep, through native code, in slices of equal work.
 PYTHON_JOB = """
-import json, sys, time
+import json, os, sys, time
 def down(depth): return down(depth - 1) if depth else len(json.dumps(list(range(20))))
-end, slices = time.monotonic() + float(sys.argv[1]), []
-while (start := time.monotonic()) < end:
+schedstat = os.open("/proc/self/schedstat", os.O_RDONLY)
+# This clock stands still while other work has the core, but not while a profiler stops the job.
+def now():
+    while True:
+        before, wall, after = queued(), time.monotonic(), queued()
+        if before == after: return wall - before / 1e9
+def queued(): return int(os.pread(schedstat, 99, 0).split()[1])
+start, slices = now(), []
+end = start + float(sys.argv[1])
+while start < end:
     for _ in range(40): down(20)
-    slices.append(time.monotonic() - start)
+    slices.append(now() - start)
+    start += slices[-1]
 # The time that interruptions add to a slice, against the slices on either side of it.
 print(sum(max(0, slices[i] - (slices[i - 1] + slices[i + 1]) / 2) * (slices[i] > 1.1 * max(
     slices[i - 1], slices[i + 1])) for i in range(1, len(slices) - 1)) / sum(slices) * 100)
+"""
+# As deep, but through many different functions of the standard library.
+LIBRARY_JOB = """
+import argparse, ast, asyncio, copy, inspect, time
+async def main(tree):
+    while time.thread_time() < 2: ast.unparse(copy.deepcopy(tree))
+asyncio.run(main(ast.parse(inspect.getsource(argparse.HelpFormatter))))
 """
 
 
@@ -66,15 +82,36 @@ def memory(lab):
            late.pss_mib <= 4 and late.pss_mib - early.pss_mib < 0.1)
 
 
+def handler_us(run):
+    return 1e6 * run.summary["stacks"]["handler_s"] / run.summary["stacks"]["samples"]
+
+
+def spread(values, digits):
+    """The median and the middle half."""
+    return "{1:.{3}f} ({0:.{3}f} to {2:.{3}f})".format(*quantiles(values), digits)
+
+
+def percent_lost(output):
+    return float(next(line for line in output.split("\n") if line[:1].isdigit()))
+
+
 def python(lab):
+    """The tools take turns, and each is compared with the bare job of its own round."""
     job = [PYTHON, "-c", PYTHON_JOB]
     spy = [PEERS / "py-spy", "record", "--native", "-r", 100, "-o", "spy.svg", "--"]
-    lost = [[float(next(line for line in lab.run(*tool, *job, 4, status=None).stdout.split("\n")
-                        if line[:1].isdigit()))
-             for tool in ([], [RUNPROF, "--stacks"], spy)] for _ in range(5)]
-    alone, ours, theirs = map(median, zip(*lost))
-    yield ("`--stacks` on Python: the job is slowed", "1%",
-           f"{ours - alone:.2f}% (py-spy {theirs - alone:.1f}%)", ours - alone <= 1)
+    ours, theirs, handler, library_handler = [], [], [], []
+    for _ in range(11):
+        alone = percent_lost(lab.run(*job, 2).stdout)
+        run = lab.record("--stacks", *job, 2)
+        ours.append(percent_lost(run.stdout) - alone)
+        handler.append(handler_us(run))
+        theirs.append(percent_lost(lab.run(*spy, *job, 2, status=None).stdout) - alone)
+        library_handler.append(handler_us(lab.record("--stacks", PYTHON, "-c", LIBRARY_JOB)))
+    yield ("`--stacks` on Python: µs in the handler", "30",
+           f"{spread(handler, 0)}; in library code {spread(library_handler, 0)}",
+           median(handler) < 30)
+    yield ("`--stacks` on Python: percent by which the job is slowed", "0.7",
+           f"{spread(ours, 2)}; py-spy {spread(theirs, 1)}", median(ours) < 0.7)
     ours, theirs = (steady(lab, *tool, *job, 100).percent for tool in ([RUNPROF, "--stacks"], spy))
     yield ("`--stacks` on Python: own CPU", "0.2 × `py-spy --native`'s",
            f"{ours / theirs:.2f} × ({ours:.2f}% of a core against {theirs:.1f}%)",

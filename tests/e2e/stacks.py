@@ -14,8 +14,7 @@ CPU, UNCOVERED, RUN_QUEUE, FILE, PIPE, LOCK, SLEEP = range(7)
 
 INSTALLED = {path.parents[1].name: path for path in sorted(
     pathlib.Path(os.environ.get("RUNPROF_PYTHONS", "/nonexistent")).glob("*/bin/python"))}
-PYTHONS = {"system": PYTHON, **{name: path for name, path in INSTALLED.items() if name[-1] != "t"}}
-FREE_THREADED = [path for name, path in INSTALLED.items() if name[-1] == "t"]
+PYTHONS = {"system": PYTHON, **INSTALLED}
 
 
 def samples(path):

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import PYTHON, SOURCES, TRUTH, WORKLOADS, by, forbidding
-from stacks import (FREE_THREADED, INSTALLED, NATIVE, PYTHON_FRAME, PYTHONS, judge_python, samples)
+from stacks import INSTALLED, NATIVE, PYTHON_FRAME, PYTHONS, judge_python, samples
 
 every_python = pytest.mark.parametrize("python", PYTHONS.values(), ids=PYTHONS.keys())
 WORK = """
@@ -134,11 +134,6 @@ def check_native_only(lab, python, cause, **options):
     assert "python-unsupported" in run.warnings and cause in " ".join(run.stderr.split())
     assert "python" not in {row["language"] for row in lab.rows("hot", "--clock", "wall")}
     assert by("function", lab.rows("hot"))["_PyEval_EvalFrameDefault"]["total_s"] > 0.2
-
-
-@pytest.mark.skipif(not FREE_THREADED, reason="no free-threaded Python: tests/support/pythons.sh")
-def test_free_threaded(lab):
-    check_native_only(lab, FREE_THREADED[0], "free-threaded")
 
 
 @pytest.mark.skipif("3.14" not in INSTALLED, reason="no Python 3.14: tests/support/pythons.sh")

@@ -147,9 +147,11 @@ static void fuzz_python(const struct buffer *input)
     struct python python = {32, 1, 2, 3, .layout.minor = 8 + cursor_byte(&in) % 8};
     for (int field = 0; field < PYTHON_FIELD_COUNT; field++)
         python.layout.at[field] = cursor_byte(&in);
+    python.layout.is_free_threaded = input->length % 2;
     reader.read = read_input;
     reader.context = (void *)input;
-    python_read(&reader, &python, &(struct python_thread){.tid = 1, .handle = 1});
+    python_read(&reader, &python,
+                &(struct python_thread){.tid = 1, .handle = 1, .stack_pointer = input->length / 2});
     if (reader.length > sizeof reader.stack)
         abort();
 }

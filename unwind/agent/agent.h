@@ -235,6 +235,8 @@ size_t sample_copy_memory(void *to, uintptr_t from, size_t length);
  * stack as a sample of no time; or NULL. The thread must be busy, and have our signal blocked. */
 struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
                               const uint64_t registers[REGISTER_COUNT]);
+/* Adds the thread's CPU time since then to the cost of sampling. */
+void sample_count_cost(uint64_t start_cpu_ns);
 /* As runtimes_place, for this thread and under the same conditions. */
 uint64_t sample_interpreted_place(void);
 /* Ask only once the ring is full. */

@@ -10,12 +10,26 @@
 
 enum { FOREIGN_STACK_BYTES = 32 << 10 };
 
+/* What the kernel is about to copy has mostly left the cache, and it would wait for each piece in
+ * turn. A prefetch cannot fault, whatever its address. */
+static void prefetch(const struct iovec *local, const struct iovec *remote, size_t count)
+{
+    enum { LINE_BYTES = 64, MOST_BYTES = 4 * LINE_BYTES };
+    for (size_t i = 0; i < count; i++) {
+        for (size_t at = 0; at < remote[i].iov_len && at < MOST_BYTES; at += LINE_BYTES) {
+            __builtin_prefetch((const void *)((uintptr_t)remote[i].iov_base + at));
+            __builtin_prefetch((char *)local[i].iov_base + at, 1);
+        }
+    }
+}
+
 static ssize_t read_own(void *unused, const struct iovec *local, const struct iovec *remote,
                         size_t count)
 {
     (void)unused;
     if (!agent.may_read_memory)
         return -EPERM;
+    prefetch(local, remote, count);
     return raw_call(SYS_process_vm_readv, this_thread.tid, (long)local, (long)count, (long)remote,
                     (long)count, 0);
 }
@@ -65,9 +79,10 @@ static bool can_read_runtimes(void)
     return runtimes_key(&agent.runtimes) && this_thread.room;
 }
 
-static struct runtime_thread own_thread(void)
+static struct runtime_thread own_thread(uintptr_t stack_pointer)
 {
     static struct r_reader r_reader;
+    this_thread.python.stack_pointer = stack_pointer;
     this_thread.python.handle = arch_thread_handle();
     return (struct runtime_thread){{read_own},
                                    agent.pid,
@@ -79,16 +94,16 @@ uint64_t sample_interpreted_place(void)
 {
     if (!can_read_runtimes())
         return 0;
-    struct runtime_thread thread = own_thread();
+    struct runtime_thread thread = own_thread((uintptr_t)__builtin_frame_address(0));
     return runtimes_place(&this_thread.room->readers, &agent.runtimes, &thread);
 }
 
 /* Returns their length in all. */
-static size_t read_interpreted(struct runtime_stack stacks[RUNTIME_COUNT])
+static size_t read_interpreted(uintptr_t stack_pointer, struct runtime_stack stacks[RUNTIME_COUNT])
 {
     if (!can_read_runtimes())
         return 0;
-    struct runtime_thread thread = own_thread();
+    struct runtime_thread thread = own_thread(stack_pointer);
     runtimes_read(&this_thread.room->readers, &agent.runtimes, &thread, stacks);
     size_t length = 0;
     for (int kind = 0; kind < RUNTIME_COUNT; kind++)
@@ -137,9 +152,8 @@ struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
     if (agent.ring->closed)
         return NULL;
 
-    uint64_t start_ns = agent_clock_ns(CLOCK_BOOTTIME);
     struct runtime_stack stacks[RUNTIME_COUNT] = {0};
-    size_t interpreted_length = read_interpreted(stacks);
+    size_t interpreted_length = read_interpreted(registers[REGISTER_STACK], stacks);
     struct record *record =
         agent_claim(kind, lead_bytes + sizeof(struct sample) + interpreted_length + length);
     if (!record)
@@ -151,8 +165,12 @@ struct record *sample_capture(enum record_kind kind, size_t lead_bytes,
     sample->stack_length = (uint32_t)copy_stack(copy, from, length, on_own_stack);
     sample->stack_address = from;
     agent.sampled = true;
-    agent.ring->handler_ns += agent_clock_ns(CLOCK_BOOTTIME) - start_ns;
     return record;
+}
+
+void sample_count_cost(uint64_t start_cpu_ns)
+{
+    agent.ring->handler_ns += agent_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_cpu_ns;
 }
 
 static void send_sample(const ucontext_t *context, uint32_t periods)
@@ -176,14 +194,15 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
 
 static void take_if_due(const ucontext_t *context)
 {
-    uint32_t periods =
-        schedule_take(&this_thread.schedule, agent_clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    uint64_t start_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint32_t periods = schedule_take(&this_thread.schedule, start_ns);
     if (periods) {
         agent.sampled_us += (uint64_t)periods * this_thread.schedule.period_us;
         send_sample(context, periods);
     }
     if (periods || this_thread.schedule.is_opening)
         threads_follow_period();
+    sample_count_cost(start_ns);
 }
 
 void sample_take(const ucontext_t *context)

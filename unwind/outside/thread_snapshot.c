@@ -100,6 +100,7 @@ const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
     if (!python->runtime)
         return NULL;
     aim_reader(unwinder, watched, thread, &source);
+    thread->python.stack_pointer = 0;
     return python_thread_name(&unwinder->readers.python, python, &thread->python);
 }
 
@@ -117,6 +118,7 @@ bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
                       struct watched_thread *thread, struct thread_snapshot *out)
 {
     enum { ATTEMPTS = 4 };
+    thread->python.stack_pointer = 0;
     refresh_maps(unwinder, watched, thread->python.tid, MAPS_LIFETIME_S);
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         struct runtime_stack stacks[RUNTIME_COUNT];
@@ -198,6 +200,7 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
         unwinder_warn_refused(unwinder);
     refresh_maps(unwinder, watched, task.tid, MAPS_LIFETIME_S);
     struct runtime_stack stacks[RUNTIME_COUNT];
+    thread->python.stack_pointer = call.stack_pointer;
     bool has_interpreter = read_interpreted(unwinder, watched, thread, stacks);
     if (has_run(fs, task, thread, before))
         return SNAPSHOT_BRIEF;

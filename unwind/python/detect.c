@@ -30,9 +30,10 @@ static unsigned minor_version(const struct module *module)
 static bool plausible(const struct python_layout *layout)
 {
     const uint32_t *at = layout->at;
-    return at[PYTHON_OBJECT_TYPE] == 8 && at[PYTHON_BYTES_LENGTH] == 16 &&
-           at[PYTHON_BYTES_DATA] == 32 && at[PYTHON_TEXT_LENGTH] == 16 &&
-           at[PYTHON_TEXT_STATE] == 32 && at[PYTHON_THREAD_NEXT] == 8 &&
+    uint32_t extra = python_extra_header_bytes(layout);
+    return at[PYTHON_OBJECT_TYPE] == 8 + extra && at[PYTHON_BYTES_LENGTH] == 16 + extra &&
+           at[PYTHON_BYTES_DATA] == 32 + extra && at[PYTHON_TEXT_LENGTH] == 16 + extra &&
+           at[PYTHON_TEXT_STATE] == 32 + extra && at[PYTHON_THREAD_NEXT] == 8 &&
            at[PYTHON_FRAME_PREVIOUS] == 8 && at[PYTHON_CODE_NAME] == at[PYTHON_CODE_FILE] + 8 &&
            at[PYTHON_THREAD_NATIVE_ID] == at[PYTHON_THREAD_ID] + 8;
 }
@@ -46,8 +47,7 @@ static const char *read_debug_offsets(const struct module *module, uint64_t runt
     if (!bytes || memcmp(bytes, "xdebugpy", sizeof header.cookie) != 0)
         return "does not describe its own layout";
     memcpy(&header, bytes, sizeof header);
-    if (header.free_threaded)
-        return "is free-threaded";
+    layout->is_free_threaded = header.free_threaded != 0;
     for (int field = 0; field < PYTHON_FIELD_COUNT; field++) {
         bytes = module_bytes(module, runtime + layout->at[field], sizeof *layout->at);
         if (bytes && layout->at[field])

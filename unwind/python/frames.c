@@ -20,7 +20,9 @@ static bool parse_frames(struct unwinder *unwinder, struct cursor in, struct int
 {
     const char *file = "";
     for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
-        const char *function = cursor_text(&in), *own_file = cursor_text(&in);
+        const char *function = cursor_text(&in);
+        cursor_text(&in);
+        const char *own_file = cursor_text(&in);
         if (raw.line == PYTHON_COLLECTING_LINE) {
             out->collecting = true;
             continue;
@@ -96,11 +98,28 @@ static size_t before_unread(struct unwinder *unwinder, const struct interpreter 
     return count;
 }
 
+static bool is_in_collector(struct unwinder *unwinder, const struct interpreter *interpreter)
+{
+    array_each (native, &unwinder->walk.frames) {
+        struct module *module = native->mapping->module;
+        const char *symbol =
+            module == interpreter->module
+                ? naming_symbol(&unwinder->namer, module, native->address - native->mapping->bias)
+                : NULL;
+        if (symbol && text_after(symbol, "gc_collect_"))
+            return true;
+    }
+    return false;
+}
+
 bool python_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
                   struct runtime_stack stack, struct interpreted_stack *out)
 {
     if (!parse_frames(unwinder, cursor_over(stack.bytes, stack.length), out))
         return false;
+    /* Without the GIL, other threads run during part of a collection. */
+    if (out->collecting && interpreter->runtime.python.layout.is_free_threaded)
+        out->collecting = is_in_collector(unwinder, interpreter);
     if (out->frames.count && interpreter->runtime.python.layout.minor < 11)
         out->usable = anchor_by_counting(unwinder, interpreter, stack.status == RUNTIME_WHOLE, out);
     if (stack.status == RUNTIME_TRUNCATED)

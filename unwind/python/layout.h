@@ -22,11 +22,14 @@ enum python_field {
     PYTHON_FRAME_CODE,
     PYTHON_FRAME_INSTRUCTION,
     PYTHON_FRAME_ENTRY,
+    PYTHON_FRAME_COPY, /* which copy of its code's instructions it runs; 0 if there are none */
     PYTHON_CODE_NAME,
+    PYTHON_CODE_QUALIFIED_NAME, /* 0 before 3.11 */
     PYTHON_CODE_FILE,
     PYTHON_CODE_FIRST_LINE,
     PYTHON_CODE_LINES,
     PYTHON_CODE_INSTRUCTIONS,
+    PYTHON_CODE_COPIES,
     PYTHON_OBJECT_TYPE,
     PYTHON_BYTES_LENGTH,
     PYTHON_BYTES_DATA,
@@ -39,7 +42,14 @@ enum python_field {
 struct python_layout {
     uint32_t minor; /* of Python 3 */
     uint32_t at[PYTHON_FIELD_COUNT];
+    uint32_t is_free_threaded;
 };
+
+/* How much longer every object's header is than in a build with the GIL. */
+static inline uint32_t python_extra_header_bytes(const struct python_layout *layout)
+{
+    return layout->is_free_threaded ? 16 : 0;
+}
 
 /* From this version on, a table holds each offset's place in _Py_DebugOffsets, not the offset. */
 enum { PYTHON_FIRST_SELF_DESCRIBING = 13 };

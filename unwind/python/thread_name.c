@@ -18,6 +18,7 @@ enum {
     /* From 3.11, these lie before the object. */
     MANAGED_DICT = 24,
     MANAGED_VALUES = 32,
+    FREE_THREADED_MANAGED_DICT = 8,
     /* From 3.13, values may follow the object, and have a header. */
     OBJECT_BYTES = 16,
     VALUES_HEADER_BYTES = 8,
@@ -27,6 +28,13 @@ static uint64_t word_at(struct python_reader *reader, uint64_t address)
 {
     uint64_t word = 0;
     return python_fetch(reader, address, &word, sizeof word) == sizeof word ? word : 0;
+}
+
+/* Where an object's members would be counted from, if its header were as in a build with the GIL.
+ */
+static uint64_t base_of(const struct python_reader *reader, uint64_t object)
+{
+    return object + python_extra_header_bytes(&reader->python.layout);
 }
 
 static uint64_t type_of(struct python_reader *reader, uint64_t object)
@@ -54,16 +62,16 @@ struct attributes {
 
 static struct attributes attributes_in_dict(struct python_reader *reader, uint64_t dict)
 {
-    uint64_t values = word_at(reader, dict + DICT_VALUES);
+    uint64_t values = word_at(reader, base_of(reader, dict) + DICT_VALUES);
     if (values && reader->python.layout.minor >= 13)
         values += VALUES_HEADER_BYTES;
-    return (struct attributes){word_at(reader, dict + DICT_KEYS), values};
+    return (struct attributes){word_at(reader, base_of(reader, dict) + DICT_KEYS), values};
 }
 
 static uint64_t keys_of_class(struct python_reader *reader, uint64_t type)
 {
     uint64_t words[CLASS_TAIL_WORDS] = {0};
-    python_fetch(reader, type + CLASS_TAIL, words, sizeof words);
+    python_fetch(reader, base_of(reader, type) + CLASS_TAIL, words, sizeof words);
     for (size_t i = 0; i + KEYS_AFTER_NAME_WORDS < CLASS_TAIL_WORDS; i++)
         if (words[i] && type_of(reader, words[i]) == reader->python.text_type)
             return words[i + KEYS_AFTER_NAME_WORDS];
@@ -77,11 +85,13 @@ static struct attributes attributes_of(struct python_reader *reader, uint64_t ob
     if (minor < 11)
         return attributes_in_dict(
             reader, word_at(reader, object + word_at(reader, type + TYPE_DICT_OFFSET)));
-    uint64_t dict = word_at(reader, object - MANAGED_DICT);
+    uint64_t dict = word_at(reader, object - (reader->python.layout.is_free_threaded
+                                                  ? FREE_THREADED_MANAGED_DICT
+                                                  : MANAGED_DICT));
     bool is_tagged_values = minor == 12 && dict % 2;
     if (dict && !is_tagged_values)
         return attributes_in_dict(reader, dict);
-    uint64_t values = object + OBJECT_BYTES + VALUES_HEADER_BYTES;
+    uint64_t values = base_of(reader, object) + OBJECT_BYTES + VALUES_HEADER_BYTES;
     if (minor == 11)
         values = word_at(reader, object - MANAGED_VALUES);
     else if (minor == 12)
