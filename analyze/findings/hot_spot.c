@@ -35,6 +35,8 @@ static const struct library_advice {
      "The time is linear algebra: reuse results and factorisations, or use more cores"},
     {"libmkl*", "*",
      "The time is linear algebra: reuse results and factorisations, or use more cores"},
+    {"numba/core/compiler.py", "compile_extra",
+     "The time is numba's compiling: give the functions cache=True, so that later runs skip it"},
     {"copy.py", "deepcopy", "The time is deepcopy's: copy only the parts that change"},
     {"libgfortran*", "_gfortran_transfer_*",
      "The time is Fortran's I/O library: transfer whole arrays, unformatted"},

@@ -11,8 +11,9 @@
 struct code_query {
     struct address_space *space;
     const struct mapping *mapping;
-    uint64_t address; /* as in struct native_frame */
-    double time_s;    /* on clock_now: when a thread was there */
+    uint64_t address;                      /* as in struct native_frame */
+    double time_s;                         /* on clock_now: when a thread was there */
+    const struct indexed_function *callee; /* what it was calling, if an index has that; or NULL */
 };
 
 enum code_step {

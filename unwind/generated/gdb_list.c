@@ -305,7 +305,8 @@ static bool find(void *table, const struct code_query *query, struct found_code 
     if (!function)
         return false;
     *out = (struct found_code){function->start, function->end, .function = function,
-                               .is_wrapper = numba_is_wrapper(function->name)};
+                               .is_hidden = query->callee &&
+                                            numba_wraps(function->name, query->callee->name)};
     if (gdb_object_rules(function, &out->rules))
         out->step = STEP_BY_RULES;
     return true;

@@ -14,6 +14,7 @@ struct gdb_object {
     unsigned char *image;
     size_t image_bytes;
     bool is_opened;
+    bool is_in_use; /* so it stays set after a fault in libdw, and that is not called again */
     Elf *elf;
     Dwarf *dwarf;
     struct scopes scopes;
@@ -164,9 +165,11 @@ void gdb_object_unload(struct gdb_object *object, struct gdb_functions *function
             code_index_remove(&functions->index, function, clock_now());
     }
     functions->index.bytes -= object->bytes;
-    scopes_deinit(&object->scopes);
-    dwarf_end(object->dwarf);
-    elf_end(object->elf);
+    if (!object->is_in_use) {
+        scopes_deinit(&object->scopes);
+        dwarf_end(object->dwarf);
+        elf_end(object->elf);
+    }
     array_free(&object->starts);
     free((void *)object->rules.bytes);
     free(object->image);
@@ -185,8 +188,14 @@ void gdb_object_places(const struct indexed_function *function, uint64_t address
                        source_places *out)
 {
     struct gdb_object *object = ((const struct details *)function->details)->object;
-    if (!object->is_opened)
-        open_debug_information(object);
-    scopes_at(&object->scopes, address, out);
+    if (object->is_in_use) {
+        array_extend(out, out->count + 1);
+    } else {
+        object->is_in_use = true;
+        if (!object->is_opened)
+            open_debug_information(object);
+        scopes_at(&object->scopes, address, out);
+        object->is_in_use = false;
+    }
     array_last(out)->function = function->name;
 }

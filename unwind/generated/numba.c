@@ -63,14 +63,21 @@ static bool is_serial_tag(const char *text)
     return digits && text[1 + digits] == 'v' && isdigit((unsigned char)text[2 + digits]);
 }
 
-/* Gives the parts of the dotted name: at least a module and a function. Wrappers put words before
- * the symbol that they wrap, as in __ufunc__._ZN. */
+/* Where the module's name begins, or NULL. Wrappers put words before it, as in __ufunc__._ZN. */
+static char *dotted_name(const char *symbol)
+{
+    char *mangled = strstr(symbol, "_ZN");
+    if (!mangled)
+        return NULL;
+    return mangled + strlen(text_after(mangled, PYTHON_WRAPPER) ? PYTHON_WRAPPER : "_ZN");
+}
+
+/* Gives at least a module and a function. */
 static bool split(const char *symbol, text_array *parts)
 {
-    char *rest = strstr(symbol, "_ZN");
+    char *rest = dotted_name(symbol);
     if (!rest)
         return false;
-    rest += strlen(text_after(rest, PYTHON_WRAPPER) ? PYTHON_WRAPPER : "_ZN");
     while (isdigit((unsigned char)*rest)) {
         size_t length = strtoul(rest, &rest, 10);
         if (!length || length > strlen(rest))
@@ -143,7 +150,9 @@ const struct frame *numba_frame(const struct numba_loops *loops, const char *sym
     return frames_intern(pool, (struct frame){function, module, file, line, .path = path});
 }
 
-bool numba_is_wrapper(const char *symbol)
+bool numba_wraps(const char *symbol, const char *callee)
 {
-    return text_after(symbol, PYTHON_WRAPPER) || text_after(symbol, "cfunc._ZN");
+    const char *own = dotted_name(symbol), *other = dotted_name(callee);
+    /* Very long symbols have been cut, and a wrapper's sooner. */
+    return own && other && own != symbol + strlen("_ZN") && text_after(other, own);
 }

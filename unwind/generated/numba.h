@@ -16,5 +16,5 @@ void numba_loops_deinit(struct numba_loops *loops);
 /* NULL if the symbol is not numba's. */
 const struct frame *numba_frame(const struct numba_loops *loops, const char *symbol,
                                 const char *file, int line, struct frame_pool *pool);
-/* Whether it is the way in from Python or C, and has the name of the function that it calls. */
-bool numba_is_wrapper(const char *symbol);
+/* Whether it is the way into the callee from Python, C or NumPy, and so has the same name. */
+bool numba_wraps(const char *symbol, const char *callee);

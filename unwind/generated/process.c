@@ -11,6 +11,24 @@
 #include "proc/namespaces.h"
 #include "unwind/unwind.h"
 
+/* Our own /tmp, which most processes share, so that thousands need only one descriptor. */
+static int own_temporary = -1;
+
+static int open_temporary(struct procfs *fs, pid_t pid)
+{
+    struct stat ours, theirs;
+    AUTO_FREE char *path = text_format("%d/root/tmp", pid);
+    int folder = openat(fs->root, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (own_temporary < 0)
+        own_temporary = open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0 || own_temporary < 0 || fstat(folder, &theirs) != 0 ||
+        fstat(own_temporary, &ours) != 0 || ours.st_dev != theirs.st_dev ||
+        ours.st_ino != theirs.st_ino)
+        return folder;
+    descriptor_close(&folder);
+    return own_temporary;
+}
+
 void code_process_init(struct code_process *process, struct module_cache *cache, pid_t pid)
 {
     struct procfs *fs = cache->fs;
@@ -26,13 +44,13 @@ void code_process_init(struct code_process *process, struct module_cache *cache,
     process->owner = (uid_t)status.uid;
     process->started_unix_s =
         clock_seconds(CLOCK_REALTIME) - clock_now() + (double)stat.start_ticks / fs->ticks_per_s;
-    AUTO_FREE char *folder = text_format("%d/root/tmp", pid);
-    process->temporary = openat(fs->root, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    process->temporary = open_temporary(fs, pid);
 }
 
 void code_process_deinit(struct code_process *process)
 {
-    descriptor_close(&process->temporary);
+    if (process->temporary != own_temporary)
+        descriptor_close(&process->temporary);
 }
 
 static bool is_owner(const struct code_process *process, const struct stat *file, const char *name)

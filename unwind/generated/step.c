@@ -43,20 +43,38 @@ static enum step_result step_by_size(const struct capture *frame, uint64_t frame
     return STEP_TAKEN;
 }
 
-/* A program's own code can reach generated code only through a pointer. */
-static bool calls_other_code(const struct code_query *query, uint64_t return_address)
+/* Of the call that would return to an address, if that is in a file's code and has rules. */
+static enum call_kind compiled_call_before(struct address_space *space, uint64_t address)
 {
-    const unsigned char *code = address_space_code(
-        query->space, return_address - ARCH_LONGEST_CALL_BYTES, ARCH_LONGEST_CALL_BYTES);
-    const struct mapping *mapping = code ? address_space_find(query->space, return_address) : NULL;
+    const unsigned char *code =
+        address_space_code(space, address - ARCH_LONGEST_CALL_BYTES, ARCH_LONGEST_CALL_BYTES);
+    const struct mapping *mapping = code ? address_space_find(space, address - 1) : NULL;
     int64_t distance;
-    return mapping && !query->mapping->module &&
-           module_has_rules(mapping->module, return_address - 1 - mapping->bias) &&
-           arch_call_before(code, &distance) == CALL_DIRECT;
+    return mapping && mapping->module &&
+                   module_has_rules(mapping->module, address - 1 - mapping->bias)
+               ? arch_call_before(code, &distance)
+               : CALL_NONE;
 }
 
-static enum step_result step_by_frame_pointer(const struct code_query *query, bool is_unnamed,
-                                              const struct capture *frame, struct code_caller *out)
+/* Code that no table knows may leave the frame pointer as some caller set it. Compiled code can
+ * reach it only through a pointer, and such a call must be the nearest. */
+static bool skips_callers(const struct code_query *query, const struct native_frame *callee,
+                          const struct capture *frame, const struct capture *caller)
+{
+    enum call_kind call =
+        compiled_call_before(query->space, caller->registers[REGISTER_INSTRUCTION] + 1);
+    /* A chain of records in generated code is evidence enough. */
+    if (query->mapping->module || call == CALL_NONE || (callee && !callee->mapping->module))
+        return false;
+    uint64_t word, record = caller->registers[REGISTER_STACK] - RECORD_BYTES;
+    for (uint64_t at = frame->registers[REGISTER_STACK];
+         at < record && capture_word(frame, at, &word); at += WORD_BYTES)
+        if (compiled_call_before(query->space, word) == CALL_INDIRECT)
+            return true;
+    return call == CALL_DIRECT;
+}
+
+static enum step_result step_by_frame_pointer(const struct capture *frame, struct code_caller *out)
 {
     if (!knows(frame, REGISTER_FRAME))
         return STEP_LACKS_FRAME_POINTER;
@@ -67,7 +85,6 @@ static enum step_result step_by_frame_pointer(const struct code_query *query, bo
         return beyond_copy(frame, record);
     return_to(frame, address, record + RECORD_BYTES, out);
     capture_set_register(&out->capture, REGISTER_FRAME, outer);
-    out->is_further_out = is_unnamed && calls_other_code(query, address);
     return STEP_TAKEN;
 }
 
@@ -158,6 +175,9 @@ enum step_result generated_step(const struct code_query *query, const struct fou
         out->is_trampoline = !code->end && callee;
         return result;
     }
-    enum step_result by_pointer = step_by_frame_pointer(query, !code->end, frame, out);
+    enum step_result by_pointer = step_by_frame_pointer(frame, out);
+    if (by_pointer == STEP_TAKEN && !code->end &&
+        skips_callers(query, callee, frame, &out->capture))
+        return STEP_FAILED;
     return result == STEP_RAN_OUT && by_pointer != STEP_TAKEN ? result : by_pointer;
 }

@@ -7,7 +7,6 @@
 
 struct code_caller {
     struct capture capture; /* within its call instruction */
-    bool is_further_out;    /* than the true caller, which is unknown */
     bool is_trampoline;     /* of the frame that was stepped from */
 };
 

@@ -3,6 +3,7 @@
 #include <libunwind.h>
 
 #include "proc/base/clock.h"
+#include "proc/base/text.h"
 #include "unwind/generated/step.h"
 #include "unwind/generated/tables.h"
 
@@ -217,10 +218,11 @@ static bool consult_tables(struct walker *walker, struct native_frame *frame,
                            const struct native_frame *callee, bool follows_pointers)
 {
     const struct mapping *mapping = frame->mapping;
+    struct code_query query = {walker->space, mapping, frame->address, walker->time_s,
+                               walker->code.function};
     walker->code = (struct found_code){0};
     if (mapping->module && module_has_rules(mapping->module, frame->address - mapping->bias))
         return false;
-    struct code_query query = {walker->space, mapping, frame->address, walker->time_s};
     frame->table = code_tables_find(&query, &walker->code);
     frame->is_hidden =
         walker->code.is_hidden || (walker->code.is_wrapper && callee && callee->table);
@@ -231,8 +233,11 @@ static bool consult_tables(struct walker *walker, struct native_frame *frame,
     }
     if (frame->table)
         return walker->code.step != STEP_BY_RULES;
+    if (!mapping->module)
+        return mapping_is_generated(mapping);
     /* A runtime's own stubs, as V8's in node, keep frame pointers as its generated code does. */
-    return mapping_is_generated(mapping) || (follows_pointers && mapping->module);
+    return follows_pointers || text_equal(mapping->module->name, "node") ||
+           text_after(mapping->module->name, "libnode.");
 }
 
 static void copy_register(unw_cursor_t *cursor, int number, struct capture *out)
@@ -264,7 +269,6 @@ static int step_without_rules(struct walker *walker, unw_cursor_t *cursor,
         result == STEP_LACKS_FRAME_POINTER ? (uint64_t)1 << REGISTER_FRAME : 0;
     if (result != STEP_TAKEN)
         return -UNW_EINVAL;
-    frame->caller_is_unknown = caller.is_further_out;
     frame->is_hidden |= caller.is_trampoline;
     walker->resumed = caller.capture;
     walker->capture = &walker->resumed;
