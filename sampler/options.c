@@ -16,6 +16,7 @@ static const struct flag flags[] = {
     {"stacks", 's', FLAG_OPTIONAL, AT(stacks), "HZ",
      "sample call stacks, 100 times a second by default"},
     {"heap", 0, FLAG_SWITCH, AT(heap), NULL, "say which code holds the memory; implies --stacks"},
+    {"jit", 0, FLAG_SWITCH, AT(jit), NULL, "name Java's, Node's and Julia's code; implies --stacks"},
     {"running-stacks", 0, FLAG_TEXT, AT(running_stacks_word), "WHEN",
      "sample running threads: auto, on, off or shielded"},
     {"own-code", 0, FLAG_LIST, AT(own_code.own), "GLOB",
@@ -113,7 +114,7 @@ static struct error *parse_running_stacks(struct options *options)
 
 static struct error *parse_rate(struct options *options)
 {
-    bool wants_stacks = options->stacks || options->heap || options->running_stacks_word ||
+    bool wants_stacks = options->stacks || options->heap || options->jit || options->running_stacks_word ||
                         options->stack_ranks || options->pid;
     long hz = wants_stacks ? DEFAULT_STACKS_HZ : 0;
     /* -s=50 leaves its equals sign in the value. */
@@ -141,6 +142,11 @@ static struct error *check(const struct options *options)
                             "runprof");
     if (options->heap && options->running_stacks == RUNNING_STACKS_OFF)
         return error_format("--heap needs the library that --running-stacks=off keeps out");
+    if (options->pid && options->jit)
+        return error_format("--pid cannot change a running program's variables: for --jit, start "
+                            "the command under runprof");
+    if (options->jit && options->running_stacks == RUNNING_STACKS_OFF)
+        return error_format("--jit needs the library that --running-stacks=off keeps out");
     if (options->battery &&
         (options->pid || options->detach || options->record || options->no_record))
         return error_format("a battery is kept in a store, and takes none of --pid, --detach, "

@@ -10,6 +10,8 @@
 #include "sampler/info/context.h"
 #include "sampler/info/cores.h"
 #include "sampler/info/run_warnings.h"
+#include "sampler/jit/sweeper.h"
+#include "sampler/jit/variables.h"
 #include "sampler/last_rows.h"
 #include "sampler/launch/attach.h"
 #include "sampler/launch/detach.h"
@@ -37,6 +39,7 @@ static struct run {
     struct output output;
     struct job job;
     struct group_signal_probe probe;
+    struct sweeper sweeper;
     struct monitor monitor;
     struct supervisor supervisor;
     struct collector *collector;
@@ -126,11 +129,27 @@ static struct error *prepare(const struct options *options)
     return NULL;
 }
 
-static struct error *launch(const struct options *options)
+static char *const *job_environment(const struct options *options)
 {
     struct stacks *stacks = run.monitor.stacks;
-    char *const *environment =
-        stacks ? stacks_environment(stacks, environ, options, run.allocation.cores) : environ;
+    if (!stacks)
+        return environ;
+    AUTO_ERROR struct error *error =
+        options->jit ? sweeper_start(&run.sweeper, options->argv) : NULL;
+    char *const *environment = stacks_environment(stacks, environ, options, run.allocation.cores);
+    if (!options->jit)
+        return environment;
+    /* Only agents can tell where the variables would do harm, and what they leave. */
+    if (!error && environment != environ)
+        return jit_add_variables(environment, run.sweeper.folder, &run.recorder);
+    recorder_warn(&run.recorder, "jit-unavailable", "--jit is off: %s",
+                  error ? error->message : "it needs running stacks");
+    return environment;
+}
+
+static struct error *launch(const struct options *options)
+{
+    char *const *environment = job_environment(options);
     signals_block();
     if (!options->detach)
         group_signal_probe_start(&run.probe, options->argv);
@@ -182,6 +201,8 @@ static void start_threads(const struct options *options)
     tree->hint = (struct hint){tree->root, &run.command};
     tree->launch_s = run.job.start_s;
     *array_push(&tree->strangers) = run.probe.pid;
+    if (run.sweeper.pid)
+        *array_push(&tree->strangers) = run.sweeper.pid;
     schedule_init(&run.monitor.sources, source_table,
                   (struct job_view){tree->root, run.job.start_s, &run.allocation}, &run.recorder);
     monitor_claim_descriptors(&run.fs);
@@ -228,6 +249,7 @@ static void see_out(const struct options *options)
         output_write(&run.output, options, &run.job, &run.recorder);
     supervise(&run.supervisor, SUPERVISOR_DONE);
     group_signal_probe_stop(&run.probe);
+    sweeper_finish(&run.sweeper);
     if (prints_early || fault_handler_tripped())
         return;
     signals_discard_stops();
