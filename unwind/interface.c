@@ -1,6 +1,7 @@
 /* The library's one export. Whatever reads a module or the job's memory goes through recovery.h. */
 #include "unwind/copied_stack.h"
 #include "unwind/eviction.h"
+#include "unwind/generated/tables.h"
 #include "unwind/names/statics.h"
 #include "unwind/outside/thread_snapshot.h"
 #include "unwind/recovery.h"
@@ -167,6 +168,11 @@ static struct named_stack name_again(struct unwinder *unwinder, struct named_sta
     return recovery_lost_stack(unwinder);
 }
 
+static void settle_names(struct unwinder *unwinder)
+{
+    code_tables_settle(&unwinder->module_cache);
+}
+
 static void serve_tidy(void *argument)
 {
     eviction_run(((struct request *)argument)->unwinder, false);
@@ -200,6 +206,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .name_thread = name_thread,
     .list_statics = list_statics,
     .rename = name_again,
+    .settle_names = settle_names,
     .tidy = tidy,
     .counts = counts,
 };

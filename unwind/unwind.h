@@ -66,6 +66,8 @@ struct unwind_listener {
     void *context;
     /* `subject` tells apart the programs or libraries with the same trouble. It may be empty. */
     void (*warn)(void *context, const char *code, const char *subject, const char *message);
+    /* A frame that was given as "[generated code]" has got its name, in place. */
+    void (*renamed)(void *context, const struct frame *frame);
 };
 
 struct unwind_counts {
@@ -119,6 +121,8 @@ struct unwinder_interface {
     /* Takes the caller's own copy of a provisional stack, and gives it the names that have come
      * since. The result lasts until the next call. */
     struct named_stack (*rename)(struct unwinder *unwinder, struct named_stack stack);
+    /* Looks for the names that programs give only as they exit. Call it at the end. */
+    void (*settle_names)(struct unwinder *unwinder);
     /* Closes modules that are no longer needed. Call it often. */
     void (*tidy)(struct unwinder *unwinder);
     struct unwind_counts (*counts)(const struct unwinder *unwinder);

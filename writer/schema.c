@@ -90,6 +90,8 @@ static const struct column frames[] = {
     [FRAME_GAP_ROLE] = {"gap_role", COLUMN_TEXT, UNIT_NONE,
                         "The program that has the gap, or empty"},
     [FRAME_PATH] = {"module_path", COLUMN_TEXT, UNIT_NONE, "Where a native module lay, or empty"},
+    [FRAME_REPLACES] = {"replaces", COLUMN_INTEGER, UNIT_NONE,
+                        "An earlier row, whose name came late and is this one's; or -1"},
 };
 
 static const struct column stacks[] = {

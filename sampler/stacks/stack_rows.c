@@ -2,7 +2,7 @@
 
 #include "proc/stack_gap.h"
 
-static long write_frame(struct stack_rows *rows, const struct frame *frame)
+static long write_frame(struct stack_rows *rows, const struct frame *frame, long replaced)
 {
     union cell cells[FRAME_COLUMNS] = {
         [FRAME_FUNCTION] = {.text = frame->function},
@@ -14,6 +14,7 @@ static long write_frame(struct stack_rows *rows, const struct frame *frame)
         [FRAME_GAP] = {frame->gap},
         [FRAME_GAP_ROLE] = {.text = frame->gap_role ? frame->gap_role : ""},
         [FRAME_PATH] = {.text = frame->path ? frame->path : ""},
+        [FRAME_REPLACES] = {(double)replaced},
     };
     return recorder_add(rows->recorder, TABLE_FRAMES, cells);
 }
@@ -42,7 +43,14 @@ static long frame_row(struct stack_rows *rows, const struct frame *frame)
     long row = known_row(&rows->frame_rows, (uintptr_t)frame);
     if (row != NO_ROW)
         return row;
-    return remember_row(&rows->frame_rows, (uintptr_t)frame, write_frame(rows, frame));
+    return remember_row(&rows->frame_rows, (uintptr_t)frame, write_frame(rows, frame, NO_ROW));
+}
+
+void stack_rows_rename(struct stack_rows *rows, const struct frame *frame)
+{
+    long row = known_row(&rows->frame_rows, (uintptr_t)frame);
+    if (row != NO_ROW)
+        write_frame(rows, frame, row);
 }
 
 static long stack_beneath(struct stack_rows *rows, long parent, struct named_stack stack)
@@ -78,7 +86,7 @@ static long marker_row(struct stack_rows *rows, const char *remark, enum stack_g
                           .kind = FRAME_MARKER,
                           .gap = gap,
                           .gap_role = role};
-    row = write_stack(rows, NO_ROW, write_frame(rows, &frame));
+    row = write_stack(rows, NO_ROW, write_frame(rows, &frame, NO_ROW));
     workers_note_stack(&rows->workers, NO_ROW, NULL);
     return remember_row(&rows->marker_rows, key, row);
 }

@@ -18,6 +18,8 @@ struct stack_rows {
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);
+/* For a frame that has changed in place. */
+void stack_rows_rename(struct stack_rows *rows, const struct frame *frame);
 /* A stack that is only a remark. */
 long stack_rows_marker(struct stack_rows *rows, const char *remark);
 /* The stack of CPU time that has none. `role` is NULL if the reason is no one program's. */

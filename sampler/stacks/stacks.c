@@ -95,6 +95,12 @@ static void on_warning(void *context, const char *code, const char *subject, con
         notices_say(&stacks->notices, code, message);
 }
 
+static void on_renamed(void *context, const struct frame *frame)
+{
+    struct stacks *stacks = context;
+    stack_rows_rename(&stacks->rows, frame);
+}
+
 static void on_thread_ended(void *context, struct process *process, struct thread *thread)
 {
     (void)process;
@@ -169,7 +175,8 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
                               .agentless_gap = GAP_ATTACHED,
                               .notices.is_silent = is_silent,
                               .rows.recorder = tree->recorder};
-    stacks->unwinder = interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning});
+    stacks->unwinder =
+        interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning, on_renamed});
     stacks->naming_queue = (struct naming_queue){&stacks->rows, interface, stacks->unwinder};
     stacks->router.fs = tree->fs;
     stacks->router.processes =
@@ -321,6 +328,7 @@ void stacks_finish(struct stacks *stacks, double now_s)
 
 void stacks_close(struct stacks *stacks)
 {
+    stacks->interface->settle_names(stacks->unwinder);
     /* A kill must not cost what is known already. */
     if (!release_named(stacks))
         recorder_flush(stacks->tree->recorder);

@@ -39,9 +39,16 @@ static void add_stacks(struct recorder *recorder, long count)
 {
     for (long i = 0; i < count; i++) {
         struct short_text name = short_text_format("function_%ld", i);
-        union cell frame[FRAME_COLUMNS] = {
-            {.text = name.text}, {.text = "model"}, {.text = "model.c"}, {(double)i + 1}, {0},
-            {FRAME_NATIVE},      {GAP_NONE},        {.text = ""},        {.text = ""}};
+        union cell frame[FRAME_COLUMNS] = {{.text = name.text},
+                                           {.text = "model"},
+                                           {.text = "model.c"},
+                                           {(double)i + 1},
+                                           {0},
+                                           {FRAME_NATIVE},
+                                           {GAP_NONE},
+                                           {.text = ""},
+                                           {.text = ""},
+                                           [FRAME_REPLACES] = {NO_ROW}};
         recorder_add(recorder, TABLE_FRAMES, frame);
         recorder_add(recorder, TABLE_STACKS,
                      (union cell[]){{i % STACK_DEPTH ? (double)i - 1 : NO_ROW}, {(double)i}});

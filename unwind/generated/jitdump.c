@@ -6,6 +6,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "unwind/generated/jit_labels.h"
 #include "unwind/generated/jitdump_records.h"
 #include "unwind/generated/labels.h"
 
@@ -185,7 +186,8 @@ static bool find(void *table, const struct code_query *query, struct found_code 
     if (!function)
         return false;
     *out = (struct found_code){function->start, function->end, .function = function,
-                               .is_hidden = label_is_trampoline(function->name)};
+                               .is_hidden = label_is_trampoline(function->name),
+                               .is_wrapper = jit_label_is_wrapper(function->name)};
     if (dump_find_rules(function, &out->rules))
         out->step = STEP_BY_RULES;
     return true;

@@ -1,6 +1,7 @@
 #include "unwind/generated/jitdump_records.h"
 
 #include "proc/base/text.h"
+#include "unwind/generated/jit_labels.h"
 #include "unwind/generated/labels.h"
 
 enum { DUMP_LOAD, DUMP_MOVE, DUMP_LINES, DUMP_CLOSE, DUMP_RULES };
@@ -196,6 +197,9 @@ const struct frame *dump_frame(const struct indexed_function *function, uint64_t
     size_t after =
         bisect(i, 0, details->line_count, details->lines[i].offset <= address - function->start);
     const struct dump_line *line = &details->lines[after ? after - 1 : 0];
-    return label_frame(pool, function->name, (const char *)details + line->file_at,
-                       after ? line->line : 0);
+    const char *file = (const char *)details + line->file_at;
+    const char *own_file = (const char *)details + details->lines[0].file_at;
+    if (jit_label_is_julias(function->name) && strcmp(file, own_file) != 0)
+        return label_frame(pool, function->name, own_file, 0);
+    return label_frame(pool, function->name, file, after ? line->line : 0);
 }

@@ -3,6 +3,7 @@
 #include "unwind/generated/gdb_list.h"
 #include "unwind/generated/jitdump.h"
 #include "unwind/generated/perf_map.h"
+#include "unwind/generated/unnamed.h"
 
 /* Those that say most come first. */
 static const struct code_reader *const readers[] = {
@@ -14,6 +15,7 @@ static const struct code_reader *const readers[] = {
 struct code_tables {
     struct code_process process;
     unsigned spaces;
+    struct unnamed_code unnamed;
     struct code_table tables[COUNT_OF(readers)];
 };
 
@@ -30,6 +32,7 @@ static struct code_tables *tables_of(struct address_space *space)
     } else {
         all = allocate(1, sizeof *all);
         all->process = process;
+        all->unnamed.process = &all->process;
         for (size_t i = 0; i < COUNT_OF(readers); i++)
             all->tables[i] = (struct code_table){readers[i], readers[i]->open(&all->process)};
         map_set_pointer(shared, process.identity, all);
@@ -44,8 +47,10 @@ const struct code_table *code_tables_find(const struct code_query *query, struct
     struct code_tables *all = tables_of(query->space);
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         *out = (struct found_code){0};
-        if (readers[i]->find(all->tables[i].state, query, out))
+        if (readers[i]->find(all->tables[i].state, query, out)) {
+            all->unnamed.some_is_named = true;
             return &all->tables[i];
+        }
     }
     *out = (struct found_code){0};
     return NULL;
@@ -56,6 +61,20 @@ struct code_process *code_tables_process(struct address_space *space)
     return &tables_of(space)->process;
 }
 
+const struct frame *code_tables_unnamed(const struct native_frame *native, struct frame_pool *pool)
+{
+    return unnamed_frame(&tables_of(native->space)->unnamed, native, pool);
+}
+
+void code_tables_settle(struct module_cache *cache)
+{
+    for (size_t i = 0; i < cache->code_tables.capacity; i++) {
+        struct code_tables *all = cache->code_tables.slots[i].value.pointer;
+        if (all)
+            unnamed_settle(&all->unnamed);
+    }
+}
+
 void code_tables_release(struct address_space *space)
 {
     struct code_tables *all = space->code_tables;
@@ -63,6 +82,7 @@ void code_tables_release(struct address_space *space)
     if (!all || --all->spaces)
         return;
     map_remove(&space->module_cache->code_tables, all->process.identity);
+    unnamed_settle(&all->unnamed);
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->close(all->tables[i].state);
     code_process_deinit(&all->process);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "proc/base/text.h"
-#include "unwind/generated/code_table.h"
+#include "unwind/generated/tables.h"
 #include "unwind/names/demangle.h"
 
 struct naming {
@@ -187,7 +187,7 @@ static const struct frame *without_module(struct frame_pool *pool,
 {
     const struct mapping *mapping = native->mapping;
     if (mapping_is_generated(mapping))
-        return frames_marker(pool, "[generated code]");
+        return code_tables_unnamed(native, pool);
     const char *name = text_basename(mapping->path);
     AUTO_FREE char *function =
         text_format("%s+0x%" PRIx64, name, native->address - mapping->file_start);

@@ -35,6 +35,7 @@ struct module_cache {
     struct procfs *fs;
     const struct unwind_listener *listener;
     struct map code_tables;         /* by a process's identity */
+    size_t late_frames;             /* how many generated/unnamed.c has made */
     ARRAY(struct module *) modules; /* all but the vDSO, closed ones too */
     struct map by_file, by_build_id;
     struct map opened_before, refused; /* sets of file keys */

@@ -25,6 +25,9 @@ void profile_add(void *context, enum table_id table, const union cell *row)
     struct profile *profile = context;
     if (table == TABLE_FRAMES) {
         struct frame frame = read_frame(profile, row);
+        long replaced = row_number(row[FRAME_REPLACES], profile->frames.count);
+        if (replaced != NO_ROW)
+            profile->frames.items[replaced] = frame;
         *array_push(&profile->frames) = frame;
     } else if (table == TABLE_STACKS) {
         /* A parent comes before its children, so no damaged file can make a loop. */
