@@ -13,3 +13,7 @@ void fuzz_perf_map(const struct buffer *input);
 void fuzz_jitdump(const struct buffer *input);
 void fuzz_gdb_list(const struct buffer *input);
 void fuzz_machine_code(const struct buffer *input);
+
+/* The targets of runtimes.c. */
+void fuzz_go(const struct buffer *input);
+void fuzz_jit_note(const struct buffer *input);

@@ -4,9 +4,11 @@
 #include "unwind/generated/jitdump.h"
 #include "unwind/generated/perf_map.h"
 #include "unwind/generated/unnamed.h"
+#include "unwind/go/reader.h"
 
 /* Those that say most come first. */
 static const struct code_reader *const readers[] = {
+    &go_reader,
     &jitdump_reader,
     &gdb_list_reader,
     &perf_map_reader,

@@ -4,6 +4,7 @@
 
 #include "proc/base/text.h"
 #include "writer/json.h"
+#include "writer/reduce/own_go.h"
 #include "writer/reduce/own_jit.h"
 #include "writer/reduce/own_native.h"
 #include "writer/reduce/own_python.h"
@@ -70,6 +71,7 @@ void own_code_mark(const struct profile *profile, const json_t *summary,
     mark_r(profile);
     own_native_mark(profile, &python, json_text_at(summary, "directory"));
     own_python_mark_numba(profile, &python);
+    own_go_mark(profile);
     own_jit_mark(profile);
     own_python_deinit(&python);
     grant_recorded(profile, json_object_get(summary, "own_code"), true);
