@@ -8,9 +8,9 @@ const char *stack_gap_phrase(enum stack_gap gap)
     static const char *const phrases[GAP_COUNT] = {
         [GAP_NONE] = "",
         [GAP_UNEXPLAINED] = "start, exit or chance",
-        [GAP_PYTHON_CHANGING] = "a Python stack was changing",
+        [GAP_PYTHON_CHANGING] = "a Python or R stack was changing",
         [GAP_READ_FROM_OUTSIDE] =
-            "native threads, and Python stacks that changed while read from outside",
+            "native threads, and Python or R stacks that changed while read from outside",
         [GAP_BRIEF_THREADS] = "threads too brief to sample, or that block the signal",
         [GAP_NON_DUMPABLE] = "a setuid or non-dumpable program",
         [GAP_GO] = "a Go program",

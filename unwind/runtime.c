@@ -35,7 +35,7 @@ static uint64_t place_r(struct runtime_readers *readers, const union runtime *ru
                         const struct runtime_thread *thread)
 {
     (void)readers;
-    return thread->r ? r_place(thread->r, &runtime->r, thread->memory, thread->pid) : 0;
+    return thread->r ? r_hash_stack(thread->r, &runtime->r, thread->memory, thread->pid) : 0;
 }
 
 static const struct {

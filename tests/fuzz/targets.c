@@ -167,7 +167,7 @@ static void fuzz_r(const struct buffer *input)
     for (size_t i = 0; i < R_VARIABLE_COUNT; i++)
         runtime.variables[i] = 24 + 8 * i;
     struct runtime_memory memory = {read_input, (void *)input};
-    r_place(&reader, &runtime, memory, 1);
+    r_hash_stack(&reader, &runtime, memory, 1);
     if (r_read(&reader, &runtime, memory, 1).length > sizeof reader.stack)
         abort();
 }

@@ -110,12 +110,21 @@ static size_t within_read_frames(const struct walk *walk, const struct interpret
     return count;
 }
 
+/* A program that embeds R may call it from any thread. Their stacks lie below the main one's. */
+static bool is_of_another_thread(const struct walk *walk, const call_array *calls)
+{
+    uint64_t anchor = calls->count ? calls->items[0].entry.anchor : 0;
+    return anchor && walk->frames.count && anchor < walk->frames.items[0].stack_pointer;
+}
+
 bool r_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
              struct runtime_stack stack, struct interpreted_stack *out)
 {
     const struct walk *walk = &unwinder->walk;
     call_array calls = {0};
     bool is_sound = read_calls(cursor_over(stack.bytes, stack.length), &calls);
+    if (is_of_another_thread(walk, &calls))
+        calls.count = 0;
     for (size_t i = 0; is_sound && i < calls.count; i++)
         add_call(unwinder, interpreter, &calls, i, out);
     out->is_asleep = is_sound && calls.count && text_equal(calls.items[0].package, "base") &&

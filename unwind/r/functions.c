@@ -4,20 +4,25 @@
 
 enum { NESTING_LIMIT = 64, SEARCH_READS = 4096, SHOWN_FORMALS = 4, SHOWN_CLASSES = 4 };
 
-/* A namespace is enclosed by an environment named imports:PACKAGE, and that by base's namespace. */
-static void find_package(struct r_heap *heap, uint64_t environment, char out[R_NAME_BYTES])
+/* A namespace is enclosed by an environment named imports:PACKAGE, and that by base's namespace.
+ * Code that is under neither that nor the global environment is the user's only if it has a file.
+ */
+static void find_package(struct r_heap *heap, uint64_t environment, bool has_file,
+                         char out[R_NAME_BYTES])
 {
     static const char prefix[] = "imports:";
     const uint64_t *known = heap->constants;
     struct r_node inner = {0};
-    if (environment == known[R_BASE_ENVIRONMENT])
-        environment = known[R_BASE_NAMESPACE];
     for (int i = 0; environment != known[R_BASE_NAMESPACE]; i++) {
-        if (environment == known[R_GLOBAL_ENVIRONMENT] || i == NESTING_LIMIT)
+        if (environment == known[R_GLOBAL_ENVIRONMENT])
             return;
-        inner = r_node(heap, environment);
-        if (r_type(&inner) != R_ENVIRONMENT)
+        bool is_base = environment == known[R_BASE_ENVIRONMENT];
+        inner = r_read_node(heap, environment);
+        if (is_base || i == NESTING_LIMIT || r_type_of(&inner) != R_ENVIRONMENT) {
+            if (!has_file)
+                r_text_append(out, R_NAME_BYTES, is_base ? "base" : "<no package>");
             return;
+        }
         environment = inner.environment.enclosure;
     }
     char name[R_NAME_BYTES] = "";
@@ -30,13 +35,13 @@ static void find_package(struct r_heap *heap, uint64_t environment, char out[R_N
 static bool name_s4_method(struct r_heap *heap, const struct r_node *closure,
                            char out[R_NAME_BYTES])
 {
-    uint64_t signature = r_is_s4(closure) ? r_attribute(heap, closure, "defined") : 0, class;
+    uint64_t signature = r_is_s4(closure) ? r_attribute(heap, closure, "defined") : 0, class_name;
     if (!signature || !r_append(heap, r_attribute(heap, closure, "generic"), out, R_NAME_BYTES))
         return false;
-    for (size_t i = 0; i < SHOWN_CLASSES && r_items(heap, signature, R_STRINGS, i, 1, &class);
+    for (size_t i = 0; i < SHOWN_CLASSES && r_items(heap, signature, R_STRINGS, i, 1, &class_name);
          i++) {
         r_text_append(out, R_NAME_BYTES, ",");
-        r_append(heap, class, out, R_NAME_BYTES);
+        r_append(heap, class_name, out, R_NAME_BYTES);
     }
     return true;
 }
@@ -44,14 +49,14 @@ static bool name_s4_method(struct r_heap *heap, const struct r_node *closure,
 /* Takes f, package::f and object$f. */
 static void name_as_called(struct r_heap *heap, uint64_t callee, char out[R_NAME_BYTES])
 {
-    struct r_node node = r_node(heap, callee), operator, left, right;
-    if (r_type(&node) == R_SYMBOL)
+    struct r_node node = r_read_node(heap, callee), accessor, left, right;
+    if (r_type_of(&node) == R_SYMBOL)
         r_append(heap, callee, out, R_NAME_BYTES);
-    if (r_type(&node) != R_CALL || !r_next_cell(heap, &callee, &operator) ||
+    if (r_type_of(&node) != R_CALL || !r_next_cell(heap, &callee, &accessor) ||
         !r_next_cell(heap, &callee, &left) || !r_next_cell(heap, &callee, &right))
         return;
     char text[R_NAME_BYTES] = "";
-    r_append(heap, operator.pair.value, text, sizeof text);
+    r_append(heap, accessor.pair.value, text, sizeof text);
     if (r_text_equal(text, "::") || r_text_equal(text, ":::") || r_text_equal(text, "$"))
         r_append(heap, right.pair.value, out, R_NAME_BYTES);
 }
@@ -79,8 +84,8 @@ static bool note_variable(struct r_heap *heap, const struct r_node *cell, void *
     struct variable_search *search = context;
     uint64_t value = cell->pair.value;
     if (search->is_lazy && value != search->closure) {
-        struct r_node promise = r_node(heap, value);
-        value = r_type(&promise) == R_PROMISE ? promise.promise.value : 0;
+        struct r_node promise = r_read_node(heap, value);
+        value = r_type_of(&promise) == R_PROMISE ? promise.promise.value : 0;
     }
     char name[R_NAME_BYTES] = "";
     if (value != search->closure || !r_append(heap, cell->pair.tag, name, sizeof name))
@@ -137,11 +142,11 @@ void r_describe(struct r_heap *heap, const struct r_node *closure, uint64_t addr
                 uint64_t callee, struct r_function *out)
 {
     memset(out, 0, sizeof *out);
-    find_package(heap, closure->closure.environment, out->package);
     out->span = r_span_of(heap, r_attribute(heap, closure, "srcref"));
     if (out->span.file)
         r_file_name(heap, out->span.file, out->file);
     if (!*out->file)
         out->span = (struct r_span){0};
+    find_package(heap, closure->closure.environment, *out->file, out->package);
     find_name(heap, closure, address, callee, out);
 }

@@ -22,7 +22,7 @@ uint64_t r_word(struct r_heap *heap, uint64_t address)
     return r_fetch(heap, address, &word, sizeof word) == sizeof word ? word : 0;
 }
 
-struct r_node r_node(struct r_heap *heap, uint64_t address)
+struct r_node r_read_node(struct r_heap *heap, uint64_t address)
 {
     struct r_node node = {0};
     if (address == heap->constants[R_NIL] ||
@@ -33,21 +33,21 @@ struct r_node r_node(struct r_heap *heap, uint64_t address)
 
 bool r_next_cell(struct r_heap *heap, uint64_t *cell, struct r_node *out)
 {
-    *out = r_node(heap, *cell);
+    *out = r_read_node(heap, *cell);
     *cell = out->pair.next;
-    return r_type(out) == R_PAIR || r_type(out) == R_CALL;
+    return r_type_of(out) == R_PAIR || r_type_of(out) == R_CALL;
 }
 
 /* A vector in an alternative form, such as 1:n, does not hold its items. */
 static uint64_t length_of(const struct r_node *node, enum r_type type)
 {
-    return r_type(node) == type && !(node->header & ALTERNATIVE_FORM) ? node->vector.length : 0;
+    return r_type_of(node) == type && !(node->header & ALTERNATIVE_FORM) ? node->vector.length : 0;
 }
 
 bool r_items(struct r_heap *heap, uint64_t vector, enum r_type type, size_t first, size_t count,
              void *out)
 {
-    struct r_node node = r_node(heap, vector);
+    struct r_node node = r_read_node(heap, vector);
     size_t length = length_of(&node, type);
     size_t item_bytes = type == R_INTEGERS ? sizeof(int32_t) : sizeof(uint64_t);
     return first < length && count <= length - first &&
@@ -57,11 +57,11 @@ bool r_items(struct r_heap *heap, uint64_t vector, enum r_type type, size_t firs
 
 bool r_append(struct r_heap *heap, uint64_t object, char *out, size_t size)
 {
-    struct r_node node = r_node(heap, object);
-    if (r_type(&node) == R_SYMBOL || length_of(&node, R_STRINGS)) {
-        object = r_type(&node) == R_SYMBOL ? node.symbol.name
-                                           : r_word(heap, object + R_VECTOR_HEADER_BYTES);
-        node = r_node(heap, object);
+    struct r_node node = r_read_node(heap, object);
+    if (r_type_of(&node) == R_SYMBOL || length_of(&node, R_STRINGS)) {
+        object = r_type_of(&node) == R_SYMBOL ? node.symbol.name
+                                              : r_word(heap, object + R_VECTOR_HEADER_BYTES);
+        node = r_read_node(heap, object);
     }
     size_t used = r_text_length(out), length = length_of(&node, R_CHARACTERS);
     length = length < size - used - 1 ? length : size - used - 1;
@@ -100,10 +100,10 @@ static bool find_in_chain(struct r_heap *heap, uint64_t next, binding_visitor *v
 bool r_find_binding(struct r_heap *heap, uint64_t environment, binding_visitor *visit,
                     void *context)
 {
-    struct r_node node = r_node(heap, environment);
-    if (r_type(&node) != R_ENVIRONMENT)
+    struct r_node node = r_read_node(heap, environment);
+    if (r_type_of(&node) != R_ENVIRONMENT)
         return false;
-    struct r_node table = r_node(heap, node.environment.table);
+    struct r_node table = r_read_node(heap, node.environment.table);
     size_t length = length_of(&table, R_LIST);
     for (size_t first = 0; first < length; first += BUCKET_BATCH) {
         uint64_t buckets[BUCKET_BATCH];

@@ -60,7 +60,7 @@ struct r_heap {
     bool refused;
 };
 
-static inline enum r_type r_type(const struct r_node *node)
+static inline enum r_type r_type_of(const struct r_node *node)
 {
     return node->header & 31;
 }
@@ -74,7 +74,7 @@ static inline bool r_is_s4(const struct r_node *node)
 size_t r_fetch(struct r_heap *heap, uint64_t address, void *out, size_t length);
 uint64_t r_word(struct r_heap *heap, uint64_t address);
 /* Of any type. */
-struct r_node r_node(struct r_heap *heap, uint64_t address);
+struct r_node r_read_node(struct r_heap *heap, uint64_t address);
 /* Reads the cell of a list at `*cell`, and moves that on. False at the end. */
 bool r_next_cell(struct r_heap *heap, uint64_t *cell, struct r_node *out);
 /* Copies `count` items, from `first` on, if the vector has them. */

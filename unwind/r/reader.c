@@ -9,6 +9,8 @@ enum {
     TAIL_WORDS = sizeof((struct r_context *)0)->tail / sizeof(uint64_t),
     INLINE_REACH_BYTES = 4096,
     PLACE_CONTEXTS = 8,
+    DEAR_READS = 48,
+    STATIC_REACH_BYTES = 4 << 20,
 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -55,6 +57,13 @@ static uint64_t tail_word(const struct r_context *context, uint32_t index)
     return index < TAIL_WORDS ? context->tail[index] : 0;
 }
 
+/* As the outermost context is. Any other that ends the list was read after it had been left. */
+static bool is_static(const struct r_reader *reader, uint64_t address)
+{
+    uint64_t lowest = reader->runtime.variables[R_BESIDE_BYTECODE] - STATIC_REACH_BYTES;
+    return address - lowest < 2 * (uint64_t)STATIC_REACH_BYTES;
+}
+
 /* R exports no version, but the outermost context always holds the same. So it shows whether the
  * others are laid out as is assumed. */
 static bool is_known_root(const struct r_reader *reader, const struct r_context *root)
@@ -76,20 +85,25 @@ static const struct r_function *function_of(struct r_reader *reader,
     struct r_function_memo *by_call = &reader->by_call[call_key % R_MEMO_SLOTS];
     if (by_call->key == call_key)
         return &by_call->function;
-    struct r_node closure = r_node(heap, context->function);
-    if (r_type(&closure) != R_CLOSURE)
+    struct r_node closure = r_read_node(heap, context->function);
+    if (r_type_of(&closure) != R_CLOSURE)
         return NULL;
     /* Many calls and closures are made for one use, of parts that last. */
-    struct r_node call = r_node(heap, context->call);
+    struct r_node call = r_read_node(heap, context->call);
     uint64_t callee = call.pair.value == context->function ? 0 : call.pair.value;
     uint64_t key = key_of(reader, closure.closure.body, closure.closure.environment, callee);
     struct r_function_memo *by_definition = &reader->by_definition[key % R_MEMO_SLOTS];
-    if (by_definition->key != key) {
-        r_describe(heap, &closure, context->function, callee, &by_definition->function);
-        by_definition->key = heap->reads_left ? key : 0;
+    size_t reads_left = heap->reads_left;
+    if (by_definition->key == key)
+        by_call->function = by_definition->function;
+    else
+        r_describe(heap, &closure, context->function, callee, &by_call->function);
+    by_call->key = heap->reads_left ? call_key : 0;
+    /* Cheap answers, as for the closures that each tryCatch makes, must not push out dear ones. */
+    if (heap->reads_left && reads_left - heap->reads_left > DEAR_READS) {
+        by_definition->key = key;
+        by_definition->function = by_call->function;
     }
-    by_call->key = by_definition->key ? call_key : 0;
-    by_call->function = by_definition->function;
     return &by_call->function;
 }
 
@@ -101,8 +115,8 @@ static struct r_place current_place(struct r_reader *reader, uint64_t function)
     uint64_t srcref = r_word(heap, reader->runtime.variables[R_PLACE]), engine[2];
     if (srcref != heap->constants[R_IN_BYTECODE])
         return (struct r_place){srcref};
-    struct r_node closure = reader->engine ? (struct r_node){0} : r_node(heap, function);
-    if (r_type(&closure) == R_CLOSURE)
+    struct r_node closure = reader->engine ? (struct r_node){0} : r_read_node(heap, function);
+    if (r_type_of(&closure) == R_CLOSURE)
         reader->engine =
             r_find_engine(heap, reader->runtime.variables[R_BESIDE_BYTECODE], closure.closure.body);
     if (r_fetch(heap, reader->engine, engine, sizeof engine) != sizeof engine)
@@ -223,7 +237,7 @@ static enum runtime_status follow_contexts(struct r_reader *reader, uint64_t add
         if (!read_context(reader, address, &context))
             return RUNTIME_TORN;
         if (!context.next)
-            return put_root(reader, &context);
+            return is_static(reader, address) ? put_root(reader, &context) : RUNTIME_TORN;
         if (context.flags & FUNCTION_FLAG) {
             if (calls == R_DEPTH_LIMIT ||
                 !put_call(reader, address, &context, calls ? &callee : NULL))
@@ -248,8 +262,8 @@ struct runtime_stack r_read(struct r_reader *reader, const struct r_runtime *run
     return (struct runtime_stack){status, reader->stack, reader->length};
 }
 
-uint64_t r_place(struct r_reader *reader, const struct r_runtime *runtime,
-                 struct runtime_memory memory, pid_t pid)
+uint64_t r_hash_stack(struct r_reader *reader, const struct r_runtime *runtime,
+                      struct runtime_memory memory, pid_t pid)
 {
     uint64_t hash = 0, address = begin(reader, runtime, memory, pid);
     struct r_context context;

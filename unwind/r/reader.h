@@ -48,5 +48,5 @@ struct r_reader {
 
 struct runtime_stack r_read(struct r_reader *reader, const struct r_runtime *runtime,
                             struct runtime_memory memory, pid_t pid);
-uint64_t r_place(struct r_reader *reader, const struct r_runtime *runtime,
-                 struct runtime_memory memory, pid_t pid);
+uint64_t r_hash_stack(struct r_reader *reader, const struct r_runtime *runtime,
+                      struct runtime_memory memory, pid_t pid);

@@ -9,8 +9,8 @@ enum {
 
 struct r_span r_span_of(struct r_heap *heap, uint64_t srcref)
 {
-    struct r_node node = r_node(heap, srcref);
-    uint64_t file = r_type(&node) == R_INTEGERS ? r_attribute(heap, &node, "srcfile") : 0;
+    struct r_node node = r_read_node(heap, srcref);
+    uint64_t file = r_type_of(&node) == R_INTEGERS ? r_attribute(heap, &node, "srcfile") : 0;
     int32_t numbers[3]; /* first line, first byte, last line */
     if (!file || !r_items(heap, srcref, R_INTEGERS, 0, 3, numbers) || numbers[0] <= 0)
         return (struct r_span){0};
@@ -21,9 +21,9 @@ struct r_span r_span_at(struct r_heap *heap, struct r_place place)
 {
     if (!place.bytecode)
         return r_span_of(heap, place.srcref);
-    struct r_node node = r_node(heap, place.bytecode);
-    uint64_t constants = r_type(&node) == R_BYTECODE ? node.bytecode.constants : 0;
-    uint64_t count = r_node(heap, constants).vector.length, tables[LOCATION_TABLES];
+    struct r_node node = r_read_node(heap, place.bytecode);
+    uint64_t constants = r_type_of(&node) == R_BYTECODE ? node.bytecode.constants : 0;
+    uint64_t count = r_read_node(heap, constants).vector.length, tables[LOCATION_TABLES];
     if (!r_items(heap, constants, R_LIST, count - LOCATION_TABLES, LOCATION_TABLES, tables))
         return (struct r_span){0};
     struct r_span span = {0};
@@ -71,10 +71,10 @@ void r_file_name(struct r_heap *heap, uint64_t file, char out[R_FILE_BYTES])
 
 struct r_place r_bytecode_place(struct r_heap *heap, uint64_t bytecode, uint64_t counter)
 {
-    struct r_node node = r_node(heap, bytecode);
-    if (r_type(&node) != R_BYTECODE)
+    struct r_node node = r_read_node(heap, bytecode);
+    if (r_type_of(&node) != R_BYTECODE)
         return (struct r_place){0};
-    uint64_t code_bytes = r_node(heap, node.bytecode.code).vector.length * sizeof(int32_t);
+    uint64_t code_bytes = r_read_node(heap, node.bytecode.code).vector.length * sizeof(int32_t);
     uint64_t into = r_word(heap, counter) - node.bytecode.code - R_VECTOR_HEADER_BYTES;
     if (into >= code_bytes)
         return (struct r_place){0};
