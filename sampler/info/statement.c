@@ -12,7 +12,7 @@ enum { MOST_LINES = 12, READ_BYTES = 4000, KEPT_WIDTH = 240 };
 
 struct reader {
     const char *at, *comment;
-    bool is_python, is_fortran;
+    bool is_python, is_r, is_fortran;
     struct buffer whole, blanked; /* the second with every string replaced */
     int depth, lines;
 };
@@ -33,8 +33,9 @@ static void take_string(struct reader *reader)
 {
     const char *start = reader->at;
     size_t quotes = reader->is_python && start[1] == *start && start[2] == *start ? 3 : 1;
+    bool may_span_lines = quotes == 3 || reader->is_r;
     const char *end = start + quotes;
-    while (*end && strncmp(end, start, quotes) != 0 && (quotes == 3 || *end != '\n'))
+    while (*end && strncmp(end, start, quotes) != 0 && (may_span_lines || *end != '\n'))
         end += *end == '\\' && end[1] && !reader->is_fortran ? 2 : 1;
     end += *end == *start ? quotes : 0;
     size_t kept = reader->blanked.length;
@@ -69,7 +70,7 @@ static void read_statement(struct reader *reader)
             reader->at = end ? end + 2 : "";
         } else if (c == '"' || c == '\'') {
             take_string(reader);
-        } else if (c == (reader->is_fortran ? '&' : '\\')) {
+        } else if (!reader->is_r && c == (reader->is_fortran ? '&' : '\\')) {
             is_continued = reader->whole.length > 0 &&
                            !(reader->is_fortran && reader->lines &&
                              reader->at[1 + strspn(reader->at + 1, " \t\r")] != '\n');
@@ -117,8 +118,9 @@ char *statement_at(const struct frame *frame, const char *text, const struct sec
                             .comment = "//",
                             .is_python =
                                 frame->kind == FRAME_PYTHON || text_ends_with(frame->file, ".pyx"),
+                            .is_r = frame->kind == FRAME_R,
                             .is_fortran = suffix && fnmatch(".f*", suffix, FNM_CASEFOLD) == 0};
-    if (reader.is_python || frame->kind == FRAME_R)
+    if (reader.is_python || reader.is_r)
         reader.comment = "#";
     else if (reader.is_fortran)
         reader.comment = "!";

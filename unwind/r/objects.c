@@ -106,7 +106,7 @@ bool r_find_binding(struct r_heap *heap, uint64_t environment, binding_visitor *
     struct r_node table = r_read_node(heap, node.environment.table);
     size_t length = length_of(&table, R_LIST);
     for (size_t first = 0; first < length; first += BUCKET_BATCH) {
-        uint64_t buckets[BUCKET_BATCH];
+        uint64_t buckets[BUCKET_BATCH] = {0};
         size_t count = length - first < BUCKET_BATCH ? length - first : BUCKET_BATCH;
         if (!r_items(heap, node.environment.table, R_LIST, first, count, buckets))
             return false;

@@ -91,7 +91,7 @@ bool r_find_binding(struct r_heap *heap, uint64_t environment,
                     bool (*visit)(struct r_heap *heap, const struct r_node *cell, void *context),
                     void *context);
 
-/* The agent may not call the job's own string functions. */
+/* A sanitizer in the job stands in front of libc's string functions, so the handler avoids them. */
 size_t r_text_length(const char *text);
 bool r_text_equal(const char *left, const char *right);
 void r_text_append(char *out, size_t size, const char *text);

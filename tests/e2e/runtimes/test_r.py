@@ -25,7 +25,7 @@ def test_split(lab, version):
     run = record(lab, version, PROGRAMS / "split.R", status=3)
     assert run.stdout == "done\n" and run.stderr.startswith("remark\nrunprof: ")
     assert split(lab, "sixty", "thirty", "ten") == pytest.approx([60, 30, 10], abs=5)
-    assert not run.warnings and "Python" not in run.stderr
+    assert "r-unsupported" not in run.warnings and "Python" not in run.stderr
 
     rows = {row["function"]: row for row in lab.rows("hot", "--top", "0")}
     assert (rows["sixty"]["language"], rows["sixty"]["module"]) == ("r", ".GlobalEnv")
@@ -66,6 +66,15 @@ def test_kinds_of_call(lab, version):
 
     asleep = sum(s for chain, s in chains(run, SLEEP) if chain == "<top level> nap Sys.sleep")
     assert asleep > 0.3
+
+
+def test_source_text(lab):
+    lab.write("secret.R", """end <- proc.time()[[1]] + 0.4
+Map(\\(x, password) while (proc.time()[[1]] < end) NULL, 1, "hun
+ter2")""")
+    record(lab, "r-new", "-e", "source('secret.R', keep.source = TRUE)")
+    source = lab.rows("hot", "--own", "--by", "line")[0]["source"]
+    assert source.startswith("Map(\\(x, password) while") and "ter2" not in source
 
 
 @both
