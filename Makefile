@@ -53,7 +53,8 @@ AGENT_VERSIONS := $(wildcard unwind/arch/$(MACHINE).map)
 UNWIND := $(call objects,$(filter-out unwind/agent/% unwind/arch/% unwind/program_kind.c,$(call sources,unwind)) $(ARCH_SOURCE))
 SHIELDED_AGENT := $(patsubst %.c,$(BUILD)/agent/%.o,$(sort $(wildcard unwind/agent/*.c)) unwind/program_kind.c unwind/runtime.c \
 	unwind/r/reader.c unwind/r/functions.c unwind/r/source.c unwind/r/objects.c \
-	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c unwind/python/memory.c unwind/python/states.c)
+	unwind/python/reader.c unwind/python/code.c unwind/python/lines.c unwind/python/memory.c unwind/python/states.c \
+	unwind/python/objects.c unwind/python/task_objects.c unwind/python/task_running.c)
 AGENT := $(filter-out %/shield_exports.o,$(SHIELDED_AGENT))
 OPERATOR_NEW := $(BUILD)/agent/unwind/agent/heap/operator_new.o
 HEAP := $(filter-out $(OPERATOR_NEW),$(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent/heap)))

@@ -30,7 +30,7 @@ static const struct command commands[] = {
      TABLE WINDOW "idle-below", 0, 1, ask_idle},
     {"procs", "[RUN] [--by role|pid|thread|command]", "Who used what", TABLE WINDOW "role by", 0, 1,
      ask_procs},
-    {"hot", "[RUN] [--by function|line|module|stack|import]", "Hot call stacks",
+    {"hot", "[RUN] [--by function|line|module|stack|import|task]", "Hot call stacks",
      TABLE WINDOW
      "role by clock function own own-code library-code python interpreter inlined all-threads",
      0, 1, ask_hot},

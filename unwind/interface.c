@@ -26,6 +26,7 @@ struct request {
     struct thread_snapshot *snapshot;
     enum snapshot_result result;
     static_span_array *spans;
+    struct task_reading tasks;
 };
 
 static bool serve(void (*work)(void *), struct request *request)
@@ -123,6 +124,22 @@ static bool running(struct unwinder *unwinder, struct watched *watched,
     return serve(serve_running, &request) && request.succeeded;
 }
 
+static void serve_tasks(void *argument)
+{
+    struct request *request = argument;
+    request->tasks = snapshot_tasks(request->unwinder, request->watched, request->thread,
+                                    request->before, *request->stack);
+}
+
+static struct task_reading read_tasks(struct unwinder *unwinder, struct watched *watched,
+                                      struct watched_thread *thread, const struct schedstat *before,
+                                      struct named_stack loop)
+{
+    struct request request = {unwinder, .watched = watched, .thread = thread, .before = before,
+                              .stack = &loop};
+    return serve(serve_tasks, &request) ? request.tasks : (struct task_reading){TASKS_UNREADABLE};
+}
+
 static void serve_name_thread(void *argument)
 {
     struct request *request = argument;
@@ -203,6 +220,7 @@ __attribute__((visibility("default"))) const struct unwinder_interface runprof_u
     .snapshot_stop = snapshot_stop,
     .snapshot_blocked = blocked,
     .snapshot_running = running,
+    .read_tasks = read_tasks,
     .name_thread = name_thread,
     .list_statics = list_statics,
     .rename = name_again,

@@ -1,5 +1,7 @@
 #include "unwind/runtime.h"
 
+#include "unwind/python/task_running.h"
+
 static struct python_reader *aim_python(struct runtime_readers *readers,
                                         const struct runtime_thread *thread)
 {
@@ -14,6 +16,7 @@ static struct runtime_stack read_python(struct runtime_readers *readers,
 {
     struct python_reader *reader = aim_python(readers, thread);
     enum python_status status = python_read(reader, &runtime->python, thread->python);
+    python_note_tasks(reader, thread->python);
     return (struct runtime_stack){(enum runtime_status)status, reader->stack, reader->length};
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "proc/activity.h"
+#include "proc/base/map.h"
 #include "proc/call.h"
 #include "proc/maps.h"
 #include "proc/parse.h"
@@ -12,6 +13,7 @@
 #include "unwind/native/capture.h"
 #include "unwind/runtime.h"
 #include "unwind/static_span.h"
+#include "unwind/task_reading.h"
 
 #define UNWINDER_LIBRARY "librunprof-unwind.so"
 #define UNWINDER_SYMBOL "runprof_unwinder"
@@ -50,6 +52,22 @@ struct thread_snapshot {
     const char *path; /* may be empty */
     struct blocked_call call;
     struct named_stack stack;
+    bool is_in_event_loop; /* of asyncio */
+};
+
+/* Suspended tasks that are alike in their stack. */
+struct task_group {
+    struct named_stack stack;
+    enum task_wait wait;
+    size_t count;
+    size_t moved; /* how many have run since the thread's tasks were last read */
+};
+
+/* It lasts until the next call. */
+struct task_reading {
+    enum task_result result;
+    const struct task_group *groups;
+    size_t count, task_count;
 };
 
 /* Kept by the caller between snapshots. Only `python.tid` must be set. */
@@ -57,6 +75,8 @@ struct watched_thread {
     struct python_thread python;
     struct kept_file call_file;
     struct kept_file *schedstat_file; /* the caller's own, or NULL */
+    struct task_registry task_registry;
+    struct map task_states; /* the caller deinitialises it */
 };
 
 /* One program in one process, as seen from outside. */
@@ -109,6 +129,10 @@ struct unwinder_interface {
     /* Only interpreted frames can be read from a thread that runs. False if there are none. */
     bool (*snapshot_running)(struct unwinder *unwinder, struct watched *watched,
                              struct watched_thread *thread, struct thread_snapshot *out);
+    /* Just after a snapshot that found the thread in an event loop, with the stack `loop`. */
+    struct task_reading (*read_tasks)(struct unwinder *unwinder, struct watched *watched,
+                                      struct watched_thread *thread, const struct schedstat *before,
+                                      struct named_stack loop);
     /* The thread's name in Python, or NULL. It lasts until the next call. */
     const char *(*name_thread)(struct unwinder *unwinder, struct watched *watched,
                                struct watched_thread *thread);

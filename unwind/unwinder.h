@@ -5,12 +5,14 @@
 #include "unwind/interpreter.h"
 #include "unwind/names/naming.h"
 #include "unwind/native/walk.h"
+#include "unwind/python/task_markers.h"
 #include "unwind/unwind.h"
 
 struct unwinder {
     struct unwind_listener listener;
     struct module_cache module_cache;
     struct frame_pool pool;
+    struct task_markers task_markers;
     struct namer namer;
     struct unwind_counts counts;
     struct map programs;             /* by the caller's numbers, to address spaces */
@@ -30,6 +32,7 @@ struct unwinder {
     struct walk walk;
     frame_list frames;
     struct interpreted_stack interpreted[RUNTIME_COUNT];
+    struct loop_snapshot *loop_snapshot; /* NULL until it is needed */
     struct buffer path;
     struct runtime_readers readers;
     struct r_reader r_reader;

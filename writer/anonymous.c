@@ -10,6 +10,7 @@
 #include "proc/base/text.h"
 #include "proc/generated_modules.h"
 #include "proc/stack_gap.h"
+#include "proc/task_frame.h"
 #include "writer/parse/role.h"
 
 #define WORD_ENDS " =,'\"(<"
@@ -337,6 +338,8 @@ static char *stand_in(const struct anonymous_scan *scan, enum table_id table, si
     long gap = row_number(row[FRAME_GAP], GAP_COUNT);
     if (column == FRAME_FUNCTION && gap > GAP_NONE)
         return stack_gap_remark((enum stack_gap)gap, NULL);
+    if (column == FRAME_FUNCTION && text_after(row[column].text, TASK_FRAME_OPENING))
+        return anonymous_text(scan->anonymiser, row[column].text);
     return NULL;
 }
 

@@ -286,6 +286,7 @@ static const struct {
     [TABLE_SOURCE_LINES] = {"source_lines", source_lines, 0, SOURCE_LINE_COLUMNS},
     [TABLE_FILE_SAMPLES] = {"file_samples", file_samples, 0, FILE_SAMPLE_COLUMNS},
     [TABLE_HEAP_SAMPLES] = {"heap_samples", heap_samples, 0, HEAP_SAMPLE_COLUMNS},
+    [TABLE_TASK_WAITS] = {"task_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},

@@ -29,6 +29,7 @@ enum table_id {
     TABLE_SOURCE_LINES,
     TABLE_FILE_SAMPLES,
     TABLE_HEAP_SAMPLES,
+    TABLE_TASK_WAITS, /* with the columns of stack samples */
     /* These are only in journals. A finished file's summary and stack samples say all that they do.
      */
     TABLE_OPEN_WAITS,

@@ -20,10 +20,14 @@ struct stack_sample {
     /* A wait that goes on at this pace until the thread's next ordinary wait, which replaces it. It
      * is what a kill leaves of a long wait. Readers are given it as an ordinary one. */
     bool is_open;
+    /* Not the thread's time, but the sum of that for which its tasks were suspended there. */
+    bool is_of_tasks;
 };
 
 static inline enum table_id stack_sample_table(const struct stack_sample *sample)
 {
+    if (sample->is_of_tasks)
+        return TABLE_TASK_WAITS;
     return sample->is_open ? TABLE_OPEN_WAITS : TABLE_STACK_SAMPLES;
 }
 

@@ -1,4 +1,4 @@
-/* hot: where the time went, by function, line, module or whole stack. */
+/* hot: where the time went, by function, line, module, whole stack, import or task. */
 #include "analyze/commands.h"
 #include "analyze/model/polling.h"
 #include "analyze/model/pool.h"
@@ -7,12 +7,13 @@
 #include "analyze/tables/hot_imports.h"
 #include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
+#include "analyze/tables/hot_tasks.h"
 #include "analyze/tables/hot_waits.h"
 #include "analyze/tables/wakeups.h"
 #include "proc/base/text.h"
 #include "writer/reduce/views.h"
 
-enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMPORT };
+enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMPORT, BY_TASK };
 
 static void add_stacks(const struct request *request, const struct weights *weights,
                        struct answer *answer)
@@ -99,6 +100,8 @@ static struct error *add_view(const struct request *request, int by, bool has_st
         return error_format("--own cannot be combined with --python or --interpreter");
     if (request->own && by == BY_IMPORT)
         return error_format("--own cannot be combined with --by import");
+    if (request->own && by == BY_TASK)
+        return error_format("--own cannot be combined with --by task");
     struct profile view = {0};
     if (request->own)
         view = view_own(&weights->profile);
@@ -110,6 +113,8 @@ static struct error *add_view(const struct request *request, int by, bool has_st
         error = hot_function_add(request, &shown, answer);
     else if (by == BY_IMPORT)
         hot_imports_add(weights, request_top(request, USUAL_ROWS), answer);
+    else if (by == BY_TASK)
+        hot_tasks_add(weights, request_top(request, USUAL_ROWS), answer);
     else if (by == BY_STACK)
         add_stacks(request, &shown, answer);
     else
@@ -120,11 +125,9 @@ static struct error *add_view(const struct request *request, int by, bool has_st
 
 struct error *ask_hot(const struct request *request, struct answer *answer)
 {
-    static const char *const keys[] = {[RANK_FUNCTION] = "function",
-                                       [RANK_LINE] = "line",
-                                       [RANK_MODULE] = "module",
-                                       [BY_STACK] = "stack",
-                                       [BY_IMPORT] = "import"};
+    static const char *const keys[] = {
+        [RANK_FUNCTION] = "function", [RANK_LINE] = "line",   [RANK_MODULE] = "module",
+        [BY_STACK] = "stack",         [BY_IMPORT] = "import", [BY_TASK] = "task"};
     int by, clock;
     TRY(request_choice("by", request->by, keys, COUNT_OF(keys), &by));
     TRY(request_choice("clock", request->clock, clock_names, CLOCK_KINDS, &clock));

@@ -1,5 +1,5 @@
-/* speedscope's own format. The first profile is the whole job's. If threads have names of their
- * own, one for each kind of thread follows. */
+/* speedscope's own format. The first profile is the whole job's. If several threads
+ * have a part in it, one for each follows, the heaviest first. */
 #include "analyze/export/export.h"
 #include "analyze/model/call_tree.h"
 #include "proc/base/text.h"
@@ -66,19 +66,39 @@ static void add_whole_job(struct speedscope *file)
     json_set_number(profile, "endValue", file->weights->total_s);
 }
 
+/* One thread's shares. */
+struct thread_part {
+    const struct thread_share *first;
+    size_t count;
+    double weight;
+};
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct thread_part *a = left, *b = right;
+    int order = COMPARE(b->weight, a->weight);
+    return order ? order : COMPARE(a->first, b->first);
+}
+
 static void add_threads(struct speedscope *file, const struct thread_shares *shares)
 {
-    json_t *profile = NULL;
-    size_t kind = 0;
+    ARRAY(struct thread_part) threads = {0};
     array_each (share, &shares->shares) {
-        if (share->kind != kind) {
-            kind = share->kind;
-            AUTO_FREE char *name = text_format("thread %s", shares->kinds.texts.items[kind]);
-            profile = add_profile(file, name);
-        }
-        if (profile)
-            add_sample(file, profile, share->stack, share->weight);
+        if (!share->kind)
+            continue;
+        if (!threads.count || array_last(&threads)->first->kind != share->kind)
+            array_push(&threads)->first = share;
+        array_last(&threads)->count++;
+        array_last(&threads)->weight += share->weight;
     }
+    array_sort(&threads, by_weight);
+    for (size_t i = 0; threads.count > 1 && i < threads.count; i++) {
+        const struct thread_share *first = threads.items[i].first;
+        json_t *profile = add_profile(file, shares->kinds.texts.items[first->kind]);
+        for (size_t j = 0; j < threads.items[i].count; j++)
+            add_sample(file, profile, first[j].stack, first[j].weight);
+    }
+    array_free(&threads);
 }
 
 struct error *export_speedscope(struct run *run, const struct request *request,
@@ -87,7 +107,7 @@ struct error *export_speedscope(struct run *run, const struct request *request,
     AUTO_WEIGHTS struct weights weights;
     TRY(export_weights(run, request, answer, &weights));
     AUTO_THREAD_SHARES struct thread_shares shares;
-    TRY(thread_shares_read(run, &weights, &shares));
+    TRY(thread_shares_read_each(run, &weights, &shares));
     AUTO_JSON json_t *document =
         json_pack("{s:s,s:s}", "$schema", "https://www.speedscope.app/file-format-schema.json",
                   "exporter", "runprof " RUNPROF_VERSION);
@@ -96,8 +116,7 @@ struct error *export_speedscope(struct run *run, const struct request *request,
                               json_list(json_section(document, "shared"), "frames"),
                               json_list(document, "profiles")};
     add_whole_job(&file);
-    if (shares.has_named_threads)
-        add_threads(&file, &shares);
+    add_threads(&file, &shares);
     map_deinit(&file.frame_numbers);
     export_json(&answer->file, document);
     return NULL;

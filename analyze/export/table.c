@@ -35,8 +35,9 @@ static bool is_chosen(const struct sheet *sheet, enum table_id table, const unio
 {
     if (sheet->time_column == schema_width(table))
         return true;
+    bool has_start = table == TABLE_STACK_SAMPLES || table == TABLE_TASK_WAITS;
     double end_s = row[sheet->time_column].number,
-           start_s = table == TABLE_STACK_SAMPLES ? row[STACK_SAMPLE_START].number : end_s;
+           start_s = has_start ? row[STACK_SAMPLE_START].number : end_s;
     return window_share(&sheet->run->window, start_s, end_s) > 0 &&
            (!sheet->run->role || run_counts_process(sheet->run, row[sheet->process_column]));
 }

@@ -37,6 +37,7 @@ static void add_weights(struct weights *pool, const struct weights *one)
     append_numbers(&pool->seconds, &one->seconds);
     append_numbers(&pool->cpu_by_stack, &one->cpu_by_stack);
     append_numbers(&pool->spinning_s, &one->spinning_s);
+    append_numbers(&pool->suspended_s, &one->suspended_s);
     for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
         pool->activity_s[activity] += one->activity_s[activity];
     pool->total_s += one->total_s;

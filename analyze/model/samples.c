@@ -29,3 +29,10 @@ struct error *samples_scan(const struct run *run, size_t stack_count, column_set
         columns |= COLUMN(STACK_SAMPLE_PROCESS);
     return recording_scan(&run->recording, TABLE_STACK_SAMPLES, columns, visit_row, &scan);
 }
+
+struct error *samples_scan_tasks(const struct run *run, size_t stack_count, sample_visitor *visit,
+                                 void *context)
+{
+    return recording_scan(&run->recording, TABLE_TASK_WAITS, ALL_COLUMNS, visit_row,
+                          &(struct scan){run, stack_count, visit, context});
+}

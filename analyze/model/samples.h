@@ -14,6 +14,9 @@ typedef void sample_visitor(void *context, const struct stack_sample *sample);
  * `more`, since unpacking them is most of the cost. */
 MUST_CHECK struct error *samples_scan(const struct run *run, size_t stack_count, column_set more,
                                       sample_visitor *visit, void *context);
+/* The same for the times that tasks were suspended, which are no thread's. */
+MUST_CHECK struct error *samples_scan_tasks(const struct run *run, size_t stack_count,
+                                            sample_visitor *visit, void *context);
 
 /* Whether it stands for moments somewhere in its stretch, rather than for all of the stretch. */
 static inline bool sample_is_folded(const struct run *run, const struct stack_sample *sample)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analyze/model/samples.h"
-#include "proc/base/text.h"
+#include "proc/base/numbered.h"
 
 static uint64_t pair_key(long first, long second)
 {
@@ -70,11 +70,7 @@ char *thread_kind(const char *name)
     const char *target = text_after(name, "Thread-") ? strstr(name, " (") : NULL;
     if (target)
         return text_format("Thread%s", target);
-    size_t length = strlen(name);
-    while (length && strchr("0123456789", name[length - 1]))
-        length--;
-    bool numbered = length > 1 && name[length] && strchr("-_:/ #", name[length - 1]);
-    return numbered ? text_slice(name, length - 1) : text_copy(name);
+    return name_without_number(name);
 }
 
 /* Such a name adds nothing to the role. */
@@ -102,21 +98,47 @@ char *thread_share_kind(const struct run *run, const struct threads *threads,
                                                    : thread_kind(life->name);
 }
 
+/* Allocated. Empty for what is no thread's. */
+typedef char *kind_namer(const struct run *run, const struct threads *threads, long process,
+                         int tid);
+
+static char *name_by_kind(const struct run *run, const struct threads *threads, long process,
+                          int tid)
+{
+    const struct thread_life *life = life_of(threads, process, tid);
+    return life ? thread_share_kind(run, threads, life) : text_copy("");
+}
+
+/* A brief thread has stacks, though no sample saw its name. */
+static char *name_by_id(const struct run *run, const struct threads *threads, long process, int tid)
+{
+    if (tid <= 0 || process < 0 || process >= (long)run->processes.count)
+        return text_copy("");
+    const char *role = run->processes.items[process].role;
+    const struct thread_life *life = life_of(threads, process, tid);
+    if (life && tid != life->process->pid && !has_name_of_process(run, threads, life))
+        return text_format("%s in %s, thread %d", life->name, role, tid);
+    return text_format("%s, thread %d", role, tid);
+}
+
 struct share_scan {
+    const struct run *run;
     const struct weights *weights;
     const struct threads *threads;
-    const size_t *kinds; /* by life */
+    kind_namer *namer;
     struct thread_shares *out;
-    struct map positions; /* plus one */
+    struct map kinds, positions; /* plus one */
     double *stack_weights;
 };
 
-static size_t kind_of_life(const struct run *run, const struct threads *threads,
-                           const struct thread_life *life, struct thread_shares *out)
+static size_t kind_of(struct share_scan *scan, long process, int tid)
 {
-    out->has_named_threads |= !has_name_of_process(run, threads, life);
-    AUTO_FREE char *kind = thread_share_kind(run, threads, life);
-    return names_intern(&out->kinds, kind);
+    uint64_t key = pair_key(process, tid);
+    if (!map_number(&scan->kinds, key)) {
+        AUTO_FREE char *name = scan->namer(scan->run, scan->threads, process, tid);
+        map_set_number(&scan->kinds, key, names_intern(&scan->out->kinds, name) + 1);
+    }
+    return map_number(&scan->kinds, key) - 1;
 }
 
 static void add_share(struct share_scan *scan, struct thread_share share)
@@ -138,8 +160,7 @@ static void add_sample(void *context, const struct stack_sample *sample)
     double weight = weights_of_sample(scan->weights, sample);
     if (!(weight > 0 && scan->weights->seconds.items[sample->stack] > 0))
         return;
-    const struct thread_life *life = life_of(scan->threads, sample->process, sample->tid);
-    size_t kind = life ? scan->kinds[life - scan->threads->lives.items] : 0;
+    size_t kind = kind_of(scan, sample->process, sample->tid);
     add_share(scan, (struct thread_share){kind, sample->stack, weight});
 }
 
@@ -150,31 +171,42 @@ static int by_kind(const void *left, const void *right)
     return order ? order : COMPARE(a->stack, b->stack);
 }
 
-struct error *thread_shares_read(struct run *run, const struct weights *weights,
+static struct error *read_shares(struct run *run, const struct weights *weights, kind_namer *namer,
                                  struct thread_shares *out)
 {
     *out = (struct thread_shares){0};
     names_intern(&out->kinds, "");
     AUTO_THREADS struct threads threads;
     TRY(threads_read(run, &threads));
-    AUTO_FREE size_t *kinds = allocate(threads.lives.count, sizeof *kinds);
-    for (size_t i = 0; i < threads.lives.count; i++)
-        kinds[i] = kind_of_life(run, &threads, &threads.lives.items[i], out);
-
     const number_array *wanted = &weights->seconds;
     AUTO_FREE double *found = allocate(wanted->count, sizeof *found);
-    struct share_scan scan = {weights, &threads, kinds, out, .stack_weights = found};
+    struct share_scan scan = {run, weights, &threads, namer, out, .stack_weights = found};
+    array_each (life, &threads.lives)
+        kind_of(&scan, life->process - run->processes.items, life->tid);
     column_set columns =
         COLUMN(STACK_SAMPLE_PROCESS) | COLUMN(STACK_SAMPLE_TID) | COLUMN(STACK_SAMPLE_WAKEUPS);
     struct error *error = samples_scan(run, wanted->count, columns, add_sample, &scan);
     for (size_t stack = 0; stack < wanted->count; stack++)
         if (wanted->items[stack] > 0 && found[stack] == 0)
             add_share(&scan, (struct thread_share){0, (long)stack, wanted->items[stack]});
+    map_deinit(&scan.kinds);
     map_deinit(&scan.positions);
     array_each (share, &out->shares)
         share->weight *= wanted->items[share->stack] / found[share->stack];
     array_sort(&out->shares, by_kind);
     return error;
+}
+
+struct error *thread_shares_read(struct run *run, const struct weights *weights,
+                                 struct thread_shares *out)
+{
+    return read_shares(run, weights, name_by_kind, out);
+}
+
+struct error *thread_shares_read_each(struct run *run, const struct weights *weights,
+                                      struct thread_shares *out)
+{
+    return read_shares(run, weights, name_by_id, out);
 }
 
 void thread_shares_deinit(struct thread_shares *shares)

@@ -44,12 +44,14 @@ struct thread_shares {
     /* A process's first thread has its role for a kind. The empty kind has what is no thread's. */
     struct names kinds;
     ARRAY(struct thread_share) shares; /* by kind, then stack; they add up to the weights */
-    bool has_named_threads;            /* whose names differ from that of their process's first */
 };
 
 /* `weights` are the run's. `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *thread_shares_read(struct run *run, const struct weights *weights,
                                             struct thread_shares *out);
+/* The same, with every thread a kind of its own that is named by its caption and its id. */
+MUST_CHECK struct error *thread_shares_read_each(struct run *run, const struct weights *weights,
+                                                 struct thread_shares *out);
 void thread_shares_deinit(struct thread_shares *shares);
 #define AUTO_THREAD_SHARES __attribute__((cleanup(thread_shares_deinit)))
 

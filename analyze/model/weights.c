@@ -177,6 +177,14 @@ static struct error *read_wakeups(struct weights *weights)
     return NULL;
 }
 
+static void add_suspended(void *context, const struct stack_sample *sample)
+{
+    struct weights *weights = context;
+    const struct run *run = weights->run;
+    double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
+    weights->suspended_s.items[sample->stack] += share * sample->seconds;
+}
+
 struct error *weights_read(const struct run *run, enum clock clock, bool all_threads,
                            struct weights *out)
 {
@@ -187,6 +195,10 @@ struct error *weights_read(const struct run *run, enum clock clock, bool all_thr
     if (clock == CLOCK_WAKEUPS)
         return read_wakeups(out);
     TRY(samples_scan(run, out->seconds.count, COLUMN(STACK_SAMPLE_FILE), add_sample, out));
+    if (clock != CLOCK_CPU) {
+        array_extend(&out->suspended_s, out->seconds.count);
+        TRY(samples_scan_tasks(run, out->seconds.count, add_suspended, out));
+    }
     TRY(usage_query_cpu(run, &cpu_s));
     add_remainder(out, cpu_s);
     return NULL;
@@ -222,6 +234,7 @@ void weights_deinit(struct weights *weights)
     array_free(&weights->seconds);
     array_free(&weights->cpu_by_stack);
     array_free(&weights->spinning_s);
+    array_free(&weights->suspended_s);
     array_free(&weights->waits);
     map_deinit(&weights->wait_index);
     array_free(&weights->file_cpu);

@@ -38,6 +38,8 @@ struct weights {
      */
     double estimated_s, longest_cut_s;
     number_array cpu_by_stack, spinning_s; /* by stack, whatever the clock */
+    number_array
+        suspended_s; /* by stack, summed over its tasks; only on the wait and wall clocks */
 
     const struct run *run;
     enum clock clock;

@@ -1,11 +1,21 @@
 #include "sampler/stacks/stack_rows.h"
 
 #include "proc/stack_gap.h"
+#include "proc/task_frame.h"
+
+/* A task's name is the job's data. */
+static char *redact_task(const struct stack_rows *rows, const struct frame *frame)
+{
+    AUTO_FREE char *name = task_frame_name(frame->function);
+    AUTO_FREE char *safe = redact_text(rows->secrets, name);
+    return task_frame_remark(safe);
+}
 
 static long write_frame(struct stack_rows *rows, const struct frame *frame, long replaced)
 {
+    AUTO_FREE char *task = frame_is_task(frame) ? redact_task(rows, frame) : NULL;
     union cell cells[FRAME_COLUMNS] = {
-        [FRAME_FUNCTION] = {.text = frame->function},
+        [FRAME_FUNCTION] = {.text = task ? task : frame->function},
         [FRAME_MODULE] = {.text = frame->module},
         [FRAME_FILE] = {.text = frame->file},
         [FRAME_LINE] = {frame->line},

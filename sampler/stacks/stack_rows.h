@@ -10,6 +10,7 @@
 
 struct stack_rows {
     struct recorder *recorder;
+    const struct secrets *secrets;
     struct map frame_rows, stack_rows; /* each plus one */
     struct map marker_rows;            /* by a hash of the remark; each plus one */
     struct names files;

@@ -174,7 +174,7 @@ struct stacks *stacks_create(struct tree *tree, double hz, bool is_silent)
                               .interface = interface,
                               .agentless_gap = GAP_ATTACHED,
                               .notices.is_silent = is_silent,
-                              .rows.recorder = tree->recorder};
+                              .rows = {tree->recorder, tree->secrets}};
     stacks->unwinder =
         interface->create(tree->fs, &(struct unwind_listener){stacks, on_warning, on_renamed});
     stacks->naming_queue = (struct naming_queue){&stacks->rows, interface, stacks->unwinder};

@@ -29,7 +29,7 @@ static void write_row(struct stacks *stacks, const struct stack_sample *sample)
 
 static void flush_wait(struct stacks *stacks, struct thread_waits *waits)
 {
-    if (waits->pending.seconds > 0)
+    if (waits->pending.seconds > 0 && !loop_tasks_write(stacks, &waits->tasks, &waits->pending))
         write_row(stacks, &waits->pending);
     waits->pending.seconds = 0;
     waits->pending_is_open = false;
@@ -56,6 +56,7 @@ void thread_waits_flush(struct stacks *stacks, struct thread_waits *waits)
 {
     flush_wait(stacks, waits);
     flush_queue(stacks, waits);
+    loop_tasks_flush(stacks, &waits->tasks);
 }
 
 static bool is_same_wait(const struct stack_sample *a, const struct stack_sample *b)
@@ -85,7 +86,8 @@ static void credit(struct stacks *stacks, struct thread_waits *waits, double sta
                    double seconds)
 {
     struct stack_sample *pending = &waits->pending;
-    if (pending->end_s != start_s || !is_same_wait(pending, &waits->wait)) {
+    if (pending->end_s != start_s || !is_same_wait(pending, &waits->wait) ||
+        !loop_tasks_continue_row(&waits->tasks)) {
         flush_wait(stacks, waits);
         waits->same_since_s = start_s;
     }
@@ -99,6 +101,11 @@ static void credit(struct stacks *stacks, struct thread_waits *waits, double sta
     pending->end_s = end_s;
     pending->seconds += seconds;
     pending->wakeups += waits->uncredited_wakeups;
+    if (seconds > 0)
+        loop_tasks_credit(stacks, &waits->tasks,
+                          &(struct stack_sample){fmax(0, start_s), end_s, seconds,
+                                                 waits->uncredited_wakeups, pending->process,
+                                                 .tid = pending->tid});
     waits->uncredited_wakeups = 0;
     waits->uncredited_wait_s -= seconds;
     if (!is_still(waits) && is_row_full(waits))
@@ -112,6 +119,7 @@ static void open_if_due(struct stacks *stacks, struct thread_waits *waits)
     if (waits->pending_is_open || row.seconds == 0 || row.end_s - from_s < OPEN_AFTER_S)
         return;
     row.is_open = true;
+    row.stack = loop_tasks_leader(&waits->tasks, row.stack);
     write_row(stacks, &row);
     waits->pending_is_open = true;
 }
@@ -130,7 +138,7 @@ static void settle_gap(struct stacks *stacks, struct thread_waits *waits, double
         waits->wait.activity = ACTIVITY_OTHER;
         waits->wait.file = NO_ROW;
         waits->wait.flags &= STACK_FLAG_PARKED | STACK_FLAG_SECONDARY;
-        waits->has_waited = false;
+        waits->has_waited = waits->tasks.applies = false;
     }
     credit(stacks, waits, waits->looked_s, waits->looked_s + waited_s, waited_s);
     waits->looked_s += waited_s;

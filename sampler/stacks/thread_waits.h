@@ -5,6 +5,7 @@
  * the sum is exact however few they are. */
 #pragma once
 
+#include "sampler/stacks/loop_tasks.h"
 #include "sampler/stacks/peers.h"
 #include "sampler/stacks/stack_rows.h"
 
@@ -36,6 +37,7 @@ struct thread_waits {
     double counted_sleeps, counted_runs, blocked_s;
     double uncredited_wakeups, unseen_wakeups;
     double named_s; /* when its Python name was last read */
+    struct loop_tasks tasks;
 };
 
 static inline bool is_blocked(const struct thread_waits *waits)

@@ -88,6 +88,8 @@ void waits_end_thread(struct stacks *stacks, struct thread *thread)
     thread_waits_settle_last(stacks, waits, stacks->tree->scanned_s, stacks->tree->now_s);
     thread_waits_flush(stacks, waits);
     procfs_release(stacks->tree->fs, &waits->watched.call_file);
+    loop_tasks_deinit(&waits->tasks);
+    map_deinit(&waits->watched.task_states);
     free(waits);
     thread->waits = NULL;
 }
@@ -109,8 +111,12 @@ static void take_snapshot(struct stacks *stacks, struct process *process, struct
         procfs_release(stacks->tree->fs, &waits->watched.call_file);
     if (!was_running || waits->result != SNAPSHOT_RUNNING)
         stacks->stirred_s = now_s;
+    waits->tasks.is_stale = false;
     if (is_blocked(waits)) {
         take_wait(stacks, waits, &snapshot);
+        loop_tasks_take(stacks, &waits->tasks, coverage->watched, &waits->watched,
+                        &waits->schedstat, waits->result == SNAPSHOT_BLOCKED ? &snapshot : NULL,
+                        &waits->wait);
         thread_waits_count_wakeups(stacks, waits, process->pid);
     } else if (waits->result == SNAPSHOT_GONE) {
         thread_waits_settle_last(stacks, waits, stacks->tree->scanned_s, now_s);
@@ -139,7 +145,8 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
         wait_budget_next_turn(&stacks->wait_budget, waits->turn, is_first(process, thread));
     int code = thread_clock_update(stacks->tree, process, thread, remainder_s);
     bool has_run = thread_waits_count(stacks, waits, code ? NULL : &thread->clock.schedstat, now_s);
-    if (has_run || waits->result == SNAPSHOT_BRIEF)
+    if (has_run || waits->result == SNAPSHOT_BRIEF ||
+        loop_tasks_want_reading(stacks, &waits->tasks))
         take_snapshot(stacks, process, thread, now_s);
     const struct stack_coverage *coverage = coverage_of(process);
     if (waits->result == SNAPSHOT_RUNNING && (!coverage->has_agent || coverage->reason))

@@ -43,7 +43,7 @@ def test_flamegraph(recorded):
 
 def test_speedscope(recorded):
     file = json.loads(recorded.analyze("export", "--as", "speedscope"))
-    names, (profile,) = [frame["name"] for frame in file["shared"]["frames"]], file["profiles"]
+    names, profile = [frame["name"] for frame in file["shared"]["frames"]], file["profiles"][0]
     assert sum(weight for stack, weight in zip(profile["samples"], profile["weights"])
                if names.index("split_a") in stack) == approx(split_a(recorded))
     if not SCHEMA.exists():

@@ -85,7 +85,7 @@ def test_an_event_loop_waits_for_its_server_but_not_for_itself(lab):
     port = start_server(lab)
     rows = why(lab, lab.record("--stacks", *python(lab, ASYNC_CLIENT, port)).path)["rows"]
     assert seconds(rows, "network", f"^127.0.0.1:{port}") > 0.6
-    assert seconds(rows, "sleep", "a timer") == approx(0.6, abs=0.2)
+    assert seconds(rows, "sleep", "^main ") == approx(0.6, abs=0.2)
     assert "127.0.0.1" in lab.analyze("html")
     page = lab.analyze("html", "--anonymize")
     assert "127.0.0.1" not in page and re.search(r"for address \d", page)

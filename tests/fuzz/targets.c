@@ -17,6 +17,11 @@
 #include "sampler/output/gnu_time.h"
 #include "sampler/repeat/combinations.h"
 #include "sampler/stacks/running.h"
+#include "unwind/python/coroutines.h"
+#include "unwind/python/task_list.h"
+#include "unwind/python/task_objects.h"
+#include "unwind/python/task_running.h"
+#include "unwind/python/tasks.h"
 #include "writer/journal/format.h"
 #include "writer/parse/marks.h"
 #include "writer/parse/role.h"
@@ -138,6 +143,35 @@ static ssize_t read_input(void *context, const struct iovec *local, const struct
     return done ? (ssize_t)done : -1;
 }
 
+/* Starts the readers of tasks at each of the input's first words, since no search would find one.
+ */
+static void fuzz_tasks(struct python_reader *reader, const struct python *python)
+{
+    static struct frame_pool pool;
+    static struct task_markers markers;
+    struct watched_thread thread = {{.tid = 1, .handle = 1}};
+    struct suspended_tasks tasks = {&pool, &markers};
+    tasks_read(reader, python, &thread, &tasks);
+    tasks_clear(&tasks);
+    map_deinit(&thread.task_states);
+    struct map kinds = {0};
+    for (uint64_t at = 64; at < 128; at += 8) {
+        uint64_t object = python_word(reader, at);
+        struct python_task task = {.coroutine = object, .name = object};
+        char name[PYTHON_TEXT_LIMIT_BYTES];
+        address_array items = {0};
+        python_task_read(reader, &thread.python.task_types, object, &task);
+        python_task_name(reader, &thread.python.task_types, &task, name);
+        task_marker(&markers, &pool, at % 16 ? TASK_OF_DASK : TASK_OF_ASYNCIO, name);
+        coroutine_follow(reader, &kinds, object);
+        task_list_all(reader, &(struct event_loop){object, at, object}, &thread.task_registry,
+                      &items);
+        task_list_items(reader, object, &items);
+        array_free(&items);
+    }
+    map_deinit(&kinds);
+}
+
 /* The input is the interpreter's memory. Its first bytes are the version and the layout, which the
  * job can overwrite too. */
 static void fuzz_python(const struct buffer *input)
@@ -152,8 +186,10 @@ static void fuzz_python(const struct buffer *input)
     reader.context = (void *)input;
     python_read(&reader, &python,
                 &(struct python_thread){.tid = 1, .handle = 1, .stack_pointer = input->length / 2});
+    python_note_tasks(&reader, &(struct python_thread){0});
     if (reader.length > sizeof reader.stack)
         abort();
+    fuzz_tasks(&reader, &python);
 }
 
 /* The input is R's memory. Its first bytes are the layout, and its variables follow. */

@@ -178,6 +178,7 @@ static void send_sample(const ucontext_t *context, uint32_t periods)
     uint64_t registers[REGISTER_COUNT];
     arch_copy_registers(context, registers);
     this_thread.python.instruction = registers[REGISTER_INSTRUCTION];
+    this_thread.python.ignores_tasks = false;
     struct record *record = sample_capture(RECORD_SAMPLE, 0, registers);
     if (!record) {
         if (sample_reader_is_gone())

@@ -8,6 +8,8 @@
 #include "proc/namespaces.h"
 #include "proc/parse.h"
 #include "unwind/generated/tables.h"
+#include "unwind/outside/loop_snapshot.h"
+#include "unwind/python/tasks.h"
 #include "unwind/python/thread_name.h"
 #include "unwind/weave.h"
 
@@ -222,5 +224,23 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
         return SNAPSHOT_BRIEF;
     if (out->activity == ACTIVITY_PIPE && is_asleep(unwinder))
         out->activity = ACTIVITY_SLEEP;
+    out->is_in_event_loop = out->activity == ACTIVITY_PIPE && tasks_loop_depth(out->stack);
     return SNAPSHOT_BLOCKED;
+}
+
+/* A loop with many tasks may never stand still for long enough. Each task is checked on its own,
+ * and few of them can have changed. */
+struct task_reading snapshot_tasks(struct unwinder *unwinder, struct watched *watched,
+                                   struct watched_thread *thread, const struct schedstat *before,
+                                   struct named_stack loop)
+{
+    enum { MANY_TASKS = 100 };
+    struct remote_thread source = {unwinder->module_cache.fs, thread->python.tid};
+    struct task_reading reading =
+        loop_snapshot_take(unwinder, &python_of(watched)->runtime.python,
+                           (struct runtime_memory){read_remote, &source}, thread, loop);
+    if (reading.result == TASKS_READ && reading.task_count < MANY_TASKS &&
+        has_run(source.fs, (struct task_id){watched->space.pid, source.tid}, thread, before))
+        reading.result = TASKS_CHANGING;
+    return reading;
 }

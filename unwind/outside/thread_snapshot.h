@@ -13,3 +13,6 @@ bool snapshot_running(struct unwinder *unwinder, struct watched *watched,
                       struct watched_thread *thread, struct thread_snapshot *out);
 const char *snapshot_name(struct unwinder *unwinder, struct watched *watched,
                           struct watched_thread *thread);
+struct task_reading snapshot_tasks(struct unwinder *unwinder, struct watched *watched,
+                                   struct watched_thread *thread, const struct schedstat *before,
+                                   struct named_stack loop);

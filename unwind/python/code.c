@@ -125,12 +125,12 @@ static unsigned char *put_text(struct python_reader *reader, const struct python
     return out;
 }
 
-const char *python_read_text(struct python_reader *reader, uint64_t object)
+bool python_copy_text(struct python_reader *reader, uint64_t object, char *out)
 {
     reader->piece_count = reader->piece_bytes_used = 0;
     struct python_piece *text = add_piece(reader, object, PYTHON_PIECE_BYTES);
     fetch_pieces(reader, 0);
-    return put_text(reader, text, reader->stack) ? (const char *)reader->stack : NULL;
+    return put_text(reader, text, (unsigned char *)out);
 }
 
 struct remote_table {

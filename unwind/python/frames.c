@@ -16,27 +16,76 @@ static const char *short_name(const char *file)
     return is_remark ? file : text_basename(file);
 }
 
+struct entry {
+    struct python_frame raw;
+    const char *function, *qualified_name;
+    const char *file; /* begins as "" */
+};
+
+static bool next_entry(struct cursor *in, struct entry *entry)
+{
+    if (!in->left || !cursor_read(in, &entry->raw, sizeof entry->raw))
+        return false;
+    entry->function = cursor_text(in);
+    entry->qualified_name = cursor_text(in);
+    const char *own_file = cursor_text(in);
+    entry->file = *own_file ? own_file : entry->file;
+    return true;
+}
+
+static bool is_frame(const struct entry *entry)
+{
+    /* From 3.13, a trampoline that tracebacks leave out too. */
+    bool is_trampoline = text_equal(entry->file, "__init__") && !entry->raw.anchor;
+    return entry->raw.line >= 0 && !is_trampoline;
+}
+
+static const struct frame *frame_of(struct frame_pool *pool, const struct entry *entry)
+{
+    struct frame frame = {entry->function, short_name(entry->file), entry->file,
+                          entry->raw.line, entry->raw.first_line,   FRAME_PYTHON};
+    return frames_intern(pool, frame);
+}
+
+void python_list_frames(struct frame_pool *pool, const void *stack, size_t length, frame_list *out)
+{
+    struct cursor in = cursor_over(stack, length);
+    for (struct entry entry = {.file = ""}; next_entry(&in, &entry);)
+        if (is_frame(&entry))
+            *array_push(out) = frame_of(pool, &entry);
+}
+
 static bool parse_frames(struct unwinder *unwinder, struct cursor in, struct interpreted_stack *out)
 {
-    const char *file = "";
-    for (struct python_frame raw; in.left && cursor_read(&in, &raw, sizeof raw);) {
-        const char *function = cursor_text(&in);
-        cursor_text(&in);
-        const char *own_file = cursor_text(&in);
-        if (raw.line == PYTHON_COLLECTING_LINE) {
-            out->collecting = true;
-            continue;
-        }
-        file = *own_file ? own_file : file;
-        /* From 3.13, a trampoline that tracebacks leave out too. */
-        if (text_equal(file, "__init__") && !raw.anchor)
-            continue;
-        struct frame frame = {function, short_name(file), file,
-                              raw.line, raw.first_line,   FRAME_PYTHON};
-        *array_push(&out->frames) =
-            (struct anchored_frame){frames_intern(&unwinder->pool, frame), raw.anchor};
+    for (struct entry entry = {.file = ""}; next_entry(&in, &entry);) {
+        out->collecting |= entry.raw.line == PYTHON_COLLECTING_LINE;
+        if (is_frame(&entry))
+            *array_push(&out->frames) =
+                (struct anchored_frame){frame_of(&unwinder->pool, &entry), entry.raw.anchor};
     }
     return !in.failed;
+}
+
+/* Each marker goes just inside the frame that runs its task. They come innermost first. */
+static void insert_tasks(struct unwinder *unwinder, struct cursor in, struct interpreted_stack *out)
+{
+    size_t frames_before[PYTHON_DEPTH_LIMIT], entries = 0, frames = 0, inserted = 0;
+    for (struct entry entry = {.file = ""}; next_entry(&in, &entry);) {
+        bool is_dask = entry.raw.line == PYTHON_DASK_TASK_LINE;
+        if (entry.raw.line >= 0 && entries < PYTHON_DEPTH_LIMIT) {
+            frames_before[entries++] = frames;
+            frames += is_frame(&entry);
+        } else if ((is_dask || entry.raw.line == PYTHON_ASYNCIO_TASK_LINE) &&
+                   (size_t)entry.raw.first_line < entries) {
+            size_t at = frames_before[entry.raw.first_line] + inserted++;
+            array_extend(&out->frames, out->frames.count + 1);
+            struct anchored_frame *place = &out->frames.items[at];
+            memmove(place + 1, place, (out->frames.count - 1 - at) * sizeof *place);
+            *place = (struct anchored_frame){task_marker(&unwinder->task_markers, &unwinder->pool,
+                                                         is_dask ? TASK_OF_DASK : TASK_OF_ASYNCIO,
+                                                         entry.function)};
+        }
+    }
 }
 
 bool python_is_evaluator(struct unwinder *unwinder, const struct interpreter *interpreter,
@@ -124,5 +173,6 @@ bool python_parse(struct unwinder *unwinder, const struct interpreter *interpret
         out->usable = anchor_by_counting(unwinder, interpreter, stack.status == RUNTIME_WHOLE, out);
     if (stack.status == RUNTIME_TRUNCATED)
         out->usable = before_unread(unwinder, interpreter, out);
+    insert_tasks(unwinder, cursor_over(stack.bytes, stack.length), out);
     return true;
 }

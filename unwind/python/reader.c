@@ -19,6 +19,7 @@ static enum python_status follow_frames(struct python_reader *reader, struct pyt
         struct python_link *link = &reader->links[reader->link_count];
         if (!python_is_entry(reader, bytes, length)) {
             *link = python_link_of(reader, bytes, length);
+            link->frame = state.frame;
             reader->link_count++;
         } else if (reader->link_count && !link[-1].anchor) {
             link[-1].anchor = state.frame;

@@ -45,6 +45,15 @@ struct python_frame {
 /* An entry with this line and empty texts is no frame. It says that the interpreter was collecting
  * garbage, on any of its threads. */
 enum { PYTHON_COLLECTING_LINE = -1 };
+/* Nor is one with either of these. Its function is the name of a task, and its first line the
+ * position in the list of the frame that runs the task. */
+enum { PYTHON_ASYNCIO_TASK_LINE = -2, PYTHON_DASK_TASK_LINE = -3 };
+
+/* The types that were last met around asyncio's tasks. */
+struct python_task_types {
+    uint64_t task, coroutine, method, wrapper;
+    uint32_t members; /* where such a task keeps its own; 0 if they are attributes */
+};
 
 /* What is remembered of a thread between reads. Only `tid` must be set at first. */
 struct python_thread {
@@ -56,6 +65,8 @@ struct python_thread {
     uint64_t instruction;        /* where it was interrupted, if it was */
     uint64_t newest_state;       /* of all threads, when this one was last found to have none */
     unsigned skipped_searches;
+    bool ignores_tasks; /* at this read */
+    struct python_task_types task_types;
 };
 
 struct python_piece {
@@ -68,6 +79,7 @@ struct python_piece {
 struct python_link {
     uint64_t code, instruction, anchor;
     uint32_t copy;
+    uint64_t frame;
 };
 
 /* One code object, and what it points to. */
@@ -159,7 +171,7 @@ struct python_link python_link_of(const struct python_reader *reader, const unsi
                                   size_t length);
 
 /* code.c */
-/* NULL if the object is no text. It takes the place of `stack`. */
-const char *python_read_text(struct python_reader *reader, uint64_t object);
+/* False if the object is no text. `out` has PYTHON_TEXT_LIMIT_BYTES. */
+bool python_copy_text(struct python_reader *reader, uint64_t object, char *out);
 /* Turns `links` into `stack`. */
 enum python_status python_name_links(struct python_reader *reader);

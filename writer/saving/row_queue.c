@@ -38,6 +38,7 @@ static bool may_leave_out(const struct row_queue *queue, enum table_id table, co
     case TABLE_THREADS:
     case TABLE_SPANS:
     case TABLE_SERIES_SAMPLES:
+    case TABLE_TASK_WAITS:
     case TABLE_OPEN_WAITS:
         return true;
     case TABLE_PROCESS_SAMPLES:

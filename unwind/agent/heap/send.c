@@ -88,6 +88,7 @@ static bool send_with_stack(struct heap_block block, uint32_t site, const uint64
 {
     choice_note_capture(site);
     this_thread.python.instruction = 0;
+    this_thread.python.ignores_tasks = true;
     uint64_t start_ns = agent_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct record *record = sample_capture(RECORD_HEAP_BEGIN, sizeof block, registers);
     sample_count_cost(start_ns);
