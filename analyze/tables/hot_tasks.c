@@ -36,12 +36,15 @@ static void drop_runner(frame_path *path)
         path->count--;
 }
 
-/* The innermost line of the user's, or else of Python. */
-static const struct frame *line_of(const frame_path *path)
+/* The innermost line of the user's, or else of Python. In dask that would be one of its
+ * wrappers, which says less than the task's name. */
+static const struct frame *line_of(const frame_path *path, const struct frame *marker)
 {
     array_each (frame, path)
         if ((*frame)->is_own && (*frame)->line > 0)
             return *frame;
+    if (!marker || text_equal(marker->module, "dask"))
+        return NULL;
     array_each (frame, path)
         if ((*frame)->kind == FRAME_PYTHON)
             return *frame;
@@ -72,7 +75,7 @@ static void add_stack(struct task_costs *costs, frame_path *path, double seconds
 {
     const struct frame *marker = marker_of(path);
     drop_runner(path);
-    const struct frame *line = line_of(path);
+    const struct frame *line = line_of(path, marker);
     uint64_t key = marker ? frame_key(marker, RANK_FUNCTION) : 0;
     if (!map_number(&costs->positions, key)) {
         array_push(&costs->tasks)->marker = marker;

@@ -29,11 +29,17 @@ static char *dask_operation(const char *key)
     return text_slice(key, length);
 }
 
+/* A name may be written as a call, as those of dask's workers are. */
+static char *asyncio_kind(const char *name)
+{
+    size_t length = strspn(name, LETTERS "0123456789.");
+    return length && name[length] == '(' ? text_slice(name, length) : name_without_number(name);
+}
+
 const struct frame *task_marker(struct task_markers *markers, struct frame_pool *pool,
                                 enum task_library library, const char *name)
 {
-    AUTO_FREE char *kind =
-        library == TASK_OF_DASK ? dask_operation(name) : name_without_number(name);
+    AUTO_FREE char *kind = library == TASK_OF_DASK ? dask_operation(name) : asyncio_kind(name);
     size_t unused;
     bool has_room =
         markers->names.texts.count < TASK_NAME_LIMIT || names_find(&markers->names, kind, &unused);
