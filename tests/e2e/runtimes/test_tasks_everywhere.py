@@ -30,7 +30,8 @@ def test_asyncio(lab, version, kind):
 @pytest.mark.parametrize("runtime, scheduler", [("numba-old", "threads"), ("numba-new", "threads"),
                                                 ("numba-new", "sync")])
 def test_dask(lab, runtime, scheduler):
-    run = lab.record("--stacks", installed(runtime, "python"), PROGRAMS / "dask_tasks.py", scheduler)
+    python = installed(runtime, "python")
+    run = lab.record("--stacks", python, PROGRAMS / "dask_tasks.py", scheduler)
     assert run.stdout == "7\n"
     tasks = {row["function"]: row["self_s"] for row in lab.rows("hot", "--by", "task")
              if row["module"] == "dask"}
