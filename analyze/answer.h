@@ -26,6 +26,7 @@ struct answer_column {
     const char *heading; /* NULL: only in JSON and CSV */
     enum cell_kind kind;
     enum unit unit;
+    const char *shown_key; /* what people see instead, in a row that has it; may be NULL */
 };
 
 enum section_kind {

@@ -78,7 +78,17 @@ struct frame {
     bool is_own;          /* the user's code, rather than a library's; known only in a profile */
     const char *path;     /* of a native frame's module; NULL or empty if unknown */
     const char *source;   /* the statement at `line`, or NULL; known only in a profile */
+    /* A method's name with its class's, as "Model.step". Otherwise NULL or empty, or the function
+     * again if it is known to have no class. */
+    const char *qualified_name;
 };
+
+/* What people are shown. */
+static inline const char *frame_name(const struct frame *frame)
+{
+    return frame->qualified_name && *frame->qualified_name ? frame->qualified_name
+                                                           : frame->function;
+}
 
 static inline bool activity_is_cpu(int activity)
 {

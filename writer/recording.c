@@ -207,7 +207,7 @@ struct error *recording_read_profile(const struct recording *recording,
                                      const struct own_code_wishes *asked, struct profile *out)
 {
     static const enum table_id tables[] = {TABLE_FRAMES, TABLE_STACKS, TABLE_FILES,
-                                           TABLE_SOURCE_LINES};
+                                           TABLE_SOURCE_LINES, TABLE_METHODS};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         TRY(recording_scan(recording, tables[i], ALL_COLUMNS, profile_add, out));
     if (recording->anonymous)

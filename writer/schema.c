@@ -210,6 +210,12 @@ static const struct column series_samples[] = {
     [SERIES_SAMPLE_VALUE] = {"value", COLUMN_EXACT, UNIT_NONE, "In the unit of its series"},
 };
 
+static const struct column methods[] = {
+    [METHOD_FRAME] = {"frame", COLUMN_INTEGER, UNIT_NONE, "Row in frames"},
+    [METHOD_QUALIFIED_NAME] = {"qualified_name", COLUMN_TEXT, UNIT_NONE,
+                               "Its function's name with its class's"},
+};
+
 static const struct column source_lines[] = {
     [SOURCE_LINE_FRAME] = {"frame", COLUMN_INTEGER, UNIT_NONE, "Row in frames"},
     [SOURCE_LINE_TEXT] = {"text", COLUMN_TEXT, UNIT_NONE,
@@ -283,6 +289,7 @@ static const struct {
     [TABLE_VALUES] = {"values", values, 0, VALUE_COLUMNS},
     [TABLE_SERIES] = {"series", series, 0, SERIES_COLUMNS},
     [TABLE_SERIES_SAMPLES] = {"series_samples", series_samples, 0, SERIES_SAMPLE_COLUMNS},
+    [TABLE_METHODS] = {"methods", methods, 0, METHOD_COLUMNS},
     [TABLE_SOURCE_LINES] = {"source_lines", source_lines, 0, SOURCE_LINE_COLUMNS},
     [TABLE_FILE_SAMPLES] = {"file_samples", file_samples, 0, FILE_SAMPLE_COLUMNS},
     [TABLE_HEAP_SAMPLES] = {"heap_samples", heap_samples, 0, HEAP_SAMPLE_COLUMNS},

@@ -18,9 +18,9 @@ enum { USUAL_ROWS = 15, USUAL_STACKS = 5, DRAWN_DEPTH = 14, BY_STACK = 3, BY_IMP
 static void add_stacks(const struct request *request, const struct weights *weights,
                        struct answer *answer)
 {
-    static const struct answer_column columns[] = {{"function"},      {"module"},  {"language"},
-                                                   {"self_s"},        {"total_s"}, {"self_percent"},
-                                                   {"total_percent"}, {"reason"},  {"stack"}};
+    static const struct answer_column columns[] = {
+        {"function"},     {"module"},        {"language"}, {"self_s"}, {"total_s"},
+        {"self_percent"}, {"total_percent"}, {"reason"},   {"stack"},  {"qualified_name"}};
     struct section *table = answer_table(answer, "rows", "", columns, COUNT_OF(columns));
     table->hidden = true;
     json_t *lines = answer_lines(answer, "");

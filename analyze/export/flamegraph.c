@@ -39,12 +39,12 @@ struct error *export_flamegraph(struct run *run, const struct request *request,
         if (width < NARROWEST)
             continue;
         AUTO_FREE char *tooltip = text_format(
-            "%s (%s): %s, %s", node->frame->function, node->frame->module,
+            "%s (%s): %s, %s", frame_name(node->frame), node->frame->module,
             human(export_unit(&weights), node->total_s[0]).text, human_share(share).text);
         figure_box(figure, short_text_format("box %s", frame_language(node->frame)).text, tooltip,
                    (struct point){places[i].free_x, places[i].y}, width, ROW - 1);
         if (width > NARROWEST_NAMED)
-            figure_text(figure, "on-box", node->frame->function,
+            figure_text(figure, "on-box", frame_name(node->frame),
                         (struct point){places[i].free_x + 3, places[i].y + 13}, width - 6);
         figure->height = fmax(figure->height, places[i].y + ROW + FIGURE_MARGIN);
     }

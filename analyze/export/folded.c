@@ -7,7 +7,7 @@
 static void add_name(struct buffer *out, const struct frame *frame)
 {
     AUTO_BUFFER struct buffer safe = {0};
-    escape_terminal(&safe, frame->function);
+    escape_terminal(&safe, frame_name(frame));
     if (frame_is_interpreted(frame)) {
         buffer_add_text(&safe, " (");
         escape_terminal(&safe, frame->module);

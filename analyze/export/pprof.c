@@ -55,7 +55,7 @@ static void put_frames(struct buffer *out, const struct profile *profile, struct
     array_each (frame, &profile->frames) {
         uint64_t id = (uint64_t)(frame - profile->frames.items) + 1;
         put_number(&part, FUNCTION_ID, id);
-        put_number(&part, FUNCTION_NAME, names_intern(strings, frame->function));
+        put_number(&part, FUNCTION_NAME, names_intern(strings, frame_name(frame)));
         put_number(&part, FUNCTION_FILE,
                    names_intern(strings, *frame->file ? frame->file : frame->module));
         put_part(out, PROFILE_FUNCTION, &part);

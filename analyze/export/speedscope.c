@@ -31,7 +31,7 @@ static json_int_t frame_number(struct speedscope *file, const struct frame *fram
     uint64_t key = frame_key(frame, RANK_FUNCTION);
     if (!map_number(&file->frame_numbers, key)) {
         json_t *entry = json_add_object(file->frames);
-        json_set_text(entry, "name", frame->function);
+        json_set_text(entry, "name", frame_name(frame));
         json_set_text(entry, "file",
                       frame_is_interpreted(frame) && *frame->file ? frame->file : frame->module);
         if (frame->first_line > 0)

@@ -57,6 +57,7 @@ static struct error *tally_holders(struct tally *tally, const entry_list *runs, 
         json_t *row =
             tally_credit(tally, key, side, round(json_number_at(holder, "bytes") / count));
         tally_add_variance(tally, key, json_number_at(holder, "variance") / count / count);
+        json_object_del(holder, "qualified_name");
         json_object_del(holder, "bytes");
         json_object_del(holder, "variance");
         if (row)

@@ -75,8 +75,11 @@ static void credit_functions(struct reading *reading, enum part part, const stru
             continue;
         AUTO_FREE char *key = row_key(rank->frame, reason);
         json_t *row = tally_credit_run(tally, key, view->side, rank->self_s);
-        if (row)
+        if (row) {
             hot_set_frame(row, rank->frame);
+            /* Methods of one name share a row, since one side may not know their classes. */
+            json_object_del(row, "qualified_name");
+        }
         if (row && reason)
             json_set_text(row, "reason", reason);
         if (frame_is_interpreted(rank->frame))

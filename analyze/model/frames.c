@@ -6,17 +6,17 @@ char *frame_caption(const struct frame *frame)
 {
     const char *inlined = frame->kind == FRAME_INLINED ? ", inlined" : "";
     if (frame->line > 0)
-        return text_format("%s (%s:%d%s)", frame->function,
+        return text_format("%s (%s:%d%s)", frame_name(frame),
                            frame_is_interpreted(frame) ? frame->module : text_basename(frame->file),
                            frame->line, inlined);
     if (frame->kind == FRAME_MARKER || text_after(frame->function, frame->module))
-        return text_copy(frame->function);
-    return text_format("%s (%s%s)", frame->function, frame->module, inlined);
+        return text_copy(frame_name(frame));
+    return text_format("%s (%s%s)", frame_name(frame), frame->module, inlined);
 }
 
 uint64_t frame_name_key(const struct frame *frame)
 {
-    const uint64_t parts[] = {hash_bytes(frame->function, strlen(frame->function)),
+    const uint64_t parts[] = {hash_bytes(frame_name(frame), strlen(frame_name(frame))),
                               hash_bytes(frame->module, strlen(frame->module)), frame->kind};
     return hash_bytes(parts, sizeof parts);
 }

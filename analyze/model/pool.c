@@ -19,6 +19,8 @@ static void add_weights(struct weights *pool, const struct weights *one)
         copy.gap_role = names_keep(&profile->texts, frame->gap_role);
         copy.path = names_keep(&profile->texts, frame->path);
         copy.source = frame->source ? names_keep(&profile->texts, frame->source) : NULL;
+        if (frame->qualified_name)
+            copy.qualified_name = names_keep(&profile->texts, frame->qualified_name);
         *array_push(&profile->frames) = copy;
     }
     array_each (node, &one->profile.stacks)

@@ -37,7 +37,8 @@ static char *joined_lines(const json_t *lines)
 
 char *render_cell(const struct answer_column *column, const json_t *row)
 {
-    const json_t *cell = json_object_get(row, column->key);
+    bool is_replaced = column->shown_key && *json_text_at(row, column->shown_key);
+    const json_t *cell = json_object_get(row, is_replaced ? column->shown_key : column->key);
     double unix_s;
     if (column->kind == CELL_LINES)
         return joined_lines(cell);

@@ -205,7 +205,7 @@ static char *where_of(const struct budget *budget, const struct row *row, bool w
     AUTO_FREE char *object = object_of(budget, part);
     AUTO_FREE char *code = NULL;
     if (place.frame && row->line_s < LINE_SHARE * row->seconds)
-        code = text_format("%s (%s)", place.frame->function, place.frame->module);
+        code = text_format("%s (%s)", frame_name(place.frame), place.frame->module);
     else if (place.frame)
         code = describe_briefly(&place, row->cause);
     struct buffer text = {0};
@@ -241,6 +241,7 @@ static void set_subject(json_t *item, const struct budget *budget, const struct 
     const char *role = part ? part->role : row->role;
     json_set_text(item, "role", role && *role ? role : NULL);
     json_set_text(item, "function", frame ? frame->function : NULL);
+    json_set_text(item, "qualified_name", frame ? frame_name(frame) : NULL);
     json_object_set_new(item, "importing", json_boolean(part && is_import(part)));
 }
 

@@ -37,7 +37,8 @@ static char *caption_of(const struct holder *holder, enum holder_key key)
     if (key == HOLDER_MODULE)
         return text_copy(frame->module);
     AUTO_FREE char *place = hot_place(frame, key != HOLDER_FUNCTION);
-    AUTO_FREE char *name = frame_plain_name(frame);
+    AUTO_FREE char *name =
+        frame->qualified_name ? text_copy(frame_name(frame)) : frame_plain_name(frame);
     if (key == HOLDER_FUNCTION || frame->line <= 0)
         return text_format("%s (%s)", name, place);
     return text_equal(name, "<module>") ? text_copy(place) : text_format("%s in %s", place, name);
@@ -52,7 +53,7 @@ static void set_place(json_t *row, const struct holder *holder, enum holder_key 
     AUTO_FREE char *call = holder_call_name(holder, key);
     hot_set_frame(row, frame);
     if (is_module)
-        json_set_text(row, "function", frame->module);
+        hot_name_by_module(row, frame);
     json_set_text(row, "holder", caption);
     json_set_text(row, "where", *where ? where : NULL);
     json_set_text(row, "file", !is_module && *frame->file ? frame->file : NULL);
@@ -115,6 +116,7 @@ static struct section *add_table(struct answer *answer, const char *name, const 
         {"file"},
         {"line"},
         {"source"},
+        {"qualified_name"},
     };
     struct section *table = answer_table(answer, name, heading, figures, count);
     for (size_t i = 0; i < COUNT_OF(columns); i++)

@@ -14,7 +14,8 @@ struct relatives {
 
 static bool matches(const struct frame *frame, const char *glob)
 {
-    return text_equal(frame->function, glob) || fnmatch(glob, frame->function, 0) == 0;
+    return text_equal(frame->function, glob) || fnmatch(glob, frame->function, 0) == 0 ||
+           (frame->qualified_name && fnmatch(glob, frame->qualified_name, 0) == 0);
 }
 
 static void credit(struct relatives *relatives, const struct frame *frame, enum ranking_key key,
@@ -64,12 +65,13 @@ struct error *hot_function_add(const struct request *request, const struct weigh
         {"total_percent", "TOTAL", CELL_NUMBER, UNIT_PERCENT},
         {"total_s", "TIME", CELL_NUMBER, UNIT_SECONDS},
         {"self_s", "OWN", CELL_NUMBER, UNIT_SECONDS},
-        {"function", "FUNCTION", CELL_TEXT},
+        {"function", "FUNCTION", CELL_TEXT, .shown_key = "qualified_name"},
         {"where", "WHERE", CELL_TEXT},
         {"self_percent"},
         {"module"},
         {"language"},
-        {"relation"}};
+        {"relation"},
+        {"qualified_name"}};
     static const char *const keys[] = {"itself", "callers", "callees"},
                              *const relations[] = {"self", "caller", "callee"},
                              *const headings[] = {"", "Called from", "Calls"};

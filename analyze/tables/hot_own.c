@@ -12,7 +12,7 @@ enum { DRAWN_FUNCTIONS = 3, DRAWN_LINES = 4 };
 static uint64_t row_key(const json_t *row, enum ranking_key key)
 {
     AUTO_FREE char *text = text_format("%s\n%s\n%s", json_text_at(row, "module"),
-                                       key == RANK_MODULE ? "" : json_text_at(row, "function"),
+                                       key == RANK_MODULE ? "" : describe_function(row),
                                        key == RANK_LINE ? json_text_at(row, "where") : "");
     return hash_bytes(text, strlen(text));
 }
@@ -85,7 +85,7 @@ static size_t draw_lines(json_t *lines, const json_t *function, const json_t *en
         double share = json_number_at(entry, "self_s") / whole_s;
         if (i == DRAWN_LINES || (i && share < NOTABLE_SHARE))
             break;
-        if (!text_equal(json_text_at(entry, "function"), json_text_at(function, "function")) ||
+        if (!text_equal(describe_function(entry), describe_function(function)) ||
             !text_equal(json_text_at(entry, "module"), json_text_at(function, "module")))
             continue;
         AUTO_FREE char *call = describe_call(entry);
@@ -113,8 +113,8 @@ void hot_own_draw(const struct weights *weights, struct answer *answer)
             break;
         if (!lines)
             lines = answer_lines(answer, "Your code, with what it calls");
-        AUTO_FREE char *caption = text_format("%s (%s)", json_text_at(function, "function"),
-                                              json_text_at(function, "module"));
+        AUTO_FREE char *caption =
+            text_format("%s (%s)", describe_function(function), json_text_at(function, "module"));
         draw(lines, human_share(share).text, INDENT, caption);
         if (!draw_lines(lines, function, json_object_get(answer->document, "hot_own_lines"),
                         weights->total_s))

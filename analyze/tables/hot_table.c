@@ -2,12 +2,18 @@
 
 #include "analyze/model/frames.h"
 #include "proc/base/text.h"
+#include "writer/reduce/own_places.h"
 
 void hot_set_frame(json_t *row, const struct frame *frame)
 {
-    json_set_text(row, "function", frame->function);
+    place_set_names(row, frame);
     json_set_text(row, "module", frame->module);
     json_set_text(row, "language", frame_language(frame));
+}
+
+void hot_name_by_module(json_t *row, const struct frame *frame)
+{
+    place_set_names(row, &(struct frame){.function = frame->module});
 }
 
 void hot_set_stack(json_t *row, const struct weights *weights, long stack, bool with_interpreter)
@@ -58,7 +64,7 @@ static void add_rank(json_t *row, const struct rank *rank, const struct weights 
     const struct frame *frame = rank->frame;
     hot_set_frame(row, frame);
     if (key == RANK_MODULE && frame->kind != FRAME_MARKER)
-        json_set_text(row, "function", frame->module);
+        hot_name_by_module(row, frame);
     hot_set_time(row, "self", rank->self_s, weights->total_s);
     hot_set_time(row, "total", rank->total_s, weights->total_s);
     if (key == RANK_MODULE)
@@ -87,7 +93,8 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
         {"self_percent", "SELF", CELL_NUMBER, UNIT_PERCENT},
         {"total_percent", "TOTAL", CELL_NUMBER, UNIT_PERCENT},
         {"self_s", "TIME", CELL_NUMBER, UNIT_SECONDS},
-        {"function", rules->key == RANK_MODULE ? "MODULE" : "FUNCTION", CELL_TEXT},
+        {"function", rules->key == RANK_MODULE ? "MODULE" : "FUNCTION", CELL_TEXT,
+         .shown_key = "qualified_name"},
         {"reason", "WAITS ON", CELL_WORD},
         {"where", "WHERE", CELL_TEXT},
         {"python_caller"},
@@ -98,6 +105,7 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
         {"line"},
         {"inlined"},
         {"path"},
+        {"qualified_name"},
     };
     struct section *table = answer_table(answer, key, heading, columns, COUNT_OF(columns));
     ranking ranks = {0};

@@ -9,6 +9,8 @@ struct section *hot_table_add(struct answer *answer, const char *key, const char
                               size_t most);
 /* Sets "function", "module" and "language". */
 void hot_set_frame(json_t *row, const struct frame *frame);
+/* For a row that stands for the frame's whole module. */
+void hot_name_by_module(json_t *row, const struct frame *frame);
 /* Sets NAME_s and NAME_percent. */
 void hot_set_time(json_t *row, const char *name, double seconds, double whole_s);
 /* Sets the same for a stack's innermost frame, and "stack" to its functions, outermost first. */

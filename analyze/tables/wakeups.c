@@ -15,11 +15,12 @@ void wakeups_add_sleepers(const struct request *request, const struct sleepers *
         {"wakeups_per_s", "RATE", CELL_NUMBER, UNIT_PER_S},
         {"thread", "THREAD", CELL_TEXT},
         {"reason", "WAITS ON", CELL_WORD},
-        {"function", "FUNCTION", CELL_TEXT},
+        {"function", "FUNCTION", CELL_TEXT, .shown_key = "qualified_name"},
         {"where", "WHERE", CELL_TEXT},
         {"wakeups"},
         {"module"},
         {"language"},
+        {"qualified_name"},
     };
     struct section *table = answer_table(answer, "sleepers", heading, columns, COUNT_OF(columns));
     table->shown = request_top(request, USUAL_SLEEPERS);

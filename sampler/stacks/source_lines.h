@@ -6,4 +6,6 @@
 #include "writer/recorder.h"
 
 /* Only for the thread that adds the rows of stacks. `secrets` must last until the process ends. */
-void source_lines_store(struct recorder *recorder, const struct secrets *secrets);
+/* With `wants_classes`, it also looks up which Python functions are methods. */
+void source_lines_store(struct recorder *recorder, const struct secrets *secrets,
+                        bool wants_classes);

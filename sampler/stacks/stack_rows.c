@@ -1,5 +1,6 @@
 #include "sampler/stacks/stack_rows.h"
 
+#include "proc/base/text.h"
 #include "proc/stack_gap.h"
 #include "proc/task_frame.h"
 
@@ -26,7 +27,14 @@ static long write_frame(struct stack_rows *rows, const struct frame *frame, long
         [FRAME_PATH] = {.text = frame->path ? frame->path : ""},
         [FRAME_REPLACES] = {(double)replaced},
     };
-    return recorder_add(rows->recorder, TABLE_FRAMES, cells);
+    long row = recorder_add(rows->recorder, TABLE_FRAMES, cells);
+    union cell method[METHOD_COLUMNS] = {
+        [METHOD_FRAME] = {(double)row}, [METHOD_QUALIFIED_NAME] = {.text = frame_name(frame)}};
+    if (row != NO_ROW && !text_equal(frame_name(frame), frame->function))
+        recorder_add(rows->recorder, TABLE_METHODS, method);
+    rows->lacks_classes |=
+        frame->kind == FRAME_PYTHON && !(frame->qualified_name && *frame->qualified_name);
+    return row;
 }
 
 static long write_stack(struct stack_rows *rows, long parent, long frame)

@@ -16,6 +16,7 @@ struct stack_rows {
     struct names files;
     struct mounts mounts;
     struct workers workers;
+    bool lacks_classes; /* some Python was too old to tell them */
 };
 
 long stack_rows_stack(struct stack_rows *rows, struct named_stack stack);

@@ -334,5 +334,5 @@ void stacks_close(struct stacks *stacks)
         recorder_flush(stacks->tree->recorder);
     while (!release_named(stacks))
         clock_sleep(NAMES_POLL_S);
-    source_lines_store(stacks->tree->recorder, stacks->tree->secrets);
+    source_lines_store(stacks->tree->recorder, stacks->tree->secrets, stacks->rows.lacks_classes);
 }

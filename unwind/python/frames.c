@@ -40,28 +40,44 @@ static bool is_frame(const struct entry *entry)
     return entry->raw.line >= 0 && !is_trampoline;
 }
 
-static const struct frame *frame_of(struct frame_pool *pool, const struct entry *entry)
+/* The functions around a definition are left out: make.<locals>.Model.step is Model.step. A name
+ * that was changed after compiling has no class. */
+static const char *with_class(const char *function, const char *qualified_name)
+{
+    static const char locals[] = "<locals>.";
+    for (const char *found; (found = strstr(qualified_name, locals));)
+        qualified_name = found + strlen(locals);
+    const char *dot = strrchr(qualified_name, '.');
+    return dot && *function != '<' && text_equal(dot + 1, function) ? qualified_name : function;
+}
+
+static const struct frame *frame_of(struct frame_pool *pool, const struct python_layout *layout,
+                                    const struct entry *entry)
 {
     struct frame frame = {entry->function, short_name(entry->file), entry->file,
                           entry->raw.line, entry->raw.first_line,   FRAME_PYTHON};
+    if (layout->at[PYTHON_CODE_QUALIFIED_NAME])
+        frame.qualified_name = with_class(entry->function, entry->qualified_name);
     return frames_intern(pool, frame);
 }
 
-void python_list_frames(struct frame_pool *pool, const void *stack, size_t length, frame_list *out)
+void python_list_frames(struct frame_pool *pool, const struct python_reader *reader,
+                        frame_list *out)
 {
-    struct cursor in = cursor_over(stack, length);
+    struct cursor in = cursor_over(reader->stack, reader->length);
     for (struct entry entry = {.file = ""}; next_entry(&in, &entry);)
         if (is_frame(&entry))
-            *array_push(out) = frame_of(pool, &entry);
+            *array_push(out) = frame_of(pool, &reader->python.layout, &entry);
 }
 
-static bool parse_frames(struct unwinder *unwinder, struct cursor in, struct interpreted_stack *out)
+static bool parse_frames(struct unwinder *unwinder, const struct python_layout *layout,
+                         struct cursor in, struct interpreted_stack *out)
 {
     for (struct entry entry = {.file = ""}; next_entry(&in, &entry);) {
         out->collecting |= entry.raw.line == PYTHON_COLLECTING_LINE;
         if (is_frame(&entry))
-            *array_push(&out->frames) =
-                (struct anchored_frame){frame_of(&unwinder->pool, &entry), entry.raw.anchor};
+            *array_push(&out->frames) = (struct anchored_frame){
+                frame_of(&unwinder->pool, layout, &entry), entry.raw.anchor};
     }
     return !in.failed;
 }
@@ -164,7 +180,8 @@ static bool is_in_collector(struct unwinder *unwinder, const struct interpreter 
 bool python_parse(struct unwinder *unwinder, const struct interpreter *interpreter,
                   struct runtime_stack stack, struct interpreted_stack *out)
 {
-    if (!parse_frames(unwinder, cursor_over(stack.bytes, stack.length), out))
+    if (!parse_frames(unwinder, &interpreter->runtime.python.layout,
+                      cursor_over(stack.bytes, stack.length), out))
         return false;
     /* Without the GIL, other threads run during part of a collection. */
     if (out->collecting && interpreter->runtime.python.layout.is_free_threaded)

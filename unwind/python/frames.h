@@ -10,4 +10,5 @@ bool python_is_evaluator(struct unwinder *unwinder, const struct interpreter *in
                          const struct native_frame *native);
 
 /* Appends the frames of a reader's `stack`, for which there are no native ones. */
-void python_list_frames(struct frame_pool *pool, const void *stack, size_t length, frame_list *out);
+void python_list_frames(struct frame_pool *pool, const struct python_reader *reader,
+                        frame_list *out);

@@ -120,7 +120,7 @@ static size_t chain_of(struct survey *survey, const struct frame *marker)
     if (python_name_links(reader) != PYTHON_WHOLE)
         return 0;
     struct chain *chain = array_push(&survey->chains);
-    python_list_frames(survey->out->pool, reader->stack, reader->length, &chain->frames);
+    python_list_frames(survey->out->pool, reader, &chain->frames);
     classify(chain);
     *array_push(&chain->frames) = marker;
     map_set_number(&survey->chain_positions, key, survey->chains.count);

@@ -147,9 +147,15 @@ void place_set_call(json_t *row, const struct place *place)
     json_set_text(row, "innermost", innermost && !text_equal(innermost, call) ? innermost : NULL);
 }
 
-static void set_function(json_t *row, const struct frame *frame)
+void place_set_names(json_t *row, const struct frame *frame)
 {
     json_set_text(row, "function", frame->function);
+    json_set_text(row, "qualified_name", frame_name(frame));
+}
+
+static void set_function(json_t *row, const struct frame *frame)
+{
+    place_set_names(row, frame);
     json_set_text(row, "module", frame->module);
 }
 

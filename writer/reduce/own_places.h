@@ -28,3 +28,5 @@ void place_set_line(json_t *row, const struct frame *frame);
 /* Sets "hot_own" and "hot_own_lines" to the leading functions and lines. */
 void places_set_leaders(const struct profile *profile, const number_array *seconds,
                         json_t *summary);
+/* Sets "function" and "qualified_name". */
+void place_set_names(json_t *row, const struct frame *frame);

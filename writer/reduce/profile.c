@@ -41,6 +41,11 @@ void profile_add(void *context, enum table_id table, const union cell *row)
         if (frame != NO_ROW && *row[SOURCE_LINE_TEXT].text)
             profile->frames.items[frame].source =
                 names_keep(&profile->texts, row[SOURCE_LINE_TEXT].text);
+    } else if (table == TABLE_METHODS) {
+        long frame = row_number(row[METHOD_FRAME], profile->frames.count);
+        if (frame != NO_ROW && *row[METHOD_QUALIFIED_NAME].text)
+            profile->frames.items[frame].qualified_name =
+                names_keep(&profile->texts, row[METHOD_QUALIFIED_NAME].text);
     }
 }
 
@@ -119,7 +124,7 @@ uint64_t frame_key(const struct frame *frame, enum ranking_key key)
 {
     uintptr_t parts[5] = {(uintptr_t)frame->module};
     if (key != RANK_MODULE || frame->kind == FRAME_MARKER) {
-        parts[1] = (uintptr_t)frame->function;
+        parts[1] = (uintptr_t)frame_name(frame);
         parts[2] = (uintptr_t)frame->first_line;
         parts[3] = key == RANK_LINE || frame_is_interpreted(frame) ? (uintptr_t)frame->file : 0;
         parts[4] = key == RANK_LINE ? (uintptr_t)frame->line : 0;

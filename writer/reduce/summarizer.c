@@ -145,6 +145,7 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
     case TABLE_FRAMES:
     case TABLE_STACKS:
     case TABLE_SOURCE_LINES:
+    case TABLE_METHODS:
         profile_add(&summarizer->profile, table, row);
         break;
     case TABLE_STACK_SAMPLES:
@@ -232,7 +233,7 @@ static void set_leaders(const struct profile *profile, const number_array *cpu_s
         if (rules->python_only && ranks.items[i].frame->kind != FRAME_PYTHON)
             continue;
         json_t *entry = json_add_object(list);
-        json_set_text(entry, "function", ranks.items[i].frame->function);
+        place_set_names(entry, ranks.items[i].frame);
         json_set_text(entry, "module", ranks.items[i].frame->module);
         if (rules->key == RANK_LINE)
             json_set_number(entry, "line", ranks.items[i].frame->line);

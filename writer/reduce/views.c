@@ -83,7 +83,7 @@ static long renamed(struct folder *folder, struct frame frame, const char *funct
     frame.function = function;
     frame.file = names_keep(&folder->view.texts, "");
     frame.line = frame.first_line = 0;
-    frame.source = NULL;
+    frame.source = frame.qualified_name = NULL;
     frame.is_own = false;
     if (frame_is_import(&frame))
         frame.module = names_keep(&folder->view.texts, "importlib");

@@ -1,6 +1,7 @@
 #include "writer/summary/describe_holders.h"
 
 #include "proc/base/style.h"
+#include "writer/summary/describe_hot.h"
 #include "writer/summary/summary.h"
 
 enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, SOURCE_WIDTH = 48 };
@@ -9,7 +10,8 @@ enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, SOURCE_WIDTH = 48 };
 static void add_name(const json_t *entry, struct buffer *out)
 {
     bool has_line = json_number_at(entry, "line") > 0 && *json_text_at(entry, "file");
-    style_clip(out, json_text_at(entry, has_line ? "file" : "function"), LEADER_WIDTH);
+    style_clip(out, has_line ? json_text_at(entry, "file") : describe_function(entry),
+               LEADER_WIDTH);
     if (has_line)
         buffer_format(out, ":%.0f", json_number_at(entry, "line"));
 }

@@ -28,6 +28,12 @@ char *describe_few_samples(double samples)
                        text_plural(samples), 100 / sqrt(samples));
 }
 
+const char *describe_function(const json_t *entry)
+{
+    const char *qualified_name = json_text_at(entry, "qualified_name");
+    return *qualified_name ? qualified_name : json_text_at(entry, "function");
+}
+
 char *describe_call(const json_t *entry)
 {
     const char *call = json_text_at(entry, "call"), *innermost = json_text_at(entry, "innermost");
@@ -50,7 +56,7 @@ static void add_functions(const json_t *summary, const char *key, double least_s
         if (i == NAMED_LEADERS || share_of(summary, entry) < least_share)
             break;
         buffer_add_text(out, i ? ", " : "");
-        style_clip(out, json_text_at(entry, "function"), LEADER_WIDTH);
+        style_clip(out, describe_function(entry), LEADER_WIDTH);
         /* Every Python file has one of these. */
         if (least_share > 0 && text_equal(json_text_at(entry, "function"), "<module>")) {
             buffer_add_text(out, " of ");

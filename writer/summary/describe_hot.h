@@ -17,3 +17,5 @@ char *describe_call(const json_t *entry);
 double summary_samples_in(const json_t *summary, double cpu_s);
 /* How far off shares of so many samples may be, allocated; or NULL if they are enough. */
 char *describe_few_samples(double samples);
+/* An entry's function, with its class if that is known. */
+const char *describe_function(const json_t *entry);
