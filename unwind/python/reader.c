@@ -1,8 +1,6 @@
 /* Follows a thread's chain of frames. */
 #include "unwind/python/reader.h"
 
-#include "unwind/python/states.h"
-
 enum { PROLOGUE_BYTES = 512 };
 
 static enum python_status follow_frames(struct python_reader *reader, struct python_state state)

@@ -170,6 +170,20 @@ bool python_is_entry(const struct python_reader *reader, const unsigned char *by
 struct python_link python_link_of(const struct python_reader *reader, const unsigned char *bytes,
                                   size_t length);
 
+/* states.c */
+enum { PYTHON_STATE_LIMIT = 8 };
+
+struct python_state {
+    uint64_t address, next, interpreter;
+    uint64_t frame;  /* the innermost */
+    uint64_t cframe; /* in 3.11 and 3.12, what the innermost call of the evaluator keeps */
+    uint64_t place;  /* an address in its part of the C stack, if the thread has several */
+};
+
+/* Innermost first, and only those that have a frame. Call python_begin first. */
+size_t python_find_states(struct python_reader *reader, struct python_thread *thread,
+                          struct python_state out[PYTHON_STATE_LIMIT]);
+
 /* code.c */
 /* False if the object is no text. `out` has PYTHON_TEXT_LIMIT_BYTES. */
 bool python_copy_text(struct python_reader *reader, uint64_t object, char *out);

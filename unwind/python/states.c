@@ -1,6 +1,6 @@
-#include "unwind/python/states.h"
-
+/* Finds a thread's states. It has one in each interpreter whose code it is running. */
 #include "unwind/arch/arch.h"
+#include "unwind/python/reader.h"
 
 enum {
     INTERPRETER_LIMIT = 256,
