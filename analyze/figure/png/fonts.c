@@ -5,22 +5,22 @@
 
 #include "analyze/figure/look.h"
 
-/* The fontconfig in the tarball looks for its settings where it was built, and finds none. */
+/* The fontconfig in the tarball looks for its settings where it was built, and finds none. Left to
+ * load them itself, it would complain. */
 static void configure(void)
 {
     static const char usual_places[] =
         "<fontconfig><dir>/usr/share/fonts</dir><dir>/usr/local/share/fonts</dir>"
         "<dir prefix='xdg'>fonts</dir><dir>~/.fonts</dir>"
         "<cachedir prefix='xdg'>fontconfig</cachedir></fontconfig>";
-    FcChar8 *settings = FcConfigFilename(NULL);
-    if (settings) {
-        FcStrFree(settings);
-        return;
-    }
     FcConfig *config = FcConfigCreate();
     if (!config)
         return;
-    if (FcConfigParseAndLoadFromMemory(config, (const FcChar8 *)usual_places, FcFalse))
+    FcConfigParseAndLoad(config, NULL, FcFalse);
+    FcStrList *files = FcConfigGetConfigFiles(config);
+    bool has_settings = FcStrListNext(files);
+    FcStrListDone(files);
+    if (has_settings || FcConfigParseAndLoadFromMemory(config, (const FcChar8 *)usual_places, FcFalse))
         FcConfigSetCurrent(config);
     FcConfigDestroy(config);
 }
