@@ -66,6 +66,7 @@ struct error *page_of_run(struct page *page, const struct request *request)
     page_add_findings(page, &facts, &warnings);
     TRY(page_add_budget(page, &run, &facts.budget));
     add_brief(page, run.summary);
+    TRY(add_machine(page, &run));
 
     page_open_section(page, "time", "Over time");
     TRY(page_add_time(page, &run));
@@ -85,5 +86,5 @@ struct error *page_of_run(struct page *page, const struct request *request)
     TRY(page_add_role_ledgers(&on));
     TRY(page_add_thread_ledgers(&on));
     TRY(page_add_span_ledgers(&on));
-    return add_machine(page, &run);
+    return NULL;
 }

@@ -73,7 +73,7 @@ static void add_lines(const json_t *lines, struct buffer *out)
     const json_t *line;
     buffer_add_text(out, "<div class=\"code lines\">");
     json_array_foreach (lines, i, line) {
-        escape_markup(out, json_as_text(line));
+        html_element(out, "div", json_as_text(line));
         buffer_add_char(out, '\n');
     }
     buffer_add_text(out, "</div>\n");
