@@ -37,7 +37,10 @@ static struct error *read_held_memory(const struct run *run, struct facts *facts
     return NULL;
 }
 
-struct error *facts_gather(struct run *run, struct facts *out)
+typedef struct error *budget_reader(struct run *run, const struct profile *profile,
+                                    struct budget *out);
+
+static struct error *gather(struct run *run, budget_reader *read_budget, struct facts *out)
 {
     *out = (struct facts){.run = run,
                           .wall_s = run->wall_s,
@@ -62,7 +65,7 @@ struct error *facts_gather(struct run *run, struct facts *out)
         TRY(holdings_read(run, &out->holdings));
         TRY(growers_read(run, &out->holdings, HOLDER_LINE, &out->growers));
     }
-    return budget_read(run, out->has_stacks ? &out->running.profile : NULL, &out->budget);
+    return read_budget(run, out->has_stacks ? &out->running.profile : NULL, &out->budget);
 }
 
 struct short_text facts_share(const struct facts *facts, double seconds)
@@ -81,6 +84,16 @@ struct short_text facts_computing_share(const struct facts *facts, double second
 bool facts_is_notable(const struct facts *facts, double seconds, double percent)
 {
     return seconds >= FINDING_SHORTEST_S && seconds >= percent / 100 * facts->computing.unqueued_s;
+}
+
+struct error *facts_gather(struct run *run, struct facts *out)
+{
+    return gather(run, budget_read, out);
+}
+
+struct error *facts_gather_by_step(struct run *run, struct facts *out)
+{
+    return gather(run, budget_read_by_step, out);
 }
 
 void facts_deinit(struct facts *facts)

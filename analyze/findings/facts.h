@@ -41,6 +41,8 @@ struct facts {
 
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *facts_gather(struct run *run, struct facts *out);
+/* The same, with the budget's cells. */
+MUST_CHECK struct error *facts_gather_by_step(struct run *run, struct facts *out);
 void facts_deinit(struct facts *facts);
 /* Wall time as a share of the run. */
 struct short_text facts_share(const struct facts *facts, double seconds);

@@ -4,13 +4,13 @@
 #include "analyze/model/budget_steps.h"
 #include "proc/base/text.h"
 
+enum { MOST_CELLS = 200000 };
+
 struct reader {
     struct budget *budget;
     struct steps steps;
     struct map threads, parts; /* positions, plus one */
     double first_sleep_s;
-    budget_piece_visitor *visit_piece; /* or NULL */
-    void *context;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -152,14 +152,6 @@ static size_t add_part(struct reader *reader, const struct budget_part *part)
     return position - 1;
 }
 
-static void give_piece(const struct reader *reader, size_t part, size_t step, double seconds)
-{
-    if (seconds > 0)
-        reader->visit_piece(reader->context,
-                            &(struct budget_piece){part, reader->budget->parts.items[part].cause,
-                                                   step, reader->steps.all.count, seconds});
-}
-
 static const char *runner_of(const struct run *run, const struct run_process *process)
 {
     const struct run_process *parent = run_process_at(run, (union cell){(double)process->parent});
@@ -210,11 +202,13 @@ static void count_sample(void *context, const struct stack_sample *sample)
     part.alone_s = share.alone_s;
     part.sampled_s = share.inside_s;
     size_t position = add_part(reader, &part);
-    if (!reader->visit_piece)
+    if (!budget->cells.most)
         return;
     size_t last = step_at(&reader->steps, use.end_s);
-    for (size_t step = step_at(&reader->steps, use.start_s); step <= last; step++)
-        give_piece(reader, position, step, steps_share_in(&reader->steps, &use, step).path_s);
+    for (size_t step = step_at(&reader->steps, use.start_s); step <= last; step++) {
+        double seconds = steps_share_in(&reader->steps, &use, step).path_s;
+        budget_cells_add(&budget->cells, (struct budget_cell){step, position, seconds});
+    }
 }
 
 static struct error *scan(struct reader *reader, column_set more, sample_visitor *visit)
@@ -236,17 +230,19 @@ static void add_unseen(struct reader *reader)
                                       .nature = stack_nature_of(&budget->natures, NO_ROW),
                                       .role = "",
                                       .seconds = reader->steps.unseen_s});
-    for (size_t step = 0; reader->visit_piece && step < reader->steps.all.count; step++)
-        give_piece(reader, position, step, reader->steps.all.items[step].unseen_s);
+    for (size_t step = 0; budget->cells.most && step < reader->steps.all.count; step++)
+        budget_cells_add(
+            &budget->cells,
+            (struct budget_cell){step, position, reader->steps.all.items[step].unseen_s});
 }
 
-static struct error *read_budget(struct run *run, const struct profile *profile,
-                                 budget_piece_visitor *visit_piece, void *context,
+static struct error *read_budget(struct run *run, const struct profile *profile, size_t most_cells,
                                  struct budget *out)
 {
     *out = (struct budget){.run = run,
                            .profile = profile,
                            .cores = fmax(1, summary_number(run->summary, "allocation", "cores")),
+                           .cells.most = most_cells,
                            .natures.profile = profile};
     array_extend(&out->wall_by_stack, profile ? profile->stacks.count : 0);
     array_extend(&out->locked_by_stack, profile ? profile->stacks.count : 0);
@@ -255,9 +251,11 @@ static struct error *read_budget(struct run *run, const struct profile *profile,
         return NULL;
     TRY(run_load_processes(run));
     TRY(recording_scan(&run->recording, TABLE_PEERS, ALL_COLUMNS, add_peer, out));
-    __attribute__((cleanup(reader_deinit))) struct reader reader = {
-        .budget = out, .first_sleep_s = INFINITY, .visit_piece = visit_piece, .context = context};
+    __attribute__((cleanup(reader_deinit))) struct reader reader = {.budget = out,
+                                                                    .first_sleep_s = INFINITY};
     steps_init(&reader.steps, run);
+    out->cells.steps = reader.steps.all.count;
+    out->cells.step_s = reader.steps.length_s;
     TRY(scan(&reader, 0, survey_sample));
     steps_weigh(&reader.steps, profile != NULL, out->cores);
     TRY(scan(&reader, COLUMN(STACK_SAMPLE_FILE) | COLUMN(STACK_SAMPLE_PEER), count_sample));
@@ -273,19 +271,19 @@ static struct error *read_budget(struct run *run, const struct profile *profile,
 
 struct error *budget_read(struct run *run, const struct profile *profile, struct budget *out)
 {
-    return read_budget(run, profile, NULL, NULL, out);
+    return read_budget(run, profile, 0, out);
 }
 
-struct error *budget_scan_pieces(struct run *run, const struct budget *budget,
-                                 budget_piece_visitor *visit, void *context)
+struct error *budget_read_by_step(struct run *run, const struct profile *profile,
+                                  struct budget *out)
 {
-    AUTO_BUDGET struct budget again;
-    return read_budget(run, budget->profile, visit, context, &again);
+    return read_budget(run, profile, MOST_CELLS, out);
 }
 
 void budget_deinit(struct budget *budget)
 {
     array_free(&budget->parts);
+    budget_cells_deinit(&budget->cells);
     array_free(&budget->wall_by_stack);
     array_free(&budget->locked_by_stack);
     teams_deinit(&budget->teams);

@@ -2,6 +2,7 @@
  * processes. docs/why.md gives the method. */
 #pragma once
 
+#include "analyze/model/budget_cells.h"
 #include "analyze/model/budget_stacks.h"
 #include "analyze/model/budget_teams.h"
 #include "analyze/model/run.h"
@@ -47,6 +48,7 @@ struct budget {
     double cores;
     ARRAY(struct budget_part) parts;
     double cause_s[CAUSE_COUNT];
+    struct budget_cells cells; /* whose items are the parts; empty unless asked for */
     /* The rest is empty without stacks. By stack: the wall time that its CPU time came to, and the
      * time that threads waited in it for a mutex or the GIL, whether or not on the path. */
     number_array wall_by_stack, locked_by_stack;
@@ -64,20 +66,9 @@ struct budget {
  * deinitialised, even after a failure. */
 MUST_CHECK struct error *budget_read(struct run *run, const struct profile *profile,
                                      struct budget *out);
-
-/* What one part had of one of the equal steps into which the run is cut. */
-struct budget_piece {
-    size_t part; /* its position among the budget's parts */
-    enum cause cause;
-    size_t step, steps;
-    double seconds;
-};
-typedef void budget_piece_visitor(void *context, const struct budget_piece *piece);
-
-/* Reads the run again, and gives the pieces of which the budget's parts are sums. If the run is
- * still being recorded, there may be parts that the budget lacks. */
-MUST_CHECK struct error *budget_scan_pieces(struct run *run, const struct budget *budget,
-                                            budget_piece_visitor *visit, void *context);
+/* The same, with its `cells`. */
+MUST_CHECK struct error *budget_read_by_step(struct run *run, const struct profile *profile,
+                                             struct budget *out);
 void budget_deinit(struct budget *budget);
 #define AUTO_BUDGET __attribute__((cleanup(budget_deinit)))
 

@@ -62,9 +62,9 @@ struct error *page_of_run(struct page *page, const struct request *request)
     TRY(run_open(&run, request_operand(request, 0, "last"), request, &warnings));
     page->title = describe_headline(run.summary, TEXT_COLUMNS);
     AUTO_FACTS struct facts facts;
-    TRY(facts_gather(&run, &facts));
+    TRY(facts_gather_by_step(&run, &facts));
     page_add_findings(page, &facts, &warnings);
-    TRY(page_add_budget(page, &run, &facts.budget));
+    page_add_budget(page, &facts.budget);
     add_brief(page, run.summary);
     TRY(add_machine(page, &run));
 

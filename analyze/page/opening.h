@@ -11,6 +11,5 @@ void page_add_finding_list(struct page *page, const struct facts *facts);
 /* Sets the data's "budget" for the whole run alone, and returns it; NULL if it has no parts. */
 json_t *budget_data_set_whole(json_t *page_data, const struct run *run,
                               const struct budget *budget);
-/* The section "budget", which budget.js draws from the data's member of that name. */
-MUST_CHECK struct error *page_add_budget(struct page *page, struct run *run,
-                                         const struct budget *budget);
+/* The section "budget", which budget.js draws. It follows a window if the budget has its cells. */
+void page_add_budget(struct page *page, const struct budget *budget);

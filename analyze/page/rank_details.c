@@ -80,7 +80,9 @@ static struct error *read_detail(const struct details *details, const struct ent
     AUTO_WEIGHTS struct weights weights = {0};
     AUTO_BUDGET struct budget budget = {0};
     TRY(weights_start(&run, &weights));
-    TRY(budget_read(&run, run_has_stacks(&run) ? &weights.profile : NULL, &budget));
+    const struct profile *profile = run_has_stacks(&run) ? &weights.profile : NULL;
+    TRY(in_full ? budget_read_by_step(&run, profile, &budget)
+                : budget_read(&run, profile, &budget));
     json_object_set_new(data, "timers", rank_timers(details->page, rank));
     if (!in_full) {
         budget_data_set_whole(data, &run, &budget);
@@ -89,7 +91,7 @@ static struct error *read_detail(const struct details *details, const struct ent
     json_object_set_new(data, "isFull", json_true());
     for (size_t i = 0; i < QUESTIONS; i++)
         add_answer(&out->answers[i], &questions[i], *details->request, rank);
-    TRY(page_add_budget(&out->page, &run, &budget));
+    page_add_budget(&out->page, &budget);
     return page_add_time(&out->page, &run);
 }
 
