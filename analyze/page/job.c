@@ -43,7 +43,7 @@ static void add_tiles(struct page *page, const json_t *job)
     add_tile(page, "Peak memory on a node",
              human_bytes(json_number_at(fullest, "peak_memory_bytes")));
     if (!isnan(straggler))
-        add_tile(page, "Straggler", short_text_format("rank %.0f", straggler));
+        add_tile(page, "Straggling rank", short_text_format("%.0f", straggler));
     buffer_add_text(&page->body, "</div>\n");
 }
 

@@ -34,7 +34,7 @@ class Job {
     new RankTable(this.job);
     if (this.job.timers) new TimerTable(this.job.timers, this.details, this.choices);
     if (this.time) new Timeline(() => this.chosenTime());
-    this.linkBars();
+    for (const chart of document.querySelectorAll("#ranks svg")) this.linkBars(chart);
     this.startBudget();
     const tables = [...document.querySelectorAll("[data-of-rank]")];
     const sections = [...new Set(tables.map((table) => table.parentElement))];
@@ -124,14 +124,16 @@ class Job {
     else describeScope(section, FILTERS, this.noRoomFor(rank));
   }
 
-  /* The table does the same for the keyboard. */
-  linkBars() {
-    for (const bar of document.querySelectorAll("#ranks .bar")) {
-      const [, rank] = /rank-(\d+)/.exec(bar.getAttribute("class"));
-      bar.addEventListener("click", () => selection.toggle("rank", rank));
-      selection.follow(["rank"], () =>
-        bar.classList.toggle("faint", ![null, rank].includes(selection.get("rank"))),
-      );
-    }
+  /* The table does the same for the keyboard. Of many ranks, the selected one may have no bar. */
+  linkBars(chart) {
+    const bars = [...chart.querySelectorAll(".bar")];
+    const rankOf = (bar) => /rank-(\d+)/.exec(bar.getAttribute("class"))[1];
+    for (const bar of bars)
+      bar.addEventListener("click", () => selection.toggle("rank", rankOf(bar)));
+    selection.follow(["rank"], () => {
+      const chosen = bars.filter((bar) => rankOf(bar) === selection.get("rank"));
+      for (const bar of bars)
+        bar.classList.toggle("faint", chosen.length > 0 && !chosen.includes(bar));
+    });
   }
 }
