@@ -7,7 +7,6 @@
 #include "proc/base/text.h"
 
 enum { USUAL_ROWS = 16, NAMED_RANGES = 12, MISSING_LIMIT = 1 << 20 };
-#define BALANCED_WITHIN 0.05
 
 static const struct answer_column rank_columns[] = {
     {"rank", "RANK"},

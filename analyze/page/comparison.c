@@ -62,6 +62,21 @@ static struct error *add_own_code(struct page *page, const struct request *reque
     return NULL;
 }
 
+/* Spans are the program's own account of its time, so they leave the answer for a section ahead of
+ * the stacks. */
+static void add_spans(struct page *page, struct answer *causes)
+{
+    const json_t *rows = json_object_get(causes->document, "spans");
+    array_each (section, &causes->sections) {
+        if (!json_array_size(rows) || (*section)->rows != rows)
+            continue;
+        struct answer part = {.sections = {section, 1}};
+        text_replace(&(*section)->label, "In a mean run");
+        add_answer(page, "timers", "What changed in the program's timers", &part);
+        (*section)->hidden = true;
+    }
+}
+
 static struct error *add_causes(struct page *page, const struct request *request,
                                 const entry_list sides[SIDES])
 {
@@ -70,6 +85,8 @@ static struct error *add_causes(struct page *page, const struct request *request
     AUTO_ANSWER struct answer answer;
     answer_init(&answer);
     TRY(causes_add(&all, sides, &answer));
+    add_spans(page, &answer);
+    TRY(page_add_stack_change(page, request, sides));
     if (has_rows(&answer))
         add_answer(page, "all-code", "What changed in all code, libraries included", &answer);
     return NULL;
@@ -140,7 +157,6 @@ struct error *page_of_comparison(struct page *page, const struct request *reques
     }
     const entry_list *sides = cells->paired.items[0].runs;
     TRY(add_own_code(page, request, cells));
-    TRY(page_add_stack_change(page, request, sides));
     TRY(add_causes(page, request, sides));
     add_charts(page, request, (char *[]){base, new}, &answer, &metrics);
     return NULL;

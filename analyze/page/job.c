@@ -33,17 +33,16 @@ static void add_tile(struct page *page, const char *label, struct short_text val
     buffer_add_text(&page->body, "</div>");
 }
 
-static void add_tiles(struct page *page, const json_t *job)
+static void add_tiles(struct page *page, const json_t *job, const struct rank_balance *balance)
 {
     const json_t *fullest = row_with_most(json_object_get(job, "nodes"), "peak_memory_bytes");
-    double straggler = json_number_at(job, "straggler");
     buffer_add_text(&page->body, "<div class=\"tiles\">");
     add_tile(page, "Wall time", human_seconds(json_number_at(job, "wall_s")));
     add_tile(page, "CPU time, all ranks", human_seconds(json_number_at(job, "cpu_s")));
     add_tile(page, "Peak memory on a node",
              human_bytes(json_number_at(fullest, "peak_memory_bytes")));
-    if (!isnan(straggler))
-        add_tile(page, "Straggling rank", short_text_format("%.0f", straggler));
+    if (balance->most_work_s > (1 + BALANCED_WITHIN) * balance->mean_work_s)
+        add_tile(page, "Slowest rank", plain_number(balance->slowest));
     buffer_add_text(&page->body, "</div>\n");
 }
 
@@ -93,7 +92,7 @@ static struct error *add_summary(struct page *page, const struct request *reques
     slowest_rank_add_title(slowest, entry, &notes);
     answer_warnings_from(&notes, run.summary);
     page_open_section(page, "summary", "");
-    add_tiles(page, job->document);
+    add_tiles(page, job->document, &slowest->balance);
     page_add_finding_list(page, &facts);
     buffer_add_text(&page->body, "<div id=\"census\">");
     add_sections(page, job, is_census);

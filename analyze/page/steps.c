@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "analyze/history/trend.h"
 #include "analyze/page/wording.h"
 #include "proc/base/text.h"
+#include "writer/summary/summary.h"
 
 /* The rest of the steps are folded away. */
 enum { OPEN_EVENTS = 6, MOST_EVENTS = 500 };
@@ -116,9 +118,13 @@ static void add_notes(struct page *page, const struct answer *trend)
     size_t i;
     json_t *warning;
     json_array_foreach (json_object_get(trend->document, "warnings"), i, warning)
-        if (text_in_list(json_text_at(warning, "code"),
-                         "latest-outlier zero-values no-values few-runs"))
+        if (text_in_list(json_text_at(warning, "code"), "latest-outlier zero-values no-values"))
             json_array_append(json_list(notes.document, "warnings"), warning);
+    if (summary_has_warning(trend->document, "few-runs"))
+        answer_paragraph(&notes,
+                         "A history of fewer than %d like runs is too short to tell a step from "
+                         "noise, and was not searched for any.",
+                         TREND_FEWEST_RUNS);
     render_html(&notes, &page->body);
 }
 

@@ -97,15 +97,31 @@ void page_add_verdicts(struct page *page, const json_t *rows, const text_array *
     buffer_add_text(&page->body, "</div>\n");
 }
 
+/* Those of a selection's terms that mean something without the store, unlike battery=last. */
+static char *lasting_terms(const char *selection)
+{
+    AUTO_TEXTS text_array terms = {0};
+    struct buffer kept = {0};
+    if (!select_names_one(selection))
+        text_split(selection, ',', &terms);
+    array_each (term, &terms)
+        if (strchr(*term, '=') && !text_after(*term, "battery=last") &&
+            !text_after(*term, "job=last"))
+            buffer_format(&kept, "%s%s", kept.length ? "," : "", *term);
+    return buffer_take(&kept);
+}
+
 char *side_name(const struct request *request, const entry_list sides[SIDES], int side)
 {
-    const char *selected_by = request->operands.items[side];
-    if (!request->anonymize && !select_names_one(selected_by))
-        return text_copy(selected_by);
+    AUTO_FREE char *terms = lasting_terms(request->operands.items[side]),
+                   *others = lasting_terms(request->operands.items[side == BASE ? NEW : BASE]);
+    if (!request->anonymize && *terms && !text_equal(terms, others))
+        return text_copy(terms);
     AUTO_FREE char *names = runs_distinct(&sides[side], "name", NULL);
+    const char *id = sides[side].items[0]->id;
     if (sides[side].count == 1)
-        return text_format("%s (run %.*s)", names, SHORT_ID_LENGTH, sides[side].items[0]->id);
-    return text_format("%s (%zu runs)", names, sides[side].count);
+        return text_format("%s (run %.*s)", names, SHORT_ID_LENGTH, id);
+    return text_format("%s (%zu runs from %.*s on)", names, sides[side].count, SHORT_ID_LENGTH, id);
 }
 
 static void add_commits(struct answer *answer, const entry_list *runs)

@@ -11,6 +11,7 @@ from harness import ANALYZE, HOSTILE, MIB, wait_until
 from history import nights
 from made_up import rewritten
 from made_up_job import STRAGGLER_WORK_S, memory_bytes, work_s, write_job
+from test_cluster import launch
 
 RANKS, STRAGGLER, FAILED = 70, 67, 41
 RAW_NAME = re.compile(r"\w+_(s|bytes)\b")
@@ -143,12 +144,29 @@ def test_a_job_keeps_names_as_text_and_can_be_anonymous(show, lab):
     assert not re.search("zelda|node0", lab.analyze("html", "job=7", "--anonymize"))
 
 
+def test_a_job_without_stacks_whose_ranks_end_apart(show, lab):
+    launch(lab, ["sleep 0.1; exit 3", "sleep 0.5", "sleep 1"], ranks=4)
+    page = show(lab, "job=7")
+    assert "1 missing (rank 3)" in page.one("#summary").text
+    assert "No rank has stacks" in page.one("#stacks").text and not page.all("#timers")
+    assert listed_ranks(page) == [0, 1, 2] and "exit 3" in page.one("#rank-table .bad").text
+    ends = sorted((row["wall_s"], row["rank"]) for row in lab.rows("job"))
+    between = (ends[0][0] + ends[-1][0]) / 2
+    page.driver.get(f"{page.driver.current_url.split('#')[0]}#rank={ends[0][1]}&from={between}")
+    wait_until(lambda: "had ended before this window" in page.one("#time").text)
+    assert not page.one("#lanes").is_displayed() and not page.one("#budget-bar").is_displayed()
+    page.one("#whole").click()
+    assert page.one("#lanes").is_displayed() and page.one("#budget-bar").is_displayed()
+
+
 def side(lab, name, solving_s, resting_s):
     """`solve` computes in a library, and `rest` sleeps."""
     made = rewritten(lab, {
         "frames": ["function module file line kind", ("solve", "m.py", "/home/ada/m.py", 3, 2),
                    ("dgesv", "libblas.so", "", 0, 0), ("rest", "m.py", "/home/ada/m.py", 9, 2)],
         "stacks": ["parent frame", (-1, 0), (0, 1), (-1, 2)],
+        "labels": ["name", ("OCN",)],
+        "spans": ["time duration_s label", (solving_s, solving_s, 0)],
         "stack_samples": ["time start_s seconds process tid stack activity file flags",
                           (solving_s, 0, solving_s, 0, 1, 1, CPU, -1, 0),
                           (100, 100 - resting_s, resting_s, 0, 1, 2, SLEEP, -1, 0)],
@@ -170,6 +188,7 @@ def test_a_comparison_names_its_sides_and_what_changed_in_own_code(show, lab):
     assert cells(page, "#own-code tr:has(td)") == [
         ["solve", "m.py", "20 s", "60 s", "+40 s", "dgesv"],
         ["rest", "m.py", "30 s", "10 s", "-20 s", "sleep"]]
+    assert cells(page, "#timers tr:has(td)") == [["OCN", "20 s", "60 s", "+40 s"]]
     assert cells(page, "#all-code tr:has(td)")[0][0] == "dgesv"
     assert not RAW_NAME.search(page.one("main").text)
 
@@ -210,7 +229,7 @@ def test_a_matrix_is_drawn_as_in_plot(show, lab):
         drawn = bars(lab.analyze("html", *on_page))
         assert len(drawn) == count and drawn == bars(lab.analyze("plot", *on_page, *in_plot))
     assert "<td>pack</td><td>a</td>" in lab.analyze("html", "v=new")
-    page = show(lab, "v=old", "v=new")
+    page = show(lab, "v=old", "v=new,..now")
     assert page.one("h1").text == "v=new against the baseline v=old"
     assert "4 worse, 8 same" in page.one(".verdicts").text
     assert re.search(r"Worst: \+\d+\.\d% at .*op=check", page.one(".verdicts").text)
