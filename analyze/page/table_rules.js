@@ -38,13 +38,15 @@ function addSpanQuantiles(rows, filters) {
   }
 }
 
+/* As in `hot`, what rounds to no wakeup has no row. */
 function completeSleepers(rows, filters) {
   const sampled = ledgers.sum("sleepers.wakeups", filters);
   const unseen = ledgers.unsampled("wakeups", sampled, filters);
-  if (unseen >= 0.5) rows.push({ function: "[wakeups with no stack]", wakeups: unseen });
+  rows.push({ function: "[wakeups with no stack]", wakeups: unseen });
   const length = ledgers.sum("run.length", { ...filters, role: null, thread: null }).total;
   for (const row of rows) row.wakeups_per_s = row.wakeups / length;
   setShares(rows, "percent", "wakeups", sampled.total + unseen);
+  rows.splice(0, rows.length, ...rows.filter((row) => row.wakeups >= 0.5));
 }
 
 /* By table:

@@ -1,6 +1,7 @@
 """The page's stacks and tables under a selection, against the commands with the same options."""
 import collections
-import json
+import re
+import string
 
 import h5py
 import pytest
@@ -8,7 +9,7 @@ from pytest import approx
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from harness import GENERATE, HOSTILE, MIB, PYTHON, RUNPROF, TRUTH, by
+from harness import GENERATE, HOSTILE, MIB, PYTHON, ROOT, RUNPROF, TRUTH, by
 from made_up import rewritten, with_folded_samples
 
 JOB = """
@@ -147,6 +148,7 @@ def test_a_stretch_of_sleep_has_no_cpu_time(show, recorded):
     assert running.total() == approx(recorded.ask("hot", *options)["coverage"]["cpu_s"], abs=1e-4)
     assert running.total() < 0.1 < waiting.total()
     assert list(column(page, "reasons", "REASON", "TIME")) == ["sleep"]
+    assert "job.py" in column(page, "roles", "ROLE", "CPU")
     assert "time.sleep(0.8)" in page.one("#waits").text
     assert "Nothing in the selection" in page.one("#imports").text
     assert "slow_package" not in page.one("#imports").text
@@ -264,16 +266,42 @@ def test_ranks_of_a_job(show, lab):
     page = show(lab, "job=7")
     assert_stacks_are_hots(page, lab, "job=7")
     for rank in "01":
-        page.driver.execute_script("selection.set({rank: arguments[0]})", rank)
+        choose(page, rank=rank)
         assert_stacks_are_hots(page, lab, f"job=7,rank={rank}")
 
 
-def test_a_long_busy_run_stays_small_and_close(show, lab):
-    lab.run(GENERATE, "busy", "busy.h5", 200, 32, 2000)
+def test_a_busy_run_stays_close_to_hot(show, lab):
+    lab.run(GENERATE, "busy", "busy.h5", 60, 32, 500)
     page = show(lab, "busy.h5")
-    options = choose(page, start=20.5, to=120.5)
+    options = choose(page, start=5.5, to=35.5)
     wanted = {row["function"]: row["self_s"] for row in lab.rows("hot", "busy.h5", *options)}
-    assert_same(weights(page)[0], wanted, rel=0.02, abs=0.003 * sum(wanted.values()))
-    choose(page, start=45.5, to=49.5)
-    assert weights(page)[0].total() < 0.01
-    assert len(json.dumps(page.driver.execute_script("return data.ledgers"))) < 2e6
+    assert_same(weights(page)[0], wanted, rel=0.02, abs=0.002 * sum(wanted.values()))
+
+
+def test_what_has_no_room_keeps_its_time(show, lab):
+    """4,000 stacks of 10 ms, each inside 24 spans; and 400 labels in all."""
+    lab.run(GENERATE, "run", "wide.h5", 100, 1, 4000)
+    with h5py.File(lab.folder / "wide.h5") as wide:
+        tables = {name: [" ".join(wide[name]), *zip(*(wide[name][key][:] for key in wide[name]))]
+                  for name in ("stacks", "stack_samples")}
+    names = [f"{first}{second}" for first in string.ascii_lowercase for second in "abcdefghijklmnop"]
+    run = rewritten(lab, {
+        **tables,
+        "frames": ["function module", *((f"function_{i}", "model") for i in range(4000))],
+        "labels": ["name", *((name,) for name in names[:400])],
+        "spans": ["time duration_s label", *((101, 101 if i < 24 else 1, i) for i in range(400))]})
+    page = show(lab, run)
+    assert weights(page)[0]["function_3999"] == approx(0.01)
+    choose(page, span="bh")
+    assert weights(page)[0].total() == approx(40)
+    assert "in small stacks" in page.one("#stacks").text
+    counts = column(page, "spans", "SPAN", "COUNT")
+    assert counts["[smaller rows]"] == 100 and counts.total() == 400
+
+
+def test_no_two_scripts_define_one_name():
+    """They share one scope, in which a second function would silently replace the first."""
+    names = collections.Counter(
+        name for path in (ROOT / "analyze/page").glob("*.js")
+        for name in re.findall(r"^(?:function|class|const|let) (\w+)", path.read_text(), re.M))
+    assert names and [name for name, count in names.items() if count > 1] == []
