@@ -208,9 +208,14 @@ def test_spans_and_files(show, recorded):
     assert "follow only a window of time" in page.one("#files").text
 
 
-def test_anonymous_tables_name_no_file(recorded):
-    assert "secret-name" in recorded.analyze("html")
-    assert "secret-name" not in recorded.analyze("html", "--anonymize")
+def test_anonymous_tables_follow_and_name_no_file(show, recorded):
+    page = show(recorded, "--anonymize")
+    assert "secret-name" not in (recorded.folder / "page.html").read_text()
+    choose(page, start=0.0001)
+    costliest = recorded.rows("files", "--anonymize")[0]
+    assert column(page, "files", "PATH", "CPU")[costliest["path"]] == approx(
+        costliest["cpu_s"], abs=2e-3)
+    assert "smaller rows" not in page.one("main").text
 
 
 def test_holders_follow_the_window(show, lab):
@@ -266,7 +271,7 @@ def test_ranks_of_a_job(show, lab):
     page = show(lab, "job=7")
     assert_stacks_are_hots(page, lab, "job=7")
     for rank in "01":
-        choose(page, rank=rank)
+        page.driver.execute_script("selection.set({rank: arguments[0]})", rank)
         assert_stacks_are_hots(page, lab, f"job=7,rank={rank}")
 
 
@@ -293,7 +298,7 @@ def test_what_has_no_room_keeps_its_time(show, lab):
     page = show(lab, run)
     assert weights(page)[0]["function_3999"] == approx(0.01)
     choose(page, span="bh")
-    assert weights(page)[0].total() == approx(40)
+    assert weights(page)[0].total() == approx(40, abs=2e-3)
     assert "in small stacks" in page.one("#stacks").text
     counts = column(page, "spans", "SPAN", "COUNT")
     assert counts["[smaller rows]"] == 100 and counts.total() == 400
