@@ -199,6 +199,7 @@ static void keep_largest_accounts(struct ledger *ledger, size_t most)
 {
     account_list accounts = accounts_of(ledger);
     array_sort(&accounts, largest_first);
+    ledger->has_shed = accounts.count > most;
     for (size_t i = most; i < accounts.count; i++)
         for (size_t cell = 0; cell < accounts.items[i].count; cell++)
             accounts.items[i].first[cell].account.item = OTHER_ITEMS;
@@ -275,6 +276,8 @@ static void put(const struct ledger *ledger, double tick_us)
     json_t *entry = json_section(json_section(ledgers, "byName"), ledger->name.text);
     json_set_number(entry, "scale", scale);
     json_object_set_new(entry, "keepsHighest", json_boolean(ledger->keeps_highest));
+    if (ledger->has_shed)
+        json_object_set_new(entry, "hasShed", json_true());
     if (!ledger->cells.count)
         return;
     AUTO_BUFFER struct buffer text = {0};

@@ -29,6 +29,7 @@ struct ledger {
     struct map positions; /* plus one */
     double slice_s;       /* what begins and ends in the same slices is merged as it arrives */
     size_t cuts;
+    bool has_shed; /* some of an item's amounts went to OTHER_ITEMS */
 };
 
 /* Its name is SUBJECT.FIGURE. It has room for the usual number of cells, which may be changed

@@ -145,7 +145,8 @@ const ledgers = {
   },
 
   /* `estimate` is the part of `total` that comes from rough cells which the window cuts. The items
-   * of a ledger that keeps the highest amounts are `unsure` if such a cell gives theirs. */
+   * of a ledger that keeps the highest amounts are `unsure` if such a cell gives theirs. With
+   * `hasShed`, any item may have lost small amounts to OTHER_ITEMS. */
   sum(name, filters) {
     const sum = { byItem: new Map(), byRun: new Map(), unsure: new Set() };
     Object.assign(sum, { total: 0, estimate: 0, longestCut: 0 });
@@ -168,6 +169,7 @@ const ledgers = {
       sum.estimate += amount;
       sum.longestCut = Math.max(sum.longestCut, cell.end - cell.start);
     });
+    sum.hasShed = this.byName[name]?.hasShed && sum.byItem.has(OTHER_ITEMS);
     return sum;
   },
 

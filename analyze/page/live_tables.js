@@ -39,6 +39,7 @@ class LiveTable {
     if (ledgers.byName[name].keepsHighest)
       return item === OTHER_ITEMS ? null : (sum.byItem.get(item) ?? null);
     if (sum.byItem.has(item)) return sum.byItem.get(item);
+    if (sum.hasShed) return null;
     return whole === 0 || ledgers.accounts(name).some((account) => account.item === item)
       ? 0
       : null;
@@ -79,6 +80,7 @@ class LiveTable {
     return [
       this.lackedKeys(filters).length ? this.rules.whyLacking : isTimed && this.rules.remark,
       [...sums.values()].map(describeEstimate).find(Boolean),
+      [...sums.values()].some((sum) => sum.hasShed) && "Small parts of any row may be in [smaller rows].",
     ].filter(Boolean);
   }
 

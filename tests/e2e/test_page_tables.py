@@ -300,8 +300,9 @@ def test_what_has_no_room_keeps_its_time(show, lab):
     choose(page, span="bh")
     assert weights(page)[0].total() == approx(40, abs=2e-3)
     assert "in small stacks" in page.one("#stacks").text
-    counts = column(page, "spans", "SPAN", "COUNT")
-    assert counts["[smaller rows]"] == 100 and counts.total() == 400
+    assert column(page, "spans", "SPAN", "COUNT").total() == 400
+    assert 0 not in [row["COUNT"] for row in page.driver.execute_script(ROWS, "spans")]
+    assert "may be in [smaller rows]" in page.one("#spans").text
 
 
 def test_no_two_scripts_define_one_name():
