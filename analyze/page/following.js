@@ -38,7 +38,9 @@ class FollowingTable {
     const { head, rows, remarks } = this.live.select(filters);
     const { span } = filters;
     const words = [
-      span === null ? "In the window." : `While “${span}” was open${hasWindow() ? " in the window" : ""}.`,
+      span === null
+        ? "In the window."
+        : `While “${span}” was open${hasWindow() ? " in the window" : ""}.`,
       ...remarks,
     ];
     for (const each of rows) each.row = { ...this.data.rows[each.row.item], ...each.row };

@@ -80,7 +80,8 @@ class LiveTable {
     return [
       this.lackedKeys(filters).length ? this.rules.whyLacking : isTimed && this.rules.remark,
       [...sums.values()].map(describeEstimate).find(Boolean),
-      [...sums.values()].some((sum) => sum.hasShed) && "Small parts of any row may be in [smaller rows].",
+      [...sums.values()].some((sum) => sum.hasShed) &&
+        "Small parts of any row may be in [smaller rows].",
     ].filter(Boolean);
   }
 

@@ -71,7 +71,8 @@ const TABLE_RULES = {
     ties: ["read_bytes", "write_bytes"],
     lacks: { keys: ["read_bytes", "write_bytes", "calls"], under: ["role", "thread", "span"] },
     whyLacking: "Bytes and calls are counted for the whole job, and follow only a window of time.",
-    remark: "Bytes and calls belong to the moment when they were collected, twice a second at most.",
+    remark:
+      "Bytes and calls belong to the moment when they were collected, twice a second at most.",
   },
   sleepers: { order: ["wakeups"], complete: completeSleepers },
   roles: {

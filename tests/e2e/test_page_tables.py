@@ -49,7 +49,8 @@ ROWS = """
 const table = document.querySelector(`tr[data-table='${arguments[0]}']`)?.closest("table");
 const [head, ...rows] = table?.rows ?? [];
 return rows.map((row) => Object.fromEntries([...row.cells].map((cell, i) => [
-    head.cells[i].textContent, cell.dataset.value ? Number(cell.dataset.value) : cell.textContent])))
+    head.cells[i].textContent,
+    cell.dataset.value ? Number(cell.dataset.value) : cell.textContent])))
 """
 
 
@@ -289,7 +290,8 @@ def test_what_has_no_room_keeps_its_time(show, lab):
     with h5py.File(lab.folder / "wide.h5") as wide:
         tables = {name: [" ".join(wide[name]), *zip(*(wide[name][key][:] for key in wide[name]))]
                   for name in ("stacks", "stack_samples")}
-    names = [f"{first}{second}" for first in string.ascii_lowercase for second in "abcdefghijklmnop"]
+    names = [f"{first}{second}" for first in string.ascii_lowercase
+             for second in "abcdefghijklmnop"]
     run = rewritten(lab, {
         **tables,
         "frames": ["function module", *((f"function_{i}", "model") for i in range(4000))],
