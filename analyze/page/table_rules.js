@@ -60,6 +60,7 @@ const TABLE_RULES = {
   "waiting lines": WAIT_RULES,
   imports: {
     order: ["self_s"],
+    ties: ["total_s"],
     complete(rows, filters) {
       const whole = selectedCpu(filters);
       setShares(rows, "self_percent", "self_s", whole);

@@ -119,9 +119,8 @@ def assert_table(page, table, rows, label, **columns):
         wanted = collections.Counter()
         for row in rows:
             wanted[row[label[1]]] += row.get(key) or 0
-        loose = {"SHARE": 0.1, "SELF": 0.1, "RATE": 0.1, "WAKEUPS": 0.5}
-        assert_same(column(page, table, label[0], heading), wanted, abs=loose.get(heading, 2e-3),
-                    rel=1e-3)
+        assert_same(column(page, table, label[0], heading), wanted, rel=1e-3,
+                    abs=0.1 if key.endswith("percent") else 2e-3)
 
 
 def assert_tables_are_the_commands(page, lab, *options):
@@ -131,7 +130,7 @@ def assert_tables_are_the_commands(page, lab, *options):
     assert_table(page, "waited files", waits["files"], ("FILE", "path"), TIME="seconds")
     assert_table(page, "waiting lines", waits["reasons"], ("REASON", "reason"), TIME="seconds")
     assert_table(page, "imports", lab.rows("hot", "--by", "import", *options),
-                 ("PACKAGE", "function"), TIME="self_s", SELF="self_percent")
+                 ("PACKAGE", "function"), TIME="self_s", SELF="self_percent", TOTAL="total_percent")
     if all(option.startswith("--role") for option in options):
         return
     assert_table(page, "roles", lab.rows("procs", *options), ("ROLE", "role"), CPU="cpu_s",
