@@ -203,9 +203,7 @@ static struct error *put_all(struct report *report, const struct request *reques
     if (job)
         TRY(put_ranks(report, request, job, &slowest));
     TRY(put_usage(report, &run, job));
-    /* An imported run has only its totals. */
-    if (json_object_get(run.recording.anonymous ? run.recording.private_summary : run.summary,
-                        "imported_from")) {
+    if (run_is_imported(&run)) {
         buffer_add_text(report->out, "\nThis run was imported, and has no samples to explain.\n");
         put_warnings(report);
         return NULL;

@@ -49,6 +49,8 @@ struct error *ask_why(const struct request *request, struct answer *answer)
         TRY(slowest_rank_find(job, request, &slowest));
     AUTO_RUN struct run run;
     TRY(run_open(&run, job ? slowest.entry->path : text, request, answer));
+    if (run_is_imported(&run))
+        return error_format("%s was imported, so it has totals but no samples to explain", text);
     if (job)
         slowest_rank_add_title(&slowest, job, answer);
     else

@@ -247,7 +247,7 @@ static struct error *read_budget(struct run *run, const struct profile *profile,
     array_extend(&out->wall_by_stack, profile ? profile->stacks.count : 0);
     array_extend(&out->locked_by_stack, profile ? profile->stacks.count : 0);
     struct stretch extent = run_extent(run);
-    if (!(extent.end_s > extent.start_s && isfinite(extent.end_s)))
+    if (!(extent.end_s > extent.start_s && isfinite(extent.end_s)) || run_is_imported(run))
         return NULL;
     TRY(run_load_processes(run));
     TRY(recording_scan(&run->recording, TABLE_PEERS, ALL_COLUMNS, add_peer, out));

@@ -177,3 +177,9 @@ void run_close(struct run *run)
     array_free(&run->processes);
     names_deinit(&run->roles);
 }
+
+bool run_is_imported(const struct run *run)
+{
+    const json_t *whole = run->recording.anonymous ? run->recording.private_summary : run->summary;
+    return json_object_get(whole, "imported_from");
+}

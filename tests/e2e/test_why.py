@@ -7,7 +7,7 @@ import socket
 import pytest
 from pytest import approx
 
-from harness import PYTHON, RUNPROF, SOURCES, codes
+from harness import ANALYZE, PYTHON, RUNPROF, SOURCES, codes
 from pairs.waiting import HEAD, start_server
 from test_cluster import launcher
 from test_launchers import LOOPBACK
@@ -162,3 +162,9 @@ for _ in range(2):
     threading.Thread(target=digest).start()
 """))
     assert set(found(why(lab, run.path))) - {"contended"} == {"hot-spot"}
+
+
+def test_an_imported_run_is_not_said_to_have_waited(lab):
+    lab.analyze("import", lab.write("old.csv", "name,wall_s\nold,3\n"))
+    assert "was imported" in lab.refusal(ANALYZE, "why")
+    assert "for a pipe, the network" not in lab.analyze("html")
