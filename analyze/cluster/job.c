@@ -8,6 +8,9 @@
 
 enum { USUAL_ROWS = 16, NAMED_RANGES = 12, MISSING_LIMIT = 1 << 20 };
 
+/* Extra work that takes less of the wall time than this holds no job up. */
+#define SLIGHT_SHARE_OF_WALL 0.01
+
 static const struct answer_column rank_columns[] = {
     {"rank", "RANK"},
     {"host", "NODE", CELL_TEXT},
@@ -112,7 +115,7 @@ static void add_efficiency(const struct entry *job, const json_t *ranks, const j
                            struct answer *answer)
 {
     double cores = sum_of(nodes, "cores").sum, cpu_s = job->metrics[METRIC_CPU],
-           efficiency = cpu_s / (cores * job->metrics[METRIC_WALL]);
+           efficiency = cores > 0 ? cpu_s / (cores * job->metrics[METRIC_WALL]) : NAN;
     if (efficiency > 1)
         efficiency = 1;
     struct column_sum polling = sum_of(ranks, "mpi_polling_s");
@@ -121,8 +124,12 @@ static void add_efficiency(const struct entry *job, const json_t *ranks, const j
     json_set_number(answer->document, "cpu_s", cpu_s);
     json_set_number(answer->document, "cpu_efficiency", efficiency);
     json_set_number(answer->document, "mpi_polling_share", polling_share);
-    answer_field(answer, "CPU", "%s, which is %s of the %s cores allotted",
-                 human_seconds(cpu_s).text, human_share(efficiency).text, plain_number(cores).text);
+    if (isnan(efficiency))
+        answer_field(answer, "CPU", "%s", human_seconds(cpu_s).text);
+    else
+        answer_field(answer, "CPU", "%s, which is %s of the %s cores allotted",
+                     human_seconds(cpu_s).text, human_share(efficiency).text,
+                     plain_number(cores).text);
     if (polling.sum > 0)
         answer_field(answer, "Polling", "%s of the CPU time went to polling in MPI%s",
                      human_share(polling_share).text,
@@ -138,29 +145,34 @@ static void add_efficiency(const struct entry *job, const json_t *ranks, const j
 
 /* A rank that waits in MPI keeps its core busy, so only stacks can tell its work from its waiting.
  */
-static void add_balance(const json_t *ranks, struct answer *answer)
+static void add_balance(const json_t *ranks, double wall_s, struct answer *answer)
 {
     struct column_sum work = sum_of(ranks, "work_s"), cpu = sum_of(ranks, "cpu_s");
     bool by_stacks =
         work.count > 1 && (work.count == cpu.count || sum_of(ranks, "mpi_polling_s").sum > 0);
     struct column_sum basis = by_stacks ? work : cpu;
     double most_s = json_number_at(basis.largest, by_stacks ? "work_s" : "cpu_s"),
-           excess = most_s / (basis.sum / basis.count) - 1;
+           mean_s = basis.sum / basis.count, excess = most_s / mean_s - 1;
+    bool is_slight = most_s - mean_s < SLIGHT_SHARE_OF_WALL * wall_s;
+    bool has_straggler = excess > BALANCED_WITHIN && !is_slight;
     json_set_number(answer->document, "imbalance_percent", 100 * excess);
     json_set_number(answer->document, "straggler",
-                    excess > BALANCED_WITHIN ? json_number_at(basis.largest, "rank") : NAN);
+                    has_straggler ? json_number_at(basis.largest, "rank") : NAN);
     if (basis.count < 2)
         return;
     AUTO_BUFFER struct buffer text = {0};
-    if (excess > BALANCED_WITHIN)
+    if (has_straggler)
         buffer_format(&text, "rank %.0f on %s is the straggler, with %s of %s, %s above the mean",
                       json_number_at(basis.largest, "rank"), json_text_at(basis.largest, "host"),
                       human_seconds(most_s).text, by_stacks ? "work" : "CPU time",
                       human_share(excess).text);
+    else if (excess > BALANCED_WITHIN)
+        buffer_format(&text, "no rank has over %s more %s than the mean, too little to matter",
+                      human_seconds(most_s - mean_s).text, by_stacks ? "work" : "CPU time");
     else
         buffer_format(&text, "no rank has over %s more %s than the mean",
                       human_share(BALANCED_WITHIN).text, by_stacks ? "work" : "CPU time");
-    if (excess > BALANCED_WITHIN && *json_text_at(basis.largest, "hottest"))
+    if (has_straggler && *json_text_at(basis.largest, "hottest"))
         buffer_format(&text, "; %s of it in %s",
                       human_seconds(json_number_at(basis.largest, "hottest_s")).text,
                       json_text_at(basis.largest, "hottest"));
@@ -183,7 +195,7 @@ struct error *job_add(const struct request *request, const struct entry *job, st
     answer_title(answer, "%s", caption);
     add_census(job, ranks, &states, nodes, answer);
     add_efficiency(job, ranks, nodes, answer);
-    add_balance(ranks, answer);
+    add_balance(ranks, job->metrics[METRIC_WALL], answer);
     size_t shown = request_top(request, USUAL_ROWS);
     answer_table(answer, "nodes", "", node_columns, COUNT_OF(node_columns))->shown = shown;
     answer_table(answer, "rows", "", rank_columns, COUNT_OF(rank_columns))->shown = shown;

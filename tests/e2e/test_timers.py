@@ -286,3 +286,14 @@ def test_import_as_windows_and_spreadsheets_save_it(lab, text):
     assert "is not a number" in lab.refusal(ANALYZE, "import", commas)
     other = lab.write("timers.1.260303-035001", text.replace("410.5", "411.5").replace("130.", "131."))
     assert len(lab.rows("import", other)) == 1
+
+
+@pytest.mark.parametrize("cpu_s, straggler", [(0.2, None), (20, 1)])
+def test_a_moment_more_of_cpu_time_makes_no_straggler(lab, cpu_s, straggler):
+    lab.store.mkdir()
+    for rank, seconds in enumerate((cpu_s / 2, cpu_s)):
+        path = rewritten(lab, {}, id=f"{rank:016}", tags={"job": "7", "rank": str(rank)},
+                         stacks=None, allocation={}, metrics={"wall_s": 100, "cpu_s": seconds})
+        shutil.move(lab.folder / path, lab.store / f"{rank}.h5")
+    assert lab.ask("job", "job=7")["straggler"] == straggler
+    assert "cores allotted" not in lab.analyze("job", "job=7")
