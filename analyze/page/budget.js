@@ -15,7 +15,7 @@ const CAUSE_WORDS = {
   pipe: "waiting for a pipe or a terminal",
   lock: "waiting for a lock, a queue or a join",
   sleep: "asleep",
-  waiting: "waiting for something else",
+  waiting: "in other or unknown waits",
   unseen: "between samples",
 };
 const NAMED_BUDGET_ROWS = 10;

@@ -3,7 +3,7 @@
 #include "analyze/page/opening.h"
 #include "analyze/tables/budget_table.h"
 
-enum { MOST_NAMED_ROWS = 200, MOST_CELLS = 8000 };
+enum { MOST_NAMED_ROWS = 100, MOST_CELLS = 15000 };
 
 /* After the named rows comes one for the rest of each cause. */
 static void add_steps(json_t *out, const struct budget *budget)

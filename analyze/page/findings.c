@@ -54,6 +54,8 @@ void page_add_finding_list(struct page *page, const struct facts *facts)
     page_add_scope(page);
     if (items.length)
         buffer_format(&page->body, "<ol class=\"findings\">%s</ol>\n", items.data);
+    else if (run_is_imported(facts->run))
+        html_element(&page->body, "p", "This run was imported, and has no samples to explain.");
     else if (facts->has_stacks)
         html_element(&page->body, "p", "None: no single cause stands out in this run.");
     else

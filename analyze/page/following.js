@@ -93,7 +93,8 @@ class FollowingTable {
     );
     const sentences = [
       words,
-      named.length && `Only the selected ${named.join(" and ")}’s rows of the job’s table.`,
+      named.length &&
+        `Only the rows of the selected ${named.join(" and ")}; the rest is for the whole job.`,
       !kept.length && "There are none.",
     ];
     describeScope(this.section, [...followed, ...named], sentences.filter(Boolean).join(" "));

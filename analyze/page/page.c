@@ -28,22 +28,6 @@ void page_add_figure(struct page *page, struct figure *figure)
     figure_destroy(&figure);
 }
 
-bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
-                     const struct request *request)
-{
-    AUTO_ANSWER struct answer answer;
-    answer_init(&answer);
-    AUTO_ERROR struct error *error = ask(request, &answer);
-    if (error || !answer.main || !json_array_size(answer.main->rows))
-        return false;
-    /* The page shows the warnings once, at its top. */
-    json_object_del(answer.document, "warnings");
-    page_open_section(page, id, heading);
-    render_html(&answer, &page->body);
-    page_close_section(page);
-    return true;
-}
-
 /* No text in it can then end the script element that holds it. */
 static void add_data(struct buffer *out, const json_t *data)
 {

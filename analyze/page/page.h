@@ -18,6 +18,3 @@ void page_close_section(struct page *page);
 void page_add_scope(struct page *page);
 /* Destroys the figure. */
 void page_add_figure(struct page *page, struct figure *figure);
-/* A section with a question's answer. False, with nothing added, if that has none. */
-bool page_add_answer(struct page *page, const char *id, const char *heading, question *ask,
-                     const struct request *request);

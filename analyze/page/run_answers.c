@@ -6,13 +6,20 @@
 enum { MOST_LABELS = 24 };
 #define MOST_REREAD_BYTES (48 * MIB)
 
-/* False if there is none. The page shows the warnings once, at its top. */
-static bool ask_quietly(question *ask, const struct request *request, struct answer *answer)
+/* False if there is no answer. */
+static bool ask_for_rows(question *ask, const struct request *request, struct answer *answer)
 {
     answer_init(answer);
     AUTO_ERROR struct error *error = ask(request, answer);
-    json_object_del(answer->document, "warnings");
     return !error && answer->main && json_array_size(answer->main->rows);
+}
+
+/* The page shows the run's warnings once, at its top. */
+static bool ask_quietly(question *ask, const struct request *request, struct answer *answer)
+{
+    bool has_rows = ask_for_rows(ask, request, answer);
+    json_object_del(answer->document, "warnings");
+    return has_rows;
 }
 
 /* With the answer's sections from `first` up to, but not including, `end`. */
@@ -180,8 +187,12 @@ static void add_capacity(struct page *page, const json_t *summary, const struct 
     recorded.memory_bytes = summary_number(summary, "allocation", "memory_bytes");
     recorded.cores = summary_number(summary, "allocation", "cores");
     AUTO_ANSWER struct answer answer;
-    if (ask_quietly(ask_capacity, &recorded, &answer))
-        add_whole(page, "capacity", "How many copies fit on this node", &answer);
+    if (!ask_for_rows(ask_capacity, &recorded, &answer))
+        return;
+    /* Its own warnings come after the run's, and say when fewer copies would fit. */
+    for (size_t i = 0; i < json_array_size(json_object_get(summary, "warnings")); i++)
+        json_array_remove(json_object_get(answer.document, "warnings"), 0);
+    add_whole(page, "capacity", "How many copies fit on this node", &answer);
 }
 
 static void add_metrics(struct page *page, const json_t *summary)

@@ -6,6 +6,7 @@ from pytest import approx
 from selenium.webdriver import ActionChains, Keys
 
 from harness import GENERATE, HOSTILE, MIB, PYTHON, ROOT, wait_until
+from history import nights
 from made_up import LENGTH_S, rewritten
 
 CPU, SLEEP = 0, 6
@@ -49,7 +50,8 @@ def staged(lab):
         "labels": ["name", ("step",), ("handover",)],
         "spans": ["time duration_s label", (5, 1, 0), (15, 2, 0), (20, 3, 0), (25, 4, 0),
                   (75, 15, 1)],
-    }, metrics={"wall_s": LENGTH_S, "cpu_s": 60, "processes": 2 + HELPERS, "peak_threads": 2},
+    }, metrics={"wall_s": LENGTH_S, "cpu_s": 60, "processes": 2 + HELPERS, "peak_threads": 2,
+                "memory_growth_bytes_per_s": 1},
         tags={"ranks": "4", "rank": "1", "job": "7", "step": "0"})
 
 
@@ -134,7 +136,7 @@ def test_it_opens_on_the_findings_and_each_leads_to_its_evidence(show, lab):
     assert page.one("#search").get_attribute("value") == "resting"
     assert page.one("#views [aria-pressed=true]").text.startswith("Waiting")
     assert page.one("#from").get_attribute("value") == "0" and not scope(page, "summary")
-    press(page, link(page, "#budget", "crunch"))
+    press(page, link(page, "#budget tr.cause-computing", "crunch"))
     assert page.one("#search").get_attribute("value") == "crunch"
     assert page.one("#views [aria-pressed=true]").text.startswith("On CPU")
 
@@ -199,6 +201,7 @@ def test_it_has_the_commands_answers_and_names_none_of_them(page, shared_lab, ma
         rows = cells(page, section)
         assert rows and page.one(f"#contents a[href='#{section}']")
         assert all(" ".join(" ".join(row).split()) in printed for row in rows), section
+    assert "still growing" in page.one("#capacity .notable").text
     assert "runprof-analyze" in shared_lab.analyze("spans", made)
     assert "runprof-analyze" not in page.one("main").get_attribute("textContent")
     ids = page.driver.execute_script("return [...document.querySelectorAll('[id]')].map(e => e.id)")
@@ -225,6 +228,12 @@ def test_a_table_is_copied_whole_and_every_row_can_be_reached(page):
         "SHARE\tTIME\tCAUSE\tWHERE\n100%\t30.0 s\tsleep\t")
     assert len(page.all("#budget .copy")) == 1
     assert copied_by(page, page.all("#capacity .copy")[-1]).startswith("#SBATCH --mem=")
+
+
+def test_an_imported_run_has_no_budget(show, lab):
+    (imported,) = nights(lab, wall_s=[5])
+    page = show(lab, imported["id"])
+    assert "was imported" in page.one("#summary").text and not page.all("#budget")
 
 
 def test_a_table_too_long_for_the_page_says_so(show, lab):
