@@ -53,7 +53,8 @@ static struct error *gather(struct run *run, budget_reader *read_budget, struct 
     TRY(read_machine(run, out));
     TRY(read_held_memory(run, out));
     TRY(crowding_read(run, &out->crowding));
-    if (out->has_stacks && out->metrics[METRIC_IDLE_WAKEUPS] > 0)
+    bool is_often_idle = out->metrics[METRIC_IDLE_SHARE] > IDLE_PERCENT / 100.0;
+    if (out->has_stacks && is_often_idle && out->metrics[METRIC_IDLE_WAKEUPS] > 0)
         TRY(sleepers_read_idle(run, NAN, &out->idle_sleepers));
     if (out->metrics[METRIC_MEMORY_GROWTH] > 0)
         TRY(leak_find(run, &out->leak));

@@ -16,6 +16,9 @@
 /* Less time than this is not worth a finding. */
 #define FINDING_SHORTEST_S 0.2
 
+/* A run that is idle for more of its time than this is looked at for what wakes it. */
+#define IDLE_PERCENT 30
+
 struct facts {
     const struct run *run;
     double wall_s;
@@ -29,8 +32,8 @@ struct facts {
     struct budget budget;
     struct rank_balance ranks; /* set by a question about the whole job */
 
-    bool has_stacks; /* without them, the rest is zeroed */
-    struct sleepers idle_sleepers;
+    bool has_stacks;               /* without them, the rest is zeroed */
+    struct sleepers idle_sleepers; /* empty unless it is idle for over IDLE_PERCENT */
     struct weights running, waiting;
     struct file_costs files;
     struct polling polling;

@@ -2,7 +2,6 @@
 #include "analyze/findings/rules.h"
 #include "proc/base/text.h"
 
-#define IDLE_PERCENT 30
 #define POLLING_WAKEUPS_PER_S 40
 #define POLLING_CPU_PERCENT 1
 #define COSTLY_WAKEUPS_PER_S 5

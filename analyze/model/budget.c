@@ -2,6 +2,7 @@
 
 #include "analyze/model/budget_proc.h"
 #include "analyze/model/budget_steps.h"
+#include "analyze/model/hash_words.h"
 #include "proc/base/text.h"
 
 enum { MOST_CELLS = 200000 };
@@ -133,11 +134,10 @@ static void survey_sample(void *context, const struct stack_sample *sample)
 static size_t add_part(struct reader *reader, const struct budget_part *part)
 {
     struct budget *budget = reader->budget;
-    const uintptr_t fields[] = {part->cause,           (uintptr_t)part->stack,
-                                (uintptr_t)part->file, (uintptr_t)part->peer,
-                                (uintptr_t)part->role, (uintptr_t)part->runner,
-                                part->awaits_event};
-    uint64_t key = hash_bytes(fields, sizeof fields);
+    const uint64_t fields[] = {
+        part->cause,           (uint64_t)part->stack,   (uint64_t)part->file, (uintptr_t)part->peer,
+        (uintptr_t)part->role, (uintptr_t)part->runner, part->awaits_event};
+    uint64_t key = hash_words(fields, COUNT_OF(fields));
     size_t position = map_number(&reader->parts, key);
     budget->cause_s[part->cause] += part->seconds;
     if (!position) {
@@ -258,7 +258,9 @@ static struct error *read_budget(struct run *run, const struct profile *profile,
     out->cells.step_s = reader.steps.length_s;
     TRY(scan(&reader, 0, survey_sample));
     steps_weigh(&reader.steps, profile != NULL, out->cores);
-    TRY(scan(&reader, COLUMN(STACK_SAMPLE_FILE) | COLUMN(STACK_SAMPLE_PEER), count_sample));
+    column_set files = profile && profile->files.count ? COLUMN(STACK_SAMPLE_FILE) : 0,
+               peers = out->peers.count ? COLUMN(STACK_SAMPLE_PEER) : 0;
+    TRY(scan(&reader, files | peers, count_sample));
     teams_finish(&out->teams, out->cores);
     array_each (step, &reader.steps.all)
         out->wall_s += step->wall_s;

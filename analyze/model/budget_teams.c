@@ -1,5 +1,6 @@
 #include "analyze/model/budget_teams.h"
 
+#include "analyze/model/hash_words.h"
 #include "writer/reduce/profile.h"
 
 /* With less of the busiest member's CPU time than this, a thread only passed through the task. */
@@ -10,13 +11,15 @@ void teams_add(struct teams *teams, const struct frame *task, const struct stack
 {
     const uint64_t parts[] = {frame_key(task, RANK_FUNCTION), (uint64_t)sample->process,
                               (uint64_t)sample->tid};
-    uint64_t key = hash_bytes(parts, sizeof parts);
-    if (!map_number(&teams->positions, key)) {
+    uint64_t key = hash_words(parts, COUNT_OF(parts));
+    size_t position = map_number(&teams->positions, key);
+    if (!position) {
         *array_push(&teams->members) =
             (struct team_member){parts[0], sample->process, 0, INFINITY, -INFINITY};
-        map_set_number(&teams->positions, key, teams->members.count);
+        position = teams->members.count;
+        map_set_number(&teams->positions, key, position);
     }
-    struct team_member *member = &teams->members.items[map_number(&teams->positions, key) - 1];
+    struct team_member *member = &teams->members.items[position - 1];
     member->cpu_s += seconds;
     member->start_s = fmin(member->start_s, fmin(sample->start_s, sample->end_s - sample->seconds));
     member->end_s = fmax(member->end_s, sample->end_s);
