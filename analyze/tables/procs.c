@@ -121,14 +121,20 @@ static struct error *add_threads(struct run *run, json_t *rows)
     return error;
 }
 
+static double listed_cpu_s(const json_t *rows)
+{
+    double sum_s = 0;
+    size_t i;
+    const json_t *row;
+    json_array_foreach (rows, i, row)
+        sum_s += known_or(json_number_at(row, "cpu_s"), 0);
+    return sum_s;
+}
+
 /* Threads have rows only now and then, so the rest is known only for a whole, finished run. */
 static void add_unseen_threads(const struct run *run, double whole_s, json_t *rows)
 {
-    double rest_s = whole_s;
-    size_t i;
-    json_t *row;
-    json_array_foreach (rows, i, row)
-        rest_s -= known_or(json_number_at(row, "cpu_s"), 0);
+    double rest_s = whole_s - listed_cpu_s(rows);
     if (run->narrowed || !summary_complete(run->summary) || !(rest_s > 0.01 * whole_s + 0.001))
         return;
     json_array_append_new(rows, json_pack("{s:s,s:n,s:f,s:n}", "role", "(between samples)", "count",
@@ -171,6 +177,10 @@ struct error *procs_add(struct run *run, enum procs_grouping by, const char *hea
     TRY(usage_query_cpu(run, &whole_s));
     if (by == PROCS_BY_THREAD)
         add_unseen_threads(run, whole_s, table->rows);
+    /* A window's edges cut the rows of a process and those of the tree at other places. */
+    if (run->narrowed)
+        whole_s = by == PROCS_BY_THREAD ? fmax(whole_s, listed_cpu_s(table->rows))
+                                        : listed_cpu_s(table->rows);
     rows_sort(table->rows, "cpu_s");
     size_t i;
     json_t *row;

@@ -146,3 +146,16 @@ def test_own_metrics(lab):
                                            ("wall_s=1", "taken"), ("a b=1", "letters")])
 def test_bad_metric(lab, metric, cause):
     assert cause in lab.refusal(RUNPROF, "--metric", metric, "true")
+
+
+def test_shares_inside_a_span_add_up(lab):
+    lab.record("--marks", PYTHON, "-c", """
+import os, time
+with open(os.environ["RUNPROF_MARKS"], "a", 1) as marks:
+    for turn in range(3):
+        print("begin work", file=marks)
+        while time.process_time() < 0.15 * (turn + 1): pass
+        print("end work", file=marks)
+        time.sleep(0.15)
+""")
+    assert sum(row["cpu_percent"] for row in lab.rows("procs", "--span", "work")) == approx(100)

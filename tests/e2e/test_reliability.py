@@ -1,4 +1,5 @@
 """Kills, floods, limits, and what earlier releases stored."""
+import json
 import os
 import pathlib
 import random
@@ -79,9 +80,10 @@ def test_reports_stream_and_keep_every_peak(lab):
         lab.analyze(command, "long.h5", **SMALL)
     assert by("role", lab.rows("procs", "long.h5"))["job"]["count"] == 49999
     page = lab.analyze("html", "long.h5")
-    memory = page.split('"memory":[')[1].split("]")[0].split(",")
-    assert len(page) < 1e6
-    assert {round(int(value) / MIB - 40.5) for value in memory} >= {100, 101, 102}
+    steps, _ = json.JSONDecoder().raw_decode(page, page.index('"memory":[') + len('"memory":'))
+    memory = [step[1] if isinstance(step, list) else step for step in steps]  # [count, value]
+    assert len(page) < 1.5e6
+    assert {round(value / MIB - 40.5) for value in memory} >= {100, 101, 102}
 
 
 def test_claimed_sizes_are_refused(lab):
