@@ -16,6 +16,9 @@
 /* Less time than this is not worth a finding. */
 #define FINDING_SHORTEST_S 0.2
 
+/* A run that is idle for more of its time than this is looked at for what wakes it. */
+#define IDLE_PERCENT 30
+
 struct facts {
     const struct run *run;
     double wall_s;
@@ -29,8 +32,8 @@ struct facts {
     struct budget budget;
     struct rank_balance ranks; /* set by a question about the whole job */
 
-    bool has_stacks; /* without them, the rest is zeroed */
-    struct sleepers idle_sleepers;
+    bool has_stacks;               /* without them, the rest is zeroed */
+    struct sleepers idle_sleepers; /* empty unless it is idle for over IDLE_PERCENT */
     struct weights running, waiting;
     struct file_costs files;
     struct polling polling;
@@ -41,6 +44,8 @@ struct facts {
 
 /* `out` must be deinitialised, even after a failure. */
 MUST_CHECK struct error *facts_gather(struct run *run, struct facts *out);
+/* The same, with the budget's cells. */
+MUST_CHECK struct error *facts_gather_by_step(struct run *run, struct facts *out);
 void facts_deinit(struct facts *facts);
 /* Wall time as a share of the run. */
 struct short_text facts_share(const struct facts *facts, double seconds);

@@ -2,15 +2,16 @@
 
 #include "analyze/model/budget_proc.h"
 #include "analyze/model/budget_steps.h"
+#include "analyze/model/hash_words.h"
 #include "proc/base/text.h"
+
+enum { MOST_CELLS = 200000 };
 
 struct reader {
     struct budget *budget;
     struct steps steps;
     struct map threads, parts; /* positions, plus one */
     double first_sleep_s;
-    budget_piece_visitor *visit_piece; /* or NULL */
-    void *context;
 };
 
 static void reader_deinit(struct reader *reader)
@@ -133,11 +134,10 @@ static void survey_sample(void *context, const struct stack_sample *sample)
 static size_t add_part(struct reader *reader, const struct budget_part *part)
 {
     struct budget *budget = reader->budget;
-    const uintptr_t fields[] = {part->cause,           (uintptr_t)part->stack,
-                                (uintptr_t)part->file, (uintptr_t)part->peer,
-                                (uintptr_t)part->role, (uintptr_t)part->runner,
-                                part->awaits_event};
-    uint64_t key = hash_bytes(fields, sizeof fields);
+    const uint64_t fields[] = {
+        part->cause,           (uint64_t)part->stack,   (uint64_t)part->file, (uintptr_t)part->peer,
+        (uintptr_t)part->role, (uintptr_t)part->runner, part->awaits_event};
+    uint64_t key = hash_words(fields, COUNT_OF(fields));
     size_t position = map_number(&reader->parts, key);
     budget->cause_s[part->cause] += part->seconds;
     if (!position) {
@@ -150,14 +150,6 @@ static size_t add_part(struct reader *reader, const struct budget_part *part)
     sum->alone_s += part->alone_s;
     sum->sampled_s += part->sampled_s;
     return position - 1;
-}
-
-static void give_piece(const struct reader *reader, size_t part, size_t step, double seconds)
-{
-    if (seconds > 0)
-        reader->visit_piece(reader->context,
-                            &(struct budget_piece){part, reader->budget->parts.items[part].cause,
-                                                   step, reader->steps.all.count, seconds});
 }
 
 static const char *runner_of(const struct run *run, const struct run_process *process)
@@ -210,11 +202,13 @@ static void count_sample(void *context, const struct stack_sample *sample)
     part.alone_s = share.alone_s;
     part.sampled_s = share.inside_s;
     size_t position = add_part(reader, &part);
-    if (!reader->visit_piece)
+    if (!budget->cells.most)
         return;
     size_t last = step_at(&reader->steps, use.end_s);
-    for (size_t step = step_at(&reader->steps, use.start_s); step <= last; step++)
-        give_piece(reader, position, step, steps_share_in(&reader->steps, &use, step).path_s);
+    for (size_t step = step_at(&reader->steps, use.start_s); step <= last; step++) {
+        double seconds = steps_share_in(&reader->steps, &use, step).path_s;
+        budget_cells_add(&budget->cells, (struct budget_cell){step, position, seconds});
+    }
 }
 
 static struct error *scan(struct reader *reader, column_set more, sample_visitor *visit)
@@ -236,31 +230,37 @@ static void add_unseen(struct reader *reader)
                                       .nature = stack_nature_of(&budget->natures, NO_ROW),
                                       .role = "",
                                       .seconds = reader->steps.unseen_s});
-    for (size_t step = 0; reader->visit_piece && step < reader->steps.all.count; step++)
-        give_piece(reader, position, step, reader->steps.all.items[step].unseen_s);
+    for (size_t step = 0; budget->cells.most && step < reader->steps.all.count; step++)
+        budget_cells_add(
+            &budget->cells,
+            (struct budget_cell){step, position, reader->steps.all.items[step].unseen_s});
 }
 
-static struct error *read_budget(struct run *run, const struct profile *profile,
-                                 budget_piece_visitor *visit_piece, void *context,
+static struct error *read_budget(struct run *run, const struct profile *profile, size_t most_cells,
                                  struct budget *out)
 {
     *out = (struct budget){.run = run,
                            .profile = profile,
                            .cores = fmax(1, summary_number(run->summary, "allocation", "cores")),
+                           .cells.most = most_cells,
                            .natures.profile = profile};
     array_extend(&out->wall_by_stack, profile ? profile->stacks.count : 0);
     array_extend(&out->locked_by_stack, profile ? profile->stacks.count : 0);
     struct stretch extent = run_extent(run);
-    if (!(extent.end_s > extent.start_s && isfinite(extent.end_s)))
+    if (!(extent.end_s > extent.start_s && isfinite(extent.end_s)) || run_is_imported(run))
         return NULL;
     TRY(run_load_processes(run));
     TRY(recording_scan(&run->recording, TABLE_PEERS, ALL_COLUMNS, add_peer, out));
-    __attribute__((cleanup(reader_deinit))) struct reader reader = {
-        .budget = out, .first_sleep_s = INFINITY, .visit_piece = visit_piece, .context = context};
+    __attribute__((cleanup(reader_deinit))) struct reader reader = {.budget = out,
+                                                                    .first_sleep_s = INFINITY};
     steps_init(&reader.steps, run);
+    out->cells.steps = reader.steps.all.count;
+    out->cells.step_s = reader.steps.length_s;
     TRY(scan(&reader, 0, survey_sample));
     steps_weigh(&reader.steps, profile != NULL, out->cores);
-    TRY(scan(&reader, COLUMN(STACK_SAMPLE_FILE) | COLUMN(STACK_SAMPLE_PEER), count_sample));
+    column_set files = profile && profile->files.count ? COLUMN(STACK_SAMPLE_FILE) : 0,
+               peers = out->peers.count ? COLUMN(STACK_SAMPLE_PEER) : 0;
+    TRY(scan(&reader, files | peers, count_sample));
     teams_finish(&out->teams, out->cores);
     array_each (step, &reader.steps.all)
         out->wall_s += step->wall_s;
@@ -273,19 +273,19 @@ static struct error *read_budget(struct run *run, const struct profile *profile,
 
 struct error *budget_read(struct run *run, const struct profile *profile, struct budget *out)
 {
-    return read_budget(run, profile, NULL, NULL, out);
+    return read_budget(run, profile, 0, out);
 }
 
-struct error *budget_scan_pieces(struct run *run, const struct budget *budget,
-                                 budget_piece_visitor *visit, void *context)
+struct error *budget_read_by_step(struct run *run, const struct profile *profile,
+                                  struct budget *out)
 {
-    AUTO_BUDGET struct budget again;
-    return read_budget(run, budget->profile, visit, context, &again);
+    return read_budget(run, profile, MOST_CELLS, out);
 }
 
 void budget_deinit(struct budget *budget)
 {
     array_free(&budget->parts);
+    budget_cells_deinit(&budget->cells);
     array_free(&budget->wall_by_stack);
     array_free(&budget->locked_by_stack);
     teams_deinit(&budget->teams);

@@ -38,7 +38,9 @@ class FollowingTable {
     const { head, rows, remarks } = this.live.select(filters);
     const { span } = filters;
     const words = [
-      span === null ? "In the window." : `While “${span}” was open${hasWindow() ? " in the window" : ""}.`,
+      span === null
+        ? "In the window."
+        : `While “${span}” was open${hasWindow() ? " in the window" : ""}.`,
       ...remarks,
     ];
     for (const each of rows) each.row = { ...this.data.rows[each.row.item], ...each.row };
@@ -91,7 +93,8 @@ class FollowingTable {
     );
     const sentences = [
       words,
-      named.length && `Only the selected ${named.join(" and ")}’s rows of the job’s table.`,
+      named.length &&
+        `Only the rows of the selected ${named.join(" and ")}; the rest is for the whole job.`,
       !kept.length && "There are none.",
     ];
     describeScope(this.section, [...followed, ...named], sentences.filter(Boolean).join(" "));

@@ -38,13 +38,15 @@ function addSpanQuantiles(rows, filters) {
   }
 }
 
+/* As in `hot`, what rounds to no wakeup has no row. */
 function completeSleepers(rows, filters) {
   const sampled = ledgers.sum("sleepers.wakeups", filters);
   const unseen = ledgers.unsampled("wakeups", sampled, filters);
-  if (unseen >= 0.5) rows.push({ function: "[wakeups with no stack]", wakeups: unseen });
+  rows.push({ function: "[wakeups with no stack]", wakeups: unseen });
   const length = ledgers.sum("run.length", { ...filters, role: null, thread: null }).total;
   for (const row of rows) row.wakeups_per_s = row.wakeups / length;
   setShares(rows, "percent", "wakeups", sampled.total + unseen);
+  rows.splice(0, rows.length, ...rows.filter((row) => row.wakeups >= 0.5));
 }
 
 /* By table:
@@ -58,6 +60,7 @@ const TABLE_RULES = {
   "waiting lines": WAIT_RULES,
   imports: {
     order: ["self_s"],
+    ties: ["total_s"],
     complete(rows, filters) {
       const whole = selectedCpu(filters);
       setShares(rows, "self_percent", "self_s", whole);
@@ -69,7 +72,8 @@ const TABLE_RULES = {
     ties: ["read_bytes", "write_bytes"],
     lacks: { keys: ["read_bytes", "write_bytes", "calls"], under: ["role", "thread", "span"] },
     whyLacking: "Bytes and calls are counted for the whole job, and follow only a window of time.",
-    remark: "Bytes and calls belong to the moment when they were collected, twice a second at most.",
+    remark:
+      "Bytes and calls belong to the moment when they were collected, twice a second at most.",
   },
   sleepers: { order: ["wakeups"], complete: completeSleepers },
   roles: {

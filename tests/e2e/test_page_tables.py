@@ -1,6 +1,7 @@
 """The page's stacks and tables under a selection, against the commands with the same options."""
 import collections
-import json
+import re
+import string
 
 import h5py
 import pytest
@@ -8,7 +9,7 @@ from pytest import approx
 from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 
-from harness import GENERATE, HOSTILE, MIB, PYTHON, RUNPROF, TRUTH, by
+from harness import GENERATE, HOSTILE, MIB, PYTHON, ROOT, RUNPROF, TRUTH, by
 from made_up import rewritten, with_folded_samples
 
 JOB = """
@@ -48,7 +49,8 @@ ROWS = """
 const table = document.querySelector(`tr[data-table='${arguments[0]}']`)?.closest("table");
 const [head, ...rows] = table?.rows ?? [];
 return rows.map((row) => Object.fromEntries([...row.cells].map((cell, i) => [
-    head.cells[i].textContent, cell.dataset.value ? Number(cell.dataset.value) : cell.textContent])))
+    head.cells[i].textContent,
+    cell.dataset.value ? Number(cell.dataset.value) : cell.textContent])))
 """
 
 
@@ -117,9 +119,8 @@ def assert_table(page, table, rows, label, **columns):
         wanted = collections.Counter()
         for row in rows:
             wanted[row[label[1]]] += row.get(key) or 0
-        loose = {"SHARE": 0.1, "SELF": 0.1, "RATE": 0.1, "WAKEUPS": 0.5}
-        assert_same(column(page, table, label[0], heading), wanted, abs=loose.get(heading, 2e-3),
-                    rel=1e-3)
+        assert_same(column(page, table, label[0], heading), wanted, rel=1e-3,
+                    abs=0.1 if key.endswith("percent") else 2e-3)
 
 
 def assert_tables_are_the_commands(page, lab, *options):
@@ -129,7 +130,7 @@ def assert_tables_are_the_commands(page, lab, *options):
     assert_table(page, "waited files", waits["files"], ("FILE", "path"), TIME="seconds")
     assert_table(page, "waiting lines", waits["reasons"], ("REASON", "reason"), TIME="seconds")
     assert_table(page, "imports", lab.rows("hot", "--by", "import", *options),
-                 ("PACKAGE", "function"), TIME="self_s", SELF="self_percent")
+                 ("PACKAGE", "function"), TIME="self_s", SELF="self_percent", TOTAL="total_percent")
     if all(option.startswith("--role") for option in options):
         return
     assert_table(page, "roles", lab.rows("procs", *options), ("ROLE", "role"), CPU="cpu_s",
@@ -147,6 +148,7 @@ def test_a_stretch_of_sleep_has_no_cpu_time(show, recorded):
     assert running.total() == approx(recorded.ask("hot", *options)["coverage"]["cpu_s"], abs=1e-4)
     assert running.total() < 0.1 < waiting.total()
     assert list(column(page, "reasons", "REASON", "TIME")) == ["sleep"]
+    assert "job.py" in column(page, "roles", "ROLE", "CPU")
     assert "time.sleep(0.8)" in page.one("#waits").text
     assert "Nothing in the selection" in page.one("#imports").text
     assert "slow_package" not in page.one("#imports").text
@@ -206,9 +208,14 @@ def test_spans_and_files(show, recorded):
     assert "follow only a window of time" in page.one("#files").text
 
 
-def test_anonymous_tables_name_no_file(recorded):
-    assert "secret-name" in recorded.analyze("html")
-    assert "secret-name" not in recorded.analyze("html", "--anonymize")
+def test_anonymous_tables_follow_and_name_no_file(show, recorded):
+    page = show(recorded, "--anonymize")
+    assert "secret-name" not in (recorded.folder / "page.html").read_text()
+    choose(page, start=0.0001)
+    costliest = recorded.rows("files", "--anonymize")[0]
+    assert column(page, "files", "PATH", "CPU")[costliest["path"]] == approx(
+        costliest["cpu_s"], abs=2e-3)
+    assert "smaller rows" not in page.one("main").text
 
 
 def test_holders_follow_the_window(show, lab):
@@ -268,12 +275,40 @@ def test_ranks_of_a_job(show, lab):
         assert_stacks_are_hots(page, lab, f"job=7,rank={rank}")
 
 
-def test_a_long_busy_run_stays_small_and_close(show, lab):
-    lab.run(GENERATE, "busy", "busy.h5", 200, 32, 2000)
+def test_a_busy_run_stays_close_to_hot(show, lab):
+    lab.run(GENERATE, "busy", "busy.h5", 60, 32, 500)
     page = show(lab, "busy.h5")
-    options = choose(page, start=20.5, to=120.5)
+    options = choose(page, start=5.5, to=35.5)
     wanted = {row["function"]: row["self_s"] for row in lab.rows("hot", "busy.h5", *options)}
-    assert_same(weights(page)[0], wanted, rel=0.02, abs=0.003 * sum(wanted.values()))
-    choose(page, start=45.5, to=49.5)
-    assert weights(page)[0].total() < 0.01
-    assert len(json.dumps(page.driver.execute_script("return data.ledgers"))) < 2e6
+    assert_same(weights(page)[0], wanted, rel=0.02, abs=0.002 * sum(wanted.values()))
+
+
+def test_what_has_no_room_keeps_its_time(show, lab):
+    """4,000 stacks of 10 ms, each inside 24 spans; and 400 labels in all."""
+    lab.run(GENERATE, "run", "wide.h5", 100, 1, 4000)
+    with h5py.File(lab.folder / "wide.h5") as wide:
+        tables = {name: [" ".join(wide[name]), *zip(*(wide[name][key][:] for key in wide[name]))]
+                  for name in ("stacks", "stack_samples")}
+    names = [f"{first}{second}" for first in string.ascii_lowercase
+             for second in "abcdefghijklmnop"]
+    run = rewritten(lab, {
+        **tables,
+        "frames": ["function module", *((f"function_{i}", "model") for i in range(4000))],
+        "labels": ["name", *((name,) for name in names[:400])],
+        "spans": ["time duration_s label", *((101, 101 if i < 24 else 1, i) for i in range(400))]})
+    page = show(lab, run)
+    assert weights(page)[0]["function_3999"] == approx(0.01)
+    choose(page, span="bh")
+    assert weights(page)[0].total() == approx(40, abs=2e-3)
+    assert "in small stacks" in page.one("#stacks").text
+    assert column(page, "spans", "SPAN", "COUNT").total() == 400
+    assert 0 not in [row["COUNT"] for row in page.driver.execute_script(ROWS, "spans")]
+    assert "may be in [smaller rows]" in page.one("#spans").text
+
+
+def test_no_two_scripts_define_one_name():
+    """They share one scope, in which a second function would silently replace the first."""
+    names = collections.Counter(
+        name for path in (ROOT / "analyze/page").glob("*.js")
+        for name in re.findall(r"^(?:function|class|const|let) (\w+)", path.read_text(), re.M))
+    assert names and [name for name, count in names.items() if count > 1] == []
