@@ -3,7 +3,6 @@
 #include "proc/base/text.h"
 #include "unwind/python/coroutines.h"
 #include "unwind/python/frames.h"
-#include "unwind/python/states.h"
 #include "unwind/python/task_list.h"
 #include "unwind/python/task_objects.h"
 
