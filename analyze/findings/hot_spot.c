@@ -61,6 +61,19 @@ static bool is_r_without_lines(const struct frame *frame)
     return frame->kind == FRAME_R && text_equal(frame->module, R_GLOBAL_MODULE);
 }
 
+static bool has_no_lines(const struct frame *frame)
+{
+    return text_ends_with(frame->module, JAVA_MODULE) || text_ends_with(frame->module, NODE_MODULE);
+}
+
+/* The runtime's own function that leads into such code is not where the time goes. */
+static bool ends_in_unnamed_code(const struct profile *profile, long stack)
+{
+    const struct frame *frame = profile_frame(profile, stack);
+    return frame && (text_equal(frame->function, UNNAMED_CODE) ||
+                     text_equal(frame->function, INTERPRETED_JAVA));
+}
+
 /* A library's advice, if it has over half of the time. */
 static const char *advice_for(const struct profile *profile, const number_array *seconds,
                               const struct place *place)
@@ -93,6 +106,12 @@ static const char *advice_for(const struct profile *profile, const number_array 
     if (frame_is_numbas(place->frame))
         return "That includes the compiled functions that numba merged into it: run with "
                "NUMBA_DEBUGINFO=1 to see them and their lines";
+    if (text_ends_with(place->frame->module, JULIA_MODULE))
+        return "Do less work there, and check with @code_warntype that its types are inferred";
+    if (has_no_lines(place->frame))
+        return "Do less work there, or in the small functions that it calls, which count as part "
+               "of "
+               "it once they are inlined";
     if (place->frame->line > 0)
         return "Do less work there, and check that it is compiled with optimisation";
     return "Give it less work, or if the code is yours, compile it with -g to see the line";
@@ -118,7 +137,8 @@ static void keep_hottest_function(const struct profile *profile, const number_ar
         if (!(seconds->items[stack] > 0))
             continue;
         const struct frame *frame = place_of_stack(profile, (long)stack).frame;
-        if (!frame || frame->kind == FRAME_MARKER)
+        if (!frame || frame->kind == FRAME_MARKER ||
+            (!frame->is_own && ends_in_unnamed_code(profile, (long)stack)))
             continue;
         uint64_t key = function_key(frame);
         if (!map_number(&numbers, key))
@@ -180,11 +200,12 @@ static struct finding find_hot_spot(const struct facts *facts)
         return NO_FINDING;
     struct place place = place_of_most(profile, &seconds);
     AUTO_FREE char *line = describe_line(profile, &seconds, place);
-    struct finding finding = {.advice = text_copy(advice_for(profile, &seconds, &place)),
-                              .question =
-                                  is_r_without_lines(place.frame) ? "hot --own" : "hot --by line",
-                              .frame = place.frame,
-                              .at_stake_s = hot_s};
+    struct finding finding = {
+        .advice = text_copy(advice_for(profile, &seconds, &place)),
+        .question = is_r_without_lines(place.frame) || has_no_lines(place.frame) ? "hot --own"
+                                                                                 : "hot --by line",
+        .frame = place.frame,
+        .at_stake_s = hot_s};
     if (place.seconds >= LINE_SHARE * hot_s) {
         finding.at_stake_s = place.seconds;
         finding.evidence = text_format("It spends %s computing in %s.",

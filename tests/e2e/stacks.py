@@ -25,6 +25,9 @@ def samples(path):
             return zip(*((data.asstr() if data.dtype == object else data)[:] for data in sets))
 
         frames = [Frame(*row) for row in columns("frames", *Frame._fields)]
+        for frame, replaced in zip(list(frames), file["frames"]["replaces"][:]):
+            if replaced >= 0:
+                frames[replaced] = frame
         stacks = []
         for parent, frame in columns("stacks", "parent", "frame"):
             stacks.append((stacks[parent] if parent >= 0 else ()) + (frames[frame],))

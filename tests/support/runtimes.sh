@@ -10,6 +10,7 @@ declare -A packages=(
     [julia]="julia=1.12"
     [node]="nodejs=22"
     [java]="openjdk=17"
+    [go]="go-nocgo=1.26"
 )
 folder=$1
 shift

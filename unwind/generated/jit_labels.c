@@ -4,7 +4,8 @@
 #include <limits.h>
 
 #include "proc/base/text.h"
-#include "proc/jit_modules.h"
+#include "proc/generated_modules.h"
+#include "unwind/names/julia.h"
 
 static const char *after_any(const char *label, const char *const *prefixes, size_t count)
 {
@@ -27,11 +28,20 @@ static long cut_number(char *text, char separator)
     return number;
 }
 
+/* `part` may be NULL. */
+static const struct frame *in_module(struct frame_pool *pool, const char *part, struct frame frame)
+{
+    AUTO_FREE char *module = part && *part ? text_format("%s %s", part, frame.module) : NULL;
+    if (module)
+        frame.module = module;
+    return frames_intern(pool, frame);
+}
+
 /* As in "double org.lab.Reads.align(int, long[])". */
 static const struct frame *java_frame(struct frame_pool *pool, const char *label)
 {
     if (text_equal(label, "Interpreter"))
-        return frames_marker(pool, "[interpreted Java]");
+        return frames_marker(pool, INTERPRETED_JAVA);
     const char *space = strchr(label, ' '), *arguments = strchr(label, '(');
     if (!space || !arguments || arguments < space || !text_ends_with(label, ")"))
         return NULL;
@@ -45,9 +55,12 @@ static const struct frame *java_frame(struct frame_pool *pool, const char *label
         method = address;
     }
     AUTO_FREE char *class = text_slice(name, (size_t)(method - name));
+    const char *last = strrchr(class, '.');
+    AUTO_FREE char *package = last ? text_slice(class, (size_t)(last - class)) : NULL;
+    const char *method_name = last ? name + (last - class) + 1 : name;
     for (char *dot = class; (dot = strchr(dot, '.'));)
         *dot = '/';
-    return frames_intern(pool, (struct frame){name, JAVA_MODULE, .path = class});
+    return in_module(pool, package, (struct frame){method_name, JAVA_MODULE, .path = class});
 }
 
 /* A name may have spaces, as "get size" has, and so may a path. */
@@ -100,24 +113,10 @@ static const struct frame *node_frame(struct frame_pool *pool, const char *label
         decode_url(file);
     }
     const char *nameless = line == 1 && column == 1 ? "<module>" : "<anonymous>";
-    return frames_intern(pool, (struct frame){*name ? name : nameless, NODE_MODULE, file,
-                                              .first_line = line < INT_MAX ? (int)line : 0});
-}
-
-/* As in "julia_align!_812". The result is allocated, or NULL. */
-static char *julia_name(const char *label)
-{
-    static const char *const prefixes[] = {"julia_", "japi1_", "japi3_", "jfptr_", "jlcapi_"};
-    const char *rest = after_any(label, prefixes, COUNT_OF(prefixes));
-    AUTO_FREE char *name = text_copy(rest ? rest : "");
-    if (cut_number(name, '_') < 0 || !*name)
-        return NULL;
-    if (*name != '#')
-        return text_copy(name);
-    /* "#align#3" is the body of a function with keywords, and "#3" or "#align##0" a closure. */
-    if (isdigit((unsigned char)name[1]) || strstr(name, "##"))
-        return text_copy("<anonymous>");
-    return text_copy(cut_number(name + 1, '#') >= 0 ? name + 1 : name);
+    const char *script = file && *file == '/' ? text_basename(file) : file;
+    return in_module(pool, script,
+                     (struct frame){*name ? name : nameless, NODE_MODULE, file,
+                                    .first_line = line < INT_MAX ? (int)line : 0});
 }
 
 const struct frame *jit_label_frame(struct frame_pool *pool, const char *label, const char *file,
@@ -125,7 +124,8 @@ const struct frame *jit_label_frame(struct frame_pool *pool, const char *label, 
 {
     AUTO_FREE char *in_julia = julia_name(label);
     if (in_julia)
-        return frames_intern(pool, (struct frame){in_julia, JULIA_MODULE, file, line});
+        return in_module(pool, file ? text_basename(file) : NULL,
+                         (struct frame){in_julia, JULIA_MODULE, file, line});
     const struct frame *in_node = node_frame(pool, label);
     return in_node ? in_node : java_frame(pool, label);
 }
@@ -134,9 +134,4 @@ bool jit_label_is_julias(const char *label)
 {
     AUTO_FREE char *name = julia_name(label);
     return name;
-}
-
-bool jit_label_is_wrapper(const char *label)
-{
-    return text_after(label, "jfptr_") || text_after(label, "jlcapi_");
 }

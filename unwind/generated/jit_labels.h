@@ -8,5 +8,3 @@ const struct frame *jit_label_frame(struct frame_pool *pool, const char *label, 
                                     int line);
 /* Whether the label is Julia's. The lines of such code are those of whatever was inlined. */
 bool jit_label_is_julias(const char *label);
-/* Whether it only converts the arguments of the function that it calls. */
-bool jit_label_is_wrapper(const char *label);

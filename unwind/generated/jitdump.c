@@ -6,9 +6,9 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
-#include "unwind/generated/jit_labels.h"
 #include "unwind/generated/jitdump_records.h"
 #include "unwind/generated/labels.h"
+#include "unwind/names/julia.h"
 
 enum {
     MAGIC = 0x4a695444,
@@ -187,7 +187,7 @@ static bool find(void *table, const struct code_query *query, struct found_code 
         return false;
     *out = (struct found_code){function->start, function->end, .function = function,
                                .is_hidden = label_is_trampoline(function->name),
-                               .is_wrapper = jit_label_is_wrapper(function->name)};
+                               .is_wrapper = julia_is_wrapper(function->name)};
     if (dump_find_rules(function, &out->rules))
         out->step = STEP_BY_RULES;
     return true;

@@ -4,6 +4,7 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/text.h"
+#include "proc/generated_modules.h"
 #include "unwind/generated/perf_map.h"
 #include "unwind/jit_notes.h"
 #include "unwind/unwind.h"
@@ -108,7 +109,7 @@ static const struct frame *late_frame_at(struct unnamed_code *code, uint64_t add
 const struct frame *unnamed_frame(struct unnamed_code *code, const struct native_frame *native,
                                   struct frame_pool *pool)
 {
-    const struct frame *marker = frames_marker(pool, "[generated code]");
+    const struct frame *marker = frames_marker(pool, UNNAMED_CODE);
     unsigned long call = code->process->module_cache->call;
     bool is_new_stack = code->last_call != call;
     code->last_call = call;

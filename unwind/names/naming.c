@@ -5,6 +5,7 @@
 #include "proc/base/text.h"
 #include "unwind/generated/tables.h"
 #include "unwind/names/demangle.h"
+#include "unwind/names/julia.h"
 
 struct naming {
     struct debug_tables tables;
@@ -69,6 +70,13 @@ const char *naming_symbol(struct namer *namer, struct module *module, uint64_t a
     return has_symbols ? symbols_at(&module->naming->tables.symbols, address, 0) : NULL;
 }
 
+static char *readable_name(const struct module *module, const char *symbol)
+{
+    AUTO_FREE char *in_julia = julia_name(symbol);
+    bool is_julias = in_julia && module_symbol(module, "jl_image_pointers", &(uint64_t){0});
+    return is_julias ? text_copy(in_julia) : demangle(symbol);
+}
+
 static const struct frame *frame_at(struct frame_pool *pool, struct site site,
                                     struct source_place place, bool inlined)
 {
@@ -80,7 +88,7 @@ static const struct frame *frame_at(struct frame_pool *pool, struct site site,
                              : NULL;
     const char *name = symbol ? symbol : place.function;
     AUTO_FREE char *readable =
-        name ? demangle(name)
+        name ? readable_name(module, name)
              : text_format("%s+0x%" PRIx64, module->name, start ? start : site.address);
     bool is_relative =
         place.file && *place.file != '/' && place.directory && *place.directory == '/';

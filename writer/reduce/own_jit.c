@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "proc/base/text.h"
-#include "proc/jit_modules.h"
+#include "proc/generated_modules.h"
 
 /* Nothing says which archive a class came from, so libraries are known by their packages. */
 static bool is_own_class(const char *class)
@@ -39,11 +39,11 @@ static bool is_own_julia(const char *file)
 void own_jit_mark(const struct profile *profile)
 {
     array_each (frame, &profile->frames) {
-        if (text_equal(frame->module, JAVA_MODULE))
+        if (text_ends_with(frame->module, JAVA_MODULE))
             frame->is_own = is_own_class(frame->path);
-        else if (text_equal(frame->module, NODE_MODULE))
+        else if (text_ends_with(frame->module, NODE_MODULE))
             frame->is_own = is_own_script(frame->file);
-        else if (text_equal(frame->module, JULIA_MODULE))
+        else if (text_ends_with(frame->module, JULIA_MODULE))
             frame->is_own = is_own_julia(frame->file);
     }
 }

@@ -1,11 +1,7 @@
 // Waits in system calls for 0.6, 0.3 and 0.1 s, and exits with 3.
 package main
 
-import (
-	"fmt"
-	"os"
-	"syscall"
-)
+import "syscall"
 
 // It is inlined.
 func nap(milliseconds int64) {
@@ -33,6 +29,6 @@ func main() {
 	(&reader{600}).sixty()
 	thirty()
 	ten()
-	fmt.Println("done")
-	os.Exit(3)
+	syscall.Write(1, []byte("done\n"))
+	syscall.Exit(3)
 }
