@@ -72,6 +72,20 @@ static bool may_create_map(void)
     return access("/tmp", W_OK | X_OK) == 0 && readlink(path, &target, 1) < 0 && errno == ENOENT;
 }
 
+/* Where Node cannot create its log, it prints it on standard output. Only trying tells of a quota.
+ */
+static bool may_create_log(void)
+{
+    char name[48];
+    snprintf(name, sizeof name, "isolate-0x0-%d-v8.log", getpid());
+    long descriptor =
+        raw_call(SYS_openat, AT_FDCWD, (long)name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0, 0);
+    if (descriptor < 0)
+        return false;
+    raw_call(SYS_close, descriptor, 0, 0, 0, 0, 0);
+    return unlink(name) == 0;
+}
+
 /* What follows our options in a variable, or NULL if the job has replaced them. */
 static const char *users_part(const char *variable, const char *ours)
 {
@@ -128,7 +142,8 @@ static void start_node(const char *folder, char **argv)
     bool clashes = !node_since_12_22 || mentions(options, argv, "--jitless") ||
                    mentions(options, argv, "--snapshot-blob") ||
                    mentions(options, argv, "--build-snapshot");
-    if (clashes || !may_create_map() || !leave_note(folder, "node", options, argv))
+    if (clashes || !may_create_map() || !may_create_log() ||
+        !leave_note(folder, "node", options, argv))
         withdraw(NODE_VARIABLE, NODE_OPTIONS);
 }
 

@@ -26,7 +26,7 @@ static const struct jit_runtime {
      "it needs Java 17 or later, started by the java command with " JAVA_VARIABLE " passed on"},
     {"Node",
      {"node", "libnode.so*"},
-     "it needs " NODE_VARIABLE " passed on, and options that allow it (see docs/runtimes.md)"},
+     "it needs " NODE_VARIABLE " passed on, a directory that it can write to, and no --jitless"},
     {"Julia",
      {"libjulia-internal.so*"},
      "it needs " JULIA_VARIABLE "=1 passed on, and a Julia that was built with support for perf"},

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import RUNPROF, read_until
+from harness import RUNPROF, UNPRIVILEGED, read_until
 from installed import PROGRAMS, installed, split
 from stacks import LOCK, SLEEP, samples
 
@@ -80,6 +80,13 @@ def test_nodes_that_are_brief_or_killed_leave_nothing(lab):
     run = lab.record("--jit", "sh", "-c", 'cd deep; "$0" -e 0; "$0" --jitless -e 0 && '
                      '"$0" -e "process.kill(process.pid, 9)"', installed("node", "node"), status=137)
     assert_nothing_left(lab, run)
+
+
+def test_node_in_a_directory_that_it_cannot_write_to(lab):
+    (lab.folder / "sealed").mkdir(0o555)
+    run = lab.record("--jit", *UNPRIVILEGED, installed("node", "node"), "-p", "6 * 7",
+                     cwd=lab.folder / "sealed")
+    assert run.stdout == "42\n"
 
 
 def test_nodes_own_profile_and_map_stay(lab):
