@@ -137,3 +137,8 @@ def test_an_object_that_is_replaced_in_gdbs_list_is_noticed(lab, compiler):
 def test_a_list_that_goes_round_is_given_up(lab, compiler):
     run = record(lab, "circular", compiler)
     assert names(run, "second") == {UNNAMED} and "is damaged" in complaint(run)
+
+
+def test_numba_without_its_list_is_explained(lab):
+    library = lab.compile(lab.write("libllvmlite.c", "int unrelated;\n"), "-shared", "-fPIC")
+    assert "has been stripped" in complaint(record(lab, "stripped", library))

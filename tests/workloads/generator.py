@@ -212,8 +212,13 @@ def listed():
     os._exit(not kept)
 
 
+def stripped():
+    ctypes.CDLL(sys.argv[2])
+    first()
+
+
 def circular():
-    _, entries = kept = make_list(elf_object("one", inner, INNER), elf_object("outer", outer, OUTER))
+    _, entries = kept = make_list(elf_object("one", inner, INNER), elf_object("two", outer, OUTER))
     entries[1][0] = ctypes.addressof(entries[0])
     run(seconds=0.3)
     os._exit(not kept)

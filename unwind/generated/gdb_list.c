@@ -47,7 +47,9 @@ struct gdb_lists {
     struct code_process *process;
     ARRAY(struct list) lists;
     struct map searched; /* the starts of mappings */
-    double whole_s;      /* all that was listed by then has been read */
+    const struct address_space *searched_space;
+    unsigned searched_changes;
+    double whole_s; /* all that was listed by then has been read */
     unsigned long last_call;
     bool is_behind, is_abandoned, has_unloaded;
     struct gdb_functions functions;
@@ -133,6 +135,11 @@ static uint64_t head_in(const struct module *module)
 
 static void look_for_lists(struct gdb_lists *all, struct address_space *space)
 {
+    if (space == all->searched_space && space->changes == all->searched_changes)
+        return;
+    all->searched_space = space;
+    all->searched_changes = space->changes;
+    bool has_numba = false;
     array_each (mapping, &space->mappings) {
         if (map_number(&all->searched, mapping->start) || !may_compile(mapping))
             continue;
@@ -141,7 +148,11 @@ static void look_for_lists(struct gdb_lists *all, struct address_space *space)
         uint64_t address = module ? head_in(module) : 0;
         if (address)
             gdb_list_add(all, address + mapping->bias);
+        has_numba |= module && text_after(module->name, "libllvmlite");
     }
+    if (has_numba && !all->lists.count)
+        code_process_warn(all->process, "no list",
+                          "numba's libllvmlite has been stripped of the symbol " HEAD_SYMBOL);
 }
 
 /* Tells an object from a later one in the same memory. Names and addresses lie near its ends. */

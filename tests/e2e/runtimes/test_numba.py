@@ -33,6 +33,7 @@ def test_the_split_by_the_authors_names(lab, version):
                      status=3)
     check_split(lab, run)
     check_callers(run)
+    assert "NUMBA_DEBUGINFO=1" in " ".join(lab.analyze("why").split())
 
 
 @versions
