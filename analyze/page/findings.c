@@ -31,7 +31,7 @@ static void add_finding(void *context, const struct rule *rule, const struct fin
     buffer_format(out, "<li data-code=\"%s\" data-question=\"%s\"", rule->code, finding->question);
     if (finding->frame && frame_has_name(finding->frame)) {
         buffer_add_text(out, " data-function=\"");
-        escape_markup(out, finding->frame->function);
+        escape_markup(out, frame_name(finding->frame));
         buffer_add_char(out, '"');
     }
     buffer_add_char(out, '>');

@@ -21,7 +21,8 @@ function captioned(text, element) {
 class Flame {
   constructor(stacks) {
     this.nodes = readNodes(stacks);
-    this.measure = stacks.sides ? new ChangeMeasure(stacks, this.nodes) : new TimeMeasure(stacks);
+    const Measure = stacks.sides ? ChangeMeasure : TimeMeasure;
+    this.measure = new Measure(stacks, this.nodes);
     this.hasOwnCode = this.nodes.some((node) => node.place);
     this.trees = new Map();
     this.makeSwitches();

@@ -13,17 +13,24 @@ function percent(part, whole) {
   return `${((100 * part) / (whole || 1)).toFixed(1)}%`;
 }
 
+function interpretedLanguages(nodes) {
+  const has = (language) => nodes.some((node) => node.frame.language === language);
+  if (!has("r")) return "Python";
+  return has("python") ? "Python or R" : "R";
+}
+
 class TimeMeasure {
-  constructor(stacks) {
+  constructor(stacks, nodes) {
+    const interpreted = interpretedLanguages(nodes);
     this.stacks = stacks;
     this.clocks = CLOCKS;
     this.usualClock = "cpu";
     this.headings = ["SELF", "TOTAL", "TIME"];
     this.title = "Hot functions";
     this.key = [
-      ["own python", "your Python"],
+      ["own python", `your ${interpreted}`],
       ["own native", "your compiled code"],
-      ["python", "Python library"],
+      ["python", `${interpreted} library`],
       ["native", "compiled library"],
       ["none", "remark"],
     ];

@@ -65,7 +65,7 @@ static long child_of(struct tree *tree, long parent, struct node child)
 static void read_path(const struct profile *profile, const struct profile *folded, long stack,
                       node_path *out)
 {
-    bool has_python = false;
+    bool has_interpreted = false;
     out->count = 0;
     for (long shown = stack; stack != NO_ROW; stack = profile->stacks.items[stack].parent) {
         struct node node = {.frame = profile_frame(profile, stack)};
@@ -77,12 +77,12 @@ static void read_path(const struct profile *profile, const struct profile *folde
         }
         if (node.frame) {
             *array_push(out) = node;
-            has_python |= node.frame->kind == FRAME_PYTHON;
+            has_interpreted |= frame_is_interpreted(node.frame);
         }
     }
     size_t kept = 0;
     array_each (node, out)
-        if (!has_python || node->frame->kind != FRAME_INTERPRETER)
+        if (!has_interpreted || node->frame->kind != FRAME_INTERPRETER)
             out->items[kept++] = *node;
     out->count = kept;
     while (out->count > 1 && frame_is_runtime_start(array_last(out)->frame))
@@ -142,11 +142,11 @@ static void keep_largest(struct tree *tree)
     for (size_t i = 0; i < order.count && i < MOST_NODES && bytes < MOST_TEXT_BYTES; i++) {
         const struct frame *frame = order.items[i]->frame, *folded = order.items[i]->folded;
         order.items[i]->is_kept = true;
-        bytes += bytes_if_new(&seen, function_key(tree, frame), frame->function, frame->module);
+        bytes += bytes_if_new(&seen, function_key(tree, frame), frame_name(frame), frame->module);
         bytes += bytes_if_new(&seen, line_key(tree, frame), frame->module, frame->source);
         if (folded)
             bytes +=
-                bytes_if_new(&seen, function_key(tree, folded), folded->function, folded->module);
+                bytes_if_new(&seen, function_key(tree, folded), frame_name(folded), folded->module);
     }
     map_deinit(&seen);
     array_free(&order);
@@ -167,7 +167,7 @@ static json_int_t put_frame(struct output *output, const struct frame *frame)
     if (!map_number(&output->positions, key)) {
         json_array_append_new(
             output->frames,
-            json_pack("[o,o,s,i,i,i]", json_from_text(frame->function),
+            json_pack("[o,o,s,i,i,i]", json_from_text(frame_name(frame)),
                       json_from_text(frame->module),
                       frame->kind == FRAME_INLINED ? "inlined" : frame_language(frame),
                       frame->is_own, output->tree->detail == STACKS_BY_LINE ? frame->first_line : 0,

@@ -17,7 +17,7 @@ static json_t *row_of_wait(const struct profile *profile, const struct stack_wai
     json_set_text(row, "path", wait->file == NO_ROW ? NULL : profile->files.items[wait->file]);
     if (place.frame) {
         AUTO_FREE char *where = hot_place(place.frame, true);
-        json_set_text(row, "function", place.frame->function);
+        json_set_text(row, "function", frame_name(place.frame));
         json_set_text(row, "where", where);
         json_set_text(row, "source", place.frame->source);
     }

@@ -20,7 +20,7 @@ static long find_item(const struct wakeup_scan *scan, const struct thread_life *
         return OTHER_ITEMS;
     AUTO_FREE char *kind = life ? thread_share_kind(choices->run, &choices->threads, life) : NULL;
     AUTO_FREE char *where = hot_place(frame, true);
-    return live_table_item(scan->table, TEXTS(kind, frame->function, where));
+    return live_table_item(scan->table, TEXTS(kind, frame_name(frame), where));
 }
 
 static void add_sample(void *context, const struct stack_sample *sample)
