@@ -108,6 +108,14 @@ const struct metric_info metric_table[METRIC_COUNT] = {
                         .words = "time waiting for files"},
     [METRIC_WALL_EXCLUDING_IO] = {"wall_excluding_io_s", UNIT_SECONDS, "wall_s less io_wait_s",
                                   .words = "wall time without file waits"},
+    [METRIC_NETWORK_RECEIVED] =
+        {"network_received_bytes", UNIT_BYTES,
+         "Received by a job that has a network namespace to itself, loopback included",
+         .words = "data received"},
+    [METRIC_NETWORK_SENT] =
+        {"network_sent_bytes", UNIT_BYTES,
+         "Sent by a job that has a network namespace to itself, loopback included",
+         .words = "data sent"},
     [METRIC_PROFILER_CPU] = {"profiler_cpu_s", UNIT_SECONDS, "CPU time that measuring cost",
                              .words = "CPU time of the profiler"},
     [METRIC_THROTTLED] = {"throttled_s", UNIT_SECONDS,

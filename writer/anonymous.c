@@ -307,6 +307,7 @@ static const struct {
     {TABLE_SERIES, SERIES_NAME, SERIES_NAME, unchanged},
     {TABLE_SERIES, SERIES_UNIT, SERIES_UNIT, unchanged},
     {TABLE_SERIES, SERIES_HELP, SERIES_HELP, unchanged},
+    {TABLE_SERIES, SERIES_TITLE, SERIES_TITLE, unchanged},
 };
 
 /* A runtime's name for generated code may hold the path of its source. */

@@ -202,6 +202,7 @@ static const struct column series[] = {
                            "1 for a running total, 0 for a level"},
     [SERIES_IS_NODE_WIDE] = {"is_node_wide", COLUMN_INTEGER, UNIT_NONE,
                              "1 if it covers the whole machine, 0 if only the job"},
+    [SERIES_TITLE] = {"title", COLUMN_TEXT, UNIT_NONE, "What heads its chart; or empty"},
 };
 
 static const struct column series_samples[] = {

@@ -4,6 +4,17 @@
 
 #include "proc/base/text.h"
 
+/* Older recordings have none. */
+static const char *title_of(const struct series_info *info)
+{
+    for (size_t column = NODE_AVAILABLE; !*info->title && column < NODE_COLUMNS; column++) {
+        struct series_info own = series_info_of_node(column);
+        if (text_equal(info->source, own.source) && text_equal(info->name, own.name))
+            return own.title;
+    }
+    return info->title;
+}
+
 static void add_series(void *context, enum table_id table, const union cell *row)
 {
     (void)table;
@@ -13,6 +24,7 @@ static void add_series(void *context, enum table_id table, const union cell *row
     info.name = names_keep(&list->texts, info.name);
     info.instance = names_keep(&list->texts, info.instance);
     info.help = names_keep(&list->texts, info.help);
+    info.title = names_keep(&list->texts, title_of(&info));
     *array_push(&list->series) = info;
 }
 

@@ -18,6 +18,7 @@ void series_info_to_row(const struct series_info *info, union cell row[SERIES_CO
     row[SERIES_HELP].text = info->help;
     row[SERIES_IS_COUNTER].number = info->is_counter;
     row[SERIES_IS_NODE_WIDE].number = info->is_node_wide;
+    row[SERIES_TITLE].text = info->title ? info->title : "";
 }
 
 struct series_info series_info_from_row(const union cell *row)
@@ -31,11 +32,18 @@ struct series_info series_info_from_row(const union cell *row)
         .help = row[SERIES_HELP].text,
         .is_counter = row[SERIES_IS_COUNTER].number == 1,
         .is_node_wide = row[SERIES_IS_NODE_WIDE].number == 1,
+        .title = row[SERIES_TITLE].text,
     };
 }
 
 struct series_info series_info_of_node(size_t index)
 {
+    static const char *const titles[NODE_COLUMNS] = {[NODE_AVAILABLE] = "Available memory",
+                                                     [NODE_BUSY] = "Cores in use",
+                                                     [NODE_IO_WAIT] = "Cores waiting for storage",
+                                                     [NODE_STOLEN] =
+                                                         "Cores taken by the hypervisor",
+                                                     [NODE_LOAD] = "Load average"};
     struct column column = schema_column(TABLE_NODE, index);
     return (struct series_info){
         .source = schema_name(TABLE_NODE),
@@ -45,5 +53,6 @@ struct series_info series_info_of_node(size_t index)
         .help = column.help,
         .is_counter = column.unit == UNIT_SECONDS,
         .is_node_wide = true,
+        .title = titles[index],
     };
 }

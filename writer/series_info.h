@@ -12,6 +12,9 @@ struct series_info {
     const char *help;
     bool is_counter;   /* a running total from about the launch, rather than a level */
     bool is_node_wide; /* it covers the whole machine, and so other people's work too */
+    /* What heads its chart, such as "Data sent". A counter is drawn as its rate. NULL or empty to
+     * use the name. */
+    const char *title;
 };
 
 /* The row points to the texts of `info`, and the other way round. */

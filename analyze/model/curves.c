@@ -9,9 +9,11 @@ char *series_name(const struct series_info *info)
 
 char *series_caption(const struct series_info *info)
 {
+    const char *whose = info->is_node_wide ? "Whole machine: " : "";
+    if (info->title && *info->title)
+        return text_format("%s%s", whose, info->title);
     AUTO_FREE char *name = series_name(info);
-    return text_format("%s%s%s", info->is_node_wide ? "Whole machine: " : "", name,
-                       info->is_counter ? " per second" : "");
+    return text_format("%s%s%s", whose, name, info->is_counter ? " per second" : "");
 }
 
 enum unit curve_unit(const struct curve *curve)

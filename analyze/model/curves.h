@@ -35,7 +35,7 @@ enum unit curve_unit(const struct curve *curve);
 
 /* "gpu.memory_bytes", as the user names it; allocated. */
 char *series_name(const struct series_info *info);
-/* That name with "per second" for a counter, and whose it is if not the job's; allocated. */
+/* Its title, or else that name, and whose it is if not the job's; allocated. */
 char *series_caption(const struct series_info *info);
 
 /* A counter's pace between two readings; unknown if it was reset. */

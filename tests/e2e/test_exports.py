@@ -214,7 +214,7 @@ def test_the_node_of_format_1_is_a_source(lab):
     samples = table_of(lab, path, "--table", "series_samples")
     assert list(samples[samples.name == "available_bytes"].value) == \
         list(lab.series(path, "node/available_bytes")[0])
-    assert "Whole machine: node.available_bytes" in counters(lab, path)
+    assert "Whole machine: Available memory" in counters(lab, path)
 
 
 def test_every_gauge_is_exported_and_plotted(recorded):
