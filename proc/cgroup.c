@@ -1,8 +1,13 @@
 #include "proc/cgroup.h"
 
+#include <math.h>
+
+#include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/base/units.h"
 #include "proc/mounts.h"
+
+enum { FILE_LIMIT_BYTES = 1 << 16, MOST_DIGITS = 20 };
 
 static bool lists(const char *commas, const char *word)
 {
@@ -77,4 +82,29 @@ void cgroup_locate(struct procfs *fs, pid_t pid, const char *const *controllers,
     read_lines(fs, pid, "mountinfo", &mounts);
     for (size_t i = 0; i < count; i++)
         places[i] = locate(&memberships, &mounts, controllers[i]);
+}
+
+const char *cgroup_read(const char *directory, const char *name, struct buffer *text)
+{
+    AUTO_FREE char *path = text_format("%s/%s", directory, name);
+    AUTO_ERROR struct error *error = file_read(path, FILE_LIMIT_BYTES, text);
+    return error ? "" : buffer_text(text);
+}
+
+double cgroup_number(const char *text)
+{
+    size_t digits = strspn(text, "0123456789");
+    return digits && digits <= MOST_DIGITS && strchr(" \n", text[digits]) ? strtod(text, NULL)
+                                                                          : NAN;
+}
+
+double cgroup_value(const char *text, const char *key)
+{
+    for (const char *line = text; *line; line += *line == '\n') {
+        const char *rest = text_after(line, key);
+        if (rest && *rest == ' ')
+            return cgroup_number(rest + 1);
+        line += strcspn(line, "\n");
+    }
+    return NAN;
 }

@@ -1,4 +1,5 @@
-/* Where a process's cgroups lie in the file system, in version 1 or 2. */
+/* Where a process's cgroups lie in the file system, in version 1 or 2, and how their files are
+ * read. */
 #pragma once
 
 #include "proc/procfs.h"
@@ -14,3 +15,10 @@ void cgroup_locate(struct procfs *fs, pid_t pid, const char *const *controllers,
                    struct cgroup_place *places);
 /* Shortens the directory to its parent's. Returns false at the top. */
 bool cgroup_go_up(struct cgroup_place *place);
+
+/* The text of one of its files; empty if that cannot be read. */
+const char *cgroup_read(const char *directory, const char *name, struct buffer *text);
+/* The count that the text starts with, or NAN. */
+double cgroup_number(const char *text);
+/* The same for the key, in lines of "key count". */
+double cgroup_value(const char *text, const char *key);

@@ -1,4 +1,4 @@
-/* What a cgroup counts, in version 1 or 2: CPU time, throttling, memory and kills. Each count
+/* What a cgroup counts, in version 1 or 2: CPU time, throttling and kills. Each count
  * covers all that runs in the cgroup, which may be more than one job. What cannot be read is NAN.
  */
 #pragma once
@@ -17,11 +17,3 @@ double cgroup_kills(struct procfs *fs, const char *path, struct kept_file *kept)
 
 /* How long its CPU quota has held work back, summed over cores. */
 double cgroup_throttled_s(const char *directory);
-
-/* Of a cgroup and those below it. */
-struct cgroup_memory {
-    double held_bytes;  /* what only swap could relieve it of: heaps, stacks and the next */
-    double shmem_bytes; /* shared memory, and files in /dev/shm or another tmpfs */
-};
-
-struct cgroup_memory cgroup_memory_read(const char *directory);

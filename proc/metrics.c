@@ -121,6 +121,10 @@ const struct metric_info metric_table[METRIC_COUNT] = {
     [METRIC_THROTTLED] = {"throttled_s", UNIT_SECONDS,
                           "Time that a CPU quota held the job's cgroup back, summed over cores",
                           .words = "time held back by a CPU quota"},
+    [METRIC_PEAK_CGROUP_MEMORY] =
+        {"peak_cgroup_memory_bytes", UNIT_BYTES,
+         "The most that the job's own cgroup counted, file cache included",
+         .words = "peak memory of the cgroup"},
 };
 
 int metric_find(const char *name)

@@ -58,6 +58,13 @@ const struct fact_info fact_table[FACT_COUNT] = {
     [FACT_STACKS_PYTHON] = {"stacks.python", "stacks", "python"},
     [FACT_STACKS_TORN] = {"stacks.torn", "stacks", "torn"},
     [FACT_STACKS_HANDLER_TIME] = {"stacks.handler_s", "stacks", "handler_s"},
+    [FACT_CGROUP_OWNER] = {"cgroup.owner"},
+    [FACT_CGROUP_VERSION] = {"cgroup.version", "cgroup", "version"},
+    [FACT_CGROUP_ID] = {"cgroup.id", "cgroup", "id"},
+    [FACT_CGROUP_FIRST_MARK] = {"cgroup.first_mark_bytes"},
+    [FACT_CGROUP_MARK] = {"cgroup.mark_bytes"},
+    [FACT_CGROUP_OTHERS] = {"cgroup.others_bytes", "cgroup", "others_bytes"},
+    [FACT_CGROUP_PROFILER] = {"cgroup.profiler_bytes", "cgroup", "profiler_bytes"},
 };
 
 int fact_find(const char *name)

@@ -60,11 +60,19 @@ enum fact {
     FACT_STACKS_PYTHON,
     FACT_STACKS_TORN,
     FACT_STACKS_HANDLER_TIME,
+    FACT_CGROUP_OWNER, /* an enum cgroup_owner */
+    FACT_CGROUP_VERSION,
+    FACT_CGROUP_ID,
+    FACT_CGROUP_FIRST_MARK, /* the kernel's high-water mark at the first reading */
+    FACT_CGROUP_MARK,       /* and at the latest */
+    FACT_CGROUP_OTHERS,     /* the least that processes outside the run held there */
+    FACT_CGROUP_PROFILER,   /* the most that runprof held there */
     FACT_COUNT,
 };
 
 /* Stored values: never renumber them. */
 enum pss_source { PSS_FROM_ROLLUP, PSS_FROM_SMAPS, PSS_FROM_NOWHERE };
+enum cgroup_owner { OWNER_SHARED, OWNER_RUN, OWNER_SLURM, OWNER_PBS, OWNER_LSF, OWNER_COUNT };
 
 struct fact_info {
     const char *name; /* as stored: never change it */

@@ -36,6 +36,12 @@ struct series_info series_info_from_row(const union cell *row)
     };
 }
 
+bool series_info_is_declared_by(const struct series_info *info, const union cell *row)
+{
+    return text_equal(row[SERIES_SOURCE].text, info->source) &&
+           text_equal(row[SERIES_NAME].text, info->name);
+}
+
 struct series_info series_info_of_node(size_t index)
 {
     static const char *const titles[NODE_COLUMNS] = {[NODE_AVAILABLE] = "Available memory",

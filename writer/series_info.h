@@ -20,6 +20,8 @@ struct series_info {
 /* The row points to the texts of `info`, and the other way round. */
 void series_info_to_row(const struct series_info *info, union cell row[SERIES_COLUMNS]);
 struct series_info series_info_from_row(const union cell *row);
+/* Whether the row has the same source and name. */
+bool series_info_is_declared_by(const struct series_info *info, const union cell *row);
 
 /* The series that a column of the table of the node shows, from NODE_AVAILABLE on. */
 struct series_info series_info_of_node(size_t column);

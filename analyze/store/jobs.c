@@ -47,6 +47,9 @@ static void add_rank(struct entry *job, const struct entry *rank)
         fmax(metrics[METRIC_WALL], rank->started_s - job->started_s + rank->metrics[METRIC_WALL]);
     metrics[METRIC_LARGEST_PROCESS] =
         fmax(metrics[METRIC_LARGEST_PROCESS], rank->metrics[METRIC_LARGEST_PROCESS]);
+    /* Ranks may share a cgroup, so a sum could count it many times. */
+    metrics[METRIC_PEAK_CGROUP_MEMORY] =
+        fmax(metrics[METRIC_PEAK_CGROUP_MEMORY], rank->metrics[METRIC_PEAK_CGROUP_MEMORY]);
     job->complete &= rank->complete;
     job->failed |= rank->failed;
     job->has_stacks |= rank->has_stacks;

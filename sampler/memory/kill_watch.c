@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "proc/base/text.h"
+#include "proc/cgroup_memory.h"
 #include "proc/cgroup_usage.h"
 
 /* A victim has begun to end within this time, or this many ticks if they take longer. */

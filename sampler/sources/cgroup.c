@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "proc/cgroup_memory.h"
 #include "proc/cgroup_usage.h"
 
 struct cgroup_state {

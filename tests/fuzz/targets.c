@@ -12,6 +12,7 @@
 #include "proc/base/escape.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "proc/cgroup_memory.h"
 #include "proc/maps.h"
 #include "sampler/info/redact.h"
 #include "sampler/output/gnu_time.h"
@@ -38,6 +39,8 @@ static void fuzz_proc(const struct buffer *input)
     parse_schedstat(input->data, &(struct schedstat){0});
     parse_io(input->data, counters);
     parse_rollup(input->data, &(struct rollup){0});
+    cgroup_memory_parse(input->data);
+    cgroup_pressure_parse(input->data);
     parse_maps(input->data, &mappings);
     code_mappings_free(&mappings);
 }

@@ -13,13 +13,15 @@ const struct series_info limits_held_series = {
     .source = "cgroup",
     .name = "held_bytes",
     .unit = UNIT_BYTES,
-    .help = "Heaps, stacks and shared memory of all in the cgroup that limits the job's memory"};
+    .help = "Heaps, stacks and shared memory of all in the cgroup that limits the job's memory",
+    .title = "Held under the memory limit"};
 const struct series_info limits_throttled_series = {
     .source = "cgroup",
     .name = "throttled_s",
     .unit = UNIT_SECONDS,
     .help = "Time that a CPU quota held the job's cgroup back, summed over cores",
-    .is_counter = true};
+    .is_counter = true,
+    .title = "Cores held back by the CPU quota"};
 
 void limits_init(struct limits *limits)
 {
@@ -75,17 +77,11 @@ static void add_tree(struct limits *limits, const struct usage *usage, const uni
     }
 }
 
-static bool declares(const union cell *row, const struct series_info *series)
-{
-    return text_equal(row[SERIES_SOURCE].text, series->source) &&
-           text_equal(row[SERIES_NAME].text, series->name);
-}
-
 static void add_series(struct limits *limits, const union cell *row)
 {
-    if (declares(row, &limits_held_series))
+    if (series_info_is_declared_by(&limits_held_series, row))
         limits->held_series = limits->series_count;
-    if (declares(row, &limits_throttled_series))
+    if (series_info_is_declared_by(&limits_throttled_series, row))
         limits->throttled_series = limits->series_count;
     limits->series_count++;
 }

@@ -24,6 +24,7 @@ void summarizer_init(struct summarizer *summarizer, json_t *description)
     metrics_set_unknown(summarizer->peaks, SERIES_COUNT);
     metrics_set_unknown(summarizer->facts, FACT_COUNT);
     limits_init(&summarizer->limits);
+    cgroup_figures_init(&summarizer->cgroup);
     phases_init(&summarizer->phases, summary_idle_below_percent(description));
 }
 
@@ -131,6 +132,7 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
 {
     struct summarizer *summarizer = context;
     limits_add(&summarizer->limits, &summarizer->usage, table, row);
+    cgroup_figures_add(&summarizer->cgroup, table, row);
     if (table == TABLE_HEAP_SAMPLES || table == TABLE_PROCESS_SAMPLES)
         peak_holders_add(&summarizer->holders, &summarizer->profile, summarizer->peak_time_s, table,
                          row);
@@ -295,6 +297,7 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
     json_array_extend(json_list(summary, "warnings"), warnings);
     ending_apply(summarizer->facts, summary);
     limits_apply(&summarizer->limits, summarizer->facts, summary);
+    cgroup_figures_apply(&summarizer->cgroup, summarizer->facts, summary);
     if (detail == SUMMARY_FULL)
         set_roles(&summarizer->usage, summary);
     if (detail == SUMMARY_FULL && json_object_get(summary, "stacks"))

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "writer/facts.h"
+#include "writer/reduce/cgroup_figures.h"
 #include "writer/reduce/growth.h"
 #include "writer/reduce/limits.h"
 #include "writer/reduce/peak_holders.h"
@@ -22,6 +23,7 @@ struct summarizer {
     struct growth growth;
     struct usage usage;
     struct limits limits;
+    struct cgroup_figures cgroup;
     struct profile profile;
     struct peak_holders holders;
     number_array cpu_s, wait_s; /* by stack */
