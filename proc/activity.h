@@ -15,6 +15,7 @@ enum activity {
     ACTIVITY_CHILD,
     ACTIVITY_FAULT,
     ACTIVITY_OTHER,
+    ACTIVITY_GPU, /* never stored: readers tell it from the stack */
     ACTIVITY_COUNT,
 };
 
@@ -100,11 +101,18 @@ static inline bool activity_is_wait(int activity)
     return activity > ACTIVITY_RUNQUEUE;
 }
 
+/* What a thread did in a stack that waits for a GPU. A copy may fault its source in from a file. */
+static inline enum activity activity_awaiting_gpu(enum activity activity)
+{
+    bool is_storage = activity == ACTIVITY_FILE || activity == ACTIVITY_FAULT;
+    return activity_is_wait(activity) && !is_storage ? ACTIVITY_GPU : activity;
+}
+
 static inline const char *activity_name(int activity)
 {
     static const char *const names[ACTIVITY_COUNT] = {
-        "CPU",         "CPU",   "run queue", "file I/O",   "pipe or network",
-        "lock or GIL", "sleep", "child",     "page fault", "other",
+        "CPU",   "CPU",        "run queue", "file I/O", "pipe or network", "lock or GIL", "sleep",
+        "child", "page fault", "other",     "GPU",
     };
     return names[activity >= 0 && activity < ACTIVITY_COUNT ? activity : ACTIVITY_OTHER];
 }

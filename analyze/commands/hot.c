@@ -151,6 +151,10 @@ struct error *ask_hot(const struct request *request, struct answer *answer)
     json_set_text(answer->document, "polling", remark);
     if (remark)
         answer_paragraph(answer, "%s", remark);
+    AUTO_FREE char *gpu_remark = polling_describe_gpu(&weights, &polling);
+    json_set_number(answer->document, "gpu_spin_s", polling.gpu_s);
+    if (gpu_remark)
+        answer_paragraph(answer, "%s", gpu_remark);
     weights_warn_of_folds(&weights, answer);
     weights_explain(&weights, answer);
     return NULL;

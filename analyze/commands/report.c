@@ -103,6 +103,9 @@ struct error *ask_report(const struct request *request, struct answer *answer)
             weights_with_view(&facts.running, view_folded(&facts.running.profile));
         add_hot(&folded, answer);
         profile_deinit(&folded.profile);
+        AUTO_FREE char *gpu_remark = polling_describe_gpu(&facts.running, &facts.polling);
+        if (gpu_remark)
+            answer_paragraph(answer, "%s", gpu_remark);
     }
     findings_add(&facts, answer);
     add_summary(&run, answer);

@@ -37,10 +37,18 @@ static bool spins(const struct stack_sample *sample, const struct stack_nature *
            (nature->polls || (sample->flags & STACK_FLAG_SPINNING));
 }
 
+static bool awaits_gpu(const struct stack_sample *sample, const struct stack_nature *nature)
+{
+    return nature->awaits_gpu && (sample->activity == ACTIVITY_CPU ||
+                                  activity_awaiting_gpu(sample->activity) == ACTIVITY_GPU);
+}
+
 /* USE_KINDS for time that has no bearing on the wall time. */
 static enum use_kind kind_of(const struct stack_sample *sample, const struct stack_nature *nature)
 {
     bool has_stack = sample->stack != NO_ROW;
+    if (awaits_gpu(sample, nature))
+        return sample->activity == ACTIVITY_CPU ? USE_GPU_SPIN : USE_GPU;
     if (activity_is_cpu(sample->activity))
         return spins(sample, nature) ? USE_SPIN : USE_WORK;
     if (sample->activity == ACTIVITY_RUNQUEUE)
@@ -58,6 +66,8 @@ static enum use_kind kind_of(const struct stack_sample *sample, const struct sta
 
 static enum cause cause_of(const struct budget_part *part, const struct stack_sample *sample)
 {
+    if (awaits_gpu(sample, part->nature))
+        return CAUSE_GPU;
     if (spins(sample, part->nature))
         return part->nature->in_mpi ? CAUSE_MPI : CAUSE_POLLING;
     if (activity_is_cpu(sample->activity))
@@ -172,6 +182,10 @@ static struct budget_part part_of(struct budget *budget, const struct stack_samp
                                .nature = stack_nature_of(&budget->natures, sample->stack),
                                .role = process ? process->role : ""};
     part.cause = cause_of(&part, sample);
+    if (part.cause == CAUSE_GPU) {
+        part.file = NO_ROW;
+        part.peer = NULL;
+    }
     part.awaits_event = part.cause == CAUSE_WAITING && sample->activity == ACTIVITY_PIPE;
     if (part.cause == CAUSE_SLEEP && process && text_equal(part.role, "sleep"))
         part.runner = runner_of(budget->run, process);
@@ -194,7 +208,7 @@ static void count_sample(void *context, const struct stack_sample *sample)
         teams_add(&budget->teams, part.nature->task, sample, share.inside_s);
     if (!(share.path_s > 0))
         return;
-    if (activity_is_cpu(sample->activity) && sample->stack != NO_ROW)
+    if (activity_is_cpu(sample->activity) && sample->stack != NO_ROW && part.cause != CAUSE_GPU)
         budget->wall_by_stack.items[sample->stack] += share.path_s;
     if ((use.kind == USE_WORK || use.kind == USE_FILE) && use.end_s > reader->first_sleep_s)
         budget->work_after_sleep_s += share.path_s;

@@ -11,6 +11,7 @@ enum cause {
     CAUSE_COMPUTING,
     CAUSE_POLLING,
     CAUSE_MPI,
+    CAUSE_GPU,
     CAUSE_NO_CORE,
     CAUSE_PROCESSES,
     CAUSE_FILE,

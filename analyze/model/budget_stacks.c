@@ -2,6 +2,7 @@
 
 #include "analyze/model/polling.h"
 #include "proc/base/text.h"
+#include "writer/reduce/gpu_waits.h"
 
 static const char *const mutex_calls[] = {
     "mutex_lock",    "mutex_timedlock", "mutex_clocklock", "lll_lock_wait",     "rwlock_",
@@ -118,6 +119,10 @@ const struct stack_nature *stack_nature_of(struct stack_natures *natures, long s
         nature->in_mpi |= frame_is_mpi(*frame);
         nature->starts_process |= text_in_list((*frame)->function, PROCESS_CALLS);
     }
+    if (!natures->awaits_gpu)
+        natures->awaits_gpu = stacks_awaiting_gpu(natures->profile);
+    /* MPI asks after the GPU's copies in the same loop in which it waits for other ranks. */
+    nature->awaits_gpu = natures->awaits_gpu[stack] && !nature->in_mpi;
     /* Rankings may fold the machinery of imports away, so this goes by the stack as it is stored.
      */
     const struct profile *profile = natures->profile;
@@ -133,4 +138,5 @@ void stack_natures_deinit(struct stack_natures *natures)
 {
     array_free(&natures->by_stack);
     array_free(&natures->path);
+    free(natures->awaits_gpu);
 }

@@ -12,7 +12,7 @@ enum lock_kind {
 
 struct stack_nature {
     bool is_known;
-    bool polls, in_mpi, imports, starts_process;
+    bool polls, in_mpi, awaits_gpu, imports, starts_process;
     enum lock_kind lock;
     /* The outermost of the own functions that lead, with no library between them, to the nearest.
      * Workers of one team have the same. NULL with no own code, and in a library's thread pool. */
@@ -23,6 +23,7 @@ struct stack_nature {
 struct stack_natures {
     const struct profile *profile;
     ARRAY(struct stack_nature) by_stack;
+    bool *awaits_gpu; /* by stack */
     frame_path path;
 };
 

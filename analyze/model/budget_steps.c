@@ -73,15 +73,22 @@ void steps_add(struct steps *steps, const struct use *use)
 }
 
 /* A thread that spins also queues in order to spin. */
+static double queued_for_s(const struct step_cell *cell, enum use_kind spin)
+{
+    const float *own = cell->seconds;
+    double running_s = own[USE_WORK] + own[USE_SPIN] + own[USE_GPU_SPIN];
+    return own[spin] > 0 ? own[USE_QUEUE] * own[spin] / running_s : 0;
+}
+
 static double queued_to_spin_s(const struct step_cell *cell)
 {
-    double spin_s = cell->seconds[USE_SPIN];
-    return spin_s > 0 ? cell->seconds[USE_QUEUE] * spin_s / (spin_s + cell->seconds[USE_WORK]) : 0;
+    return queued_for_s(cell, USE_SPIN);
 }
 
 static double active_s(const struct step_cell *cell)
 {
-    return cell->seconds[USE_WORK] + cell->seconds[USE_QUEUE] + cell->seconds[USE_FILE];
+    return cell->seconds[USE_WORK] + cell->seconds[USE_QUEUE] + cell->seconds[USE_FILE] +
+           cell->seconds[USE_GPU] + cell->seconds[USE_GPU_SPIN];
 }
 
 static struct step *step_of(struct steps *steps, const struct step_lane *lane,
@@ -125,10 +132,14 @@ static void sum_lane(struct steps *steps, const struct step_lane *lane)
 static double divide(struct step *step, bool sampled)
 {
     const double *all = step->seconds;
-    double all_active_s = all[USE_WORK] + all[USE_QUEUE] + all[USE_FILE];
+    double all_active_s =
+        all[USE_WORK] + all[USE_QUEUE] + all[USE_FILE] + all[USE_GPU] + all[USE_GPU_SPIN];
     /* Threads may have waited at once or in turn. Time that nothing else fills says which. */
     double held_s =
         fmax(step->most_held_s, fmin(all[USE_HOLD], step->wall_s - all_active_s - all[USE_SPIN]));
+    /* While a thread blocked for the GPU, the recorder may have blamed one that merely stood by. */
+    if (all[USE_GPU] > 0)
+        held_s = fmin(held_s, fmax(0, step->wall_s - step->most_active_s));
     if (held_s + step->most_active_s > step->wall_s)
         held_s *= step->wall_s / (held_s + step->most_active_s);
     step->active_s = fmin(all_active_s, step->wall_s - held_s);
@@ -202,10 +213,15 @@ static double weight_of(const struct step *step, const struct step_cell *cell, e
     switch (kind) {
     case USE_WORK:
     case USE_FILE:
+    case USE_GPU:
         return cell->weight * step->scale;
+    case USE_GPU_SPIN:
+        return cell->weight * step->scale *
+               (1 + ratio(queued_for_s(cell, kind), cell->seconds[kind]));
     case USE_QUEUE:
         return cell->weight * step->scale *
-               (1 - ratio(queued_to_spin_s(cell), cell->seconds[kind]));
+               (1 - ratio(queued_to_spin_s(cell) + queued_for_s(cell, USE_GPU_SPIN),
+                          cell->seconds[kind]));
     case USE_HOLD:
         return step->hold_weight;
     case USE_SPIN:

@@ -6,13 +6,15 @@
 #include "analyze/model/run.h"
 
 enum use_kind {
-    USE_WORK,    /* computing */
-    USE_QUEUE,   /* ready without a core */
-    USE_FILE,    /* waiting for a file, while other threads may work */
-    USE_HOLD,    /* waiting while nothing else went on */
-    USE_SPIN,    /* computing only to wait; it gets what the kinds above leave */
-    USE_STANDBY, /* it gets what is left even then, if that is much */
-    USE_GIL,     /* these two are not on the path, but say how many threads could have run */
+    USE_WORK,     /* computing */
+    USE_QUEUE,    /* ready without a core */
+    USE_FILE,     /* waiting for a file, while other threads may work */
+    USE_GPU,      /* the same for a GPU */
+    USE_GPU_SPIN, /* the same, by spinning */
+    USE_HOLD,     /* waiting while nothing else went on */
+    USE_SPIN,     /* computing only to wait; it gets what the kinds above leave */
+    USE_STANDBY,  /* it gets what is left even then, if that is much */
+    USE_GIL,      /* these two are not on the path, but say how many threads could have run */
     USE_MUTEX,
     USE_KINDS,
 };
@@ -39,7 +41,7 @@ struct step {
     double seconds[USE_KINDS]; /* of all threads */
     double ready_s;            /* of all threads: working, or queueing in order to work */
     double most_held_s, most_active_s;
-    double active_s; /* of the wall time, for work, queues and files */
+    double active_s; /* of the wall time, for work, queues, files and GPUs */
     double unseen_s; /* of the wall time, that nothing accounts for */
     double hold_weight, spin_weight, standby_weight;
     double scale, scaled_s; /* while the weights are sought */

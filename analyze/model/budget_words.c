@@ -1,14 +1,24 @@
 #include "analyze/model/budget_words.h"
 
 #include "proc/base/text.h"
+#include "writer/reduce/gpu_waits.h"
 
 #define NEARLY_ALL 0.9
 
 const char *const cause_names[CAUSE_COUNT] = {
-    [CAUSE_COMPUTING] = "computing", [CAUSE_POLLING] = "polling",     [CAUSE_MPI] = "mpi",
-    [CAUSE_NO_CORE] = "no core",     [CAUSE_PROCESSES] = "processes", [CAUSE_FILE] = "file",
-    [CAUSE_NETWORK] = "network",     [CAUSE_PIPE] = "pipe",           [CAUSE_LOCK] = "lock",
-    [CAUSE_SLEEP] = "sleep",         [CAUSE_WAITING] = "waiting",     [CAUSE_UNSEEN] = "unseen",
+    [CAUSE_COMPUTING] = "computing",
+    [CAUSE_POLLING] = "polling",
+    [CAUSE_MPI] = "mpi",
+    [CAUSE_NO_CORE] = "no core",
+    [CAUSE_PROCESSES] = "processes",
+    [CAUSE_FILE] = "file",
+    [CAUSE_NETWORK] = "network",
+    [CAUSE_PIPE] = "pipe",
+    [CAUSE_LOCK] = "lock",
+    [CAUSE_SLEEP] = "sleep",
+    [CAUSE_WAITING] = "waiting",
+    [CAUSE_UNSEEN] = "unseen",
+    [CAUSE_GPU] = "gpu",
 };
 
 struct place budget_place(const struct budget *budget, const struct budget_part *part)
@@ -18,6 +28,13 @@ struct place budget_place(const struct budget *budget, const struct budget_part 
     struct place place = place_of_stack(budget->profile, part->stack);
     if (place.frame && !frame_has_name(place.frame))
         place.frame = NULL;
+    /* CUDA's call says more than the framework's function that leads to it. */
+    for (long at = part->stack; part->cause == CAUSE_GPU && at != NO_ROW;
+         at = budget->profile->stacks.items[at].parent) {
+        const struct frame *frame = profile_frame(budget->profile, at);
+        if (frame && frame_awaits_gpu(frame))
+            place.call = frame;
+    }
     return place;
 }
 

@@ -12,6 +12,7 @@ struct scan {
     number_array cpu_before_s; /* at the start of each step, counting at least one core */
     double step_s;
     struct computing *out;
+    const struct weights *running;
 };
 
 static size_t step_at(const struct scan *scan, double time_s)
@@ -32,7 +33,7 @@ static double busy_cores(const struct scan *scan, const struct stack_sample *sam
 static void add_sample(void *context, const struct stack_sample *sample)
 {
     struct scan *scan = context;
-    if (sample->activity != ACTIVITY_CPU)
+    if (sample->activity != ACTIVITY_CPU || scan->running->awaits_gpu.items[sample->stack])
         return;
     const struct run *run = scan->run;
     double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
@@ -56,7 +57,7 @@ struct error *computing_read(const struct weights *running, struct computing *ou
     AUTO_TIMELINE struct timeline timeline = {0};
     TRY(timeline_read(run, (size_t)fmin(fmax(run->wall_s / (2 * SHORTEST_RATE_S), 1), MOST_STEPS),
                       &timeline));
-    struct scan scan = {run, &timeline, .out = out};
+    struct scan scan = {run, &timeline, .out = out, running};
     scan.step_s = (timeline.end_s - timeline.start_s) / (double)timeline.cores.count;
     if (!timeline.cores.count || !(scan.step_s > 0))
         return NULL;

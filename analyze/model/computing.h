@@ -1,4 +1,5 @@
-/* A run's CPU time as wall time: a second of it counts as a quarter while four cores are busy. */
+/* A run's CPU time as wall time: a second of it counts as a quarter while four cores are busy.
+ * Stacks that spin for a GPU have none. */
 #pragma once
 
 #include "analyze/model/weights.h"

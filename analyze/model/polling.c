@@ -5,9 +5,11 @@
 
 #include "analyze/model/frames.h"
 #include "proc/base/text.h"
+#include "writer/reduce/gpu_waits.h"
 
 #define NOTABLE_SHARE 0.15
 #define NOTABLE_S 0.1
+#define NOTABLE_GPU_SHARE 0.05
 
 /* None of these uses CPU time for long, unless it is called over and over. */
 static const char *const native_pollers[] = {"sched_yield",
@@ -79,17 +81,30 @@ static bool is_library(const struct frame *frame)
             (*frame->function == '<' && !text_equal(frame->function, "<module>")));
 }
 
+static bool is_in_mpi(const frame_path *path)
+{
+    array_each (frame, path)
+        if (frame_is_mpi(*frame))
+            return true;
+    return false;
+}
+
 struct polling polling_find(const struct weights *weights)
 {
     struct polling polling = {0};
     struct map by_caller = {0}; /* microseconds */
     uintptr_t most = 0;
     frame_path path = {0};
+    AUTO_FREE bool *awaits_gpu = stacks_awaiting_gpu(&weights->profile);
     for (size_t stack = 0; stack < weights->cpu_by_stack.count; stack++) {
         double seconds = weights->cpu_by_stack.items[stack];
         if (!(seconds > 0))
             continue;
         profile_path(&weights->profile, (long)stack, false, &path);
+        if (awaits_gpu[stack] && !is_in_mpi(&path)) {
+            polling.gpu_s += seconds;
+            continue;
+        }
         size_t depth = polling_depth(&path);
         if (depth == path.count) {
             seconds = weights->spinning_s.items[stack];
@@ -124,10 +139,24 @@ struct polling polling_find(const struct weights *weights)
     return polling;
 }
 
+static double share_of_cpu(const struct weights *weights, double seconds)
+{
+    return seconds / (weights->activity_s[ACTIVITY_CPU] + weights->activity_s[ACTIVITY_UNCOVERED]);
+}
+
+char *polling_describe_gpu(const struct weights *weights, const struct polling *polling)
+{
+    double share = share_of_cpu(weights, polling->gpu_s);
+    if (!(share >= NOTABLE_GPU_SHARE))
+        return NULL;
+    return text_format("%s of the CPU time (%s) is waiting for the GPU, not computing: CUDA spins "
+                       "until the GPU has finished.",
+                       human_share(share).text, human_seconds(polling->gpu_s).text);
+}
+
 char *polling_describe(const struct weights *weights, const struct polling *polling)
 {
-    double share = polling->seconds /
-                   (weights->activity_s[ACTIVITY_CPU] + weights->activity_s[ACTIVITY_UNCOVERED]);
+    double share = share_of_cpu(weights, polling->seconds);
     if (!(share >= NOTABLE_SHARE) || polling->seconds < NOTABLE_S)
         return NULL;
     AUTO_FREE char *caller = frame_caption(polling->caller);

@@ -7,6 +7,7 @@
 struct polling {
     double seconds;
     double mpi_s;               /* the part of it inside MPI */
+    double gpu_s;               /* besides: CPU time in calls that wait for a GPU */
     const struct frame *call;   /* the polling call that took most */
     const struct frame *caller; /* the program's own frame above it */
     long stack;                 /* one in which it does */
@@ -18,3 +19,5 @@ size_t polling_depth(const frame_path *path);
 bool frame_is_mpi(const struct frame *frame);
 /* A sentence, allocated; NULL if there is too little polling to mention. */
 char *polling_describe(const struct weights *weights, const struct polling *polling);
+/* The same about spinning for a GPU. */
+char *polling_describe_gpu(const struct weights *weights, const struct polling *polling);

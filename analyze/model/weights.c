@@ -6,6 +6,7 @@
 #include "analyze/model/usage_query.h"
 #include "proc/base/text.h"
 #include "proc/stack_gap.h"
+#include "writer/reduce/gpu_waits.h"
 #include "writer/summary/describe_hot.h"
 
 /* Times are rounded, so a sample that lies inside the window may seem to reach just past it. */
@@ -61,6 +62,20 @@ static bool is_on_clock(enum clock clock, enum activity activity)
     return clock == CLOCK_WALL || is_wait(activity);
 }
 
+struct stack_sample weights_classify(const struct weights *weights,
+                                     const struct stack_sample *sample)
+{
+    struct stack_sample counted = *sample;
+    if ((size_t)sample->stack < weights->awaits_gpu.count &&
+        weights->awaits_gpu.items[sample->stack] &&
+        activity_awaiting_gpu(sample->activity) == ACTIVITY_GPU) {
+        counted.activity = ACTIVITY_GPU;
+        counted.flags &= ~(unsigned)(STACK_FLAG_PARKED | STACK_FLAG_SECONDARY);
+        counted.file = counted.peer = NO_ROW;
+    }
+    return counted;
+}
+
 double weights_of_sample(const struct weights *weights, const struct stack_sample *sample)
 {
     const struct run *run = weights->run;
@@ -69,14 +84,15 @@ double weights_of_sample(const struct weights *weights, const struct stack_sampl
         return 0;
     if (weights->clock == CLOCK_WAKEUPS)
         return isfinite(sample->wakeups) ? share * sample->wakeups : 0;
-    bool counts =
-        is_on_clock(weights->clock, sample->activity) && !is_left_out(weights, sample->flags);
+    bool counts = is_on_clock(weights->clock, sample->activity) &&
+                  !is_left_out(weights, weights_classify(weights, sample).flags);
     return counts ? share * sample->seconds : 0;
 }
 
-static void add_sample(void *context, const struct stack_sample *sample)
+static void add_sample(void *context, const struct stack_sample *stored)
 {
     struct weights *weights = context;
+    const struct stack_sample counted = weights_classify(weights, stored), *sample = &counted;
     const struct run *run = weights->run;
     double share = run->narrowed ? window_share(&run->window, sample->start_s, sample->end_s) : 1;
     double seconds = sample->seconds * share;
@@ -116,6 +132,8 @@ struct error *weights_start(const struct run *run, struct weights *out)
     *out = (struct weights){.run = run};
     TRY(recording_read_profile(&run->recording, &run->own_code, &out->profile));
     profile_add_gap(&out->profile, GAP_UNEXPLAINED);
+    out->awaits_gpu.items = stacks_awaiting_gpu(&out->profile);
+    out->awaits_gpu.count = out->profile.stacks.count;
     array_extend(&out->seconds, out->profile.stacks.count);
     array_extend(&out->cpu_by_stack, out->profile.stacks.count);
     array_extend(&out->spinning_s, out->profile.stacks.count);
@@ -156,7 +174,8 @@ static void add_wakeups(void *context, const struct stack_sample *sample)
         return;
     weights->seconds.items[sample->stack] += wakeups;
     weights->total_s += wakeups;
-    add_wait(weights, (struct stack_wait){sample->stack, NO_ROW, sample->activity, wakeups});
+    add_wait(weights, (struct stack_wait){sample->stack, NO_ROW,
+                                          weights_classify(weights, sample).activity, wakeups});
 }
 
 /* Those that the kernel counted and no sample has get a stack of their own. */
@@ -231,6 +250,7 @@ struct error *weights_read_both(const struct run *run, struct weights *running,
 void weights_deinit(struct weights *weights)
 {
     profile_deinit(&weights->profile);
+    array_free(&weights->awaits_gpu);
     array_free(&weights->seconds);
     array_free(&weights->cpu_by_stack);
     array_free(&weights->spinning_s);

@@ -42,6 +42,7 @@ struct weights {
         suspended_s; /* by stack, summed over its tasks; only on the wait and wall clocks */
 
     const struct run *run;
+    ARRAY(bool) awaits_gpu; /* by recorded stack; empty in a pool */
     enum clock clock;
     bool in_bytes; /* the weights are memory held, and the clock means nothing */
     bool all_threads;
@@ -60,6 +61,9 @@ MUST_CHECK struct error *weights_read(const struct run *run, enum clock clock, b
 /* On the CPU clock and the wait clock, in one pass over the samples. */
 MUST_CHECK struct error *weights_read_both(const struct run *run, struct weights *running,
                                            struct weights *waiting);
+/* The sample as it counts: blocked for a GPU, it is a wait of that kind, and never left out. */
+struct stack_sample weights_classify(const struct weights *weights,
+                                     const struct stack_sample *sample);
 /* What a sample adds to its stack's weight. */
 double weights_of_sample(const struct weights *weights, const struct stack_sample *sample);
 /* With every weight left at 0. */

@@ -8,6 +8,7 @@ const CAUSE_WORDS = {
   computing: "running on a core",
   polling: "running only to ask whether something is ready",
   mpi: "waiting or spinning in MPI",
+  gpu: "waiting or spinning until the GPU has finished",
   "no core": "ready to run while the cores were taken",
   processes: "starting processes, or waiting for brief ones",
   file: "waiting for storage",

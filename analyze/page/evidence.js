@@ -52,6 +52,7 @@ const EVIDENCE_OF_CAUSE = {
   computing: ["running", "roles"],
   polling: ["running"],
   mpi: ["either"],
+  gpu: ["either"],
   "no core": ["threads"],
   processes: ["commands", "roles"],
   file: ["files", "time"],

@@ -94,9 +94,10 @@ struct wait_scan {
     long (*item_of_place)[ACTIVITY_COUNT]; /* by stack */
 };
 
-static void add_sample(void *context, const struct stack_sample *sample)
+static void add_sample(void *context, const struct stack_sample *stored)
 {
     const struct wait_scan *scan = context;
+    const struct stack_sample counted = weights_classify(scan->waiting, stored), *sample = &counted;
     double seconds = weights_of_sample(scan->waiting, sample);
     ledger_add_sample(scan->reasons, scan->item_of_reason[sample->activity], sample, seconds);
     ledger_add_sample(scan->places, scan->item_of_place[sample->stack][sample->activity], sample,

@@ -183,7 +183,7 @@ static char *object_of(const struct budget *budget, const struct budget_part *pa
 static char *describe_briefly(const struct place *place, enum cause cause)
 {
     AUTO_FREE char *caption = frame_caption(place->frame);
-    if (place->call && (cause == CAUSE_MPI || cause == CAUSE_POLLING))
+    if (place->call && (cause == CAUSE_MPI || cause == CAUSE_GPU || cause == CAUSE_POLLING))
         return text_format("%s, in %s", caption, place->call->function);
     return text_copy(caption);
 }

@@ -4,6 +4,7 @@
 
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "writer/reduce/gpu_waits.h"
 
 /* Programs that only run what the user wrote. */
 static const char *const runners[] = {
@@ -159,7 +160,8 @@ void own_native_mark(const struct profile *profile, const struct own_python *pyt
     array_each (frame, &profile->frames)
         if (!frame_is_interpreted(frame))
             frame->is_own = is_native(frame) && map_number(&own_modules, module_key(frame)) &&
-                            !frame_is_library_template(frame) && !frame_is_runtime_start(frame);
+                            !frame_is_library_template(frame) && !frame_is_runtime_start(frame) &&
+                            !frame_is_cuda_runtime(frame);
     array_free(&distinct);
     map_deinit(&seen);
     map_deinit(&own_modules);

@@ -5,6 +5,7 @@
 #include "proc/base/text.h"
 #include "writer/parse/timers.h"
 #include "writer/reduce/ending.h"
+#include "writer/reduce/gpu_waits.h"
 #include "writer/reduce/own_code.h"
 #include "writer/reduce/own_places.h"
 #include "writer/reduce/views.h"
@@ -244,21 +245,36 @@ static void set_leaders(const struct profile *profile, const number_array *cpu_s
     array_free(&ranks);
 }
 
+/* Fills `computing_s`, by stack. Returns the rest of the CPU time. */
+static double split_gpu_spinning(const struct summarizer *summarizer, number_array *computing_s)
+{
+    AUTO_FREE bool *awaits_gpu = stacks_awaiting_gpu(&summarizer->profile);
+    double spinning_s = 0;
+    array_extend(computing_s, summarizer->cpu_s.count);
+    for (size_t stack = 0; stack < computing_s->count; stack++)
+        *(awaits_gpu[stack] ? &spinning_s : &computing_s->items[stack]) +=
+            summarizer->cpu_s.items[stack];
+    return spinning_s;
+}
+
 static void set_hot(const struct summarizer *summarizer, json_t *summary)
 {
     const struct profile *profile = &summarizer->profile;
     own_code_mark(profile, summary, NULL);
-    places_set_leaders(profile, &summarizer->cpu_s, summary);
+    AUTO_NUMBERS number_array computing_s = {0};
+    double gpu_spin_s = split_gpu_spinning(summarizer, &computing_s);
+    places_set_leaders(profile, &computing_s, summary);
     struct profile folded = view_folded(profile);
-    set_leaders(&folded, &summarizer->cpu_s, &(struct ranking_rules){RANK_FUNCTION},
+    set_leaders(&folded, &computing_s, &(struct ranking_rules){RANK_FUNCTION},
                 json_list(summary, "hot"));
-    set_leaders(&folded, &summarizer->cpu_s,
-                &(struct ranking_rules){RANK_LINE, .python_only = true},
+    set_leaders(&folded, &computing_s, &(struct ranking_rules){RANK_LINE, .python_only = true},
                 json_list(summary, "hot_python"));
     profile_deinit(&folded);
     json_t *stacks = json_section(summary, "stacks");
     json_set_number(stacks, "covered_cpu_s", summarizer->activity_s[ACTIVITY_CPU]);
     json_set_number(stacks, "uncovered_cpu_s", summarizer->activity_s[ACTIVITY_UNCOVERED]);
+    if (gpu_spin_s > 0)
+        json_set_number(stacks, "gpu_spin_s", gpu_spin_s);
     json_set_number(stacks, "rows", summarizer->stack_samples);
 }
 

@@ -54,6 +54,10 @@ static void describe_cpu(const json_t *summary, struct buffer *out)
         buffer_format(out, ", %s cores", human_number(cpu_s / wall_s).text);
     if (detached_s > 0.02 * cpu_s)
         buffer_format(out, " (%s of it in detached processes)", human_seconds(detached_s).text);
+    double gpu_spin_s = summary_number(summary, "stacks", "gpu_spin_s");
+    if (gpu_spin_s > 0.02 * cpu_s)
+        buffer_format(out, "; %s of it only waiting for the GPU",
+                      human_seconds(fmin(gpu_spin_s, cpu_s)).text);
     if (queued_s > 0.1 && queued_s > 0.1 * wall_s)
         buffer_format(out, "; %s%s waiting %s",
                       summary_has_warning(summary, "runqueue-lower-bound") ? "at least " : "",
@@ -196,7 +200,7 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
                   {"Idle", describe_idle},
                   {"Who", describe_roles},
                   {"Metrics", describe_own},
-{"Timers", describe_timers},
+                  {"Timers", describe_timers},
                   {"Yours", describe_own_functions, true},
                   {"Line", describe_own_line, true},
                   {"Hot", describe_hot, true},

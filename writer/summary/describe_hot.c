@@ -105,6 +105,10 @@ void describe_hot(const json_t *summary, struct buffer *out)
     if (isnan(covered_s))
         return;
     add_functions(summary, "hot", 0, out);
+    double gpu_share = summary_number(summary, "stacks", "gpu_spin_s") / whole_s;
+    if (gpu_share >= NOTABLE_SHARE)
+        buffer_format(out, "%swaiting for the GPU %s", out->length ? "; " : "",
+                      human_share(gpu_share).text);
     AUTO_FREE char *few = describe_few_samples(summary_samples_in(summary, covered_s));
     if (covered_s > 0)
         buffer_format(out, " (stacks cover %s of the CPU time%s%s)",
