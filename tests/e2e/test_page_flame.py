@@ -10,7 +10,7 @@ from selenium.webdriver import Keys
 from harness import HOSTILE
 from made_up import LENGTH_S, rewritten
 
-NATIVE, INLINED, PYTHON, INTERPRETER = range(4)
+NATIVE, INLINED, PYTHON, INTERPRETER, MARKER, R = range(6)
 CPU, SLEEP = 0, 6
 Frame = collections.namedtuple("Frame", "function module file line first_line kind source")
 
@@ -313,3 +313,12 @@ def test_a_comparison_shows_what_vanished_and_keeps_the_clocks_apart(show, lab):
     press(page, "widths", "current")
     assert not page.all("#flame .vanished")
     assert box(page, "added").rect["width"] == approx(box(page, "all").rect["width"] / 4, abs=1)
+
+
+def test_r_is_coloured_and_named_as_interpreted_code(show, lab, page):
+    python_colour = box(page, "step").value_of_css_property("background-color")
+    assert labels(page, "#key span")[0] == "your Python"
+    fit = Frame("fit", ".GlobalEnv", "", 0, 0, R, "")
+    page = show(lab, with_stacks(lab, "r", [(0, 50, CPU, [fit, native("dgesv")])]))
+    assert labels(page, "#key span")[0:3:2] == ["your R", "R library"]
+    assert box(page, "fit").value_of_css_property("background-color") == python_colour

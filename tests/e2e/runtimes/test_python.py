@@ -68,6 +68,8 @@ Cheap().step(0.3); Dear().step(0.9)
         "hot --python", "hot --own --by line", "hot --python --by stack", "hot --format csv",
         "hot --function step", "report", "report --format markdown --anonymize", "why",
         "export --as folded", "export --as flamegraph", "export --as speedscope")]
+    lab.analyze("html", "-o", "page.html")
+    texts.append((lab.folder / "page.html").read_text())
     assert [text for text in texts if "Cheap.step" not in text or "Dear.step" not in text] == []
     chosen = json.dumps(lab.ask("hot", "--function", "Dear.*")["itself"])
     assert "Dear.step" in chosen and "Cheap.step" not in chosen
