@@ -16,7 +16,8 @@ static const struct flag flags[] = {
     {"stacks", 's', FLAG_OPTIONAL, AT(stacks), "HZ",
      "sample call stacks, 100 times a second by default"},
     {"heap", 0, FLAG_SWITCH, AT(heap), NULL, "say which code holds the memory; implies --stacks"},
-    {"jit", 0, FLAG_SWITCH, AT(jit), NULL, "name Java's, Node's and Julia's code; implies --stacks"},
+    {"jit", 0, FLAG_SWITCH, AT(jit), NULL,
+     "name Java's, Node's and Julia's code; implies --stacks"},
     {"running-stacks", 0, FLAG_TEXT, AT(running_stacks_word), "WHEN",
      "sample running threads: auto, on, off or shielded"},
     {"own-code", 0, FLAG_LIST, AT(own_code.own), "GLOB",
@@ -114,8 +115,8 @@ static struct error *parse_running_stacks(struct options *options)
 
 static struct error *parse_rate(struct options *options)
 {
-    bool wants_stacks = options->stacks || options->heap || options->jit || options->running_stacks_word ||
-                        options->stack_ranks || options->pid;
+    bool wants_stacks = options->stacks || options->heap || options->jit ||
+                        options->running_stacks_word || options->stack_ranks || options->pid;
     long hz = wants_stacks ? DEFAULT_STACKS_HZ : 0;
     /* -s=50 leaves its equals sign in the value. */
     const char *rate = options->stacks;

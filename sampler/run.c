@@ -58,7 +58,8 @@ static struct error *open_recording(const struct options *options, json_t *descr
     if (options->marks || options->metrics.count)
         TRY(collector_create(options, description, &run.collector));
     if (options->timers.count)
-        TRY(error_wrap(timer_files_create(options, description, &run.rank_info, &run.timer_files), "--timers"));
+        TRY(error_wrap(timer_files_create(options, description, &run.rank_info, &run.timer_files),
+                       "--timers"));
     if (options->record)
         TRY(error_wrap(context_expand(options->record, description, &run.rank_info, &file),
                        "--record"));

@@ -5,11 +5,12 @@
 
 #define JIT_FOLDER_VARIABLE "RUNPROF_JIT"
 
-/* Only the launcher of Java 9 and later reads it, and those know how to ignore the newer options. */
+/* Only the launcher of Java 9 and later reads it, and those know how to ignore the newer options.
+ */
 #define JAVA_VARIABLE "JDK_JAVA_OPTIONS"
 #define JAVA_MAP_OPTION "DumpPerfMapAtExit"
 /* The map shows only the last code at each address, so no address may be used twice. */
-#define JAVA_OPTIONS                                                                     \
+#define JAVA_OPTIONS                                                                        \
     "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions -XX:+" JAVA_MAP_OPTION \
     " -XX:+PreserveFramePointer -XX:-MethodFlushing"
 

@@ -47,10 +47,13 @@ static void draw_rows(struct figure *figure, const struct panel *panel, const vo
     const struct layout *layout = context;
     const struct rows *rows = layout->rows;
     AUTO_FREE ARRAY(struct row) list = {0};
-    struct chart chart = {figure, axis_of(rows, panel),
-                          .left = panel->corner.x + 2 * FIGURE_MARGIN + layout->label_width + LABEL_GAP,
+    struct chart chart = {figure,
+                          axis_of(rows, panel),
+                          .left =
+                              panel->corner.x + 2 * FIGURE_MARGIN + layout->label_width + LABEL_GAP,
                           .right = panel->corner.x + layout->width - rows->right_margin,
-                          .top = panel->corner.y, .bottom = panel->corner.y};
+                          .top = panel->corner.y,
+                          .bottom = panel->corner.y};
     for (const struct matrix_cell *cell = panel->first; cell < panel->end;) {
         struct row row = row_from(layout, panel, cell);
         *array_push(&list) = row;
@@ -62,9 +65,10 @@ static void draw_rows(struct figure *figure, const struct panel *panel, const vo
     array_each (row, &list) {
         double middle = top + row->height / 2,
                y = middle - (row->cells_height - rows->cell_height) / 2;
-        figure_paragraph(figure, "label end", row->label,
-                         (struct point){chart.left - LABEL_GAP, middle - row->label_height / 2 + 12},
-                         layout->label_width);
+        figure_paragraph(
+            figure, "label end", row->label,
+            (struct point){chart.left - LABEL_GAP, middle - row->label_height / 2 + 12},
+            layout->label_width);
         for (const struct matrix_cell *cell = row->first; cell < row->end; cell++) {
             rows->draw(&chart, rows, cell, y);
             y += rows->cell_height;
@@ -77,7 +81,8 @@ struct figure *rows_draw(const struct rows *rows)
 {
     struct layout layout = {rows};
     array_each (label, &rows->panels.matrix->rows.texts)
-        layout.label_width = fmin(fmax(layout.label_width, letters_width(*label, "")), WIDEST_LABEL);
+        layout.label_width =
+            fmin(fmax(layout.label_width, letters_width(*label, "")), WIDEST_LABEL);
     layout.width = fmax(CHART_WIDTH, 2 * FIGURE_MARGIN + layout.label_width + LABEL_GAP +
                                          NARROWEST_PLOT + rows->right_margin);
     return panels_draw(&rows->panels, layout.width, draw_rows, &layout);
@@ -90,7 +95,7 @@ void rows_draw_bar(const struct chart *chart, const char *classes, const char *n
     AUTO_FREE char *tooltip = text_format("%s: %s", name, amount.text);
     double from = chart_x(chart, fmin(value, 0)), to = chart_x(chart, fmax(value, 0));
     if (!isnan(value))
-        figure_box(chart->figure, classes, tooltip, (struct point){from, y - BAR_HEIGHT / 2.0 + 0.5},
-                   to - from, BAR_HEIGHT - 1);
+        figure_box(chart->figure, classes, tooltip,
+                   (struct point){from, y - BAR_HEIGHT / 2.0 + 0.5}, to - from, BAR_HEIGHT - 1);
     figure_text(chart->figure, "value", amount.text, (struct point){to + 5, y + 4}, INFINITY);
 }

@@ -14,14 +14,15 @@ static double highest(const number_array *values, double so_far)
 }
 
 /* `most` is for the tooltip of a layer that is stacked on others; otherwise NAN. */
-static void draw_steps(struct chart *chart, const number_array *values, const char *style, size_t colour, const char *name, double most)
+static void draw_steps(struct chart *chart, const number_array *values, const char *style,
+                       size_t colour, const char *name, double most)
 {
     AUTO_POINTS point_array points = {0};
     double step_s = (chart->x.high - chart->x.low) / STEPS;
     *array_push(&points) = chart_point(chart, chart->x.low, 0);
     for (size_t i = 0; i < 2 * values->count; i++)
         *array_push(&points) = chart_point(chart, chart->x.low + ceil((double)i / 2) * step_s,
-                    known_or(values->items[i / 2], 0));
+                                           known_or(values->items[i / 2], 0));
     *array_push(&points) = chart_point(chart, chart->x.high, 0);
     AUTO_FREE char *tooltip = text_format(
         "%s: up to %s", name, human(chart->y.unit, known_or(most, highest(values, NAN))).text);
@@ -66,8 +67,7 @@ struct error *chart_series(struct run *run, enum series_kind kind, struct figure
         chart.y = (struct axis){"cores", UNIT_NONE, 0,
                                 1.05 * highest(&timeline.peak_cores, highest(&timeline.cores, 1))};
         chart_begin(&chart, title, NULL);
-        draw_steps(&chart, &timeline.peak_cores, "faint", 0, "at the busiest sample",
-                   NAN);
+        draw_steps(&chart, &timeline.peak_cores, "faint", 0, "at the busiest sample", NAN);
         draw_steps(&chart, &timeline.cores, "area", 0, "cores", NAN);
     } else {
         chart.y = (struct axis){

@@ -91,7 +91,8 @@ static struct error *make_blessing(const struct request *request, const entry_li
     if (json_object_get(blessing, "metrics"))
         return NULL;
     if (request->metrics.count)
-        return error_format("%s of %s: %s", metrics.items[0], latest->name, blessing_why_impossible(latest, metrics.items[0]));
+        return error_format("%s of %s: %s", metrics.items[0], latest->name,
+                            blessing_why_impossible(latest, metrics.items[0]));
     return error_format("the runs of %s have no value to bless", latest->name);
 }
 

@@ -39,8 +39,8 @@ static struct mark *add_mark(struct figure *figure, struct mark mark, const char
     return array_last(&figure->marks);
 }
 
-void figure_box(struct figure *figure, const char *classes, const char *tooltip, struct point corner,
-                double width, double height)
+void figure_box(struct figure *figure, const char *classes, const char *tooltip,
+                struct point corner, double width, double height)
 {
     add_mark(figure, (struct mark){SHAPE_BOX, .at = corner, .width = width, .height = height},
              classes, tooltip);

@@ -36,8 +36,8 @@ NEVER_NULL struct figure *figure_create(const char *title, double width);
 void figure_destroy(struct figure **figure);
 #define AUTO_FIGURE __attribute__((cleanup(figure_destroy)))
 
-void figure_box(struct figure *figure, const char *classes, const char *tooltip, struct point corner,
-                double width, double height);
+void figure_box(struct figure *figure, const char *classes, const char *tooltip,
+                struct point corner, double width, double height);
 void figure_circle(struct figure *figure, const char *classes, const char *tooltip,
                    struct point centre, double radius);
 void figure_path(struct figure *figure, const char *classes, const char *tooltip,

@@ -1,4 +1,5 @@
-/* What each class of mark looks like. SVG files, PNG files and the page's style all come from it. */
+/* What each class of mark looks like. SVG files, PNG files and the page's style all come from it.
+ */
 #pragma once
 
 #include <stdbool.h>

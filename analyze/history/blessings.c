@@ -96,6 +96,7 @@ const char *blessing_why_impossible(const struct entry *entry, const char *metri
     if (text_in_list(metric, "io_wait_s wall_excluding_io_s") && !entry->has_stacks)
         return "there is nothing to bless until runs are recorded with --stacks";
     if (entry->ranks.count && !isnan(entry_metric(entry->ranks.items[0], metric)))
-        return "there is nothing to bless: a rank has this metric, but a whole job does not; add rank=N";
+        return "there is nothing to bless: a rank has this metric, but a whole job does not; add "
+               "rank=N";
     return "there is nothing to bless: the runs have no value, and may be too short";
 }

@@ -36,15 +36,16 @@ static double larger_median(const json_t *blessings, const entry_list *runs, con
 
 /* A metric that was blessed and is no longer reported must not pass unnoticed. A model has hundreds
  * of brief timers, though, of which a few would fail every night by chance. */
-static void add_unnamed(const json_t *blessings, const entry_list *runs, const struct names *blessed,
-                        text_array *out)
+static void add_unnamed(const json_t *blessings, const entry_list *runs,
+                        const struct names *blessed, text_array *out)
 {
     double whole_s = known_or(larger_median(blessings, runs, "wall_s"), 0);
     array_each (name, &blessed->texts)
         if (text_after(*name, SPAN_PREFIX))
             whole_s = fmax(whole_s, larger_median(blessings, runs, *name));
     array_each (name, &blessed->texts) {
-        bool is_gated = metric_find(*name) < 0 || text_in_list(*name, "wall_s cpu_s peak_memory_bytes");
+        bool is_gated =
+            metric_find(*name) < 0 || text_in_list(*name, "wall_s cpu_s peak_memory_bytes");
         if (text_after(*name, SPAN_PREFIX))
             is_gated = larger_median(blessings, runs, *name) >= LEADING_TIMER_SHARE * whole_s;
         bool was_chosen = *json_text_at(blessings_find(blessings, runs->items[0], *name), "only");

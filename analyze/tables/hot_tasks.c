@@ -162,5 +162,6 @@ void hot_tasks_add(const struct weights *weights, size_t shown, struct answer *a
                          "SUSPENDED counts that wait in full for every task, so it may add up to "
                          "more than the run.");
     else if (!has_tasks && weights->total_s > 0)
-        answer_paragraph(answer, "No sample fell in a task of dask or of asyncio's own event loop.");
+        answer_paragraph(answer,
+                         "No sample fell in a task of dask or of asyncio's own event loop.");
 }

@@ -131,7 +131,8 @@ static void remove_dump(const struct leftovers *leftovers, const char *folder, d
     closedir(listing);
 }
 
-void leftovers_remove_names(const struct leftovers *leftovers, const char *folder, double ended_unix_s)
+void leftovers_remove_names(const struct leftovers *leftovers, const char *folder,
+                            double ended_unix_s)
 {
     AUTO_FREE char *map = text_format("/tmp/perf-%d.map", leftovers->pid);
     if (leftovers->has_map)

@@ -21,4 +21,5 @@ void leftovers_deinit(struct leftovers *leftovers);
 void leftovers_follow(struct leftovers *leftovers);
 void leftovers_remove_logs(const struct leftovers *leftovers);
 /* Its map or its dump. `folder` is the run's. */
-void leftovers_remove_names(const struct leftovers *leftovers, const char *folder, double ended_unix_s);
+void leftovers_remove_names(const struct leftovers *leftovers, const char *folder,
+                            double ended_unix_s);

@@ -1,5 +1,5 @@
-/* --timers: reads the timer files that the job wrote, once it has ended. Whatever is wrong with them
- * is a warning. */
+/* --timers: reads the timer files that the job wrote, once it has ended. Whatever is wrong with
+ * them is a warning. */
 #pragma once
 
 #include "sampler/info/rank_info.h"

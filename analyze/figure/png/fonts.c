@@ -20,7 +20,8 @@ static void configure(void)
     FcStrList *files = FcConfigGetConfigFiles(config);
     bool has_settings = FcStrListNext(files);
     FcStrListDone(files);
-    if (has_settings || FcConfigParseAndLoadFromMemory(config, (const FcChar8 *)usual_places, FcFalse))
+    if (has_settings ||
+        FcConfigParseAndLoadFromMemory(config, (const FcChar8 *)usual_places, FcFalse))
         FcConfigSetCurrent(config);
     FcConfigDestroy(config);
 }
