@@ -48,6 +48,7 @@ const struct fact_info fact_table[FACT_COUNT] = {
     [FACT_LUSTRE_METADATA] = {"lustre.metadata_calls"},
     [FACT_LUSTRE_FROM] = {"lustre.from_s"},
     [FACT_LUSTRE_STATE] = {"lustre.state"},
+    [FACT_GPU_STATE] = {"gpu_state"},
     [FACT_PSS_SCANS] = {"sampling.sweeps", "sampling", "sweeps"},
     [FACT_PSS_SCAN_TIME] = {"sampling.sweep_s", "sampling", "sweep_s"},
     [FACT_STACKS_HZ] = {"stacks.hz", "stacks", "hz"},

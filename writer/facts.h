@@ -50,6 +50,7 @@ enum fact {
     FACT_LUSTRE_FROM,
     FACT_LUSTRE_STATE,
 
+    FACT_GPU_STATE, /* an enum gpu_state */
     FACT_PSS_SCANS,
     FACT_PSS_SCAN_TIME,
     FACT_STACKS_HZ,

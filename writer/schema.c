@@ -234,6 +234,27 @@ static const struct column warnings[] = {
     [WARNING_MESSAGE] = {"message", COLUMN_TEXT, UNIT_NONE, "What the user is told"},
 };
 
+static const struct column gpus[] = {
+    [GPU_UUID] = {"uuid", COLUMN_TEXT, UNIT_NONE, "Which GPU; a later row replaces an earlier"},
+    [GPU_NAME] = {"name", COLUMN_TEXT, UNIT_NONE, "Its model"},
+    [GPU_INDEX] = {"index", COLUMN_INTEGER, UNIT_NONE, "Its number in nvidia-smi"},
+    [GPU_TOTAL] = {"total_bytes", COLUMN_MEASURE, UNIT_BYTES, "The memory that it has"},
+    [GPU_IS_MIG] = {"is_mig", COLUMN_INTEGER, UNIT_NONE, "1 for a MIG instance"},
+    [GPU_USERS] = {"users", COLUMN_INTEGER, UNIT_NONE,
+                   "0 the job, 1 others too, 2 hidden, 3 only others"},
+    [GPU_IS_LOST] = {"is_lost", COLUMN_INTEGER, UNIT_NONE, "1 if the driver lost it"},
+};
+
+static const struct column gpu_holdings[] = {
+    [GPU_HOLDING_TIME] = TIME_COLUMN,
+    [GPU_HOLDING_PROCESS] = PROCESS_COLUMN,
+    [GPU_HOLDING_PID] = {"pid", COLUMN_INTEGER, UNIT_NONE, "That process's id"},
+    [GPU_HOLDING_SERIES] = {"series", COLUMN_INTEGER, UNIT_NONE,
+                            "Row in series: the GPU's memory_bytes"},
+    [GPU_HOLDING_BYTES] = {"memory_bytes", COLUMN_MEASURE, UNIT_BYTES,
+                           "What the process holds on that GPU from now on"},
+};
+
 static const struct column kills[] = {
     [KILL_TIME] = TIME_COLUMN,
     [KILL_PID] = {"pid", COLUMN_INTEGER, UNIT_NONE, "Who was killed for memory, or 0 if unseen"},
@@ -295,10 +316,12 @@ static const struct {
     [TABLE_FILE_SAMPLES] = {"file_samples", file_samples, 0, FILE_SAMPLE_COLUMNS},
     [TABLE_HEAP_SAMPLES] = {"heap_samples", heap_samples, 0, HEAP_SAMPLE_COLUMNS},
     [TABLE_TASK_WAITS] = {"task_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
+    [TABLE_GPU_HOLDINGS] = {"gpu_holdings", gpu_holdings, 0, GPU_HOLDING_COLUMNS},
     [TABLE_OPEN_WAITS] = {"open_waits", stack_samples, 0, STACK_SAMPLE_COLUMNS},
     [TABLE_FACTS] = {"facts", facts, 0, FACT_COLUMNS},
     [TABLE_WARNINGS] = {"warnings", warnings, 0, WARNING_COLUMNS},
     [TABLE_KILLS] = {"kills", kills, 0, KILL_COLUMNS},
+    [TABLE_GPUS] = {"gpus", gpus, 0, GPU_COLUMNS},
     [TABLE_TIMERS] = {"timers", timers, 0, TIMER_COLUMNS},
     [TABLE_SOFTWARE] = {"software", software, 0, SOFTWARE_COLUMNS},
 };

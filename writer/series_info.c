@@ -6,7 +6,8 @@
 static const char *const unit_names[] = {
     [UNIT_NONE] = "1",          [UNIT_COUNT] = "count",         [UNIT_SECONDS] = "s",
     [UNIT_BYTES] = "bytes",     [UNIT_BYTES_PER_S] = "bytes/s", [UNIT_PER_S] = "1/s",
-    [UNIT_PERCENT] = "percent", [UNIT_SHARE] = "share",
+    [UNIT_PERCENT] = "percent", [UNIT_SHARE] = "share",         [UNIT_JOULES] = "J",
+    [UNIT_WATTS] = "W",
 };
 
 void series_info_to_row(const struct series_info *info, union cell row[SERIES_COLUMNS])

@@ -66,6 +66,10 @@ static struct scale scale_of(const struct axis *axis)
         double power = fmin(floor(log(fmax(axis->high, 1)) / log(KIB)), 4);
         return (struct scale){pow(KIB, power), sizes[(int)power], sizes[(int)power] + 1};
     }
+    if (axis->unit == UNIT_JOULES)
+        return (struct scale){1, " J", "joules"};
+    if (axis->unit == UNIT_WATTS)
+        return (struct scale){1, " W", "watts"};
     if (axis->unit == UNIT_SHARE)
         return (struct scale){0.01, "%", "percent"};
     return axis->unit == UNIT_PERCENT ? (struct scale){1, "%", "percent"}

@@ -22,6 +22,8 @@ enum unit curve_unit(const struct curve *curve)
         return curve->info.unit;
     if (curve->info.unit == UNIT_BYTES)
         return UNIT_BYTES_PER_S;
+    if (curve->info.unit == UNIT_JOULES)
+        return UNIT_WATTS;
     return curve->info.unit == UNIT_SECONDS ? UNIT_NONE : UNIT_PER_S;
 }
 

@@ -44,6 +44,8 @@ const UNITS = {
   ],
   percent: [[1, "%"]],
   share: [[0.01, "%"]],
+  joules: ["J", "kJ", "MJ", "GJ"].map((name, power) => [1000 ** power, name]),
+  watts: [[1, "W"]],
 };
 
 function unitFor(kind, value) {

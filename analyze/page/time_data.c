@@ -28,7 +28,8 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
     static const char *const units[] = {
         [UNIT_NONE] = "plain",      [UNIT_COUNT] = "plain",      [UNIT_SECONDS] = "seconds",
         [UNIT_BYTES] = "bytes",     [UNIT_BYTES_PER_S] = "rate", [UNIT_PER_S] = "frequency",
-        [UNIT_PERCENT] = "percent", [UNIT_SHARE] = "share"};
+        [UNIT_PERCENT] = "percent", [UNIT_SHARE] = "share",      [UNIT_JOULES] = "joules",
+        [UNIT_WATTS] = "watts"};
     AUTO_CURVES struct curves curves;
     TRY(curves_read(run, NULL, steps < MOST_SERIES_STEPS ? steps : MOST_SERIES_STEPS, &curves));
     json_t *charts = json_list(time, "series");

@@ -60,6 +60,15 @@ static struct short_text percent(double value)
     return figures(size >= 9.95 ? round(value) : value, "%");
 }
 
+static struct short_text decimal(double value, const char *symbol)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G"};
+    size_t step = 0;
+    for (; fabs(value) >= 999.5 && step + 1 < COUNT_OF(prefixes); step++)
+        value /= 1000;
+    return figures(value, short_text_format(" %s%s", prefixes[step], symbol).text);
+}
+
 struct short_text human(enum unit unit, double value)
 {
     if (!isfinite(value))
@@ -77,6 +86,9 @@ struct short_text human(enum unit unit, double value)
         return percent(value);
     case UNIT_SHARE:
         return percent(100 * value);
+    case UNIT_JOULES:
+    case UNIT_WATTS:
+        return decimal(value, unit_symbol(unit));
     default:
         return figures(value, "");
     }
@@ -110,6 +122,8 @@ const char *unit_symbol(enum unit unit)
         [UNIT_PER_S] = "1/s",
         [UNIT_PERCENT] = "percent",
         [UNIT_SHARE] = "1",
+        [UNIT_JOULES] = "J",
+        [UNIT_WATTS] = "W",
     };
     return symbols[unit];
 }

@@ -19,6 +19,8 @@ enum unit {
     UNIT_PER_S,
     UNIT_PERCENT,
     UNIT_SHARE, /* 0 to 1, shown as a percentage */
+    UNIT_JOULES,
+    UNIT_WATTS,
 };
 
 /* A short text returned by value: `human(...).text` lasts until the end of the statement. */

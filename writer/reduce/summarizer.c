@@ -34,6 +34,7 @@ void summarizer_deinit(struct summarizer *summarizer)
     phases_deinit(&summarizer->phases);
     limits_deinit(&summarizer->limits);
     usage_deinit(&summarizer->usage);
+    gpus_deinit(&summarizer->gpus);
     profile_deinit(&summarizer->profile);
     peak_holders_deinit(&summarizer->holders);
     array_free(&summarizer->cpu_s);
@@ -134,6 +135,7 @@ void summarizer_add(void *context, enum table_id table, const union cell *row)
     struct summarizer *summarizer = context;
     limits_add(&summarizer->limits, &summarizer->usage, table, row);
     cgroup_figures_add(&summarizer->cgroup, table, row);
+    gpus_add(&summarizer->gpus, &summarizer->usage, table, row);
     if (table == TABLE_HEAP_SAMPLES || table == TABLE_PROCESS_SAMPLES)
         peak_holders_add(&summarizer->holders, &summarizer->profile, summarizer->peak_time_s, table,
                          row);
@@ -314,6 +316,7 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
     ending_apply(summarizer->facts, summary);
     limits_apply(&summarizer->limits, summarizer->facts, summary);
     cgroup_figures_apply(&summarizer->cgroup, summarizer->facts, summary);
+    gpus_apply(&summarizer->gpus, summarizer->facts, summary);
     if (detail == SUMMARY_FULL)
         set_roles(&summarizer->usage, summary);
     if (detail == SUMMARY_FULL && json_object_get(summary, "stacks"))

@@ -5,6 +5,7 @@
 
 #include "writer/facts.h"
 #include "writer/reduce/cgroup_figures.h"
+#include "writer/reduce/gpus.h"
 #include "writer/reduce/growth.h"
 #include "writer/reduce/limits.h"
 #include "writer/reduce/peak_holders.h"
@@ -24,6 +25,7 @@ struct summarizer {
     struct usage usage;
     struct limits limits;
     struct cgroup_figures cgroup;
+    struct gpus gpus;
     struct profile profile;
     struct peak_holders holders;
     number_array cpu_s, wait_s; /* by stack */

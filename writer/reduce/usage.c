@@ -42,6 +42,12 @@ static void add_process(struct usage *usage, const union cell *row)
     map_set_pointer(&usage->members, usage->rows++, member);
 }
 
+const char *usage_role(const struct usage *usage, long process)
+{
+    const struct member *member = map_pointer(&usage->members, (uint64_t)process);
+    return member ? usage->groups.items[member->group].role : NULL;
+}
+
 static void note_peak(struct usage_group *group)
 {
     double bytes = group->memory_bytes + group->spike_bytes;

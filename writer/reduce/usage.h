@@ -40,6 +40,8 @@ struct usage {
 
 /* A zeroed `usage` groups by role. This is a row_visitor for both tables. */
 void usage_add(void *usage, enum table_id table, const union cell *row);
+/* The role of a row of processes whose last sample is yet to come; otherwise NULL. */
+const char *usage_role(const struct usage *usage, long process);
 /* Sorts the groups by CPU time. No rows may follow. */
 void usage_finish(struct usage *usage);
 /* An allocated copy of the groups so far, sorted by CPU time. */

@@ -4,6 +4,7 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/summary/describe_gpus.h"
 #include "writer/summary/describe_holders.h"
 #include "writer/summary/describe_hot.h"
 
@@ -206,6 +207,8 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
                   {"Hot", describe_hot, true},
                   {"Python", describe_python, true}};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        if (fields[i].describe == describe_io)
+            describe_gpus(summary, visit, context);
         AUTO_BUFFER struct buffer text = {0};
         if (with_hot || !fields[i].is_hot)
             fields[i].describe(summary, &text);

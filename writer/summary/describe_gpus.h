@@ -1,0 +1,7 @@
+/* The summary's rows about GPUs. */
+#pragma once
+
+#include "writer/summary/describe.h"
+
+/* A row for each GPU, and one for what was allotted and not used, or was not measured. */
+void describe_gpus(const json_t *summary, field_visitor *visit, void *context);
