@@ -15,6 +15,23 @@ $(BUILD)/workloads/shim.so: tests/support/shim.c
 	@echo "compile $<"
 	@$(CC) $(WORKLOAD_FLAGS) -U_FORTIFY_SOURCE -shared -fPIC -o $@ $< -ldl
 
+# Stand-ins for NVIDIA's libraries. That for NVML needs NVIDIA's header, which nvml.sh fetches.
+RUNPROF_NVML ?= $(abspath $(BUILD))/nvml
+FAKE_GPU := $(BUILD)/workloads/gpu
+FAKE_NVML := $(FAKE_GPU)/new/libnvidia-ml.so.1 $(FAKE_GPU)/old/libnvidia-ml.so.1
+FAKE_GPUS := $(FAKE_GPU)/gpu_job $(FAKE_GPU)/libcuda.so.1 $(if $(wildcard $(RUNPROF_NVML)/nvml.h),$(FAKE_NVML))
+$(FAKE_GPU)/gpu_job: tests/support/gpu/job.c tests/workloads/workload.h
+$(FAKE_GPU)/libcuda.so.1: tests/support/gpu/cuda.c
+$(FAKE_NVML): tests/support/gpu/nvml.c
+$(FAKE_GPUS): tests/support/gpu/machine.h
+	@mkdir -p $(@D)
+	@echo "compile $@"
+	@$(CC) $(WORKLOAD_FLAGS) -Wno-missing-field-initializers -I. -isystem $(RUNPROF_NVML) $(if $(filter old,$(notdir $(@D))),-DOLD_DRIVER) \
+	    $(if $(filter %.so.1,$@),-shared -fPIC) -o $@ $(filter %.c,$^) -ldl
+
+nvml-header:
+	@tests/support/nvml.sh $(RUNPROF_NVML) || echo "NVIDIA's header could not be fetched: the tests of GPUs are skipped."
+
 $(BUILD)/libtestable.a: $(TESTABLE)
 	@rm -f $@
 	@$(AR) rcs $@ $^
@@ -34,8 +51,8 @@ $(addprefix $(BUILD)/support/,generate heap_listener replay fuzzer):
 
 .SECONDARY:
 .PHONY: test-runtimes test-platforms check-platforms arm64 guest-programs
-.PHONY: findings-page test-programs check show-demo run-linters bench run-bench fuzz
-test-programs: programs $(WORKLOADS) $(BUILD)/workloads/shim.so $(UNITS) $(addprefix $(BUILD)/support/,generate heap_listener replay)
+.PHONY: findings-page nvml-header test-programs check show-demo run-linters bench run-bench fuzz
+test-programs: programs $(WORKLOADS) $(FAKE_GPUS) $(BUILD)/workloads/shim.so $(UNITS) $(addprefix $(BUILD)/support/,generate heap_listener replay)
 	@:
 
 # The table that ends docs/findings.md is made from the rules.
@@ -51,7 +68,7 @@ show-demo:
 	$(BUILD)/bin/runprof --stacks --record $(BUILD)/demo.h5 $(BUILD)/workloads/truth demo 200
 	$(BUILD)/bin/runprof-analyze report $(BUILD)/demo.h5
 
-test:
+test: nvml-header
 	@$(WITH) "build png test" $(MAKE) check
 
 # Installs nothing. Most tests sleep, so three run at once.
@@ -98,10 +115,11 @@ tests/web/node_modules: tests/web/package-lock.json
 	@touch $@
 
 lint: tests/web/node_modules
+	tests/support/nvml.sh $(RUNPROF_NVML)
 	@$(WITH) "build png test lint" $(MAKE) run-linters
 
 run-linters:
-	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES)
+	tests/lint.sh $(filter-out -M%,$(COMMON)) $(INCLUDES) -isystem $(RUNPROF_NVML)
 
 # These come from conda-forge. memray brings the Python that it can profile.
 RUNPROF_PEERS ?= $(abspath $(BUILD))/peers
@@ -109,7 +127,7 @@ $(RUNPROF_PEERS)/bin/memray:
 	$$(command -v micromamba mamba conda | head -n 1) create -q -y -p $(RUNPROF_PEERS) --override-channels -c conda-forge \
 	    prmon py-spy memray numpy python=3.12
 
-bench: $(RUNPROF_PEERS)/bin/memray
+bench: $(RUNPROF_PEERS)/bin/memray nvml-header
 	@$(WITH) "build test bench" $(MAKE) run-bench
 
 run-bench:
