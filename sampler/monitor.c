@@ -196,6 +196,8 @@ static void *run(void *argument)
         write_launch_row(monitor);
     monitor->next_tick_s = interval(monitor, 0);
     double next_stacks_s = monitor->stacks ? 0 : INFINITY;
+    /* Their counters must start near the launch, however long the interval. */
+    double sources_start_s = default_interval(0);
     while (!is_over(monitor)) {
         double now_s = elapsed(monitor);
         bool tick_due = now_s >= monitor->next_tick_s;
@@ -210,10 +212,13 @@ static void *run(void *argument)
         if (tick_due) {
             monitor->marked = false;
             tick(monitor, now_s);
-            schedule_tick(&monitor->sources, now_s);
         }
-        double next_s =
-            fmin(fmin(monitor->next_tick_s, next_stacks_s), monitor->options->duration_s);
+        if (tick_due || now_s >= sources_start_s) {
+            schedule_tick(&monitor->sources, now_s);
+            sources_start_s = INFINITY;
+        }
+        double next_s = fmin(fmin(monitor->next_tick_s, next_stacks_s),
+                             fmin(sources_start_s, monitor->options->duration_s));
         /* A kill may follow, after which nobody can reach this node's disk. */
         if (monitor->job->interrupted)
             recorder_bring_journal_home(monitor->recorder);

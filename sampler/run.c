@@ -22,6 +22,7 @@
 #include "sampler/marks/timer_files.h"
 #include "sampler/output/output.h"
 #include "sampler/sources/table.h"
+#include "sampler/sources/traffic/network_start.h"
 #include "sampler/supervisor.h"
 #include "writer/store.h"
 
@@ -33,6 +34,7 @@ static struct run {
     struct secrets secrets;
     text_array command; /* without its secrets */
     struct allocation allocation;
+    struct network_start network;
     struct rank_info rank_info;
     json_t *description;
     struct recorder recorder;
@@ -154,6 +156,7 @@ static struct error *launch(const struct options *options)
     signals_block();
     if (!options->detach)
         group_signal_probe_start(&run.probe, options->argv);
+    network_start_read(&run.fs, false, &run.network);
     struct error *error = job_launch(&run.job, options->command, environment, &run.inheritance);
     if (options->detach)
         detach_leave_group();
@@ -205,7 +208,8 @@ static void start_threads(const struct options *options)
     if (run.sweeper.pid)
         *array_push(&tree->strangers) = run.sweeper.pid;
     schedule_init(&run.monitor.sources, source_table,
-                  (struct job_view){tree->root, run.job.start_s, &run.allocation}, &run.recorder);
+                  (struct job_view){tree->root, run.job.start_s, &run.allocation, &run.network},
+                  &run.recorder);
     monitor_claim_descriptors(&run.fs);
     recorder_start_flusher(&run.recorder, job_wake_main_thread);
     monitor_start(&run.monitor);
@@ -281,6 +285,7 @@ struct error *run_measured(const struct options *options, const struct inheritan
         if (run.monitor.stacks)
             stacks_attach(run.monitor.stacks);
         signals_block();
+        network_start_read(&run.fs, true, &run.network);
         run.job =
             (struct job){.start_s = clock_now(), .ended = true, .lock = PTHREAD_MUTEX_INITIALIZER};
     } else if (!error) {

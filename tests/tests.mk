@@ -43,8 +43,8 @@ $(BUILD)/unit/%: $(BUILD)/objects/tests/unit/%.o $(BUILD)/libtestable.a
 TEST_LIBRARIES := $(LIBRARIES) $(ANALYZE_LIBRARIES) $(UNWIND_LIBRARIES)
 $(BUILD)/support/generate: $(BUILD)/objects/tests/support/generate.o $(BUILD)/libtestable.a
 $(BUILD)/support/heap_listener: $(BUILD)/objects/tests/support/heap_listener.o $(BUILD)/libtestable.a
-$(BUILD)/support/replay: $(call objects,tests/fuzz/replay.c tests/fuzz/targets.c tests/fuzz/generated.c tests/fuzz/runtimes.c) $(UNWIND) $(BUILD)/libtestable.a
-$(BUILD)/support/fuzzer: $(call objects,tests/fuzz/targets.c tests/fuzz/generated.c tests/fuzz/runtimes.c) $(UNWIND) $(BUILD)/libtestable.a
+$(BUILD)/support/replay: $(call objects,tests/fuzz/replay.c tests/fuzz/targets.c tests/fuzz/generated.c tests/fuzz/runtimes.c tests/fuzz/traffic.c) $(UNWIND) $(BUILD)/libtestable.a
+$(BUILD)/support/fuzzer: $(call objects,tests/fuzz/targets.c tests/fuzz/generated.c tests/fuzz/runtimes.c tests/fuzz/traffic.c) $(UNWIND) $(BUILD)/libtestable.a
 $(addprefix $(BUILD)/support/,generate heap_listener replay fuzzer):
 	@mkdir -p $(@D)
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)

@@ -152,6 +152,8 @@ static const struct allowed_field {
     {"cgroup.highest_sample"},
     {"cgroup.pressure"},
     {"last_sample"},
+    {"node_traffic*"},
+    {"own_network"},
     {"out_of_memory"},
     {"out_of_memory.kills"},
     {"out_of_memory.kills.role", anonymous_role},

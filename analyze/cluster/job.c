@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/cluster/job_traffic.h"
 #include "analyze/model/ranks.h"
 #include "analyze/store/jobs.h"
 #include "proc/base/text.h"
@@ -195,6 +196,7 @@ struct error *job_add(const struct request *request, const struct entry *job, st
     answer_title(answer, "%s", caption);
     add_census(job, ranks, &states, nodes, answer);
     add_efficiency(job, ranks, nodes, answer);
+    job_add_traffic(job, nodes, answer);
     add_balance(ranks, job->metrics[METRIC_WALL], answer);
     size_t shown = request_top(request, USUAL_ROWS);
     answer_table(answer, "nodes", "", node_columns, COUNT_OF(node_columns))->shown = shown;

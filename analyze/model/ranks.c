@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/model/node_traffic.h"
 #include "analyze/model/polling.h"
 #include "analyze/store/groups.h"
 #include "analyze/store/jobs.h"
@@ -20,6 +21,7 @@ struct node {
     ARRAY(struct change) changes;
     double cores, most_cores;
     double offset_s, level_bytes; /* of the rank being read */
+    json_t *traffic;
 };
 
 static void set_level(struct node *node, double time_s, double bytes)
@@ -114,6 +116,7 @@ static struct error *read_rank(const struct entry *job, const struct entry *rank
     struct allotment allotment = allotment_read(run.summary);
     node->cores += allotment.share;
     node->most_cores = allotment.node_limit;
+    node_traffic_add_rank(node->traffic, run.summary);
     node->offset_s = rank->started_s - job->started_s;
     TRY(recording_scan(&run.recording, TABLE_TREE, COLUMN(TREE_TIME) | COLUMN(METRIC_MEMORY),
                        add_level, node));
@@ -149,6 +152,7 @@ static void describe_node(const entry_list *ranks, struct node *node, json_t *ro
     json_set_number(row, "peak_memory_bytes", peak);
     json_set_number(row, "peak_time_s", peak_s);
     json_set_number(row, "sum_of_peaks_bytes", peaks);
+    json_object_set_new(row, "node_traffic", node->traffic);
 }
 
 static int by_rank(const void *a, const void *b)
@@ -165,7 +169,7 @@ struct error *ranks_read(const struct entry *job, json_t *ranks, rank_states *st
     groups_split(job->ranks.count ? &job->ranks : &(entry_list){(struct entry **)&job, 1},
                  "node,host", &groups);
     array_each (group, &groups) {
-        struct node node = {0};
+        struct node node = {.traffic = json_object()};
         for (size_t i = 0; !error && i < group->runs.count; i++)
             error = read_rank(job, group->runs.items[i], &node, array_push(&rows));
         describe_node(&group->runs, &node, json_add_object(nodes));

@@ -34,8 +34,9 @@ static char *common_host(const entry_list *ranks)
 static void add_rank(struct entry *job, const struct entry *rank)
 {
     static const enum metric summed[] = {
-        METRIC_PEAK_MEMORY, METRIC_PEAK_PSS,     METRIC_PEAK_USS,      METRIC_PEAK_RSS_SUM,
-        METRIC_PROCESSES,   METRIC_PEAK_THREADS, METRIC_MEMORY_GROWTH, METRIC_PROFILER_CPU};
+        METRIC_PEAK_MEMORY,      METRIC_PEAK_PSS,     METRIC_PEAK_USS,      METRIC_PEAK_RSS_SUM,
+        METRIC_PROCESSES,        METRIC_PEAK_THREADS, METRIC_MEMORY_GROWTH, METRIC_PROFILER_CPU,
+        METRIC_NETWORK_RECEIVED, METRIC_NETWORK_SENT};
     double *metrics = job->metrics;
     for (size_t i = 0; i < COUNTER_COUNT + COUNT_OF(summed); i++) {
         size_t metric = i < COUNTER_COUNT ? i : summed[i - COUNTER_COUNT];

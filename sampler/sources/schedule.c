@@ -98,6 +98,10 @@ void schedule_tick(struct source_schedule *schedule, double now_s)
     array_each (entry, &schedule->sources) {
         if (now_s < entry->due_s)
             continue;
+        if (!entry->started && entry->source->exists && !entry->source->exists()) {
+            entry->due_s = INFINITY;
+            continue;
+        }
         if (!entry->started)
             start(entry);
         sample(entry, now_s);

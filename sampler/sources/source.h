@@ -8,11 +8,14 @@
 #include "writer/recorder.h"
 #include "writer/series_info.h"
 
+struct network_start;
+
 /* What a source may know of the job. It does not change. */
 struct job_view {
     pid_t root;
     double launch_s; /* on clock_now */
     const struct allocation *allocation;
+    const struct network_start *network;
 };
 
 struct source {
@@ -24,6 +27,8 @@ struct source {
     struct error *(*open)(const struct job_view *job, struct recorder *recorder, void **state);
     void (*sample)(void *state, double now_s);
     void (*close)(void *state);
+    /* May be NULL. It must not block, and spares a machine that lacks the source a thread. */
+    bool (*exists)(void);
 };
 
 /* Returns the number by which its values are given. */

@@ -13,9 +13,10 @@ import heap  # noqa: E402
 import size  # noqa: E402
 import sound  # noqa: E402
 import stakes  # noqa: E402
+import traffic  # noqa: E402
 from harness import Lab  # noqa: E402
 
-PARTS = {name: part for module in (cost, heap, size, sound, stakes)
+PARTS = {name: part for module in (cost, heap, size, sound, stakes, traffic)
          for name, part in vars(module).items() if name in module.PARTS}
 
 

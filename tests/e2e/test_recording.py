@@ -47,9 +47,10 @@ def test_opens_in_xarray(recording):
 def test_node_is_in_the_general_table_and_under_its_released_names(recording):
     with h5py.File(recording.path) as file:
         series, samples, node = file["series"], file["series_samples"], file["node"]
-        names = list(series["name"].asstr())
-        assert names == ["available_bytes", "busy_s", "io_wait_s", "stolen_s", "load"]
-        for index, name in enumerate(names):
+        names = {index: name for index, name in enumerate(series["name"].asstr())
+                 if series["source"][index] == b"node"}
+        assert [*names.values()] == ["available_bytes", "busy_s", "io_wait_s", "stolen_s", "load"]
+        for index, name in names.items():
             own = samples["series"][:] == index
             assert list(samples["value"][:][own]) == list(node[name])
             assert list(samples["time"][:][own]) == list(node["time"])

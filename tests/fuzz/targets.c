@@ -281,11 +281,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     static const char *const names[] = {"proc",     "journal",      "ring",     "python",
                                         "marks",    "selectors",    "formats",  "imports",
                                         "perf_map", "jitdump",      "gdb_list", "go",
-                                        "jit_note", "machine_code", "r"};
+                                        "jit_note", "machine_code", "r",        "traffic"};
     static void (*const targets[])(const struct buffer *) = {
-        fuzz_proc,      fuzz_journal, fuzz_ring,     fuzz_python,       fuzz_marks,
-        fuzz_selectors, fuzz_formats, fuzz_imports,  fuzz_perf_map,     fuzz_jitdump,
-        fuzz_gdb_list,  fuzz_go,      fuzz_jit_note, fuzz_machine_code, fuzz_r};
+        fuzz_proc,     fuzz_journal,      fuzz_ring,     fuzz_python,
+        fuzz_marks,    fuzz_selectors,    fuzz_formats,  fuzz_imports,
+        fuzz_perf_map, fuzz_jitdump,      fuzz_gdb_list, fuzz_go,
+        fuzz_jit_note, fuzz_machine_code, fuzz_r,        fuzz_traffic};
     int index =
         getenv("FUZZ_TARGET") ? text_index(getenv("FUZZ_TARGET"), names, COUNT_OF(names)) : -1;
     if (index < 0)

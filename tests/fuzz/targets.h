@@ -17,3 +17,5 @@ void fuzz_machine_code(const struct buffer *input);
 /* The targets of runtimes.c. */
 void fuzz_go(const struct buffer *input);
 void fuzz_jit_note(const struct buffer *input);
+
+void fuzz_traffic(const struct buffer *input);

@@ -33,7 +33,8 @@ fetch_kernel() { # suite, architecture
     package=$(apt-cache "${apt[@]:2}" depends "linux-image-$2" | sed -n 's/.*Depends: \(linux-image.*\)/\1/p')
     (cd "$work" && "${apt[@]}" download "$package")
     dpkg-deb --fsys-tarfile "$work"/linux-image-*.deb |
-        tar -x -C "$work/tree" --wildcards './boot/*' '*/9p/*' '*/virtio*.ko*' '*/fs/*fs*.ko*'
+        tar -x -C "$work/tree" --wildcards './boot/*' '*/9p/*' '*/virtio*.ko*' '*/fs/*fs*.ko*' \
+            '*/sunrpc/*' '*/lockd/*' '*/dns_resolver/*'
 }
 
 fetch_root() { # architecture

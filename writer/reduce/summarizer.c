@@ -8,6 +8,7 @@
 #include "writer/reduce/gpu_waits.h"
 #include "writer/reduce/own_code.h"
 #include "writer/reduce/own_places.h"
+#include "writer/reduce/traffic_totals.h"
 #include "writer/reduce/views.h"
 #include "writer/stack_sample.h"
 
@@ -314,6 +315,7 @@ json_t *summarizer_summary(const struct summarizer *summarizer, enum summary_det
     AUTO_JSON json_t *warnings = json_deep_copy(summarizer->warnings);
     json_array_extend(json_list(summary, "warnings"), warnings);
     ending_apply(summarizer->facts, summary);
+    traffic_totals_apply(summarizer->facts, summary);
     limits_apply(&summarizer->limits, summarizer->facts, summary);
     cgroup_figures_apply(&summarizer->cgroup, summarizer->facts, summary);
     gpus_apply(&summarizer->gpus, summarizer->facts, summary);

@@ -7,6 +7,7 @@
 #include "writer/summary/describe_gpus.h"
 #include "writer/summary/describe_holders.h"
 #include "writer/summary/describe_hot.h"
+#include "writer/summary/describe_traffic.h"
 
 enum { NAMED_LEADERS = 3, LEADER_WIDTH = 36, FEW_WAKEUPS = 10 };
 
@@ -198,6 +199,10 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
                   {"Memory", describe_memory},
                   {"Held by", describe_holders},
                   {"I/O", describe_io},
+                  {"Network", describe_network},
+                  {"Fabric", describe_fabric},
+                  {"NFS", describe_nfs},
+                  {"Lustre", describe_lustre},
                   {"Idle", describe_idle},
                   {"Who", describe_roles},
                   {"Metrics", describe_own},
