@@ -39,6 +39,8 @@ static const struct command commands[] = {
     {"spans", "[RUN|job=N|LOG]",
      "Marked sections and timers: how long they took, and on which rank", TABLE WINDOW, 0, 1,
      ask_spans},
+    {"gpu", "[RUN|job=N]", "The GPUs: use, memory by process, and energy", TABLE WINDOW "anonymize",
+     0, 1, ask_gpu},
     {"capacity", "RUN[:COUNT]...", "How many copies fit on a node",
      TABLE WINDOW "memory cores headroom", 0, SIZE_MAX, ask_capacity},
     {"watch", "[RUN]", "A live view of a run that is being recorded", "format top", 0, 1,

@@ -8,6 +8,7 @@
 #include "analyze/render/markdown_text.h"
 #include "analyze/store/select.h"
 #include "analyze/tables/budget_table.h"
+#include "analyze/tables/gpu_table.h"
 #include "analyze/tables/holder_table.h"
 #include "analyze/tables/hot_table.h"
 #include "analyze/tables/origin.h"
@@ -105,6 +106,7 @@ static struct error *put_usage(struct report *report, struct run *run, const str
     TRY(timeline_read(run, SPARKLINE_STEPS, &timeline));
     timeline_draw_cpu(&timeline, &part);
     timeline_draw_memory(&timeline, &part);
+    TRY(run_draw_gpus(run, &part));
     timeline_draw_axis(&timeline, &part);
     put_part(report, job ? "What the slowest rank used" : "What it used", &part);
     return NULL;
@@ -162,6 +164,9 @@ static void put_code(struct report *report, const struct facts *facts)
     own_lines_add(&facts->running, "Hottest own lines, by CPU time", &part);
     own_lines_add(&facts->waiting, "Own lines that waited longest, summed over threads", &part);
     add_hot(&facts->running, &part);
+    AUTO_FREE char *gpu_remark = polling_describe_gpu(&facts->running, &facts->polling);
+    if (gpu_remark)
+        answer_paragraph(&part, "%s", gpu_remark);
     if (facts->holdings.exist)
         holder_table_add_leaders(&facts->holdings, HOLDER_ROWS, &part);
     put_part(report, "", &part);

@@ -5,6 +5,7 @@
 #include "analyze/cluster/job_traffic.h"
 #include "analyze/model/ranks.h"
 #include "analyze/store/jobs.h"
+#include "analyze/tables/gpu_table.h"
 #include "proc/base/text.h"
 
 enum { USUAL_ROWS = 16, NAMED_RANGES = 12, MISSING_LIMIT = 1 << 20 };
@@ -23,6 +24,8 @@ static const struct answer_column rank_columns[] = {
     {"hottest", "HOTTEST", CELL_TEXT},
     {"work_s"},
     {"id"},
+    {"peak_gpu_memory_bytes"},
+    {"gpu_utilization"},
 };
 
 static const struct answer_column node_columns[] = {
@@ -197,10 +200,16 @@ struct error *job_add(const struct request *request, const struct entry *job, st
     add_census(job, ranks, &states, nodes, answer);
     add_efficiency(job, ranks, nodes, answer);
     job_add_traffic(job, nodes, answer);
+    AUTO_GPU_ROWS struct gpu_rows gpus;
+    TRY(gpu_rows_of_job(job, NULL, &gpus));
+    AUTO_FREE char *gpu_line = gpu_rows_describe(&gpus);
+    if (gpu_line)
+        answer_field(answer, "GPUs", "%s", gpu_line);
     add_balance(ranks, job->metrics[METRIC_WALL], answer);
     size_t shown = request_top(request, USUAL_ROWS);
     answer_table(answer, "nodes", "", node_columns, COUNT_OF(node_columns))->shown = shown;
     answer_table(answer, "rows", "", rank_columns, COUNT_OF(rank_columns))->shown = shown;
+    gpu_table_add(answer, "gpus", &gpus, shown);
     /* Where not all are shown, the largest are. */
     if (shown && request->format != FORMAT_JSON && request->format != FORMAT_CSV &&
         json_array_size(ranks) > shown) {

@@ -1,6 +1,7 @@
 #include "analyze/cluster/slowest.h"
 
 #include "analyze/model/budget_words.h"
+#include "analyze/model/gpu_rows.h"
 #include "analyze/model/weights.h"
 #include "analyze/store/select.h"
 #include "analyze/tables/budget_table.h"
@@ -102,6 +103,10 @@ struct error *slowest_rank_find(const struct entry *job, const struct request *r
     balance->mean_work_s = work_s / balance->count;
     if (balance->count > 1)
         take_means(sums, balance->count - 1, wall_s - slowest.wall_s, out);
+    AUTO_GPU_ROWS struct gpu_rows gpus;
+    TRY(gpu_rows_of_job(job, NULL, &gpus));
+    balance->allotted_gpus = gpus.allotted;
+    balance->unused_gpus = gpus.unused;
     return NULL;
 }
 

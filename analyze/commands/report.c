@@ -5,6 +5,7 @@
 #include "analyze/commands.h"
 #include "analyze/findings/findings.h"
 #include "analyze/model/timeline.h"
+#include "analyze/tables/gpu_table.h"
 #include "analyze/tables/holder_table.h"
 #include "analyze/tables/hot_own.h"
 #include "analyze/tables/hot_table.h"
@@ -92,6 +93,7 @@ struct error *ask_report(const struct request *request, struct answer *answer)
     TRY(timeline_read(&run, SPARKLINE_STEPS, &timeline));
     timeline_draw_cpu(&timeline, answer);
     timeline_draw_memory(&timeline, answer);
+    TRY(run_draw_gpus(&run, answer));
     timeline_draw_axis(&timeline, answer);
     AUTO_FACTS struct facts facts;
     TRY(facts_gather(&run, &facts));

@@ -1,6 +1,7 @@
 #include "analyze/findings/facts.h"
 
 #include "analyze/model/demand.h"
+#include "analyze/model/gpu_use.h"
 #include "writer/series.h"
 
 struct last_value {
@@ -66,7 +67,8 @@ static struct error *gather(struct run *run, budget_reader *read_budget, struct 
         TRY(holdings_read(run, &out->holdings));
         TRY(growers_read(run, &out->holdings, HOLDER_LINE, &out->growers));
     }
-    return read_budget(run, out->has_stacks ? &out->running.profile : NULL, &out->budget);
+    TRY(read_budget(run, out->has_stacks ? &out->running.profile : NULL, &out->budget));
+    return gpu_idle_read(&out->budget, &out->gpu_idle);
 }
 
 struct short_text facts_share(const struct facts *facts, double seconds)
@@ -89,7 +91,7 @@ bool facts_is_notable(const struct facts *facts, double seconds, double percent)
 
 struct error *facts_gather(struct run *run, struct facts *out)
 {
-    return gather(run, budget_read, out);
+    return gather(run, run_has_gpus(run) ? budget_read_by_step : budget_read, out);
 }
 
 struct error *facts_gather_by_step(struct run *run, struct facts *out)
@@ -102,6 +104,7 @@ void facts_deinit(struct facts *facts)
     growers_deinit(&facts->growers);
     holdings_deinit(&facts->holdings);
     computing_deinit(&facts->computing);
+    gpu_idle_deinit(&facts->gpu_idle);
     budget_deinit(&facts->budget);
     file_costs_deinit(&facts->files);
     weights_deinit(&facts->running);

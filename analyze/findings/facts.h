@@ -6,6 +6,7 @@
 #include "analyze/model/computing.h"
 #include "analyze/model/crowding.h"
 #include "analyze/model/file_costs.h"
+#include "analyze/model/gpu_idle.h"
 #include "analyze/model/growers.h"
 #include "analyze/model/leak.h"
 #include "analyze/model/polling.h"
@@ -30,6 +31,7 @@ struct facts {
     double held_bytes;    /* its peak without mapped files; unknown unless it nears the limit */
     struct crowding crowding;
     struct budget budget;
+    struct gpu_idle gpu_idle;
     struct rank_balance ranks; /* set by a question about the whole job */
 
     bool has_stacks;               /* without them, the rest is zeroed */

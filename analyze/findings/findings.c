@@ -34,7 +34,8 @@ static bool is_explained(const struct candidate *general, const candidate_list *
     const char *codes = general->rule->yields_to;
     double explained_s = 0;
     array_each (other, candidates)
-        if (codes && other != general && text_in_list(other->rule->code, codes))
+        if (codes && other != general && !other->finding.explains_none &&
+            text_in_list(other->rule->code, codes))
             explained_s += other->cost_s;
     return explained_s > 0 && explained_s >= general->cost_s / (general->rule->is_plain ? 4 : 2);
 }

@@ -225,5 +225,5 @@ const struct rule rule_hot_spot = {
         HOT_PERCENT) "% of the run or more",
     "imports garbage-collection exceptions page-faults short-processes busy-waiting idle-polling "
     "gil lock serial-section imbalance throttled small-io file-metadata file-sync repeated-reads "
-    "swapping",
+    "swapping idle-gpu",
     .is_plain = true};

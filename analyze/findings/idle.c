@@ -16,7 +16,8 @@ static struct finding find_idle_polling(const struct facts *facts)
                             leader->wakeups / sleepers->length_s >= SLEEPS_PER_S;
     bool polls = sleeps_in_a_loop || wakeups >= POLLING_WAKEUPS_PER_S ||
                  (percent >= POLLING_CPU_PERCENT && wakeups >= COSTLY_WAKEUPS_PER_S);
-    if (!polls || !(facts->metrics[METRIC_IDLE_SHARE] > IDLE_PERCENT / 100.0))
+    bool awaits_gpu = leader && leader->activity == ACTIVITY_GPU;
+    if (!polls || awaits_gpu || !(facts->metrics[METRIC_IDLE_SHARE] > IDLE_PERCENT / 100.0))
         return NO_FINDING;
     struct buffer text = {0};
     buffer_format(&text,

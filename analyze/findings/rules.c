@@ -19,6 +19,7 @@ const struct rule *const rule_table[] = {
     &rule_contended,
     &rule_throttled,
     &rule_unused_cores,
+    &rule_idle_gpu,
 
     /* files */
     &rule_repeated_reads,

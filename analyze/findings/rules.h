@@ -18,6 +18,7 @@ struct finding {
     double at_stake_s;   /* the most wall time that a fix could save; NAN if the cost is not time */
     double weight;       /* if the cost is not time: the share of the run that it ranks with */
     bool precedes_plain; /* it slows all of the code, and so says more than a hot spot does */
+    bool explains_none;  /* no other finding gives way to it, whatever their rules say */
 };
 #define NO_FINDING ((struct finding){0})
 
@@ -40,6 +41,8 @@ extern const struct rule *const rule_table[];
 extern const struct rule rule_busy_waiting;
 /* cores.c */
 extern const struct rule rule_contended, rule_throttled, rule_unused_cores;
+/* gpus.c */
+extern const struct rule rule_idle_gpu;
 /* idle.c */
 extern const struct rule rule_idle_polling;
 /* locks.c */

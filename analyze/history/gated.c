@@ -44,13 +44,24 @@ static void add_unnamed(const json_t *blessings, const entry_list *runs,
         if (text_after(*name, SPAN_PREFIX))
             whole_s = fmax(whole_s, larger_median(blessings, runs, *name));
     array_each (name, &blessed->texts) {
-        bool is_gated =
-            metric_find(*name) < 0 || text_in_list(*name, "wall_s cpu_s peak_memory_bytes");
+        bool is_gated = metric_find(*name) < 0 ||
+                        text_in_list(*name, "wall_s cpu_s peak_memory_bytes peak_gpu_memory_bytes");
         if (text_after(*name, SPAN_PREFIX))
             is_gated = larger_median(blessings, runs, *name) >= LEADING_TIMER_SHARE * whole_s;
         bool was_chosen = *json_text_at(blessings_find(blessings, runs->items[0], *name), "only");
         if (is_gated || was_chosen)
             *array_push(out) = text_copy(*name);
+    }
+}
+
+/* A baseline from before a job had GPU figures must still pass. */
+static void drop_gpu_metrics(text_array *metrics)
+{
+    for (size_t i = metrics->count; i-- > 0;) {
+        if (text_in_list(metrics->items[i], GPU_METRICS)) {
+            free(metrics->items[i]);
+            array_remove(metrics, i);
+        }
     }
 }
 
@@ -101,8 +112,10 @@ struct error *gated_metrics(const struct request *request, const json_t *blessin
     if (metric_names_have_timer(&blessed.texts) || metric_names_have_timer(&request->tolerances))
         TRY(timers_load(runs));
     TRY(metric_names_choose(runs, request, &blessed, &metrics));
-    if (!request->metrics.count)
+    if (!request->metrics.count) {
+        drop_gpu_metrics(&metrics);
         add_unnamed(blessings, runs, &blessed, &metrics);
+    }
 
     metric_names_add_usual(runs, &known);
     metric_names_add_timers(runs, 0, &known);

@@ -1,5 +1,6 @@
 #include "analyze/model/curves.h"
 
+#include "analyze/model/gpu_use.h"
 #include "proc/base/text.h"
 
 char *series_name(const struct series_info *info)
@@ -10,6 +11,8 @@ char *series_name(const struct series_info *info)
 char *series_caption(const struct series_info *info)
 {
     const char *whose = info->is_node_wide ? "Whole machine: " : "";
+    if (info->is_node_wide && text_equal(info->source, GPU_SOURCE))
+        whose = "With anyone's work: ";
     if (info->title && *info->title)
         return text_format("%s%s", whose, info->title);
     AUTO_FREE char *name = series_name(info);
@@ -151,6 +154,19 @@ static struct error *no_such_series(const struct series_list *list, const char *
                         name, buffer_text(&text));
 }
 
+/* A UUID tells a reader nothing. */
+static struct error *label_gpus(const struct run *run, struct series_list *list)
+{
+    AUTO_FREE long *gpus = NULL;
+    TRY(gpu_of_each_series(run, list->series.count, &gpus));
+    for (size_t i = 0; i < list->series.count; i++)
+        if (gpus[i] != NO_ROW)
+            list->series.items[i].instance =
+                names_keep(&list->texts,
+                           gpu_label(json_object_get(run->summary, "gpus"), (size_t)gpus[i]).text);
+    return NULL;
+}
+
 struct error *curves_read(const struct run *run, const char *name, size_t steps, struct curves *out)
 {
     struct stretch extent = run_extent(run);
@@ -161,6 +177,7 @@ struct error *curves_read(const struct run *run, const char *name, size_t steps,
     if (metric >= 0 && metric < SERIES_COUNT)
         return read_metric(run, metric, out);
     TRY(series_list_read(&run->recording, &out->list));
+    TRY(label_gpus(run, &out->list));
     AUTO_FREE long *curve_of_series = allocate(out->list.series.count, sizeof *curve_of_series);
     for (size_t i = 0; i < out->list.series.count; i++) {
         AUTO_FREE char *own = series_name(&out->list.series.items[i]);

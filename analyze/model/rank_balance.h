@@ -6,5 +6,6 @@ struct rank_balance {
     double count, slowest; /* of those compared; a rank's number */
     /* Wall time outside MPI, and without waiting for a core: the slowest's, and the mean. */
     double most_work_s, mean_work_s;
-    double mean_wait_s; /* of the others, in MPI */
+    double mean_wait_s;                /* of the others, in MPI */
+    double allotted_gpus, unused_gpus; /* of the whole job */
 };

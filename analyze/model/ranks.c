@@ -72,11 +72,6 @@ static struct error *add_stacks(const struct run *run, json_t *row)
     return NULL;
 }
 
-static const char *node_name(const struct entry *rank)
-{
-    return entry_tag(rank, "node") && !rank->anonymous ? entry_tag(rank, "node") : rank->host;
-}
-
 struct rank_row {
     json_t *row;
     enum rank_state state;
@@ -105,12 +100,14 @@ static struct error *read_rank(const struct entry *job, const struct entry *rank
     AUTO_RUN struct run run;
     TRY(run_open_whole(&run, rank));
     json_set_number(row, "rank", fmax(0, (double)entry_rank(rank)));
-    json_set_text(row, "host", node_name(rank));
+    json_set_text(row, "host", entry_node(rank));
     json_set_text(row, "id", rank->id);
     set_status(rank, run.recording.live, out);
     json_set_number(row, "wall_s", rank->metrics[METRIC_WALL]);
     json_set_number(row, "cpu_s", rank->metrics[METRIC_CPU]);
     json_set_number(row, "peak_memory_bytes", rank->metrics[METRIC_PEAK_MEMORY]);
+    json_set_number(row, "peak_gpu_memory_bytes", rank->metrics[METRIC_PEAK_GPU_MEMORY]);
+    json_set_number(row, "gpu_utilization", rank->metrics[METRIC_GPU_UTILIZATION]);
     json_set_number(row, "mpi_polling_s", NAN);
     json_set_number(row, "work_s", NAN);
     struct allotment allotment = allotment_read(run.summary);
@@ -145,7 +142,7 @@ static void describe_node(const entry_list *ranks, struct node *node, json_t *ro
         peaks = known_sum(peaks, (*rank)->metrics[METRIC_PEAK_MEMORY]);
         cpu_s += (*rank)->metrics[METRIC_CPU];
     }
-    json_set_text(row, "host", node_name(ranks->items[0]));
+    json_set_text(row, "host", entry_node(ranks->items[0]));
     json_set_number(row, "ranks", (double)ranks->count);
     json_set_number(row, "cores", fmin(node->cores, node->most_cores));
     json_set_number(row, "cpu_s", cpu_s);

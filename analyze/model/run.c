@@ -183,3 +183,10 @@ bool run_is_imported(const struct run *run)
     const json_t *whole = run->recording.anonymous ? run->recording.private_summary : run->summary;
     return json_object_get(whole, "imported_from");
 }
+
+bool run_is_rank(const struct run *run)
+{
+    const json_t *tags = json_object_get(run->summary, "tags");
+    return json_object_get(tags, "job") && json_object_get(tags, "rank") &&
+           !text_equal(json_text_at(tags, "ranks"), "1");
+}

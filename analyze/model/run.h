@@ -65,5 +65,7 @@ MUST_CHECK struct error *run_phase_window(const struct run *run, enum phase_kind
 /* "NAME (ID)", and what it was narrowed to. */
 void run_add_title(const struct run *run, const struct request *request, const char *subject,
                    struct answer *answer);
+/* Whether it is one of several ranks of a job. */
+bool run_is_rank(const struct run *run);
 /* Such a run has totals, and no samples. */
 bool run_is_imported(const struct run *run);

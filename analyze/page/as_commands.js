@@ -8,7 +8,16 @@ function roundedFigures(value) {
   return value.toFixed(size >= 0.995 ? 1 : 2);
 }
 
+function withDecimalPrefix(value, symbol) {
+  const prefixes = ["", "k", "M", "G"];
+  const power = prefixes.findLastIndex((_, i) => i === 0 || value / 1000 ** (i - 1) >= 999.5);
+  return `${roundedFigures(value / 1000 ** power)} ${prefixes[power]}${symbol}`;
+}
+
 const WRITERS = {
+  share: (value) => WRITERS.percent(100 * value),
+  joules: (value) => withDecimalPrefix(value, "J"),
+  watts: (value) => withDecimalPrefix(value, "W"),
   plain: roundedFigures,
   frequency: (value) => `${roundedFigures(value)}/s`,
   bytes(value) {

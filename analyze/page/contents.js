@@ -8,6 +8,7 @@ const SECTION_NAMES = {
   summary: "Findings",
   brief: "In brief",
   time: "Over time",
+  gpus: "GPUs",
   stacks: "Flame graph",
 };
 

@@ -14,6 +14,7 @@ const EVIDENCE = {
   },
   either: { section: "stacks", words: "Flame graph", searches: true, keys: { clock: "wall" } },
   waits: { section: "waits", words: "Waits" },
+  gpus: { section: "gpus", words: "GPUs" },
   files: { section: "files", words: "Files" },
   imports: { section: "imports", words: "Imports" },
   wakeups: { section: "wakeups", words: "Wakeups" },
@@ -32,6 +33,7 @@ const EVIDENCE = {
 const EVIDENCE_OF_QUESTION = {
   capacity: ["capacity", "threads"],
   files: ["files", "lines"],
+  gpu: ["gpus", "time", "either"],
   "hot --by import": ["imports"],
   "hot --by import --clock wall": ["imports", "files"],
   "hot --by line": ["lines", "running"],

@@ -9,13 +9,18 @@ static void add_tiles(struct buffer *out, const json_t *summary)
     static const struct {
         enum metric metric;
         const char *label;
+        bool only_if_known;
     } tiles[] = {{METRIC_WALL, "Wall time"},
                  {METRIC_CPU, "CPU time"},
                  {METRIC_PEAK_MEMORY, "Peak memory"},
-                 {METRIC_IDLE_SHARE, "Idle"}};
+                 {METRIC_IDLE_SHARE, "Idle"},
+                 {METRIC_GPU_UTILIZATION, "GPU busy", true},
+                 {METRIC_PEAK_GPU_MEMORY, "Peak GPU memory", true}};
     buffer_add_text(out, "<div class=\"tiles\">");
     for (size_t i = 0; i < COUNT_OF(tiles); i++) {
         enum metric metric = tiles[i].metric;
+        if (tiles[i].only_if_known && isnan(summary_metric(summary, metric)))
+            continue;
         bool is_bound = metric == METRIC_CPU && summary_has_warning(summary, "cpu-lower-bound");
         buffer_format(out, "<div><span>%s%s</span>", tiles[i].label, is_bound ? ", at least" : "");
         html_element(out, "b",

@@ -64,6 +64,7 @@ class FollowingTable {
   /* What selecting the row would select, or null. */
   selectionOf(row) {
     if (this.id === "idle") return { from: row.start_s, to: row.end_s };
+    if (!ROW_NAMES[this.id]) return null;
     const [[key, nameOf]] = Object.entries(this.names);
     const offered = this.choices[key] ?? [];
     const isChoice = offered.length > (key === "span" ? 0 : 1) && offered.includes(nameOf(row));

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/cluster/slowest.h"
+#include "analyze/page/gpu_section.h"
 #include "analyze/page/job_time.h"
 #include "analyze/page/opening.h"
 #include "analyze/page/pages.h"
@@ -210,6 +211,7 @@ struct error *page_of_job(struct page *page, const struct request *request,
     page_close_section(page);
     TRY(page_add_rank_timers(page, request, entry));
     TRY(page_add_job_time(page, entry));
+    TRY(page_add_job_gpus(page, entry));
     TRY(add_stacks(page, request, entry));
     AUTO_ENTRIES entry_list ranks = {0};
     order_by_interest(entry, &job, slowest.entry, &ranks);

@@ -29,6 +29,12 @@ static const char *kind_of(const struct answer_column *column)
         return "frequency";
     case UNIT_PERCENT:
         return "percent";
+    case UNIT_SHARE:
+        return "share";
+    case UNIT_JOULES:
+        return "joules";
+    case UNIT_WATTS:
+        return "watts";
     default:
         return "plain";
     }

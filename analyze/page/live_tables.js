@@ -60,7 +60,7 @@ class LiveTable {
   rows(sums, filters) {
     const items = new Set([...sums.values()].flatMap((sum) => [...sum.byItem.keys()]));
     const rows = [...items].sort((a, b) => a - b).map((item) => this.row(item, sums));
-    this.rules.complete?.(rows, filters);
+    this.rules.complete?.(rows, filters, this.wholeRows);
     const lead = (keys, a, b) => keys.reduce((sum, key) => sum + (b[key] ?? 0) - (a[key] ?? 0), 0);
     return rows.sort((a, b) => lead(this.rules.order, a, b) || lead(this.rules.ties ?? [], a, b));
   }

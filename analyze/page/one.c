@@ -1,6 +1,7 @@
 /* The page for one run. */
 #include <math.h>
 
+#include "analyze/page/gpu_section.h"
 #include "analyze/page/opening.h"
 #include "analyze/page/pages.h"
 #include "analyze/page/run_answers.h"
@@ -76,6 +77,7 @@ struct error *page_of_run(struct page *page, const struct request *request)
     same.operands = (text_array){&run.recording.path, 1};
     AUTO_RUN_PAGE struct run_page on;
     TRY(run_page_start(page, &same, &run, &facts, &on));
+    TRY(page_add_gpus(&on, &run));
     TRY(add_stacks(&on));
     TRY(page_add_waits(&on));
     TRY(page_add_files(&on));

@@ -17,8 +17,13 @@ static json_t *brief_number(double value)
 /* Column by column. A text is its place in "texts", since nodes and functions repeat. */
 static void put_rows(json_t *table, const json_t *rows)
 {
-    static const char *const numbers[] = {"wall_s", "cpu_s", "work_s", "mpi_polling_s",
-                                          "peak_memory_bytes"},
+    static const char *const numbers[] = {"wall_s",
+                                          "cpu_s",
+                                          "work_s",
+                                          "mpi_polling_s",
+                                          "peak_memory_bytes",
+                                          "gpu_utilization",
+                                          "peak_gpu_memory_bytes"},
                              *const texts[] = {"host", "status", "hottest"};
     struct names seen = {0};
     size_t i;

@@ -12,6 +12,8 @@ const RANK_COLUMNS = [
   { key: "work_s", heading: "WORK", kind: "seconds" },
   { key: "mpi_polling_s", heading: "POLLING", kind: "seconds" },
   { key: "peak_memory_bytes", heading: "MEMORY", kind: "bytes" },
+  { key: "gpu_utilization", heading: "GPU BUSY", kind: "share" },
+  { key: "peak_gpu_memory_bytes", heading: "GPU MEMORY", kind: "bytes" },
   { key: "status", heading: "STATUS" },
   { key: "hottest", heading: "HOTTEST" },
 ];

@@ -49,6 +49,16 @@ function completeSleepers(rows, filters) {
   rows.splice(0, rows.length, ...rows.filter((row) => row.wakeups >= 0.5));
 }
 
+/* The ledger of utilization holds busy seconds. */
+function completeGpus(rows, filters, wholeRows) {
+  const known = ledgers.sum("gpus.known_s", filters).byItem;
+  for (const row of rows) {
+    const isKnown = row.utilization !== null && known.get(row.item) > 0;
+    row.utilization = isKnown ? row.utilization / known.get(row.item) : null;
+    row.total_memory_bytes = wholeRows[row.item]?.total_memory_bytes;
+  }
+}
+
 /* By table:
  *   order     the figures whose sum sorts its rows; those of `ties` come next
  *   lacks     figures that are unknown under some filters, and `whyLacking`
@@ -74,6 +84,11 @@ const TABLE_RULES = {
     whyLacking: "Bytes and calls are counted for the whole job, and follow only a window of time.",
     remark:
       "Bytes and calls belong to the moment when they were collected, twice a second at most.",
+  },
+  gpus: {
+    order: [],
+    complete: completeGpus,
+    remark: "The rest is for the whole run.",
   },
   sleepers: { order: ["wakeups"], complete: completeSleepers },
   roles: {

@@ -35,7 +35,8 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
     json_t *charts = json_list(time, "series");
     struct names captions = {0};
     array_each (curve, &curves.curves) {
-        if (!curve_is_known(curve))
+        /* The rate of an energy is the chart of power again. */
+        if (!curve_is_known(curve) || curve->info.unit == UNIT_JOULES)
             continue;
         AUTO_FREE char *caption = series_caption(&curve->info);
         size_t index = names_intern(&captions, caption);

@@ -13,6 +13,19 @@ long entry_rank(const struct entry *entry)
                : -1;
 }
 
+const char *entry_node(const struct entry *rank)
+{
+    return entry_tag(rank, "node") && !rank->anonymous ? entry_tag(rank, "node") : rank->host;
+}
+
+bool job_has_gpu_metrics(const struct entry *job)
+{
+    array_each (rank, &job->ranks)
+        if (!isnan((*rank)->metrics[METRIC_PEAK_GPU_MEMORY]))
+            return true;
+    return false;
+}
+
 long job_size(const struct entry *job)
 {
     long said = strtol(entry_field(job->ranks.items[0], "ranks"), NULL, 10),

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "analyze/cluster/io_wait.h"
+#include "analyze/cluster/job_gpus.h"
 #include "analyze/store/timers.h"
 #include "proc/base/text.h"
 
@@ -103,12 +104,19 @@ struct error *metric_names_load(const entry_list *runs, const char *metric)
 {
     if (text_in_list(metric, "io_wait_s wall_excluding_io_s"))
         return job_io_wait_load(runs);
+    if (text_in_list(metric, GPU_METRICS))
+        return job_gpus_load(runs);
     return text_after(metric, SPAN_PREFIX) ? timers_load(runs) : NULL;
 }
 
 void metric_names_add_usual(const entry_list *runs, struct names *out)
 {
-    static const enum metric usual[] = {METRIC_WALL, METRIC_CPU, METRIC_PEAK_MEMORY};
+    static const enum metric usual[] = {METRIC_WALL,
+                                        METRIC_CPU,
+                                        METRIC_PEAK_MEMORY,
+                                        METRIC_PEAK_GPU_MEMORY,
+                                        METRIC_GPU_UTILIZATION,
+                                        METRIC_GPU_ENERGY};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         size_t run = 0;
         while (run < runs->count && isnan(runs->items[run]->metrics[usual[i]]))
@@ -142,6 +150,8 @@ struct error *metric_names_choose(const entry_list *runs, const struct request *
 {
     AUTO_NAMES struct names known = {0}, asked = {0};
     bool is_asked = request->metrics.count > 0;
+    if (!is_asked)
+        TRY(job_gpus_load(runs));
     metric_names_add_usual(runs, &known);
     if (is_asked ? metric_names_have_timer(&request->metrics) : !known.texts.count) {
         TRY(timers_load(runs));

@@ -7,16 +7,17 @@
 
 /* A timer that takes this share of its run is worth attention even if nobody named it. */
 #define LEADING_TIMER_SHARE 0.05
+#define GPU_METRICS "peak_gpu_memory_bytes gpu_utilization gpu_energy_j"
 
-/* Appends those of --metric; without it, time, CPU, memory and the users' own, as far as any run
- * has them, or else the leading timers. `others`, unless NULL, may be named too. */
+/* Appends those of --metric; without it, time, CPU, memory, the GPUs' and the users' own, as far as
+ * any run has them, or else the leading timers. `others`, unless NULL, may be named too. */
 MUST_CHECK struct error *metric_names_choose(const entry_list *runs, const struct request *request,
                                              const struct names *others, text_array *out);
 /* Loads what the runs need to have a value for the metric. Those that are chosen have had that. */
 MUST_CHECK struct error *metric_names_load(const entry_list *runs, const char *metric);
 /* Whether it is one of those, or built in. */
 bool metric_names_include(const struct names *known, const char *name);
-/* Adds time, CPU, memory and the users' own, as far as any run has them. */
+/* Adds time, CPU, memory, the GPUs' and the users' own, as far as any run has them. */
 void metric_names_add_usual(const entry_list *runs, struct names *out);
 /* Whether an item of any of the lists may be a timer. */
 bool metric_names_have_timer(const text_array *lists);
