@@ -44,7 +44,8 @@ LINK = $(CC) $(CFLAGS) $(SANITIZERS) $(LDFLAGS) -Wl,--gc-sections -Wl,--as-neede
 sources = $(sort $(shell find $(1) -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(1))
 SHARED := $(call objects,$(call sources,proc writer))
-SAMPLER := $(call objects,$(call sources,sampler) unwind/program_kind.c)
+GPU_READER := $(call objects,$(call sources,sampler/gpu/reader))
+SAMPLER := $(filter-out $(GPU_READER),$(call objects,$(call sources,sampler) unwind/program_kind.c))
 PNG := $(call objects,$(call sources,analyze/figure/png))
 ANALYZE := $(filter-out $(PNG),$(call objects,$(call sources,analyze)))
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
@@ -60,7 +61,7 @@ OPERATOR_NEW := $(BUILD)/agent/unwind/agent/heap/operator_new.o
 HEAP := $(filter-out $(OPERATOR_NEW),$(patsubst %.c,$(BUILD)/agent/%.o,$(call sources,unwind/agent/heap)))
 AGENT_LIBRARIES := $(addprefix $(BUILD)/lib/runprof/librunprof-agent,.so -shielded.so -heap.so -heap-shielded.so -new.so)
 
-PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze
+PROGRAMS := $(BUILD)/bin/runprof $(BUILD)/bin/runprof-analyze $(BUILD)/lib/runprof/runprof-gpu
 ifneq ($(ARCH_SOURCE),)
 PROGRAMS += $(BUILD)/lib/runprof/librunprof-unwind.so $(AGENT_LIBRARIES)
 endif
@@ -89,6 +90,11 @@ $(BUILD)/bin/runprof-analyze: $(ANALYZE) $(SHARED)
 	@mkdir -p $(@D)
 	@echo "link $@"
 	@$(LINK) -o $@ $^ $(LIBRARIES) $(ANALYZE_LIBRARIES)
+
+$(BUILD)/lib/runprof/runprof-gpu: $(GPU_READER) $(call objects,$(call sources,proc/base))
+	@mkdir -p $(@D)
+	@echo "link $@"
+	@$(LINK) -o $@ $^ $(LIBRARIES)
 
 $(BUILD)/lib/runprof/librunprof-unwind.so: $(UNWIND)
 	@mkdir -p $(@D)

@@ -10,7 +10,7 @@ SOURCES := $(BUILD)/dist/runprof-$(VERSION).tar.gz
 .PHONY: install uninstall dist deb tarball
 install: all
 	@for file in $(INSTALLED); do \
-	    case $$file in bin/*) mode=755 ;; *) mode=644 ;; esac; \
+	    case $$file in bin/* | */runprof-gpu) mode=755 ;; *) mode=644 ;; esac; \
 	    install -D -m $$mode "$(BUILD)/$$file" "$(DESTDIR)$(PREFIX)/$$file" || exit; \
 	done
 	@echo "installed in $(DESTDIR)$(PREFIX)"

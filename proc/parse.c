@@ -166,6 +166,7 @@ void parse_status(const char *text, struct process_status *out)
         {"RssAnon", &out->anonymous_rss_bytes},
         {"RssShmem", &out->shmem_rss_bytes},
         {"VmSize", &out->virtual_bytes},
+        {"VmLib", &out->library_bytes},
         {"Uid", &out->uid},
     };
     metrics_set_unknown(out->values, SERIES_COUNT);

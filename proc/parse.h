@@ -30,7 +30,7 @@ struct process_status {
     char name[TASK_NAME_BYTES];
     char state;
     double values[SERIES_COUNT]; /* those of SOURCE_STATUS */
-    double anonymous_rss_bytes, shmem_rss_bytes, virtual_bytes;
+    double anonymous_rss_bytes, shmem_rss_bytes, virtual_bytes, library_bytes;
     double uid;
 };
 

@@ -68,6 +68,7 @@ void last_rows_write(struct monitor *monitor)
     /* A service is meant to be stopped that way, but a run of a battery is then not a whole one. */
     if (job->interrupted && monitor->options->battery)
         recorder_fact(recorder, FACT_INTERRUPTED, 1);
-    recorder_fact(recorder, FACT_PROFILER_CPU, clock_seconds(CLOCK_PROCESS_CPUTIME_ID));
+    recorder_fact(recorder, FACT_PROFILER_CPU,
+                  clock_seconds(CLOCK_PROCESS_CPUTIME_ID) + monitor->tree.helpers_cpu_s);
     recorder_fact(recorder, FACT_COMPLETE, 1);
 }

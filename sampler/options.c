@@ -23,6 +23,8 @@ static const struct flag flags[] = {
     {"own-code", 0, FLAG_LIST, AT(own_code.own), "GLOB",
      "count this package, folder or library as yours"},
     {"library-code", 0, FLAG_LIST, AT(own_code.library), "GLOB", "count it as a library"},
+    {"gpu", 0, FLAG_SWITCH, AT(gpu), NULL, "sample GPUs without waiting for the job to load CUDA"},
+    {"no-gpu", 0, FLAG_SWITCH, AT(no_gpu), NULL, "never sample GPUs"},
     {"interval", 'i', FLAG_DURATION, AT(interval_s), "TIME",
      "a fixed time between samples, such as 250ms"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
@@ -160,6 +162,8 @@ static struct error *check(const struct options *options)
         return error_format("--interval must be at least 1ms");
     if (options->idle_below_percent <= 0)
         return error_format("--idle-below must be above 0");
+    if (options->gpu && options->no_gpu)
+        return error_format("--gpu and --no-gpu contradict each other");
     if (options->no_record && options->record)
         return error_format("--record and --no-record contradict each other");
     const char *const texts[] = {options->record, options->store, options->json, options->name};

@@ -43,7 +43,7 @@ struct options {
     bool hook_failed;         /* so the run is only recorded as failed */
 
     const char *journal_directory, *stack_ranks;
-    bool all_ranks, heap, jit;
+    bool all_ranks, heap, jit, gpu, no_gpu;
     const char *stacks, *running_stacks_word;
     enum running_stacks running_stacks;
     struct own_code_wishes own_code;

@@ -9,6 +9,7 @@
 #include "proc/base/text.h"
 #include "sampler/info/context.h"
 #include "sampler/info/cores.h"
+#include "sampler/info/gpu_allotment.h"
 #include "sampler/info/run_warnings.h"
 #include "sampler/jit/sweeper.h"
 #include "sampler/jit/variables.h"
@@ -103,6 +104,7 @@ static struct error *prepare(const struct options *options)
     run.description =
         context_describe(options, &run.command, &run.secrets, &run.fs, &run.allocation);
     cores_describe(run.description, &run.fs, options->pid ? NULL : &run.rank_info);
+    gpu_allotment_describe(run.description, options->pid != 0);
     TRY(open_recording(options, run.description));
     if (no_proc)
         recorder_warn(&run.recorder, "no-proc", "%s", no_proc->message);
@@ -208,7 +210,8 @@ static void start_threads(const struct options *options)
     if (run.sweeper.pid)
         *array_push(&tree->strangers) = run.sweeper.pid;
     schedule_init(&run.monitor.sources, source_table,
-                  (struct job_view){tree->root, run.job.start_s, &run.allocation, &run.network},
+                  (struct job_view){tree->root, run.job.start_s, &run.allocation, &run.network,
+                                    options, tree},
                   &run.recorder);
     monitor_claim_descriptors(&run.fs);
     recorder_start_flusher(&run.recorder, job_wake_main_thread);

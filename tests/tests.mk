@@ -22,7 +22,7 @@ FAKE_NVML := $(FAKE_GPU)/new/libnvidia-ml.so.1 $(FAKE_GPU)/old/libnvidia-ml.so.1
 FAKE_GPUS := $(FAKE_GPU)/gpu_job $(FAKE_GPU)/libcuda.so.1 $(if $(wildcard $(RUNPROF_NVML)/nvml.h),$(FAKE_NVML))
 $(FAKE_GPU)/gpu_job: tests/support/gpu/job.c tests/workloads/workload.h
 $(FAKE_GPU)/libcuda.so.1: tests/support/gpu/cuda.c
-$(FAKE_NVML): tests/support/gpu/nvml.c
+$(FAKE_NVML): tests/support/gpu/nvml.c tests/support/gpu/declarations.c sampler/gpu/reader/nvml.h
 $(FAKE_GPUS): tests/support/gpu/machine.h
 	@mkdir -p $(@D)
 	@echo "compile $@"

@@ -82,6 +82,9 @@ struct process {
     bool end_was_noted;
     struct program program;
     double values[SERIES_COUNT], unseen_cpu_s; /* as last written */
+    struct library_look {
+        double bytes, due_s;
+    } library_look; /* see gpu/driver_watch.h */
     /* From wait4, when we were the one to reap it. */
     bool reaped;
     double reaped_counters[COUNTER_COUNT];

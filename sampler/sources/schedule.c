@@ -24,9 +24,7 @@ void schedule_init(struct source_schedule *schedule, const struct source *const 
 
 static void warn_stopped(const struct scheduled_source *entry, const char *cause)
 {
-    recorder_warn_about(entry->schedule->recorder, "source-stopped", entry->source->name,
-                        "the %s figures are missing in whole or in part: %s", entry->source->name,
-                        cause);
+    source_warn_stopped(entry->schedule->recorder, entry->source->name, cause);
 }
 
 static void open_source(struct scheduled_source *entry)

@@ -14,3 +14,9 @@ void source_give(struct recorder *recorder, long series, double now_s, double va
                                              [SERIES_SAMPLE_VALUE] = {value}};
     recorder_add(recorder, TABLE_SERIES_SAMPLES, row);
 }
+
+void source_warn_stopped(struct recorder *recorder, const char *name, const char *cause)
+{
+    recorder_warn_about(recorder, "source-stopped", name,
+                        "the %s figures are missing in whole or in part: %s", name, cause);
+}

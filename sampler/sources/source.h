@@ -9,13 +9,17 @@
 #include "writer/series_info.h"
 
 struct network_start;
+struct options;
+struct tree;
 
-/* What a source may know of the job. It does not change. */
+/* What a source may know of the job. But for the tree, it does not change. */
 struct job_view {
     pid_t root;
     double launch_s; /* on clock_now */
     const struct allocation *allocation;
     const struct network_start *network;
+    const struct options *options;
+    struct tree *tree; /* as of this tick, and only for a source that does not block */
 };
 
 struct source {
@@ -34,3 +38,5 @@ struct source {
 /* Returns the number by which its values are given. */
 long source_declare(struct recorder *recorder, const struct series_info *info);
 void source_give(struct recorder *recorder, long series, double now_s, double value);
+/* Warns that a source's figures are missing. */
+void source_warn_stopped(struct recorder *recorder, const char *name, const char *cause);

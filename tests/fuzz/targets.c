@@ -14,6 +14,7 @@
 #include "proc/base/text.h"
 #include "proc/cgroup_memory.h"
 #include "proc/maps.h"
+#include "sampler/info/gpu_allotment.h"
 #include "sampler/info/redact.h"
 #include "sampler/output/gnu_time.h"
 #include "sampler/repeat/combinations.h"
@@ -232,6 +233,8 @@ static void fuzz_selectors(const struct buffer *input)
     free(terms_select(&(entry_list){&entry, 1}, input->data, &found));
     free(parse_duration(input->data, &value));
     free(parse_size(input->data, &value));
+    AUTO_TEXTS text_array gpus = {0};
+    gpu_ids_parse(input->data, &gpus);
     entry_destroy(entry);
 }
 

@@ -1,8 +1,9 @@
 /* A job for the stand-in GPUs. It takes its arguments as steps:
  *
- *   load                  load the CUDA driver, as each of the next four does too
+ *   load                  load the CUDA driver, as each of the next five does too
  *   use GPU MIB PERCENT   from now on, hold that much and keep the GPU that busy
  *   sync SECONDS          spin in cuCtxSynchronize for that much CPU time
+ *   started               sleep until NVML has been started
  *   readings COUNT        sleep until NVML has been read that many more times
  *   lose, hang, crash     make NVML do that from now on
  *   cpu SECONDS           compute in prepare_batch
@@ -40,11 +41,10 @@ static NOINLINE void train_step(double seconds)
     CHECK(((int (*)(void))symbol("cuCtxSynchronize"))() == 0);
 }
 
-static void await_readings(int count)
+static void await_count(const atomic_int *count, int wanted)
 {
-    const struct machine *state = machine();
     double deadline_s = now(CLOCK_MONOTONIC) + 60;
-    for (int wanted = state->readings + count; state->readings < wanted; usleep(5000))
+    for (; *count < wanted; usleep(5000))
         CHECK(now(CLOCK_MONOTONIC) < deadline_s);
 }
 
@@ -82,8 +82,10 @@ static void take_step(char ***word)
         use(word);
     else if (!strcmp(step, "sync"))
         train_step(next_number(word));
+    else if (!strcmp(step, "started"))
+        await_count(&machine()->starts, 1);
     else if (!strcmp(step, "readings"))
-        await_readings((int)next_number(word));
+        await_count(&machine()->readings, machine()->readings + (int)next_number(word));
     else if (!strcmp(step, "lose"))
         machine()->fault = FAULT_LOSE;
     else if (!strcmp(step, "hang"))

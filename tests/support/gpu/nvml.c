@@ -190,7 +190,6 @@ nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned *milliwatts)
     return check(device, !is_instance(device));
 }
 
-/* Each reading lists the last GPU's processes once. */
 static nvmlReturn_t list(nvmlDevice_t device, unsigned *count, void *entries, size_t size,
                          const struct load *load)
 {
@@ -209,6 +208,7 @@ static nvmlReturn_t list(nvmlDevice_t device, unsigned *count, void *entries, si
     return NVML_SUCCESS;
 }
 
+/* Each reading lists the last device's processes once. */
 static nvmlReturn_t list_computing(nvmlDevice_t device, unsigned *count, void *entries, size_t size)
 {
     struct load load;
