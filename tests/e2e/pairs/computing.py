@@ -4,11 +4,17 @@ import os
 from harness import PYTHON
 from pairs import Pair
 
+# However fast the machine, a slow program goes on until it has used this much CPU time.
+LEAST_CPU_S = 0.6
+
 
 def python(source, interpreter=PYTHON):
-    """The source gets SLOW, and SCALE: about the seconds of CPU time to use when it is slow."""
+    """The source gets SLOW; SCALE, about the seconds of CPU time to use when it is slow; and
+    turns(n), which is range(n) and then as many more as LEAST_CPU_S needs."""
     def program(lab, slow, scale):
-        head = f"import time\nSLOW, SCALE = {slow}, {scale}\n"
+        goes_on = f"lambda i: i < n or SLOW and time.process_time() < {LEAST_CPU_S * scale}"
+        head = (f"import itertools, time; SLOW, SCALE = {slow}, {scale}\n"
+                f"def turns(n): return itertools.takewhile({goes_on}, itertools.count())\n")
         return [interpreter, lab.write("job.py", head + source)]
     return program
 
@@ -22,7 +28,7 @@ database.execute("create table files (name, size)")
 database.executemany("insert into files values (?, 1)", ([str(i)] for i in range(20000)))
 if not SLOW:
     database.execute("create index by_name on files (name)")
-for i in range(1000 * SCALE):
+for i in turns(1000 * SCALE):
     look_up(database, str(i))
     if time.process_time() > 3 * SCALE:
         break
@@ -52,7 +58,7 @@ if SLOW:
     gc.set_threshold(700, 1, 1)
 else:
     gc.disable()
-for _ in range(40 * SCALE):
+for _ in turns(40 * SCALE):
     rows = load()
     if SLOW:
         gc.collect()
@@ -67,8 +73,10 @@ __attribute__((noinline)) int parse(int i) {
 }
 int main(int, char **words) {
     volatile long sum = 0;
-    for (int i = 0; i < 600000 * atoi(words[1]); i++)
-        try { sum += parse(i); } catch (std::exception &) { sum += -1; }
+    do
+        for (int i = 0; i < 50000 * atoi(words[1]); i++)
+            try { sum += parse(i); } catch (std::exception &) { sum += -1; }
+    while (GOES_ON);
 }
 """
 
@@ -82,7 +90,7 @@ __attribute__((noinline)) void fill(volatile char *field) {
 int main(int count, char **words) {
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     char *field = malloc(SIZE);
-    for (int step = 0; step < 50 * atoi(words[1]); step++) {
+    for (int step = 0; step < 50 * atoi(words[1]) || GOES_ON; step++) {
         if (SLOW) { free(field); field = malloc(SIZE); }
         fill(field);
     }
@@ -91,15 +99,17 @@ int main(int count, char **words) {
 
 
 def compiled(name, source, compiler):
+    """The source gets SLOW, and GOES_ON, which is true until it has used LEAST_CPU_S."""
     def program(lab, slow, scale):
-        return [lab.compile(lab.write(name, source), f"-DSLOW={int(slow)}", compiler=compiler),
-                scale]
+        flags = [f"-DSLOW={int(slow)}", "-include", "time.h",
+                 f"-DGOES_ON=(SLOW && clock() < {LEAST_CPU_S * scale} * CLOCKS_PER_SEC)"]
+        return [lab.compile(lab.write(name, source), *flags, compiler=compiler), scale]
     return program
 
 
 def naming(lab, slow, scale):
     name = "$(basename /a/$i)" if slow else "${i##*/}"
-    return ["bash", "-c", f"for ((i = 0; i < {500 * scale}; i++)); do name={name}; done"]
+    return ["bash", "-c", f"for ((i = 0; i < {700 * scale}; i++)); do name={name}; done"]
 
 
 SPINNING = """

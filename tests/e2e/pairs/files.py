@@ -13,7 +13,10 @@ UNBUFFERED = """
 __attribute__((noinline)) void save(FILE *out, int values) {
     for (int i = 0; i < values; i++) { fwrite(&i, sizeof i, 1, out); if (SLOW) fflush(out); }
 }
-int main(int count, char **words) { save(fopen("values.bin", "w"), 700000 * atoi(words[1])); }
+int main(int count, char **words) {
+    FILE *out = fopen("values.bin", "w");
+    do save(out, 100000 * atoi(words[1])); while (GOES_ON);
+}
 """
 
 BYTE_BY_BYTE = """
@@ -24,7 +27,10 @@ char block[4096];
 __attribute__((noinline)) void save(int out, int length) {
     while (length > 0) length -= write(out, block, SLOW ? 1 : sizeof block);
 }
-int main(int count, char **words) { save(creat("bytes.bin", 0600), 700000 * atoi(words[1])); }
+int main(int count, char **words) {
+    int out = creat("bytes.bin", 0600);
+    do save(out, 100000 * atoi(words[1])); while (GOES_ON);
+}
 """
 
 POLLING_NAMES = """
@@ -40,7 +46,7 @@ __attribute__((noinline)) int exists(const char *folder, int step) {
 }
 int main(int count, char **words) {
     char *folder = getcwd(NULL, 0);
-    for (int i = 0; i < (SLOW ? 500000 * atoi(words[1]) : 100); i++) exists(folder, i % 100);
+    do for (int i = 0; i < (SLOW ? 50000 : 100); i++) exists(folder, i % 100); while (GOES_ON);
 }
 """
 
@@ -50,7 +56,7 @@ def record(number, cache={}):
     if SLOW or not cache:
         cache["all"] = gzip.open("table.gz").read()
     return cache["all"][number]
-for number in range(50 * SCALE):
+for number in turns(50 * SCALE):
     record(number)
 """
 
@@ -70,7 +76,7 @@ base.executescript("pragma cache_size = 20; pragma synchronous = off; drop table
 base.execute("create table files (name text" + ("" if SLOW else " primary key") + ", digest text)")
 base.executemany("insert into files values (?, ?)", ((i, "x" * 200) for i in range(10000)))
 base.commit()
-for number in range(700 * SCALE):
+for number in turns(700 * SCALE):
     look_up(base, number)
 """
 
