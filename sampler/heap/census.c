@@ -186,14 +186,14 @@ static bool confirm(struct visit *visit, double before_bytes)
 static bool look(struct visit *visit)
 {
     struct census *census = visit->census;
-    /* The tick's figure is corrected for the drift of the kernel's counters, and a new one is not.
-     */
+    /* The tick's figure is corrected for the drift of the kernel's counters; a new one is not. */
     double least_bytes = visit->anonymous_bytes - visit->tree->rss_drift_bytes;
     note_doubts(visit);
     list_extents(visit);
     read_extents(visit, PAGEMAP_QUICK);
     if (!confirm(visit, least_bytes))
         return false;
+    census->previous_read_s = census->read_s;
     census->read_s = visit->round.now_s;
     if (!needs_survey(visit))
         return true;

@@ -10,7 +10,7 @@
 struct census {
     struct statics statics;
     struct survey survey;
-    double read_s, surveyed_s, doubted_s;
+    double read_s, previous_read_s, surveyed_s, doubted_s;
     double surveyed_clock_s; /* the process's CPU time then */
     double outside_bytes;    /* of the kernel's total, outside all extents, at the last survey */
     double hopeless_bytes;   /* that even a thorough count did not find */

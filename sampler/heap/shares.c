@@ -57,7 +57,9 @@ static void add_extent(struct division *division, const struct extent *extent, b
     residency_add(&share->pages, pages, weight);
     double holders = extent_holders(extent, division->family_size);
     share->divided_bytes += weight * pages.shared_bytes / holders;
-    double grown = extent->reading.time_s == census->read_s ? extent->reading.grown_bytes : 0;
+    /* A block that has gone was last read by the census before this one. */
+    double recent_s = was_read ? census->read_s : census->previous_read_s;
+    double grown = extent->reading.time_s >= recent_s ? extent->reading.grown_bytes : 0;
     share->grown_bytes += weight * grown;
     /* A block was asked for once, however many forks have inherited it. */
     double allocated = pages.own_bytes + (extent_length(extent) - pages.own_bytes) / holders;
@@ -176,12 +178,43 @@ static void add_to_marker(struct division *division, enum heap_kind kind, double
         marker_of(division, kind)->sample.resident_bytes += bytes;
 }
 
+/* A block is reported as freed before the kernel has taken its pages back. */
+static bool is_being_freed(const struct shares_request *request, double left)
+{
+    if (!request->ledger || left < SLIGHT_SHARE * request->memory.anonymous_bytes)
+        return false;
+    double freed = 0;
+    array_each (extent, &request->ledger->departed)
+        freed += extent->block->weight * extent_length(extent);
+    return freed >= NEARLY_FULL * left;
+}
+
+/* Returns what is left of the anonymous memory. */
+static double begin_division(const struct shares_request *request, struct division *out)
+{
+    *out = (struct division){request, .family_size = request->census->family_size};
+    add_extents(out);
+    add_survey(out);
+    return give_pages(out);
+}
+
+static void division_deinit(struct division *division)
+{
+    array_free(&division->shares);
+    map_deinit(&division->by_stack);
+}
+
 void shares_divide(const struct shares_request *request, heap_sample_array *out)
 {
-    struct division division = {request, .family_size = request->census->family_size};
-    add_extents(&division);
-    add_survey(&division);
-    double left = give_pages(&division);
+    struct shares_request at_high = *request;
+    at_high.moment = SHARES_AT_HIGH;
+    struct division division;
+    double left = begin_division(request, &division);
+    if (request->moment == SHARES_AS_READ && is_being_freed(request, left)) {
+        division_deinit(&division);
+        request = &at_high;
+        left = begin_division(request, &division);
+    }
     if (request->moment == SHARES_AT_HIGH)
         left = place_unseen(&division, left);
     if (left < 0)
@@ -195,6 +228,5 @@ void shares_divide(const struct shares_request *request, heap_sample_array *out)
                 share->sample.resident_bytes * share->sampled_bytes / residency_bytes(share->pages);
         *array_push(out) = share->sample;
     }
-    array_free(&division.shares);
-    map_deinit(&division.by_stack);
+    division_deinit(&division);
 }

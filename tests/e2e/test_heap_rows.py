@@ -164,6 +164,12 @@ def test_a_peak_between_samples_has_its_holders(lab, ending):
     assert_holds(collections.Counter(held), named_sizes("large_40", "medium_32", "untouched_0"))
 
 
+def test_a_block_that_is_freed_as_soon_as_it_is_full_held_all_of_it(lab):
+    run = lab.record("--heap", "--interval", "0.25", HOLDERS, "filling")
+    held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}
+    assert_holds(collections.Counter(held), named_sizes("filled_40", "medium_32"), share=0.04)
+
+
 def test_a_job_killed_with_runprof_leaves_its_last_second(lab):
     job = lab.start(RUNPROF, "--heap", HOLDERS, "growing")
     grown = [(time.monotonic(), int(job.stdout.readline())) for _ in range(45)]

@@ -195,6 +195,27 @@ static void spike(char **arguments)
     }
 }
 
+static NOINLINE void filled_40(void)
+{
+    char *block = kept(malloc(bytes(40)));
+    for (int mib = 0; mib < 40; mib++) {
+        usleep(40000);
+        dirty(block + bytes(mib), 1);
+    }
+    free(block);
+}
+
+/* Its peak is the moment at which a block that took many samples to fill is freed. */
+static void filling(char **arguments)
+{
+    (void)arguments;
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+    medium_32();
+    untouched_0();
+    filled_40();
+    usleep(400000);
+}
+
 static NOINLINE void grows(void)
 {
     dirty(kept(malloc(bytes(2))), 2);
@@ -225,8 +246,8 @@ static void churn(char **arguments)
 
 int main(int argc, char **argv)
 {
-    static const struct named_case cases[] = {CASE(kinds),   CASE(pool),  CASE(spike),
-                                              CASE(growing), CASE(churn), {0}};
+    static const struct named_case cases[] = {
+        CASE(kinds), CASE(pool), CASE(spike), CASE(filling), CASE(growing), CASE(churn), {0}};
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     return run_case(cases, argc, argv);
 }
