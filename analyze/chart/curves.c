@@ -57,9 +57,10 @@ struct error *chart_curves(const struct run *run, const char *name, struct figur
         return error_format("this run has too few samples of %s to draw", name);
     const struct curve *first = curves.curves.items;
     AUTO_FREE char *caption = series_caption(&first->info);
-    AUTO_FREE char *title =
-        text_format("%s %s %s", caption, first->info.is_node_wide ? "during" : "of",
-                    json_text_at(run->summary, "name"));
+    AUTO_FREE char *title = text_format(
+        "%s %s %s", caption,
+        first->info.is_node_wide || (first->info.title && *first->info.title) ? "during" : "of",
+        json_text_at(run->summary, "name"));
     chart.x = (struct axis){"time from launch", UNIT_SECONDS, curves.start_s, curves.end_s};
     chart.y = (struct axis){legend.count == 1 ? first->info.instance : "", curve_unit(first),
                             1.05 * low, 1.05 * fmax(high, 0)};

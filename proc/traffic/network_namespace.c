@@ -61,6 +61,14 @@ static bool descends_from(struct procfs *fs, pid_t pid, pid_t ancestor)
     return pid == ancestor;
 }
 
+static bool runs_our_program(struct procfs *fs, pid_t pid)
+{
+    if (procfs_read_link(fs, getpid(), "exe") != 0)
+        return false;
+    AUTO_FREE char *ours = text_copy(buffer_text(&fs->text));
+    return procfs_read_link(fs, pid, "exe") == 0 && text_equal(ours, buffer_text(&fs->text));
+}
+
 static bool is_stranger(struct procfs *fs, pid_t pid, pid_t family)
 {
     struct process_stat stat;
@@ -68,7 +76,9 @@ static bool is_stranger(struct procfs *fs, pid_t pid, pid_t family)
     for (int i = 0; i < 2; i++)
         if (descends_from(fs, pid, family) || descends_from(fs, family, pid))
             return false;
-    return read_stat(fs, whole_process(pid), NULL, &stat) == 0;
+    /* A battery has helpers beside its runs. */
+    return read_stat(fs, whole_process(pid), NULL, &stat) == 0 &&
+           !(stat.forked && runs_our_program(fs, pid));
 }
 
 bool network_namespace_has_strangers(struct procfs *fs, uint64_t namespace, pid_t family)

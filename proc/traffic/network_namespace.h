@@ -11,7 +11,7 @@ uint64_t network_namespace_of(const struct procfs *fs, pid_t pid);
 bool network_namespace_is_unused(struct procfs *fs);
 /* Whether it was made after that time. One that only another process keeps alive seems new. */
 bool network_namespace_is_newer(const struct procfs *fs, pid_t pid, double unix_s);
-/* Whether it holds any process but `family`, its descendants and its ancestors. */
+/* Whether it holds any process but `family`, its descendants, its ancestors and our helpers. */
 bool network_namespace_has_strangers(struct procfs *fs, uint64_t namespace, pid_t family);
 
 /* While these are open the namespace lasts, and so can be read after its last process has ended. */

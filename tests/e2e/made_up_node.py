@@ -116,7 +116,7 @@ class Node:
                     denied=f"self/net/sockstat|{denied}", **rules)
 
     def record(self, during, *options, env=None, **rules):
-        """Calls `during` after the first readings, in a run so long that those count as its start."""
+        """Calls `during` after the first readings, in a run so long that those are its start."""
         summary, start_s = self.lab.folder / "summary.json", time.monotonic()
         process = await_reads([*self.counters, self.folder / "dev"], lambda: self.lab.start(
             RUNPROF, "--json", summary, *options, "cat", stdin=subprocess.PIPE,

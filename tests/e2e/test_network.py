@@ -51,8 +51,8 @@ def series_of(lab, run):
     rows = csv.DictReader(io.StringIO(
         lab.analyze("export", run.path, "--as", "csv", "--table", "series_samples")))
     return {(row["source"], row["name"], row["instance"]): (float(row["value"]), row["scope"])
-            for row in rows if row["source"] in ("network", "own_network", "fabric", "nfs", "lustre")
-            and row["value"]}
+            for row in rows if row["value"]
+            and row["source"] in ("network", "own_network", "fabric", "nfs", "lustre")}
 
 
 def words_of(text):
@@ -84,6 +84,12 @@ def test_ipv6_counts_and_gates(lab, namespaces):
     row, = (row for row in lab.rows("check", "--tolerance", "network_sent_bytes=10", status=1)
             if row["metric"] == "network_sent_bytes")
     assert (row["verdict"], row["value"]) == ("fail", approx(40 * MIB, rel=0.02))
+
+
+def test_each_run_of_a_battery_has_its_own_figure(lab, namespaces):
+    lab.run(*UNSHARE, *LOOPBACK_UP, RUNPROF, "--repeat", 2, *sending(20))
+    for run in ("last", "last~1"):
+        assert lab.ask("report", run)["metrics"]["network_sent_bytes"] == approx(20 * MIB, rel=0.02)
 
 
 def test_a_namespace_with_a_stranger_is_not_the_jobs(lab, namespaces):

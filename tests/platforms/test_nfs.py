@@ -9,7 +9,7 @@ from guest import fetch
 from harness import MIB
 
 pytestmark = pytest.mark.long
-MODULES = "sunrpc auth_rpcgss grace lockd nfs_acl netfs fscache dns_resolver nfs nfsv4 nfsd".split()
+MODULES = "sunrpc auth_rpcgss grace lockd nfs_acl dns_resolver nfs nfsv4 nfsd".split()
 # It tells the kernel's caches what exportfs and mountd would, so neither need be installed.
 SERVE = r"""
 set -e
@@ -20,8 +20,8 @@ mount -t tmpfs tmpfs /tmp/export
 head -c 8M /dev/zero >/tmp/export/in
 mount -t nfsd nfsd /proc/fs/nfsd
 echo -3 +4 >/proc/fs/nfsd/versions
+echo 10 >/proc/fs/nfsd/nfsv4gracetime
 echo 2 >/proc/fs/nfsd/threads
-echo Y >/proc/fs/nfsd/v4_end_grace
 never=2147483647
 echo "nfsd 127.0.0.1 $never guest" >/proc/net/rpc/auth.unix.ip/channel
 echo "guest /tmp/export $never $((0x2402)) 65534 65534 0" >/proc/net/rpc/nfsd.export/channel
@@ -29,6 +29,7 @@ echo "guest 1 \x00000000 $never /tmp/export" >/proc/net/rpc/nfsd.fh/channel
 for place in first second; do
     mount -i -t nfs4 -o vers=4.2,addr=127.0.0.1,clientaddr=127.0.0.1 127.0.0.1:/ /tmp/$place
 done
+touch /tmp/first/once-the-server-is-ready
 runprof --record /tmp/first.h5 sleep 1
 """ % " ".join(MODULES)
 JOB = """
