@@ -17,6 +17,7 @@
 #include "sampler/launch/attach.h"
 #include "sampler/launch/detach.h"
 #include "sampler/launch/fault_handler.h"
+#include "sampler/launch/helper.h"
 #include "sampler/launch/late_writer.h"
 #include "sampler/launch/signals.h"
 #include "sampler/marks/listener.h"
@@ -258,6 +259,7 @@ static void see_out(const struct options *options)
     supervise(&run.supervisor, SUPERVISOR_DONE);
     group_signal_probe_stop(&run.probe);
     sweeper_finish(&run.sweeper);
+    helper_reap_ended();
     if (prints_early || fault_handler_tripped())
         return;
     signals_discard_stops();

@@ -49,6 +49,11 @@ $(addprefix $(BUILD)/support/,generate heap_listener replay fuzzer):
 	@mkdir -p $(@D)
 	@$(LINK) $(if $(filter %/fuzzer,$@),-fsanitize=fuzzer) -o $@ $^ $(TEST_LIBRARIES)
 
+$(BUILD)/support/runprof-few-sources: $(call objects,tests/support/few_sources.c) $(SHARED) \
+    $(filter-out %/sources/table.o %/network_start.o,$(SAMPLER))
+	@mkdir -p $(@D)
+	@$(LINK) -rdynamic -o $@ $^ $(LIBRARIES)
+
 .SECONDARY:
 .PHONY: test-runtimes test-platforms check-platforms arm64 guest-programs
 .PHONY: findings-page nvml-header test-programs check show-demo run-linters bench run-bench fuzz
@@ -131,7 +136,7 @@ bench: $(RUNPROF_PEERS)/bin/memray nvml-header
 	@$(WITH) "build test bench" $(MAKE) run-bench
 
 run-bench:
-	@$(MAKE) -j$(JOBS) test-programs >/dev/null
+	@$(MAKE) -j$(JOBS) test-programs $(BUILD)/support/runprof-few-sources >/dev/null
 	@RUNPROF_BUILD=$(abspath $(BUILD)) RUNPROF_PEERS=$(RUNPROF_PEERS) $(PYTHON) -B tests/bench $(BENCH)
 
 # What it finds is left in build/fuzz; add it to tests/fuzz/corpus with the fix.

@@ -137,6 +137,7 @@ enum gpu_answer gpu_link_receive(struct gpu_link *link)
         } else if (message.kind == GPU_MESSAGE_END) {
             link->reading.clock_s = message.clock_s;
             link->reading.cpu_s = message.cpu_s;
+            link->reading.peak_bytes = message.peak_bytes;
             return GPU_ANSWER_READING;
         } else {
             message.failure[sizeof message.failure - 1] = '\0';

@@ -13,7 +13,7 @@
 /* One whole reading. Each device is allocated, with room for only its own processes. */
 struct gpu_reading {
     ARRAY(struct gpu_device *) devices;
-    double clock_s, cpu_s;
+    double clock_s, cpu_s, peak_bytes;
 };
 
 struct gpu_link {

@@ -35,7 +35,8 @@ struct gpu_device {
 
 struct gpu_message {
     int32_t kind;
-    double clock_s, cpu_s; /* the reader's clock_now and CPU time, at the end */
+    double clock_s, cpu_s,
+        peak_bytes; /* at the end: the reader's clock_now, and what it has cost */
     union {
         struct gpu_device device;
         char failure[512];

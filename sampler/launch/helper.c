@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { HIGHEST_INHERITED = 1024 };
@@ -34,5 +35,11 @@ void helper_close_all_but(const int *kept, size_t count)
             keep |= kept[i] == descriptor;
         if (!keep)
             close(descriptor);
+    }
+}
+
+void helper_reap_ended(void)
+{
+    while (waitpid(-1, NULL, WNOHANG | __WCLONE) > 0) {
     }
 }

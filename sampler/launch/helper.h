@@ -9,3 +9,5 @@
  * only system calls. */
 pid_t helper_fork(const char *name, char **argv);
 void helper_close_all_but(const int *kept, size_t count);
+/* Reaps the helpers that have ended, since a container's first process may never do so. */
+void helper_reap_ended(void);

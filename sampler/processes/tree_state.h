@@ -42,12 +42,12 @@ struct tree {
         pid_t pid;
         const text_array *words;
     } hint;
-    pid_t adopter;        /* our pid if orphans come to us, otherwise 0 */
-    pid_array strangers;  /* children of ours that are not the job's */
-    double helpers_cpu_s; /* what those of them that measure have used */
-    double launch_s;      /* on clock_now */
-    double now_s;         /* of this tick, from launch */
-    double scanned_s;     /* of the last scan that was completed */
+    pid_t adopter;                       /* our pid if orphans come to us, otherwise 0 */
+    pid_array strangers;                 /* children of ours that are not the job's */
+    double helpers_cpu_s, helpers_bytes; /* what those of them that measure have used */
+    double launch_s;                     /* on clock_now */
+    double now_s;                        /* of this tick, from launch */
+    double scanned_s;                    /* of the last scan that was completed */
 
     ARRAY(struct process *) processes;
     struct map by_pid;

@@ -100,6 +100,7 @@ static void take_reading(struct gpu_watch *watch)
                                                           : GPU_STATE_MEASURED);
     watch->due_s = watch->asked_s + period(watch, reading->cpu_s - tree->helpers_cpu_s);
     tree->helpers_cpu_s = reading->cpu_s;
+    tree->helpers_bytes = reading->peak_bytes;
     watch->has_reading = true;
     watch->is_overdue = false;
 }

@@ -8,6 +8,7 @@
 #include "proc/base/file.h"
 #include "proc/base/text.h"
 #include "proc/cgroup_memory.h"
+#include "sampler/processes/tree_state.h"
 
 /* A look reads only the total. All is read at every so many looks, and at a new height. */
 #define LOOK_PERIOD_S 0.2
@@ -21,6 +22,7 @@ enum { LOOKS_PER_READING = 10 };
 
 struct own_cgroup {
     struct recorder *recorder;
+    const struct tree *tree;
     double launch_s;
     char *directory;
     int version;
@@ -72,6 +74,7 @@ static struct error *open_own_cgroup(const struct job_view *job, struct recorder
         return NULL;
     struct own_cgroup *state = *out = allocate(1, sizeof *state);
     *state = (struct own_cgroup){.recorder = recorder,
+                                 .tree = job->tree,
                                  .launch_s = job->launch_s,
                                  .directory = text_copy(directory),
                                  .version = version,
@@ -94,7 +97,8 @@ static struct error *open_own_cgroup(const struct job_view *job, struct recorder
 static void weigh_others(struct own_cgroup *state, double anonymous_bytes, double now_s)
 {
     double late_s = fmax(0, clock_now() - state->launch_s - now_s);
-    state->profiler_bytes = fmax(state->profiler_bytes, cgroup_memory_own_bytes());
+    state->profiler_bytes =
+        fmax(state->profiler_bytes, cgroup_memory_own_bytes() + state->tree->helpers_bytes);
     double run_bytes = state->job_peak_bytes + state->profiler_bytes;
     double others_bytes = fmax(0, anonymous_bytes - run_bytes - late_s * FASTEST_BYTES_PER_S);
     state->others_bytes = fmax(state->others_bytes, fmin(others_bytes, state->last_others_bytes));

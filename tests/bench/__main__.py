@@ -8,6 +8,7 @@ import tempfile
 sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / "e2e"))
 
 import accuracy  # noqa: E402
+import allocation  # noqa: E402
 import cost  # noqa: E402
 import heap  # noqa: E402
 import size  # noqa: E402
@@ -16,7 +17,7 @@ import stakes  # noqa: E402
 import traffic  # noqa: E402
 from harness import Lab  # noqa: E402
 
-PARTS = {name: part for module in (cost, heap, size, sound, stakes, traffic)
+PARTS = {name: part for module in (cost, allocation, heap, size, sound, stakes, traffic)
          for name, part in vars(module).items() if name in module.PARTS}
 
 

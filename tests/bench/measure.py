@@ -10,7 +10,7 @@ from harness import BUILD, words
 
 PEERS = pathlib.Path(os.environ.get("RUNPROF_PEERS", BUILD / "peers")) / "bin"
 PRMON = [PEERS / "prmon", "-i", 1, "-m", "--"]
-HELPERS = ("signal-witness", "output-relay")
+HELPERS = ("signal-witness", "output-relay", "gpu-keeper", "runprof-gpu")
 Usage = collections.namedtuple("Usage", "percent rss_mib pss_mib")
 
 
@@ -19,8 +19,14 @@ def proc(pid, name):
 
 
 def own_processes(pid):
-    children = map(int, proc(pid, f"task/{pid}/children").split())
-    return [pid, *(child for child in children if proc(child, "comm").strip() in HELPERS)]
+    children = [int(child) for task in os.listdir(f"/proc/{pid}/task")
+                for child in proc(pid, f"task/{task}/children").split()]
+    return [pid, *(own for child in children if proc(child, "comm").strip() in HELPERS
+                   for own in own_processes(child))]
+
+
+def cpu_s(pids):
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
 
 
 def memory_mib(pids, key):
@@ -33,14 +39,10 @@ def steady(lab, *command, settle_s=3, windows_s=(10,)):
     process = lab.start(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     time.sleep(settle_s)
     pids, found = own_processes(process.pid), []
-
-    def cpu_s():
-        return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
-
     for window_s in windows_s:
-        before_s = cpu_s()
+        before_s = cpu_s(pids)
         time.sleep(window_s)
-        found.append(Usage(100 * (cpu_s() - before_s) / window_s, memory_mib(pids, "Rss:"),
+        found.append(Usage(100 * (cpu_s(pids) - before_s) / window_s, memory_mib(pids, "Rss:"),
                            memory_mib(pids, "Pss:")))
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()

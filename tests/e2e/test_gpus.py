@@ -1,6 +1,7 @@
 """Measuring GPUs, against the stand-ins of tests/support/gpu."""
 import json
 import os
+import pathlib
 import re
 import signal
 import subprocess
@@ -152,6 +153,21 @@ def test_a_broken_driver_costs_only_this_source(lab, quirk, steps, cause):
     wait_until(lambda: state_of(gpus.nvml()["pid"]) == "Z")
 
 
+def test_a_reader_that_cannot_be_ended_does_not_keep_runprof(lab):
+    gpus = FakeGpus(lab)
+    process = lab.start(RUNPROF, "--gpu", "--follow", "cat", env=gpus.env, stdin=subprocess.PIPE)
+    reader = wait_until(lambda: gpus.nvml()["pid"])
+    keeper = int(re.search(r"PPid:\s+(\d+)", pathlib.Path(f"/proc/{reader}/status").read_text())[1])
+    try:
+        for pid in (keeper, reader):
+            os.kill(pid, signal.SIGSTOP)
+        assert "exit 0" in process.communicate("", timeout=60)[1]
+        assert state_of(keeper) != "Z"
+    finally:
+        os.kill(keeper, signal.SIGCONT)
+    wait_until(lambda: state_of(reader) == state_of(keeper) == "Z")
+
+
 def test_what_the_driver_prints_or_forks_is_not_the_jobs(lab):
     run = FakeGpus(lab, quirks="noisy").record("use 0 1000 50 readings 4")
     assert "noise" not in run.stdout + run.stderr
@@ -185,7 +201,7 @@ def test_a_stranger_whom_a_container_hides_is_known_by_its_memory(lab):
     ({"CUDA_VISIBLE_DEVICES": "NoDevFiles"}, 0, None), ({}, None, None)])
 def test_a_job_without_the_driver_never_loads_nvml(lab, variables, count, ids):
     gpus = FakeGpus(lab)
-    run = lab.record(TRUTH, "split", 0.05, 0, env={**gpus.env, **variables})
+    run = lab.record(TRUTH, "split", 0.1, 0, env={**gpus.env, **variables})
     assert gpus.nvml()["starts"] == 0 and no_metrics(run) and "gpus" not in run.summary
     allocation = run.summary["allocation"]
     assert (allocation["gpus"], allocation.get("gpu_ids")) == (count, ids)
@@ -200,6 +216,11 @@ def test_another_makers_gpu_is_not_called_unused(lab):
     library = lab.write("libhsa-runtime64.so.1", (FOLDER / "libcuda.so.1").read_bytes())
     run = gpus.record("cpu 0.1", "env", f"LD_PRELOAD={library}", env={"SLURM_JOB_GPUS": "0"})
     assert row(run, "GPU") == "unknown: only NVIDIA's GPUs are measured"
+
+
+def test_a_missing_driver_is_no_matter_where_no_gpu_was_allotted(lab):
+    run = FakeGpus(lab, quirks="no-driver").record("started sleep 0.2")
+    assert "GPU" not in run.stderr and no_metrics(run)
 
 
 def test_the_options_force_it_on_and_off(lab):

@@ -51,6 +51,9 @@ int main(int count, char **words)
         }
         message.clock_s = clock_now();
         message.cpu_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+        struct rusage usage;
+        getrusage(RUSAGE_SELF, &usage);
+        message.peak_bytes = (double)usage.ru_maxrss * KIB;
         send_message(GPU_MESSAGE_END);
     }
     _exit(0);
