@@ -51,9 +51,13 @@ static struct finding blame_others(const struct facts *facts, const char *waited
     double others_s = facts->machine_cpu_s - facts->metrics[METRIC_CPU];
     if (others_s < OTHERS_LEAST_CORES * facts->wall_s)
         return NO_FINDING;
+    double cost_s = crowding->other_cost_s;
+    /* A thread that queues only to spin for a GPU loses nothing. */
+    if (facts->polling.gpu_s > 0)
+        cost_s = fmin(cost_s, facts->budget.cause_s[CAUSE_NO_CORE]);
     /* Bursts of its own threads also make a queue, but only others can have filled the cores. */
-    if (!(others_s >= crowding->other_cost_s / 2 && crowding->other_cost_s >= FINDING_SHORTEST_S &&
-          crowding->other_cost_s >= LOST_PERCENT / 100.0 * facts->wall_s))
+    if (!(others_s >= cost_s / 2 && cost_s >= FINDING_SHORTEST_S &&
+          cost_s >= LOST_PERCENT / 100.0 * facts->wall_s))
         return NO_FINDING;
     return (struct finding){
         .evidence = text_format("%s, while other programs kept %.1f cores busy: the machine was "
@@ -61,7 +65,7 @@ static struct finding blame_others(const struct facts *facts, const char *waited
                                 waited, others_s / facts->wall_s),
         .advice = text_copy("Run it on cores that are reserved for it, or at a quieter time"),
         .question = "procs --by thread",
-        .at_stake_s = crowding->other_cost_s};
+        .at_stake_s = cost_s};
 }
 
 static struct finding find_contention(const struct facts *facts)

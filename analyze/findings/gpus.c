@@ -46,9 +46,8 @@ static struct budget idle_budget(const struct facts *facts, enum cause *leading)
 
 static struct finding find_idle_time(const struct facts *facts)
 {
-    double idle_s = facts->gpu_idle.seconds;
-    if (!(idle_s >= FINDING_SHORTEST_S &&
-          idle_s >= IDLE_GPU_PERCENT / 100.0 * budget_own_s(&facts->budget)))
+    double idle_s = facts->gpu_idle.seconds, own_s = budget_own_s(&facts->budget);
+    if (!(idle_s >= FINDING_SHORTEST_S && idle_s >= IDLE_GPU_PERCENT / 100.0 * own_s))
         return NO_FINDING;
     enum cause cause;
     struct budget idle = idle_budget(facts, &cause);
@@ -58,14 +57,14 @@ static struct finding find_idle_time(const struct facts *facts)
     const char *advice = occupation->advice
                              ? occupation->advice
                              : "Give the GPU work meanwhile, or do that part in a job without one";
+    bool queued = own_s < 0.9 * facts->wall_s;
     bool several = summary_number(facts->run->summary, "gpu", "used") > 1;
     struct finding finding = {
-        .evidence = text_format(
-            "Its %s idle for %s of the run%s. For %s of that the job %s%s.",
-            several ? "GPUs all sat" : "GPU sat", facts_share(facts, idle_s).text,
-            facts->budget.cause_s[CAUSE_NO_CORE] > 0.1 * facts->wall_s ? ", waits for a core aside"
-                                                                       : "",
-            human_seconds(group.seconds).text, occupation->words, where),
+        .evidence = text_format("Its %s idle for %s of the run%s. For %s of that the job %s%s.",
+                                several ? "GPUs all sat" : "GPU sat",
+                                human_share(idle_s / (queued ? own_s : facts->wall_s)).text,
+                                queued ? " (waits for a core aside)" : "",
+                                human_seconds(group.seconds).text, occupation->words, where),
         .advice =
             text_format("%s%s", advice, facts->has_stacks ? "" : " (--stacks names the code)"),
         .question = "gpu",

@@ -70,7 +70,8 @@ static const char *coverage_words(const json_t *row)
     if (text_equal(covers, "device"))
         return "only the whole GPU's figures are known, and they may be others' work";
     if (text_equal(covers, "mig"))
-        return "a MIG instance; the memory is the job's own";
+        return "a MIG instance. Its memory is counted apart, but power and energy are of the GPU "
+               "that it is part of";
     if (text_equal(covers, "shared"))
         return json_array_size(json_object_get(row, "ranks"))
                    ? "the figures are the job's own part, without the processes outside it"
@@ -91,8 +92,8 @@ static void add_coverage(const json_t *gpus, struct answer *answer)
     json_array_foreach (gpus, i, row) {
         const char *reason = json_text_at(row, "reason");
         AUTO_FREE char *text =
-            text_format("%s.%s%s%s", coverage_words(row), *reason ? " Some are unknown: " : "",
-                        reason, *reason ? "." : "");
+            text_format("%s.%s%s%s", coverage_words(row),
+                        *reason ? " Some figures are unknown: " : "", reason, *reason ? "." : "");
         json_array_append(json_list(by_words, text), row);
     }
     json_object_foreach (by_words, words, alike) {

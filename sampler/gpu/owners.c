@@ -81,6 +81,8 @@ struct gpu_occupancy gpu_owners_of(const struct gpu_owners *owners, const struct
             found.utilization += process->utilization;
         } else if (process->context != GPU_DRAWS || !(process->bytes < IDLE_DISPLAY_BYTES)) {
             found.has_strangers = true;
+            if (found.stranger_count++ < MOST_GPU_STRANGERS)
+                found.strangers[found.stranger_count - 1] = process->pid;
         }
     }
     /* A driver that translates pids leaves out those that have none in our namespace. */

@@ -19,6 +19,8 @@ struct gpu_holding {
 };
 typedef ARRAY(struct gpu_holding) gpu_holding_array;
 
+enum { MOST_GPU_STRANGERS = 256 };
+
 /* Who is on one device. */
 struct gpu_occupancy {
     bool is_unknown; /* whose the processes are; any that there are count as strangers */
@@ -26,6 +28,8 @@ struct gpu_occupancy {
     bool has_unlisted;          /* it holds more than its processes account for */
     double bytes, utilization;  /* the sums over the job's processes */
     gpu_holding_array holdings; /* the caller frees it */
+    pid_t strangers[MOST_GPU_STRANGERS];
+    size_t stranger_count; /* of all, which may be more than are listed */
 };
 
 void gpu_owners_init(struct gpu_owners *owners, struct tree *tree);

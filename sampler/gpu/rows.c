@@ -10,6 +10,7 @@ struct gpu_record {
     bool has_series[GPU_SCOPES];
     long series[GPU_SCOPES][GPU_FIGURES];
     gpu_holding_array holdings;
+    struct map strangers; /* the pids that have a row, plus one */
     /* At the last reading. */
     double read_s, power_w, counter_j;
     bool is_counting[GPU_SCOPES];
@@ -98,6 +99,27 @@ static void write_holdings(struct recorder *recorder, struct gpu_record *record,
     record->holdings.count = 0;
     array_each (holding, now)
         *array_push(&record->holdings) = *holding;
+}
+
+static void write_stranger(struct recorder *recorder, struct gpu_record *record, double time_s,
+                           pid_t pid)
+{
+    if (record->strangers.count >= MOST_GPU_STRANGERS)
+        pid = 0;
+    if (map_number(&record->strangers, (uint64_t)pid + 1))
+        return;
+    map_set_number(&record->strangers, (uint64_t)pid + 1, 1);
+    write_holding(recorder, record, time_s, (struct gpu_holding){pid, NO_ROW, NAN});
+}
+
+/* They may be other ranks of the same job, which only their pids can show. 0 is anyone else. */
+static void write_strangers(struct recorder *recorder, struct gpu_record *record, double time_s,
+                            const struct gpu_occupancy *now)
+{
+    for (size_t i = 0; i < now->stranger_count; i++)
+        write_stranger(recorder, record, time_s, i < MOST_GPU_STRANGERS ? now->strangers[i] : 0);
+    if (now->has_unlisted)
+        write_stranger(recorder, record, time_s, 0);
 }
 
 /* Before Volta there is no counter, and a reloaded driver's starts again. */
@@ -190,6 +212,8 @@ void gpu_rows_add(struct gpu_rows *rows, const struct gpu_device *device,
     give_reading(rows->recorder, record, device, occupancy, time_s);
     if (!occupancy->is_unknown)
         write_holdings(rows->recorder, record, time_s, &occupancy->holdings);
+    if (users == GPU_SHARED && occupancy->holdings.count)
+        write_strangers(rows->recorder, record, time_s, occupancy);
 }
 
 void gpu_rows_interrupt(struct gpu_rows *rows, double time_s)
@@ -209,6 +233,7 @@ void gpu_rows_finish(struct gpu_rows *rows, double time_s)
                             record->energy_j[scope] + rest_j);
         write_holdings(rows->recorder, record, time_s, &(gpu_holding_array){0});
         array_free(&record->holdings);
+        map_deinit(&record->strangers);
     }
     array_free(&rows->records);
     names_deinit(&rows->uuids);

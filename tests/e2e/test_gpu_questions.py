@@ -4,7 +4,8 @@ import re
 
 from pytest import approx
 
-from harness import ANALYZE, HOSTILE, MIB, by, codes
+from fake_gpus import FakeGpus, job as steps
+from harness import ANALYZE, HOSTILE, MIB, RUNPROF, by, codes, read_until
 from made_up_gpus import WATTS, write_gpu_rank, write_sharing_job
 from test_page_tables import ROWS, choose
 
@@ -69,6 +70,23 @@ def test_a_stranger_or_a_missing_rank_leaves_it_shared(lab):
     answer = lab.ask("gpu", "job=8")
     assert (answer["rows"][0]["covers"], answer["unused"]) == ("shared", None)
     assert "missing-ranks" in codes(answer)
+
+
+def test_recorded_ranks_recognise_each_other(lab):
+    gpus = FakeGpus(lab)
+
+    def start(rank, what):
+        slurm = {"SLURM_JOB_ID": 7, "SLURM_STEP_ID": 0, "SLURM_PROCID": rank, "SLURM_NTASKS": 2}
+        return lab.start(RUNPROF, *steps(what), env={**gpus.env, **slurm})
+    first = start(0, "use 0 1000 30 readings 2 ready sleep 120")
+    read_until(first.stdout.fileno(), "ready")
+    assert start(1, "use 0 500 30 readings 12").wait() == 0
+    first.terminate()
+    first.wait()
+    [row] = lab.rows("gpu", "job=7")
+    assert (row["covers"], row["ranks"], row["peak_memory_bytes"]) == ("job", [0, 1], 1500 * MIB)
+    assert 0 < row["energy_j"] <= 100 * 1.1 * lab.ask("job", "job=7")["wall_s"]
+    assert lab.rows("gpu", "job=7,rank=1")[0]["covers"] == "shared"
 
 
 def test_jobs_are_compared_and_gated(lab):
