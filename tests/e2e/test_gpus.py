@@ -134,9 +134,9 @@ def test_a_lost_gpu_costs_only_its_own_figures(lab):
 
 @pytest.mark.parametrize("quirk, steps, cause", [
     ("", "readings 3 hang sleep 1.6", "did not return"),
-    ("", "readings 3 crash sleep 0.8", "crashed"),
+    ("", "readings 3 crash sleep 0.6", "crashed"),
     ("hang-at-start", "sleep 1.6", "did not return"),
-    ("no-driver", "sleep 0.6", "NVML did not start: Driver Not Loaded")])
+    ("no-driver", "sleep 0.4", "NVML did not start: Driver Not Loaded")])
 def test_a_broken_driver_costs_only_this_source(lab, quirk, steps, cause):
     gpus = FakeGpus(lab, quirks=quirk)
     run = gpus.record(f"use 0 1000 50 started cpu 0.05 {steps}", "--follow",

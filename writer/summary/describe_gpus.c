@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "proc/base/style.h"
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
 
@@ -60,7 +61,8 @@ static void describe_rest(const json_t *summary, struct buffer *out)
         buffer_format(out, "unknown: %s", reason);
 }
 
-void describe_gpus(const json_t *summary, field_visitor *visit, void *context)
+void describe_gpus(const json_t *summary,
+                   void (*visit)(void *context, const char *label, const char *text), void *context)
 {
     const json_t *gpus = json_object_get(summary, "gpus");
     for (size_t i = 0; i < json_array_size(gpus) && i < LISTED_GPUS; i++) {

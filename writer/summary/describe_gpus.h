@@ -1,7 +1,9 @@
 /* The summary's rows about GPUs. */
 #pragma once
 
-#include "writer/summary/describe.h"
+#include "writer/json.h"
 
 /* A row for each GPU, and one for what was allotted and not used, or was not measured. */
-void describe_gpus(const json_t *summary, field_visitor *visit, void *context);
+void describe_gpus(const json_t *summary,
+                   void (*visit)(void *context, const char *label, const char *text),
+                   void *context);
