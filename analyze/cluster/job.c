@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/cluster/cgroups.h"
 #include "analyze/cluster/job_traffic.h"
 #include "analyze/model/ranks.h"
 #include "analyze/store/jobs.h"
@@ -26,6 +27,7 @@ static const struct answer_column rank_columns[] = {
     {"id"},
     {"peak_gpu_memory_bytes"},
     {"gpu_utilization"},
+    {"peak_cgroup_memory_bytes"},
 };
 
 static const struct answer_column node_columns[] = {
@@ -199,6 +201,7 @@ struct error *job_add(const struct request *request, const struct entry *job, st
     answer_title(answer, "%s", caption);
     add_census(job, ranks, &states, nodes, answer);
     add_efficiency(job, ranks, nodes, answer);
+    cgroups_add(ranks, nodes, answer);
     job_add_traffic(job, nodes, answer);
     AUTO_GPU_ROWS struct gpu_rows gpus;
     TRY(gpu_rows_of_job(job, NULL, &gpus));

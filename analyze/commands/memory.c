@@ -9,6 +9,7 @@
 #include "analyze/tables/holder_table.h"
 #include "analyze/tables/memory_stacks.h"
 #include "writer/summary/describe.h"
+#include "writer/summary/describe_cgroup.h"
 
 enum { USUAL_ROWS = 12, USUAL_STACKS = 5, LEADING_HOLDERS = 8 };
 
@@ -110,6 +111,30 @@ static void add_kinds(const double *values, struct answer *answer)
                  buffer_text(&text));
 }
 
+/* Its figures are of the whole run, and of no one role. */
+static void add_cgroup(const struct run *run, struct answer *answer)
+{
+    static const struct {
+        const char *label;
+        void (*describe)(const json_t *, struct buffer *);
+    } fields[] = {{"Cgroup", describe_cgroup},
+                  {"Counted", describe_cgroup_parts},
+                  {"Pressure", describe_cgroup_pressure}};
+    const json_t *section = json_object_get(run->summary, "cgroup");
+    if (!section || run->narrowed || run->role)
+        return;
+    json_t *copy = json_deep_copy(section);
+    json_set_number(copy, metric_table[METRIC_PEAK_CGROUP_MEMORY].name,
+                    summary_metric(run->summary, METRIC_PEAK_CGROUP_MEMORY));
+    json_object_set_new(answer->document, "cgroup", copy);
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        AUTO_BUFFER struct buffer text = {0};
+        fields[i].describe(run->summary, &text);
+        if (text.length)
+            answer_field(answer, fields[i].label, "%s", text.data);
+    }
+}
+
 static void add_peak(const struct memory_peak *peak, struct answer *answer)
 {
     const struct run *run = peak->run;
@@ -180,6 +205,7 @@ static struct error *add_overview(const struct request *request, struct run *run
     TRY(timeline_read(run, SPARKLINE_STEPS, &timeline));
     if (!run->role)
         TRY(add_growth(run, answer));
+    add_cgroup(run, answer);
     if (holdings->exist)
         holder_table_add_leaders(holdings, request_top(request, LEADING_HOLDERS), answer);
     if (!run->role)

@@ -8,6 +8,7 @@
 #include "analyze/store/jobs.h"
 #include "proc/base/text.h"
 #include "writer/summary/allotment.h"
+#include "writer/summary/describe_cgroup.h"
 #include "writer/summary/summary.h"
 
 /* Smaller changes of a rank's memory wait until they add up. */
@@ -92,6 +93,22 @@ static void set_status(const struct entry *rank, bool live, struct rank_row *out
     }
 }
 
+static void set_cgroup(const json_t *summary, json_t *row)
+{
+    const json_t *cgroup = json_object_get(summary, "cgroup");
+    const char *owner = json_text_at(cgroup, "owner");
+    json_set_text(row, "cgroup_owner", *owner ? owner : NULL);
+    json_set_number(row, "cgroup_id", json_number_at(cgroup, "id"));
+    json_set_number(row, "cgroup_version", json_number_at(cgroup, "version"));
+    json_set_number(row, "peak_cgroup_memory_bytes",
+                    summary_metric(summary, METRIC_PEAK_CGROUP_MEMORY));
+    json_set_number(row, "cgroup_unreclaimable_bytes",
+                    json_number_at(cgroup, "unreclaimable_bytes"));
+    json_set_number(row, "cgroup_cache_bytes",
+                    summary_number(cgroup, "highest_sample", "cache_bytes"));
+    json_set_number(row, "sacct_bytes", cgroup_sacct_bytes(summary));
+}
+
 static struct error *read_rank(const struct entry *job, const struct entry *rank, struct node *node,
                                struct rank_row *out)
 {
@@ -110,6 +127,7 @@ static struct error *read_rank(const struct entry *job, const struct entry *rank
     json_set_number(row, "gpu_utilization", rank->metrics[METRIC_GPU_UTILIZATION]);
     json_set_number(row, "mpi_polling_s", NAN);
     json_set_number(row, "work_s", NAN);
+    set_cgroup(run.summary, row);
     struct allotment allotment = allotment_read(run.summary);
     node->cores += allotment.share;
     node->most_cores = allotment.node_limit;

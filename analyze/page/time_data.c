@@ -8,6 +8,7 @@
 #include "analyze/model/thread_series.h"
 #include "analyze/page/lane_data.h"
 #include "analyze/page/step_data.h"
+#include "proc/base/text.h"
 #include "writer/summary/summary.h"
 
 enum {
@@ -22,7 +23,17 @@ enum {
 /* It must hold several stack samples, or a thread would seem to use either a core or nothing. */
 #define FINEST_THREAD_STEP_S 0.1
 
-/* A chart for each name, with a line for each instance. */
+/* Cuts a caption of the form "CHART / LINE" short, and returns the line's name. */
+static const char *split_caption(char *caption, const char *instance)
+{
+    char *slash = *instance ? NULL : strstr(caption, " / ");
+    if (!slash)
+        return instance;
+    *slash = '\0';
+    return slash + strlen(" / ");
+}
+
+/* A chart for each caption, with a line for each instance. */
 static struct error *add_series(json_t *time, const struct run *run, size_t steps)
 {
     static const char *const units[] = {
@@ -39,6 +50,7 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
         if (!curve_is_known(curve) || curve->info.unit == UNIT_JOULES)
             continue;
         AUTO_FREE char *caption = series_caption(&curve->info);
+        const char *name = split_caption(caption, curve->info.instance);
         size_t index = names_intern(&captions, caption);
         if (index == json_array_size(charts)) {
             json_t *chart = json_add_object(charts);
@@ -49,7 +61,7 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
             json_object_set_new(chart, "nodeWide", json_boolean(curve->info.is_node_wide));
         }
         json_t *line = json_add_object(json_list(json_array_get(charts, index), "lines"));
-        json_set_text(line, "instance", curve->info.instance);
+        json_set_text(line, "instance", name);
         step_data_set(line, "highest", &curve->highest, 0);
         if (!curve->info.is_counter)
             step_data_set(line, "lowest", &curve->lowest, 0);

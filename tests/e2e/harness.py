@@ -48,13 +48,13 @@ def shim(**rules):
             **{f"SHIM_{name.upper()}": rule for name, rule in rules.items()}}
 
 
-def cgroup(lab, version, limits):
-    """A folder that stands in for a hierarchy in which the job is in /slurm/job."""
+def cgroup(lab, version, limits, place="slurm/job"):
+    """A folder that stands in for a hierarchy in which the job is in that place."""
     for name, value in limits.items():
         lab.write(f"cgroup/{name}", f"{value}\n")
     member, mount = {1: ("4:cpu,memory:", "cgroup cgroup rw,cpu,memory"),
                      2: ("0::", "cgroup2 cgroup2 rw")}[version]
-    own = lab.write("own", f"{member}/slurm/job\n")
+    own = lab.write("own", f"{member}/{place}\n")
     mounts = lab.write("mounts", f"30 20 0:26 / {lab.folder}/cgroup rw - {mount}\n")
     return shim(replace=f"[0-9]*/cgroup={own}|[0-9]*/mountinfo={mounts}")
 

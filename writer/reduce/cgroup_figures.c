@@ -8,38 +8,38 @@
 /* A first reading that is later than this may show the run's own doing. */
 #define AT_LAUNCH_S 0.25
 #define CLEARLY_HIGHER 1.05
+#define PRESSURE_HELP "Time in which some thread in the job's cgroup waited for the resource"
 
+/* The page draws those whose titles agree up to the slash in one chart, with the first's help. */
 const struct series_info cgroup_series[CGROUP_SERIES] = {
     [CGROUP_USAGE] = {"cgroup", "usage_bytes", NULL, UNIT_BYTES,
                       "All that the job's cgroup counts against a memory limit",
-                      .title = "Cgroup: memory with file cache"},
+                      .title = "Memory of the cgroup / all"},
     [CGROUP_UNRECLAIMABLE] = {"cgroup", "unreclaimable_bytes", NULL, UNIT_BYTES,
                               "The part that the kernel cannot free without swap",
-                              .title = "Cgroup: memory that cannot be reclaimed"},
+                              .title = "Memory of the cgroup / cannot be reclaimed"},
     [CGROUP_ANONYMOUS] = {"cgroup", "anonymous_bytes", NULL, UNIT_BYTES,
                           "Of every process in the job's cgroup, runprof too",
-                          .title = "Cgroup: heaps and stacks"},
+                          .title = "Memory of the cgroup, without file cache / heaps and stacks"},
     [CGROUP_SHMEM] = {"cgroup", "shmem_bytes", NULL, UNIT_BYTES,
                       "With files in /dev/shm or another tmpfs, mapped or not",
-                      .title = "Cgroup: shared memory"},
+                      .title =
+                          "Memory of the cgroup, without file cache / shared memory and tmpfs"},
     [CGROUP_KERNEL] = {"cgroup", "kernel_bytes", NULL, UNIT_BYTES,
                        "Page tables, buffers, and what the kernel remembers of files",
-                       .title = "Cgroup: kernel memory"},
+                       .title = "Memory of the cgroup, without file cache / kernel"},
     [CGROUP_CACHE] = {"cgroup", "cache_bytes", NULL, UNIT_BYTES,
                       "Pages of files, which the kernel frees when memory is short",
-                      .title = "Cgroup: file cache"},
+                      .title = "Memory of the cgroup / file cache"},
     [CGROUP_DIRTY] = {"cgroup", "dirty_bytes", NULL, UNIT_BYTES,
                       "File cache that must reach storage before it can be freed",
-                      .title = "Cgroup: file cache not yet written"},
-    [CGROUP_MEMORY_PRESSURE] = {"cgroup", "memory_pressure_s", NULL, UNIT_SECONDS,
-                                "Time in which some thread in the job's cgroup waited for memory",
-                                .is_counter = true, .title = "Cgroup: stalled for memory"},
-    [CGROUP_CPU_PRESSURE] = {"cgroup", "cpu_pressure_s", NULL, UNIT_SECONDS,
-                             "Time in which some thread in the job's cgroup waited for a core",
-                             .is_counter = true, .title = "Cgroup: stalled for a core"},
-    [CGROUP_IO_PRESSURE] = {"cgroup", "io_pressure_s", NULL, UNIT_SECONDS,
-                            "Time in which some thread in the job's cgroup waited for a local disk",
-                            .is_counter = true, .title = "Cgroup: stalled for a disk"},
+                      .title = "Memory of the cgroup / cache not yet written"},
+    [CGROUP_MEMORY_PRESSURE] = {"cgroup", "memory_pressure_s", NULL, UNIT_SECONDS, PRESSURE_HELP,
+                                .is_counter = true, .title = "Share of time stalled / for memory"},
+    [CGROUP_CPU_PRESSURE] = {"cgroup", "cpu_pressure_s", NULL, UNIT_SECONDS, PRESSURE_HELP,
+                             .is_counter = true, .title = "Share of time stalled / for a core"},
+    [CGROUP_IO_PRESSURE] = {"cgroup", "io_pressure_s", NULL, UNIT_SECONDS, PRESSURE_HELP,
+                            .is_counter = true, .title = "Share of time stalled / for a disk"},
 };
 
 void cgroup_figures_init(struct cgroup_figures *figures)
@@ -131,6 +131,7 @@ static void set_readings(const struct cgroup_figures *figures, json_t *section)
     bool is_early = first->time_s < AT_LAUNCH_S;
     json_set_number(section, "initial_cache_bytes", is_early ? first->levels[CGROUP_CACHE] : NAN);
     json_set_number(section, "initial_shmem_bytes", is_early ? first->levels[CGROUP_SHMEM] : NAN);
+    json_set_number(section, "initial_kernel_bytes", is_early ? first->levels[CGROUP_KERNEL] : NAN);
 }
 
 void cgroup_figures_apply(const struct cgroup_figures *figures, const double facts[FACT_COUNT],

@@ -4,6 +4,7 @@
 
 #include "proc/base/escape.h"
 #include "proc/base/text.h"
+#include "writer/summary/describe_cgroup.h"
 #include "writer/summary/describe_gpus.h"
 #include "writer/summary/describe_holders.h"
 #include "writer/summary/describe_hot.h"
@@ -198,6 +199,7 @@ void describe_fields(const json_t *summary, bool with_hot, field_visitor *visit,
     } fields[] = {{"CPU", describe_cpu},
                   {"Memory", describe_memory},
                   {"Held by", describe_holders},
+                  {"Cgroup", describe_cgroup_if_notable},
                   {"I/O", describe_io},
                   {"Network", describe_network},
                   {"Fabric", describe_fabric},
