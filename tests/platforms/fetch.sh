@@ -12,6 +12,9 @@ work=$(mktemp -d "$cache/part.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 
+kernel_files=('./boot/*' '*/9p/*' '*/virtio*.ko*' '*/fs/*fs*.ko*'
+    '*/sunrpc/*' '*/lockd/*' '*/dns_resolver/*' '*/ext4/*' '*/jbd2/*' '*/mbcache.ko*' '*/crc*.ko*')
+
 use_archive() { # suite, architecture
     local mirror
     # shellcheck disable=SC2016 # apt expands it
@@ -33,8 +36,7 @@ fetch_kernel() { # suite, architecture
     package=$(apt-cache "${apt[@]:2}" depends "linux-image-$2" | sed -n 's/.*Depends: \(linux-image.*\)/\1/p')
     (cd "$work" && "${apt[@]}" download "$package")
     dpkg-deb --fsys-tarfile "$work"/linux-image-*.deb |
-        tar -x -C "$work/tree" --wildcards './boot/*' '*/9p/*' '*/virtio*.ko*' '*/fs/*fs*.ko*' \
-            '*/sunrpc/*' '*/lockd/*' '*/dns_resolver/*'
+        tar -x -C "$work/tree" --wildcards "${kernel_files[@]}"
 }
 
 fetch_root() { # architecture
@@ -56,6 +58,8 @@ fetch_root() { # architecture
 }
 
 folder=$cache/$(IFS=- && echo "$*")
+# A kernel that was fetched with other modules must not be taken for this one.
+[ "$1" != kernel ] || folder+=-$(cksum <<<"${kernel_files[*]}" | cut -d' ' -f1)
 if [ ! -d "$folder" ]; then
     mkdir "$work/tree"
     "fetch_$1" "${@:2}" >&2

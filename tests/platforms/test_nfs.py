@@ -42,8 +42,6 @@ sleep 12
 
 def test_one_file_system_mounted_twice(boot):
     kernel = pathlib.Path(fetch("kernel", "bookworm", "amd64"))
-    if not any(kernel.rglob("sunrpc.ko")):
-        pytest.skip(f"{kernel} was fetched without NFS; delete it")
     guest = boot("amd64", "6.1")
     for module in MODULES:
         shutil.copy(next(kernel.rglob(f"{module}.ko")), guest.lab.folder)

@@ -3,13 +3,15 @@
 # KERNEL is a folder from fetch.sh. The guest sees ROOT (/) read-only, with a /tmp of its own, and
 # BUILD (build) at /run/build, first on its PATH. It starts in FOLDER, which is writable at /mnt.
 # Input, output (both streams) and exit status are COMMAND's; 125 if the guest died or timed out.
-# For an arm64 kernel, ROOT and BUILD must be arm64 too. SWAP (such as 512M) adds a swap disk; CPUS,
-# MEMORY (MiB), TIMEOUT (s), CPU (qemu's model) and APPEND (kernel arguments) change the machine.
+# For an arm64 kernel, ROOT and BUILD must be arm64 too. SWAP (such as 512M) adds a swap disk, and
+# DISK a file system at /run/disk. CPUS, MEMORY (MiB), TIMEOUT (s), CPU (qemu's model) and APPEND
+# (kernel arguments) change the machine.
 set -euo pipefail
-[ $# -ge 3 ] || { sed -n '2,7s/^# //p' "$0" >&2; exit 125; }
+[ $# -ge 3 ] || { sed -n '2,8s/^# //p' "$0" >&2; exit 125; }
 kernel=$1 folder=$(realpath "$2")
 shift 2
-: "${ROOT:=/}" "${BUILD:=build}" "${CPUS:=2}" "${MEMORY:=1024}" "${TIMEOUT:=1800}" "${SWAP:=}" "${APPEND:=}"
+: "${ROOT:=/}" "${BUILD:=build}" "${CPUS:=2}" "${MEMORY:=1024}" "${TIMEOUT:=1800}" "${SWAP:=}"
+: "${DISK:=}" "${APPEND:=}"
 PATH=$PATH:/usr/sbin:/sbin
 work=$(mktemp -d)
 status=.vm-status-$$
@@ -27,7 +29,9 @@ add_module() { # after those that it needs; one that is built in has no file
 mkdir -p "$work"/initrd/{bin,modules,new}
 cp "$ROOT/bin/busybox" "$work/initrd/bin/busybox"
 touch "$work/initrd/order"
-for module in virtio_pci 9pnet_virtio 9p ${SWAP:+virtio_blk}; do add_module "$module"; done
+for module in virtio_pci 9pnet_virtio 9p ${SWAP:+virtio_blk} ${DISK:+virtio_blk crc32c_generic ext4}; do
+    add_module "$module"
+done
 printf '%q ' exec "$@" >"$work/initrd/command"
 cat >"$work/initrd/init" <<INIT
 #!/bin/busybox sh
@@ -40,6 +44,7 @@ mkdir /new/dev/shm /new/dev/pts; ln -s /proc/self/fd /new/dev/fd; mount -t devpt
 for place in tmp run dev/shm; do mount -t tmpfs tmpfs /new/\$place; done
 mkdir /new/run/build; mount -t 9p -o \$options,ro,cache=loose build /new/run/build
 [ -z "$SWAP" ] || { mkswap /new/dev/vda >/new/dev/null && swapon /new/dev/vda; }
+[ -z "$DISK" ] || { mkdir /new/run/disk; mount -t ext4 \$(ls /new/dev/vd? | tail -1) /new/run/disk; chmod 777 /new/run/disk; }
 stty -onlcr -echo; cp /command /bin/busybox /new/run
 # Not chroot, under which the kernel refuses user namespaces.
 exec switch_root /new /run/busybox sh -c 'cd /mnt
@@ -58,6 +63,11 @@ fi
 if [ -n "$SWAP" ]; then
     truncate -s "$SWAP" "$work/swap"
     qemu+=(-drive "file=$work/swap,format=raw,if=virtio,cache=unsafe")
+fi
+if [ -n "$DISK" ]; then
+    truncate -s "$DISK" "$work/disk"
+    mkfs.ext4 -q -b 4096 -O ^has_journal "$work/disk"
+    qemu+=(-drive "file=$work/disk,format=raw,if=virtio,cache=unsafe")
 fi
 timeout --foreground "$TIMEOUT" "${qemu[@]}" -accel tcg,tb-size=256 -smp "$CPUS" -m "$MEMORY" \
     -nodefaults -nic none -display none -serial stdio -no-reboot \
