@@ -200,3 +200,9 @@ def test_ranks_count_a_shared_cgroup_once(lab, tasks, cgroups, words):
     assert node["cgroup_unreclaimable_bytes"] == cgroups * 232 * MIB
     text = flat(lab.analyze("job"))
     assert words in text and "sacct may say 740 MiB" in text
+
+
+def test_page_draws_the_parts_in_one_chart(lab, show):
+    record(lab, 2, START, FULL)
+    text = show(lab).driver.execute_script("return document.body.textContent")
+    assert "Memory of the cgroupallcannot be reclaimedfile cache" in text

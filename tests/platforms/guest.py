@@ -19,13 +19,6 @@ MOUNT = {
        "echo +memory +cpu >/sys/fs/cgroup/cgroup.subtree_control",
     1: "mount -t cgroup -o memory,cpu none /sys/fs/cgroup\n"
        "echo 1 >/sys/fs/cgroup/memory.use_hierarchy"}
-# Code that is first read inside a full cgroup can be evicted and read again for ever, and no kill
-# comes. Read here, it is charged to the root.
-CACHE_CODE = """
-code=$(echo /run/build/{bin/runprof,lib/runprof/*.so,workloads/truth,workloads/limits} /bin/sh)
-cat $code $(ldd $code | grep -o '/[^ ]* (' | tr -d '(' | sort -u) >/dev/null
-runprof --heap --record /tmp/first.h5 truth hold 1 0.5
-"""
 
 
 def fetch(*what):

@@ -2,15 +2,20 @@
 import pytest
 from pytest import approx
 
-from guest import CACHE_CODE, MOUNT
+from guest import MOUNT
 from harness import MIB
 
 PEAK = "peak_cgroup_memory_bytes"
 TASK = "step_batch/user/task_0"
 # It lives on for a few samples after the file is written.
-JOB = ("truth hold {0} 600 >/dev/null & "
-       "until [ $(awk '/RssAnon/ {{ print $2 }}' /proc/$!/status) -ge $(({0} * 1024)) ]; do "
-       "sleep 0.2; done; dd if=/dev/zero of={2} bs=1M count={1} status=none; sleep 0.5; kill $!")
+JOB = """
+import sys, time
+held = b"x" * (int(sys.argv[1]) << 20)
+with open(sys.argv[3], "wb", buffering=0) as file:
+    for _ in range(int(sys.argv[2])):
+        file.write(memoryview(held)[:1 << 20])
+time.sleep(0.7)
+"""
 
 
 @pytest.fixture(scope="module", ids=lambda value: f"{value[0]}-v{value[1]}", params=[
@@ -22,7 +27,9 @@ def guest(request, boot):
     linux, version = request.param
     guest = boot("amd64", linux, DISK="1G", MEMORY=1280)
     guest.version, guest.has_mark = version, (linux, version) != ("5.10", 2)
-    guest.run(f"set -e\n{MOUNT[version]}\n{CACHE_CODE}")
+    guest.lab.write("job.py", JOB)
+    # Code that is read here is charged to the root.
+    guest.run(f"set -e\n{MOUNT[version]}\npython3 -S -c pass\nrunprof -r /tmp/first.h5 true")
     yield guest
     guest.lab.close()
 
@@ -39,17 +46,17 @@ def enter(guest, limit_mib, below=TASK):
 
 
 def hold_and_write(guest, held_mib, written_mib, path, before):
-    run = guest.record("sh", "-c", JOB.format(held_mib, written_mib, path), before=before)
+    run = guest.record("python3", "-S", "job.py", held_mib, written_mib, path, before=before)
     print(run.stderr)
     return run, run.summary["cgroup"], " ".join(run.stderr.split())
 
 
 def test_job_holds_200_mib_and_writes_500(guest):
     run, figures, text = hold_and_write(guest, 200, 500, "/run/disk/out", enter(guest, 1024))
-    assert run.metrics["peak_memory_bytes"] / MIB == approx(202, rel=0.02)
+    assert run.metrics["peak_memory_bytes"] / MIB == approx(205, rel=0.025)
     assert 700 < run.metrics[PEAK] / MIB < 740
     assert figures["highest_sample"]["cache_bytes"] / MIB == approx(505, rel=0.02)
-    assert 200 < figures["unreclaimable_bytes"] / MIB < 215
+    assert 200 < figures["unreclaimable_bytes"] / MIB < 218
     assert figures["peak_source"] == ("kernel" if guest.has_mark else "samples")
     assert "of that is file cache" in text and "sacct may say 7" in text
     assert (figures["pressure"]["memory_pressure_s"] is None) == (guest.version == 1)
@@ -79,9 +86,8 @@ def test_earlier_peak_is_not_the_runs(guest):
 
 @pytest.mark.long
 def test_stranger_in_the_same_scope(guest):
-    stranger = ("truth hold 300 600 >/dev/null & echo $! >stranger\n"
-                "until [ $(awk '/RssAnon/ { print $2 }' /proc/$!/status) -ge 307200 ]; do "
-                "sleep 0.2; done")
+    stranger = """read -r < <(exec python3 -S -c 'import time; held = b"x" * (300 << 20)
+print(flush=True); time.sleep(600)'); echo $! >stranger"""
     run = guest.record("sleep", 5, before=f"{enter(guest, 1024, 'scope')}\n{stranger}")
     guest.run("kill $(<stranger)")
     assert run.summary["cgroup"]["owner"] == "shared" and run.metrics[PEAK] is None

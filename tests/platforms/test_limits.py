@@ -4,10 +4,17 @@ import json
 import pytest
 from pytest import approx
 
-from guest import AS_USER, CACHE_CODE, MOUNT
+from guest import AS_USER, MOUNT
 from harness import MIB, codes
 
 LIMIT_MIB = 64
+# Code that is first read inside a full cgroup can be evicted and read again for ever, and no kill
+# comes. Read here, it is charged to the root.
+CACHE_CODE = """
+code=$(echo /run/build/{bin/runprof,lib/runprof/*.so,workloads/truth,workloads/limits} /bin/sh)
+cat $code $(ldd $code | grep -o '/[^ ]* (' | tr -d '(' | sort -u) >/dev/null
+runprof --heap --record /tmp/first.h5 truth hold 1 0.5
+"""
 
 
 @pytest.fixture(scope="module", ids=lambda value: f"{value[0]}-v{value[1]}", params=[
@@ -57,6 +64,7 @@ def test_command_is_killed(guest):
     check_figures(run.summary)
     (kill,) = run.summary["out_of_memory"]["kills"]
     assert (kill["role"], kill["evidence"]) == ("truth leak", "seen")
+    assert run.metrics["peak_cgroup_memory_bytes"] / MIB == approx(LIMIT_MIB, rel=0.15)
     assert f"its limit of {LIMIT_MIB}" in finding(guest, run, "near-memory-limit")
 
 

@@ -122,7 +122,8 @@ static void add_remarks(const json_t *summary, double peak_bytes, struct buffer 
     double sacct_bytes = cgroup_sacct_bytes(summary);
     if (isnan(sacct_bytes))
         return;
-    buffer_add_text(out, sacct_bytes > peak_bytes ? ". From a peak before this run, " : ". So ");
+    buffer_add_text(out,
+                    sacct_bytes > peak_bytes ? ". From a peak before this run, " : ". As MaxRSS, ");
     describe_sacct(sacct_bytes, figure(summary, "version"), out);
 }
 
