@@ -48,6 +48,7 @@ struct section {
     json_t *rows;        /* objects for a table, strings for lines */
     bool hidden;         /* a table that is only for JSON and CSV */
     bool label_is_whole; /* however long, since it says whose figures follow */
+    bool is_flush;       /* lines that work only from the first column */
     bool needs_store;    /* it names a command, which whoever is sent a page cannot run */
     size_t shown;        /* the most rows that text shows, or 0 for all */
 };

@@ -35,6 +35,9 @@ static const struct flag flags[] = {
     {"memory", 0, FLAG_SIZE, AT(memory_bytes), "SIZE",
      "the node's memory; by default this allocation's"},
     {"cores", 0, FLAG_NUMBER, AT(cores), "N", "the node's cores; by default this allocation's"},
+    {"gpus", 0, FLAG_COUNT, AT(gpus), "N", "the node's GPUs; by default those that the run had"},
+    {"gpu-memory", 0, FLAG_SIZE, AT(gpu_memory_bytes), "SIZE",
+     "the memory of each; by default as recorded"},
     {"headroom", 0, FLAG_PERCENT, AT(headroom_percent), "PERCENT", "memory to leave free (10)"},
     {"role", 0, FLAG_TEXT, AT(role), "GLOB", "only processes with that role"},
     {"idle-below", 0, FLAG_PERCENT, AT(idle_below_percent), "PERCENT",
@@ -113,6 +116,8 @@ struct error *request_parse(const struct command *command, int argc, char **argv
                             .idle_below_percent = NAN,
                             .memory_bytes = NAN,
                             .cores = NAN,
+                            .gpus = -1,
+                            .gpu_memory_bytes = NAN,
                             .headroom_percent = NAN};
     struct flag chosen[COUNT_OF(flags)];
     struct flag_set set = flags_of(command, chosen);

@@ -17,6 +17,8 @@ struct request {
     double from_s, to_s;
     const char *phase, *span, *role;
     double memory_bytes, cores, headroom_percent;
+    long gpus; /* -1: not given */
+    double gpu_memory_bytes;
     bool node_as_recorded; /* those are the run's own, not the user's */
     double idle_below_percent;
 

@@ -65,6 +65,8 @@ void last_rows_write(struct monitor *monitor)
         recorder_fact(recorder, FACT_EXIT_STATUS, WEXITSTATUS(job->status));
     if (has_status && WIFSIGNALED(job->status))
         recorder_fact(recorder, FACT_SIGNAL, WTERMSIG(job->status));
+    if (job->interrupted)
+        recorder_fact(recorder, FACT_ASKED_TO_STOP, 1);
     /* A service is meant to be stopped that way, but a run of a battery is then not a whole one. */
     if (job->interrupted && monitor->options->battery)
         recorder_fact(recorder, FACT_INTERRUPTED, 1);

@@ -7,10 +7,12 @@ enum fact {
     FACT_EXIT_STATUS,
     FACT_SIGNAL,
     FACT_INTERRUPTED,   /* a battery's run that was asked to stop */
+    FACT_ASKED_TO_STOP, /* any run that was, whatever its status then */
     FACT_FAILED,        /* a battery's run that could not be made */
     FACT_OOM_KILLS,     /* in the job's cgroup, during the run */
     FACT_LAST_OOM_KILL, /* when the latest of those was noticed */
     FACT_PROFILER_CPU,
+    FACT_PROFILER_MEMORY,
     FACT_COMMAND_CPU,    /* of the command and those that it waited for */
     FACT_UNSEEN_WAKEUPS, /* known only from wait4, and so not in the tree's rows */
     FACT_UNSEEN_PREEMPTIONS,
@@ -20,6 +22,7 @@ enum fact {
     FACT_UNRESOLVED,       /* the most that the tree may have held, unmeasured */
     FACT_LARGEST_REPEATED, /* what the largest mapped a second time, touched or not */
     FACT_SHARED_CEILING,   /* the most that it may have held, with shared memory that none maps */
+    FACT_TMPFS,            /* the most in its files in any tmpfs that nothing mapped, by estimate */
     FACT_RSS_DRIFT,        /* how far the kernel's marks may be off on this machine */
     FACT_PSS_SOURCE,       /* an enum pss_source */
     FACT_LACKS_CHILDREN_FILES,

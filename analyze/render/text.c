@@ -175,7 +175,7 @@ static void add_lines(const struct section *section, struct buffer *out)
     size_t i;
     const json_t *line;
     json_array_foreach (section->rows, i, line) {
-        buffer_add_text(out, *json_as_text(line) ? "  " : "");
+        buffer_add_text(out, *json_as_text(line) && !section->is_flush ? "  " : "");
         style_clip(out, json_as_text(line), TEXT_COLUMNS - INDENT);
         buffer_add_char(out, '\n');
     }

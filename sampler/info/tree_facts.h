@@ -4,7 +4,7 @@
 #include "sampler/memory/pss_scan.h"
 
 struct tree_facts {
-    double due_s, largest_reaped_bytes;
+    double due_s, largest_reaped_bytes, own_bytes;
 };
 
 /* Call it after each tick: now and then it writes them, so that a killed run has them too. A zeroed

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proc/shared_memory.h"
+#include "sampler/memory/tmpfs_estimate.h"
 
 struct shared_object {
     struct shared_id id;
@@ -22,8 +23,11 @@ struct shared_objects {
     bool look_owed, all_owed; /* at the processes that have run; at all of them */
     bool mixed;               /* some are measured, and some are not */
     double node_bytes, spent_s;
-    double dropped_bytes; /* that processes were seen to let go of */
-    double ceiling_bytes; /* the most that the tree may have held, with its opaque objects */
+    double dropped_bytes;        /* that processes were seen to let go of */
+    struct tmpfs_estimate tmpfs; /* files that are none of the objects */
+    double tmpfs_peak_bytes;     /* with the objects that nothing mapped */
+    double fresh_node_bytes;     /* the machine's, if it was read since the last estimate; else 0 */
+    double ceiling_bytes;        /* the most that the tree may have held, with its opaque objects */
 };
 
 static inline void shared_objects_deinit(struct shared_objects *shared)

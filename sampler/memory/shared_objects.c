@@ -157,10 +157,30 @@ static void note_mixture(struct tree *tree)
     tree->shared.mixed = mixed;
 }
 
+/* An object that is found late was in the estimate until then, so the machine's total is given to
+ * it without the objects. */
+static void note_tmpfs(struct shared_objects *shared, const double *sums)
+{
+    double node_bytes = shared->fresh_node_bytes, unmapped_bytes = 0;
+    if (!node_bytes)
+        return;
+    shared->fresh_node_bytes = 0;
+    array_each (object, &shared->objects) {
+        double bytes = object->foreign ? 0 : known_or(object->bytes, 0);
+        node_bytes -= bytes;
+        unmapped_bytes += is_measured(object) ? 0 : bytes;
+    }
+    double written_bytes = sums[METRIC_SYSCALL_WRITE] - known_or(sums[METRIC_STORAGE_WRITE], 0);
+    tmpfs_estimate_update(&shared->tmpfs, node_bytes, written_bytes);
+    double bytes = fmax(unmapped_bytes,
+                        fmin(unmapped_bytes + shared->tmpfs.bytes, shared->tmpfs.written_bytes));
+    shared->tmpfs_peak_bytes = fmax(shared->tmpfs_peak_bytes, bytes);
+}
+
 /* The part of the machine's growth that the measured objects explain needs no look. */
 static bool has_grown_unexplained(struct shared_objects *shared)
 {
-    double bytes = read_node_shared_bytes();
+    double bytes = shared->fresh_node_bytes = read_node_shared_bytes();
     array_each (object, &shared->objects)
         bytes -= known_or(object->bytes, 0);
     bool moved = fabs(bytes - shared->node_bytes) >= SMALLEST_BYTES;
@@ -227,6 +247,7 @@ static double opaque_bytes_that_may_be_unmapped(const struct tree *tree, double 
 double shared_objects_unmapped_bytes(struct tree *tree, const double *sums)
 {
     struct shared_objects *shared = &tree->shared;
+    note_tmpfs(shared, sums);
     if (!shared->objects.count || shared->has_peers)
         return 0;
     double measured = 0, pss = 0, unmeasured_pss = 0;

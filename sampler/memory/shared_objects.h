@@ -15,7 +15,7 @@ void shared_objects_confirm(struct tree *tree);
 /* The part of a process's PSS that is in objects which are not measured. It costs a second scan. */
 double shared_objects_unmeasured_pss(struct tree *tree, struct task_id task);
 /* What the measured objects hold beyond the tree's PSS. `sums` are the tree's counters and gauges.
- * Raises the ceiling. */
+ * Raises the ceiling, and the peak of files in tmpfs. */
 double shared_objects_unmapped_bytes(struct tree *tree, const double *sums);
 /* Warns of the job's files that are still in /dev/shm. */
 void shared_objects_warn_of_leftovers(struct tree *tree);

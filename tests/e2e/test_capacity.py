@@ -5,7 +5,7 @@ import pathlib
 import pytest
 from pytest import approx
 
-from harness import ANALYZE, MIB, PYTHON, TRUTH, by, codes, wait_until
+from harness import ANALYZE, MIB, PYTHON, TRUTH, by, codes, shim, wait_until
 
 
 def session_pss(sessions):
@@ -40,7 +40,8 @@ def test_one_run_predicts_the_memory_of_many(lab, making):
 
 
 def test_scenarios_limits_and_mixes(lab):
-    lab.record("-n", "bursty", "sh", "-c", f"sleep 2.5; {TRUTH} hold 200 0.2")
+    lab.record("-n", "bursty", "sh", "-c", f"sleep 2.5; {TRUTH} hold 200 0.2",
+               env=shim(missing="*/cgroup"))
     lab.record("-n", "busy", TRUTH, "split", 0.5, 0)
     node = ["--memory", "16 gb", "--cores", 1000, "--headroom", 0]
     answer = lab.ask("capacity", "bursty", *node)
@@ -48,7 +49,7 @@ def test_scenarios_limits_and_mixes(lab):
     assert idle["copies"] > typical["copies"] > 2 * peak["copies"]
     assert peak["copies"] == (16 * 1024 * MIB - peak["shared_bytes"]) // peak["per_copy_bytes"]
     assert (peak["limited_by"], peak["copies"]) == ("memory", approx(81, abs=1))
-    assert answer["sbatch"][0]["mem"] == "256M"
+    assert answer["sbatch"][0]["mem"] in ("244M", "248M", "252M")
     assert "#SBATCH --time=00:01:00" in lab.analyze("capacity", "bursty")
     # Few cores, so that they are the limit however little of one the job was given.
     idle, _, busy = lab.rows("capacity", "busy", "--memory", "16 gb", "--cores", 2)

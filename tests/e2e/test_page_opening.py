@@ -227,7 +227,13 @@ def test_a_table_is_copied_whole_and_every_row_can_be_reached(page):
     assert copied_by(page, page.one("#budget .copy")).startswith(
         "SHARE\tTIME\tCAUSE\tWHERE\n100%\t30.0 s\tsleep\t")
     assert len(page.all("#budget .copy")) == 1
-    assert copied_by(page, page.all("#capacity .copy")[-1]).startswith("#SBATCH --mem=")
+    assert "one rank of 4" in page.one("#capacity").text
+
+
+def test_the_lines_for_slurm_are_copied(chromium, lab):
+    lab.analyze("html", rewritten(lab, {}), "-o", "whole.html")
+    chromium.open(lab.folder / "whole.html")
+    assert copied_by(chromium, chromium.all("#capacity .copy")[-1]).startswith("#SBATCH --mem=")
 
 
 def test_an_imported_run_has_no_budget(show, lab):

@@ -1,5 +1,7 @@
-"""Real cgroups, swap and huge pages: kills for memory, and what the peak leaves out."""
+"""Real cgroups, swap and huge pages: kills for memory, what the peak leaves out, and advice."""
 import json
+import math
+import shlex
 
 import pytest
 from pytest import approx
@@ -29,12 +31,12 @@ def guest(request, boot):
     return guest
 
 
-def job(guest, swap=False, cores=None):
+def job(guest, swap=False, cores=None, mib=LIMIT_MIB):
     """A script that enters a new cgroup in Slurm's layout: limits on the job, and a task below."""
     settings = {
-        2: {"memory.max": LIMIT_MIB * MIB, "memory.swap.max": "max" if swap else 0,
+        2: {"memory.max": mib * MIB, "memory.swap.max": "max" if swap else 0,
             "cpu.max": f"{cores * 100000:.0f}" if cores else "max"},
-        1: {"memory.limit_in_bytes": LIMIT_MIB * MIB, "memory.swappiness": 60 if swap else 0,
+        1: {"memory.limit_in_bytes": mib * MIB, "memory.swappiness": 60 if swap else 0,
             "cpu.cfs_quota_us": f"{cores * 100000:.0f}" if cores else -1}}[guest.version]
     return "\n".join([
         f"JOB=/sys/fs/cgroup/job{guest.scripts}; mkdir $JOB",
@@ -154,3 +156,50 @@ def test_throttling(guest):
     assert run.metrics["throttled_s"] > 0
     if run.metrics["throttled_s"] > max(0.3, 0.2 * run.metrics["wall_s"]):
         assert "quota of 0.25 cores" in finding(guest, run, "throttled")
+
+
+# Reads 100 MiB of files that are not in memory yet, which the cgroup counts as cache.
+READER = """
+import os, pathlib, time
+data, left = b"x" * (80 << 20), 100 << 20
+for path in sorted(pathlib.Path("/usr/bin").glob("*")):
+    if left > 0 and not path.is_symlink() and path.is_file() and path.stat().st_size > 1 << 20:
+        with open(path, "rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            while left > 0 and (chunk := file.read(1 << 18)):
+                left -= len(chunk)
+assert left <= 0
+time.sleep(0.5)
+"""
+WORKLOADS = {
+    "tmpfs-and-spike": ["sh", "-ec", "dd if=/dev/zero of=/tmp/scratch bs=1M count=30\n"
+                        "truth spike 30 0.5"],
+    "page-tables": ["truth", "cow", 100, 60, 0.5, 1],
+    "heap-and-cache": ["python3", "-S", "-c", READER]}
+
+
+def survives(guest, command, mib):
+    result = guest.run(f"({job(guest, mib=mib)}\nexec {AS_USER} runprof --record /tmp/again.h5 "
+                       f"{shlex.join(map(str, command))})\n"
+                       "status=$?; rm -f /tmp/scratch /tmp/again.*; exit $status", status=None)
+    assert result.returncode in (0, 137) or "out of memory" in result.stderr, result.stderr
+    return result.returncode == 0 and "out of memory" not in result.stderr
+
+
+def advised_mib(guest, command, before):
+    run = guest.record(*command, before=before)
+    guest.run("rm -f /tmp/scratch")
+    (advice,) = guest.lab.ask("capacity", run.path)["sbatch"]
+    assert advice["mem"], advice
+    return advice["memory_bytes"] // MIB
+
+
+@pytest.mark.parametrize("in_cgroup", [True, pytest.param(False, marks=pytest.mark.long)])
+@pytest.mark.parametrize("kind", [
+    "tmpfs-and-spike", pytest.param("page-tables", marks=pytest.mark.long),
+    pytest.param("heap-and-cache", marks=pytest.mark.long)])
+def test_advised_memory_is_enough_and_little_more(guest, kind, in_cgroup):
+    command = WORKLOADS[kind]
+    mib = advised_mib(guest, command, job(guest, mib=400) if in_cgroup else "")
+    assert survives(guest, command, mib)
+    assert not survives(guest, command, math.ceil(mib / 1.3) - 1)

@@ -12,6 +12,8 @@ static void set_outcome(const double facts[FACT_COUNT], json_t *summary)
     json_set_number(summary, "signal", facts[FACT_SIGNAL]);
     if (facts[FACT_INTERRUPTED] == 1)
         json_object_set_new(summary, "interrupted", json_true());
+    if (facts[FACT_ASKED_TO_STOP] == 1)
+        json_object_set_new(summary, "asked_to_stop", json_true());
     if (facts[FACT_FAILED] == 1)
         json_object_set_new(summary, "failed", json_true());
 }
@@ -76,6 +78,19 @@ static bool is_drift(const double facts[FACT_COUNT], double sampled_bytes)
     return drift > 0 && reaped <= sampled_bytes + drift && reaped < 1.5 * facts[FACT_LARGEST_SEEN];
 }
 
+static void raise_ceiling(json_t *summary, double bytes)
+{
+    json_set_number(json_section(summary, "peak"), "at_most_bytes",
+                    fmax(round(bytes), summary_number(summary, "peak", "at_most_bytes")));
+}
+
+static void bound_peak(json_t *summary, double bytes, const char *cause, const char *remedy)
+{
+    raise_ceiling(summary, bytes);
+    summary_warn(summary, "memory-lower-bound", "%s the peak may have been up to %s%s", cause,
+                 human_bytes(bytes).text, remedy);
+}
+
 static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
 {
     double reaped = facts[FACT_LARGEST_REAPED];
@@ -86,26 +101,28 @@ static void settle_peak(const double facts[FACT_COUNT], json_t *summary)
     double peak = summary_metric(summary, METRIC_PEAK_MEMORY);
     double tolerated = fmax(1.025 * peak, peak + MIB);
     double if_not_repeated = reaped - facts[FACT_LARGEST_SHARED];
+    /* Too little doubt for a warning may still be too much for a memory limit. */
+    if (facts[FACT_UNRESOLVED] > tolerated)
+        raise_ceiling(summary, facts[FACT_UNRESOLVED]);
     if (facts[FACT_SHARED_CEILING] > tolerated)
-        summary_warn(summary, "memory-lower-bound",
-                     "the job kept shared memory that processes may have filled and then left, "
-                     "which the kernel does not show; the peak may have been up to %s",
-                     human_bytes(facts[FACT_SHARED_CEILING]).text);
+        bound_peak(summary, facts[FACT_SHARED_CEILING],
+                   "the job kept shared memory that processes may have filled and then left, "
+                   "which the kernel does not show;",
+                   "");
     else if (facts[FACT_LARGEST_REPEATED] > 0 && if_not_repeated > tolerated)
-        summary_warn(summary, "memory-lower-bound",
-                     "a process mapped a file twice, and ended before its pages could be told "
-                     "apart; the peak may have been up to %s",
-                     human_bytes(if_not_repeated).text);
+        bound_peak(summary, if_not_repeated,
+                   "a process mapped a file twice, and ended before its pages could be told apart;",
+                   "");
     else if (facts[FACT_UNRESOLVED] > 1.2 * peak + 64 * MIB)
-        summary_warn(summary, "memory-lower-bound",
-                     "shared memory changed faster than it could be measured without slowing the "
-                     "job; the peak may have been up to %s",
-                     human_bytes(facts[FACT_UNRESOLVED]).text);
-    else if (reaped > 1.5 * facts[FACT_LARGEST_SEEN] && at_most > 1.1 * peak + 32 * MIB)
-        summary_warn(summary, "memory-lower-bound",
-                     "a process reached %s between two samples; with what the others held, the "
-                     "peak may have been up to %s. A shorter --interval would tell",
-                     human_bytes(reaped).text, human_bytes(at_most).text);
+        bound_peak(
+            summary, facts[FACT_UNRESOLVED],
+            "shared memory changed faster than it could be measured without slowing the job;", "");
+    else if (reaped > 1.5 * facts[FACT_LARGEST_SEEN] && at_most > 1.1 * peak + 32 * MIB) {
+        AUTO_FREE char *cause =
+            text_format("a process reached %s between two samples; with what the others held,",
+                        human_bytes(reaped).text);
+        bound_peak(summary, at_most, cause, ". A shorter --interval would tell");
+    }
 }
 
 void ending_apply(const double facts[FACT_COUNT], json_t *summary)
