@@ -28,7 +28,7 @@ static bool fits(const gpu_mix *mix, size_t gpus, double bytes_each, double copi
 double gpu_packing_copies(gpu_mix *mix, size_t gpus, double bytes_each, double most)
 {
     array_sort(mix, larger_first);
-    return (double)bisect(copies, 1, (size_t)most + 1,
-                          fits(mix, gpus, bytes_each, (double)copies)) -
-           1;
+    size_t too_many =
+        bisect(copies, 1, (size_t)most + 1, fits(mix, gpus, bytes_each, (double)copies));
+    return (double)too_many - 1;
 }

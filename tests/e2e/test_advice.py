@@ -9,6 +9,7 @@ import numpy
 import pytest
 from pytest import approx
 
+from fake_gpus import FakeGpus
 from harness import ANALYZE, MIB, ROOT, RUNPROF, TRUTH, codes, shim
 
 GIB = 1024 * MIB
@@ -226,6 +227,15 @@ def test_steps_in_turn_and_at_once(lab):
 def test_gpus(lab, members, gpus, line):
     entry = advice(lab, made(lab, **members))
     assert entry["gpus_per_node"] == gpus and entry["lines"][-2].startswith(line)
+
+
+def test_a_recorded_job_keeps_only_the_gpu_that_it_used(lab):
+    allotted = {"CUDA_VISIBLE_DEVICES": "0,1", "SLURM_JOB_ID": 7, "SLURM_JOB_GPUS": "0,1"}
+    FakeGpus(lab, count=2).record("use 1 4000 80 readings 3", env=allotted)
+    answer = lab.ask("capacity", "--cores", 1000, "--memory", "1T")
+    assert "#SBATCH --gres=gpu:1" in answer["sbatch"][0]["lines"]
+    assert "1 of the 2" in answer["sbatch"][0]["reasons"]["gpus"]
+    assert answer["rows"][-1]["copies"] == 2 * 3  # in 90% of 16 GiB each
 
 
 def test_copies_are_limited_by_gpu_memory(lab):

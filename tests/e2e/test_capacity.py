@@ -49,7 +49,9 @@ def test_scenarios_limits_and_mixes(lab):
     assert idle["copies"] > typical["copies"] > 2 * peak["copies"]
     assert peak["copies"] == (16 * 1024 * MIB - peak["shared_bytes"]) // peak["per_copy_bytes"]
     assert (peak["limited_by"], peak["copies"]) == ("memory", approx(81, abs=1))
-    assert answer["sbatch"][0]["mem"] in ("244M", "248M", "252M")
+    own_mib = lab.ask("report", "bursty")["sampling"]["own_bytes"] / MIB
+    assert int(answer["sbatch"][0]["mem"].removesuffix("M")) == approx(
+        1.22 * (202 + own_mib), rel=0.03)
     assert "#SBATCH --time=00:01:00" in lab.analyze("capacity", "bursty")
     # Few cores, so that they are the limit however little of one the job was given.
     idle, _, busy = lab.rows("capacity", "busy", "--memory", "16 gb", "--cores", 2)
