@@ -183,7 +183,7 @@ struct error *gpu_uses_read(const struct run *run, struct gpu_grid grid, struct 
     const json_t *gpus = json_object_get(run->summary, "gpus");
     for (size_t i = 0; i < json_array_size(gpus); i++)
         start_gpu(array_push(&out->all), json_array_get(gpus, i), grid.steps);
-    if (!out->all.count || !(grid.extent.end_s > grid.extent.start_s))
+    if (!out->all.count)
         return NULL;
     AUTO_SERIES struct series_list list;
     TRY(read_private_series(run, &list));
@@ -196,6 +196,8 @@ struct error *gpu_uses_read(const struct run *run, struct gpu_grid grid, struct 
         gpu->uuid = names_keep(&out->uuids, list.series.items[i].instance);
         by_series[i] = use_of_series(gpu, &list.series.items[i]);
     }
+    if (!(grid.extent.end_s > grid.extent.start_s))
+        return NULL;
     struct reading reading = {run, &out->grid, by_series, list.series.count};
     TRY(series_scan(&run->recording, &list, add_sample, &reading));
     struct error *error =
