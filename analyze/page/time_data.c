@@ -9,6 +9,7 @@
 #include "analyze/page/lane_data.h"
 #include "analyze/page/step_data.h"
 #include "proc/base/text.h"
+#include "writer/gpu_info.h"
 #include "writer/summary/summary.h"
 
 enum {
@@ -33,6 +34,19 @@ static const char *split_caption(char *caption, const char *instance)
     return slash + strlen(" / ");
 }
 
+/* They are read against the CPU's chart, but were declared last. */
+static void move_gpus_first(struct curves *curves)
+{
+    struct curve *all = curves->curves.items;
+    for (size_t i = 0, moved = 0; i < curves->curves.count; i++) {
+        struct curve curve = all[i];
+        if (!text_equal(curve.info.source, GPU_SOURCE))
+            continue;
+        memmove(all + moved + 1, all + moved, (i - moved) * sizeof *all);
+        all[moved++] = curve;
+    }
+}
+
 /* A chart for each caption, with a line for each instance. */
 static struct error *add_series(json_t *time, const struct run *run, size_t steps)
 {
@@ -43,6 +57,7 @@ static struct error *add_series(json_t *time, const struct run *run, size_t step
         [UNIT_WATTS] = "watts"};
     AUTO_CURVES struct curves curves;
     TRY(curves_read(run, NULL, steps < MOST_SERIES_STEPS ? steps : MOST_SERIES_STEPS, &curves));
+    move_gpus_first(&curves);
     json_t *charts = json_list(time, "series");
     struct names captions = {0};
     array_each (curve, &curves.curves) {
