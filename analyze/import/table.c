@@ -265,7 +265,7 @@ static struct error *parse_own(const struct table *table, const struct heading *
 static struct error *read_number(const struct table *table, const struct heading *heading,
                                  const char *cell, json_t *summary)
 {
-    double value;
+    double value = NAN;
     int metric =
         text_equal(heading->name, "elapsed_seconds") ? METRIC_WALL : metric_find(heading->name);
     if (metric >= 0)

@@ -38,6 +38,7 @@ const EVIDENCE_OF_QUESTION = {
   "hot --by stack": ["running", "lines"],
   "hot --clock wait --by line": ["waits", "waiting"],
   "hot --clock wakeups --phase idle": ["wakeups", "idle"],
+  "hot --own": ["lines", "running"],
   memory: ["memory", "time"],
   "memory --by line": ["holders", "memory"],
   "memory --growth": ["holders", "time"],

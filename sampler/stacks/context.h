@@ -4,7 +4,6 @@
 #include "sampler/events/lives.h"
 #include "sampler/processes/tree.h"
 #include "sampler/stacks/file_counts.h"
-#include "sampler/stacks/loop_tasks.h"
 #include "sampler/stacks/naming_queue.h"
 #include "sampler/stacks/notices.h"
 #include "sampler/stacks/peers.h"
@@ -33,7 +32,7 @@ struct stacks {
 
     struct wait_budget wait_budget;
     struct peers peers;
-    struct task_budget task_budget;
+    double task_reading_s; /* CPU time spent on reading suspended tasks */
     double stepped_s, io_wait_s;
     double period_s;  /* the mean time between steps, at present */
     double stirred_s; /* when a thread last began or ended a wait, or was sampled by a snapshot */

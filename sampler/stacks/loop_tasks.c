@@ -4,7 +4,6 @@
 
 #include "proc/base/clock.h"
 #include "proc/base/units.h"
-#include "sampler/stacks/context.h"
 
 /* Once readings have used the allowance, they get this share of a core. */
 #define ALLOWANCE_S 0.25
@@ -21,7 +20,7 @@ enum { FEW_STACKS = 4 };
 
 static bool is_within_budget(const struct stacks *stacks)
 {
-    return stacks->task_budget.spent_s < ALLOWANCE_S + BUDGET * stacks->tree->now_s;
+    return stacks->task_reading_s < ALLOWANCE_S + BUDGET * stacks->tree->now_s;
 }
 
 bool loop_tasks_want_reading(const struct stacks *stacks, const struct loop_tasks *tasks)
@@ -79,7 +78,6 @@ static enum task_result read_tasks(struct stacks *stacks, struct loop_tasks *tas
                                    struct watched *watched, struct watched_thread *thread,
                                    const struct schedstat *before, struct named_stack loop)
 {
-    struct task_budget *budget = &stacks->task_budget;
     double began_s = clock_seconds(CLOCK_THREAD_CPUTIME_ID);
     struct task_reading reading =
         stacks->interface->read_tasks(stacks->unwinder, watched, thread, before, loop);
@@ -88,8 +86,8 @@ static enum task_result read_tasks(struct stacks *stacks, struct loop_tasks *tas
         tasks->read_s = stacks->tree->now_s;
     }
     /* Quiet spells earn the allowance back, but no more than that. */
-    budget->spent_s = fmax(budget->spent_s, BUDGET * stacks->tree->now_s) +
-                      clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began_s;
+    stacks->task_reading_s = fmax(stacks->task_reading_s, BUDGET * stacks->tree->now_s) +
+                             clock_seconds(CLOCK_THREAD_CPUTIME_ID) - began_s;
     return reading.result;
 }
 

@@ -4,9 +4,7 @@
  * does. How long each task was suspended goes to a table of its own, where times overlap. */
 #pragma once
 
-#include "sampler/stacks/stack_rows.h"
-
-struct stacks;
+#include "sampler/stacks/context.h"
 
 /* The tasks in one stack. */
 struct task_part {
@@ -40,11 +38,6 @@ struct loop_tasks {
     uint64_t pending_key;
     struct task_tally suspended;
     struct stack_sample suspended_row; /* its stretch and its thread */
-};
-
-/* Of the whole run. Zeroed at first. */
-struct task_budget {
-    double spent_s;
 };
 
 /* After a snapshot that found the thread blocked; NULL if it has no stack. If all that it waits for
