@@ -10,10 +10,12 @@
 #include "proc/cgroup_memory.h"
 #include "sampler/processes/tree_state.h"
 
-/* A look reads only the total. All is read at every so many looks, and at a new height. */
+/* A look reads only the total. All is read at every so many looks, and at a new height. A
+ * smaller rise is one when it has stopped. */
 #define LOOK_PERIOD_S 0.2
 enum { LOOKS_PER_READING = 10 };
 #define NEW_HEIGHT 1.02
+#define NEW_PLATEAU 1.002
 /* Other processes are of note from this size, and this share of the job's peak. */
 #define OF_NOTE_BYTES (32 * MIB)
 #define OF_NOTE_SHARE 0.25
@@ -31,7 +33,7 @@ struct own_cgroup {
     long series[CGROUP_SERIES];
     double first_pressure_s[CGROUP_SERIES];
     unsigned looks;
-    double looked_s, read_s;
+    double looked_s, read_s, looked_bytes;
     double highest_bytes, job_peak_bytes; /* as of the last reading */
     double profiler_bytes, others_bytes, last_others_bytes;
 };
@@ -156,8 +158,10 @@ static void look(struct own_cgroup *state, double now_s, bool is_due)
 {
     double usage_bytes = cgroup_memory_usage_bytes(state->directory, state->version);
     double job_peak_bytes = known_or(recorder_peak(state->recorder, METRIC_MEMORY), 0);
+    double height = usage_bytes < state->looked_bytes + MIB / 4 ? NEW_PLATEAU : NEW_HEIGHT;
+    state->looked_bytes = usage_bytes;
     /* In a cgroup that is full of cache, the job grows and the total does not. */
-    bool is_higher = usage_bytes > NEW_HEIGHT * state->highest_bytes + MIB ||
+    bool is_higher = usage_bytes > height * state->highest_bytes + MIB ||
                      job_peak_bytes > NEW_HEIGHT * state->job_peak_bytes + MIB;
     if (!is_due && !is_higher)
         return;

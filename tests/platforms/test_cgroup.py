@@ -55,7 +55,7 @@ def test_job_holds_200_mib_and_writes_500(guest):
     run, figures, text = hold_and_write(guest, 200, 500, "/run/disk/out", enter(guest, 1024))
     assert run.metrics["peak_memory_bytes"] / MIB == approx(205, rel=0.025)
     assert 700 < run.metrics[PEAK] / MIB < 740
-    assert figures["highest_sample"]["cache_bytes"] / MIB == approx(505, rel=0.02)
+    assert figures["highest_sample"]["cache_bytes"] / MIB == approx(500, rel=0.03)
     assert 200 < figures["unreclaimable_bytes"] / MIB < 218
     assert figures["peak_source"] == ("kernel" if guest.has_mark else "samples")
     assert "of that is file cache" in text and "sacct may say 7" in text

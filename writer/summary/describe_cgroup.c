@@ -100,7 +100,7 @@ static void add_unreclaimable(const json_t *summary, struct buffer *out)
     size_t named = 0;
     for (size_t i = 0; i < COUNT_OF(besides); i++)
         if (is_worth_naming(besides[i].bytes, bytes))
-            buffer_format(out, "%s %s %s", named++ ? ";" : ", with",
+            buffer_format(out, "%s %s %s", named++ ? ", and" : ", with",
                           human_bytes(besides[i].bytes).text, besides[i].phrase);
 }
 
