@@ -92,7 +92,8 @@ def test_a_shared_gpu_gives_only_what_is_the_jobs(lab, quirk, is_divided):
     gpus.stranger("use 0 9000 50")
     run = gpus.record("use 0 1000 30 readings 4")
     (gpu,), held_s = run.summary["gpus"], time_on(lab, run, 0)
-    assert (gpu["covers"], gpu["peak_memory_bytes"], gpu["energy_j"]) == ("shared", 1000 * MIB, None)
+    assert (gpu["covers"], gpu["peak_memory_bytes"]) == ("shared", 1000 * MIB)
+    assert gpu["energy_j"] is None
     assert gpu["utilization"] == (pytest.approx(0.3 * held_s / run.metrics["wall_s"], abs=0.001)
                                   if is_divided else None)
     assert run.metrics["gpu_energy_j"] is None and "shared with other processes" in gpu["reason"]
