@@ -1,6 +1,8 @@
 #include "proc/cgroup_memory.h"
 
+#include <fcntl.h>
 #include <math.h>
+#include <unistd.h>
 
 #include "proc/base/text.h"
 #include "proc/cgroup.h"
@@ -12,9 +14,21 @@ static double read_bytes(const char *directory, const char *name)
     return cgroup_number(cgroup_read(directory, name, &buffer));
 }
 
-double cgroup_memory_usage_bytes(const char *directory, int version)
+static const char *usage_name(int version)
 {
-    return read_bytes(directory, version == 2 ? "memory.current" : "memory.usage_in_bytes");
+    return version == 2 ? "memory.current" : "memory.usage_in_bytes";
+}
+
+int cgroup_memory_open_usage(const char *directory, int version)
+{
+    AUTO_FREE char *path = text_format("%s/%s", directory, usage_name(version));
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+double cgroup_memory_usage_bytes(int descriptor)
+{
+    char text[32] = "";
+    return pread(descriptor, text, sizeof text - 1, 0) > 0 ? cgroup_number(text) : NAN;
 }
 
 double cgroup_memory_mark_bytes(const char *directory, int version)
@@ -25,7 +39,7 @@ double cgroup_memory_mark_bytes(const char *directory, int version)
 int cgroup_memory_version(const char *directory)
 {
     for (int version = 2; version > 0; version--)
-        if (!isnan(cgroup_memory_usage_bytes(directory, version)))
+        if (!isnan(read_bytes(directory, usage_name(version))))
             return version;
     return 0;
 }

@@ -4,8 +4,10 @@
 
 /* 1 or 2, or 0 if the directory does not count memory. */
 int cgroup_memory_version(const char *directory);
-/* The total, which is far cheaper to read than its parts. */
-double cgroup_memory_usage_bytes(const char *directory, int version);
+/* The total is far cheaper to read than its parts, the more so from a descriptor that is kept.
+ * Returns that descriptor, or -1. */
+int cgroup_memory_open_usage(const char *directory, int version);
+double cgroup_memory_usage_bytes(int descriptor);
 /* The highest total since the cgroup was made. Version 2 has it from Linux 5.19. */
 double cgroup_memory_mark_bytes(const char *directory, int version);
 

@@ -27,7 +27,7 @@ struct own_cgroup {
     const struct tree *tree;
     double launch_s;
     char *directory;
-    int version;
+    int version, usage_file;
     enum cgroup_owner owner;
     double ranks; /* that may be in it, each with a runprof of its own */
     long series[CGROUP_SERIES];
@@ -80,6 +80,7 @@ static struct error *open_own_cgroup(const struct job_view *job, struct recorder
                                  .launch_s = job->launch_s,
                                  .directory = text_copy(directory),
                                  .version = version,
+                                 .usage_file = cgroup_memory_open_usage(directory, version),
                                  .owner = owner_by_place(directory),
                                  .ranks = count_ranks(recorder),
                                  .read_s = -1,
@@ -156,7 +157,7 @@ static void give_pressure(struct own_cgroup *state, double now_s)
 
 static void look(struct own_cgroup *state, double now_s, bool is_due)
 {
-    double usage_bytes = cgroup_memory_usage_bytes(state->directory, state->version);
+    double usage_bytes = cgroup_memory_usage_bytes(state->usage_file);
     double job_peak_bytes = known_or(recorder_peak(state->recorder, METRIC_MEMORY), 0);
     double height = usage_bytes < state->looked_bytes + MIB / 4 ? NEW_PLATEAU : NEW_HEIGHT;
     state->looked_bytes = usage_bytes;
@@ -198,6 +199,7 @@ static void close_own_cgroup(void *context)
         look(state, state->looked_s, true);
     else if (state->owner != OWNER_SHARED && (state->looks - 1) % LOOKS_PER_READING)
         give_pressure(state, state->looked_s);
+    descriptor_close(&state->usage_file);
     free(state->directory);
     free(state);
 }
