@@ -78,6 +78,9 @@ static void tick(struct monitor *monitor, double now_s)
     software_watch_tick(&monitor->software, &monitor->tree);
     tick_rows_write(&monitor->tree, row);
     socket_watch_tick(&monitor->sockets, &monitor->tree, row);
+    const struct gpu_bounds *gpu_use = &monitor->tree.gpu_use;
+    row[TREE_GPU_LEAST].number = gpu_use->are_set ? gpu_use->least : NAN;
+    row[TREE_GPU_MOST].number = gpu_use->are_set ? gpu_use->most : NAN;
     row[TREE_TIME].number = now_s;
     row[TREE_PSS_AGE].number = now_s - monitor->scanner.scanned_at_s;
     recorder_add(monitor->recorder, TABLE_TREE, row);

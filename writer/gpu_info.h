@@ -4,6 +4,8 @@
 #include "writer/series_info.h"
 
 #define GPU_SOURCE "gpu"
+/* A figure is given if it is unknown for no more than this part of the job's time on the GPU. */
+#define GPU_TOLERATED_GAP 0.05
 
 enum gpu_figure { GPU_UTILIZATION, GPU_MEMORY, GPU_POWER, GPU_ENERGY, GPU_FIGURES };
 /* The whole device's series exist only where they may differ from the job's. */

@@ -21,6 +21,10 @@ static const struct column tree[] = {
      "Sent and received over TCP, measured only while the job uses little CPU"},
     {"uncounted_streams", COLUMN_MEASURE, UNIT_COUNT,
      "Unix sockets that may be in use, whose bytes the kernel does not count"},
+    {"gpu_use_at_least", COLUMN_EXACT, UNIT_SHARE,
+     "How busy the job is known to keep its busiest GPU"},
+    {"gpu_use_at_most", COLUMN_EXACT, UNIT_SHARE,
+     "The same, with any work on a GPU that may be the job's"},
 };
 
 static const struct column node[] = {

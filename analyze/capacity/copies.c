@@ -202,7 +202,7 @@ static void add_working(const struct plan *plan, struct answer *answer)
         "swapped out.%s",
         human_bytes(plan->usable_bytes).text, human_number(plan->cores).text,
         isnan(load_in(plan, IDLE).copy_bytes)
-            ? " There is no figure for idle, since a run never was."
+            ? " There is no figure for idle, since a run never was, or may not have been."
             : "");
     answer_paragraph(
         answer,

@@ -92,7 +92,8 @@ struct error *ask_idle(const struct request *request, struct answer *answer)
         wakeups_add_sleepers(request, &sleepers, "What wakes it while idle", answer);
     }
     answer_paragraph(answer,
-                     "Idle means a second or more under %s of one core, with next to no I/O.",
-                     human_share(phases.idle_below).text);
+                     "Idle means a second or more under %s of one core, with next to no I/O%s.",
+                     human_share(phases.idle_below).text,
+                     json_object_get(run.summary, "gpu") ? " or known work on a GPU" : "");
     return NULL;
 }

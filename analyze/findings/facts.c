@@ -1,7 +1,7 @@
 #include "analyze/findings/facts.h"
 
 #include "analyze/model/demand.h"
-#include "analyze/model/gpu_use.h"
+#include "analyze/model/gpu_work.h"
 #include "writer/series.h"
 
 struct last_value {
@@ -68,6 +68,7 @@ static struct error *gather(struct run *run, budget_reader *read_budget, struct 
         TRY(growers_read(run, &out->holdings, HOLDER_LINE, &out->growers));
     }
     TRY(read_budget(run, out->has_stacks ? &out->running.profile : NULL, &out->budget));
+    TRY(budget_without_gpu_work(&out->budget, &out->without_gpu_work));
     return gpu_idle_read(&out->budget, &out->gpu_idle);
 }
 
@@ -91,7 +92,8 @@ bool facts_is_notable(const struct facts *facts, double seconds, double percent)
 
 struct error *facts_gather(struct run *run, struct facts *out)
 {
-    return gather(run, run_has_gpus(run) ? budget_read_by_step : budget_read, out);
+    bool may_use_gpus = json_object_get(run->summary, "gpu");
+    return gather(run, may_use_gpus ? budget_read_by_step : budget_read, out);
 }
 
 struct error *facts_gather_by_step(struct run *run, struct facts *out)
@@ -105,6 +107,7 @@ void facts_deinit(struct facts *facts)
     holdings_deinit(&facts->holdings);
     computing_deinit(&facts->computing);
     gpu_idle_deinit(&facts->gpu_idle);
+    array_free(&facts->without_gpu_work.parts);
     budget_deinit(&facts->budget);
     file_costs_deinit(&facts->files);
     weights_deinit(&facts->running);

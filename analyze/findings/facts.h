@@ -32,7 +32,8 @@ struct facts {
     struct crowding crowding;
     struct budget budget;
     struct gpu_idle gpu_idle;
-    struct rank_balance ranks; /* set by a question about the whole job */
+    struct budget without_gpu_work; /* shares all but its parts with `budget` */
+    struct rank_balance ranks;      /* set by a question about the whole job */
 
     bool has_stacks;               /* without them, the rest is zeroed */
     struct sleepers idle_sleepers; /* empty unless it is idle for over IDLE_PERCENT */

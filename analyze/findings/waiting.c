@@ -32,13 +32,13 @@ static bool polls_for_work(const struct facts *facts, double asleep_s)
 
 static struct finding find_sleeping(const struct facts *facts)
 {
-    struct budget_group asleep = budget_group_of(&facts->budget, sleeps, NULL);
+    struct budget_group asleep = budget_group_of(&facts->without_gpu_work, sleeps, NULL);
     if (!is_much(facts, asleep.seconds) || polls_for_work(facts, asleep.seconds))
         return NO_FINDING;
     /* Whoever runs nothing but `sleep` knows. */
     if (facts->metrics[METRIC_PROCESSES] == 1 && text_equal(asleep.leader->role, "sleep"))
         return NO_FINDING;
-    AUTO_FREE char *where = budget_group_where(&facts->budget, &asleep);
+    AUTO_FREE char *where = budget_group_where(&facts->without_gpu_work, &asleep);
     return (struct finding){.evidence =
                                 text_format("It does nothing but sleep for %s of the run%s.",
                                             facts_share(facts, asleep.seconds).text, where),
@@ -61,7 +61,7 @@ static bool waits_for_server(const struct budget_part *part, const void *context
 
 static struct finding find_network_wait(const struct facts *facts)
 {
-    struct budget_group waits = budget_group_of(&facts->budget, waits_for_server, NULL);
+    struct budget_group waits = budget_group_of(&facts->without_gpu_work, waits_for_server, NULL);
     if (!is_much(facts, waits.seconds))
         return NO_FINDING;
     AUTO_FREE char *peer = budget_peer_describe(waits.leader->peer);

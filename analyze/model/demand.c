@@ -84,7 +84,11 @@ struct error *demand_read(const struct run *run, struct demand *out)
     *out = (struct demand){0};
     struct reading reading = {run, out};
     column_set columns = MEMORY_COLUMNS | COLUMN(TREE_TIME) | COLUMN(METRIC_CPU);
-    struct error *error = run_phase_window(run, PHASE_IDLE, NAN, &reading.idle);
+    /* Its quiet stretches may have been work that could not be seen. */
+    bool is_in_doubt = isnan(summary_metric(run->summary, METRIC_IDLE_SHARE)) &&
+                       !isnan(summary_metric(run->summary, METRIC_IDLE_CPU));
+    struct error *error =
+        is_in_doubt ? NULL : run_phase_window(run, PHASE_IDLE, NAN, &reading.idle);
     if (!error)
         error = recording_scan(&run->recording, TABLE_TREE, columns, add_row, &reading);
     array_free(&reading.idle);

@@ -13,7 +13,7 @@ struct load {
 };
 
 struct demand {
-    struct load idle, mean, peak; /* `idle` is unknown for a run that never was */
+    struct load idle, mean, peak; /* `idle` is unknown unless it surely was */
     double shares[DEMAND_LEVELS]; /* of the time, at up to each step towards peak.copy_bytes */
 };
 

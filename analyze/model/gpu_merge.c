@@ -18,6 +18,7 @@ void gpu_merge_init(struct gpu_merge *merge, const struct gpu_use *first, size_t
     array_extend(&merge->device_busy_s, steps);
     array_extend(&merge->device_energy_j, steps);
     array_extend(&merge->device_known_s, steps);
+    array_extend(&merge->silent_s, steps);
 }
 
 static void raise_to(double *most, double value)
@@ -32,6 +33,8 @@ static void add_step(struct gpu_merge *merge, const struct gpu_use *use, size_t 
     merge->own_energy_j.items[step] += own[GPU_ENERGY].amount.items[step];
     merge->held_bytes.items[step] += known_or(own[GPU_MEMORY].highest.items[step], 0);
     raise_to(&merge->device_known_s.items[step], device[GPU_UTILIZATION].known_s.items[step]);
+    raise_to(&merge->silent_s.items[step], fmin(own[GPU_UTILIZATION].unknown_s.items[step],
+                                                own[GPU_MEMORY].unknown_s.items[step]));
     raise_to(&merge->device_bytes, device[GPU_MEMORY].highest.items[step]);
     /* While a run has the GPU to itself, its own series are the device's. */
     for (int scope = 0; scope < GPU_SCOPES; scope++) {
@@ -57,6 +60,15 @@ static void add_users(struct gpu_merge *merge, const struct gpu_use *use)
     merge->hides_sharers |= merge->other_pids.count == others_before;
 }
 
+/* A gap that the whole run tolerates may be most of a window. */
+static bool window_lacks(const struct gpu_use *use, enum gpu_figure figure)
+{
+    const struct gpu_track *track = &use->tracks[GPU_OF_JOB][figure];
+    double unknown_s = seconds_sum(&track->unknown_s);
+    return use->is_narrowed &&
+           unknown_s > GPU_TOLERATED_GAP * (unknown_s + seconds_sum(&track->known_s));
+}
+
 void gpu_merge_add(struct gpu_merge *merge, const struct gpu_use *use, double rank)
 {
     merge->runs++;
@@ -67,8 +79,9 @@ void gpu_merge_add(struct gpu_merge *merge, const struct gpu_use *use, double ra
     for (int figure = 0; figure < GPU_FIGURES; figure++) {
         if (!keys[figure])
             continue;
-        bool lacks = isnan(json_number_at(use->entry, keys[figure]));
+        bool lacks = isnan(json_number_at(use->entry, keys[figure])) || window_lacks(use, figure);
         bool knows_device =
+            !window_lacks(use, GPU_MEMORY) &&
             !isnan(json_number_at(json_object_get(use->entry, "device"), keys[figure]));
         merge->lacks[figure] |= lacks;
         merge->lacks_any[figure] |= lacks && !knows_device;
@@ -158,7 +171,8 @@ void gpu_merge_describe(const struct gpu_merge *merge, double length_s, bool nar
         take_from_summary(json_object_get(merge->first, "device"), device);
     }
     const char *covers = merge->is_shared ? "shared" : json_text_at(merge->first, "covers");
-    const char *reason = merge->reason;
+    const char *reason =
+        merge->reason ? merge->reason : "the driver gave no figure for part of this time";
     if (is_shared_only_by_ranks(merge)) {
         covers = "job";
         reason = "the driver did not give every figure to every rank";
@@ -184,6 +198,7 @@ void gpu_merge_deinit(struct gpu_merge *merge)
     array_free(&merge->device_busy_s);
     array_free(&merge->device_energy_j);
     array_free(&merge->device_known_s);
+    array_free(&merge->silent_s);
     map_deinit(&merge->own_pids);
     array_free(&merge->other_pids);
 }

@@ -11,6 +11,7 @@ struct gpu_merge {
     /* By step. The runs' own parts add up, while each sees all of the device. */
     number_array own_busy_s, own_energy_j, held_bytes;
     number_array device_busy_s, device_energy_j, device_known_s;
+    number_array silent_s; /* in which some run had no reading */
     double peak_power_w[GPU_SCOPES], device_bytes;
     bool lacks[GPU_FIGURES];        /* some run does not know its own part */
     bool lacks_any[GPU_FIGURES];    /* some run knows neither that nor the device's */

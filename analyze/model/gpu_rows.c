@@ -136,6 +136,31 @@ static void set_sparkline(const struct gathering *gathering, const struct gpu_me
     }
 }
 
+static void widen(struct gpu_range *range, size_t step, double value)
+{
+    while (range->most.count <= step)
+        *array_push(&range->least) = *array_push(&range->most) = NAN;
+    range->least.items[step] = fmin(range->least.items[step], value);
+    range->most.items[step] = fmax(range->most.items[step], value);
+}
+
+static void add_to_ranges(const struct gathering *gathering, const struct gpu_merge *gpu,
+                          const json_t *row)
+{
+    const number_array *busy_s = gpu_merge_busy_s(gpu, GPU_OF_JOB);
+    bool has_use = !isnan(json_number_at(row, "utilization")),
+         has_memory = !isnan(json_number_at(row, "peak_memory_bytes"));
+    for (size_t step = 0; step < STEPS; step++) {
+        double known_s = gathering->window_s.items[step] - gpu->silent_s.items[step];
+        bool is_known = known_s > gpu->silent_s.items[step];
+        if (has_use)
+            widen(&gathering->out->use, step,
+                  is_known ? fmin(1, busy_s->items[step] / known_s) : NAN);
+        if (has_memory)
+            widen(&gathering->out->memory, step, is_known ? gpu->held_bytes.items[step] : NAN);
+    }
+}
+
 static int by_index(const void *a, const void *b)
 {
     return COMPARE(json_number_at(((const struct gpu_merge *)a)->first, "index"),
@@ -157,6 +182,7 @@ static void finish_node(struct gathering *gathering, struct gpu_node *node)
         size_t position = json_array_size(out->gpus), k;
         if (position < COUNT_OF(out->sparklines))
             set_sparkline(gathering, gpu, row, &out->sparklines[position]);
+        add_to_ranges(gathering, gpu, row);
         json_array_append(out->gpus, row);
         json_array_foreach (gpu->processes, k, process) {
             json_object_set(process, "gpu", json_object_get(row, "gpu"));
@@ -284,5 +310,9 @@ void gpu_rows_deinit(struct gpu_rows *rows)
     json_decref(rows->processes);
     for (size_t i = 0; i < COUNT_OF(rows->sparklines); i++)
         array_free(&rows->sparklines[i].busy);
+    array_free(&rows->use.least);
+    array_free(&rows->use.most);
+    array_free(&rows->memory.least);
+    array_free(&rows->memory.most);
     free(rows->why_unmeasured);
 }

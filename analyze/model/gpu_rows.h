@@ -13,6 +13,10 @@ struct gpu_rows {
         number_array busy;
         bool is_anyones;
     } sparklines[8];
+    /* In equal steps, the least and the most among the GPUs for which the job's own is known. */
+    struct gpu_range {
+        number_array least, most;
+    } use, memory;
     struct stretch extent;
     double utilization, peak_bytes, energy_j; /* of all of them, as the metrics of those names */
     double allotted, unused;                  /* each the least that is certain, or unknown */

@@ -81,7 +81,7 @@ static void add_stretch(const struct reading *reading, struct gpu_track *track, 
 {
     const struct gpu_grid *grid = reading->grid;
     size_t last = step_at(grid, end_s);
-    for (size_t step = step_at(grid, track->last_s); isfinite(value) && step <= last; step++) {
+    for (size_t step = step_at(grid, track->last_s); step <= last; step++) {
         struct stretch whole = gpu_grid_step(grid, step);
         double from_s = fmax(track->last_s, whole.start_s - grid->launch_s),
                to_s = fmin(end_s, whole.end_s - grid->launch_s);
@@ -89,6 +89,10 @@ static void add_stretch(const struct reading *reading, struct gpu_track *track, 
             to_s > from_s ? (to_s - from_s) * window_share(&reading->run->window, from_s, to_s) : 0;
         if (!(seconds > 0))
             continue;
+        if (!isfinite(value)) {
+            track->unknown_s.items[step] += seconds;
+            continue;
+        }
         track->amount.items[step] += value * seconds;
         track->known_s.items[step] += seconds;
         track->highest.items[step] = fmax(track->highest.items[step], value);
@@ -137,9 +141,9 @@ static void add_holding(void *context, enum table_id table, const union cell *ro
     process->last_bytes = row[GPU_HOLDING_BYTES].number;
 }
 
-static void start_gpu(struct gpu_use *gpu, const json_t *entry, size_t steps)
+static void start_gpu(struct gpu_use *gpu, const json_t *entry, bool is_narrowed, size_t steps)
 {
-    *gpu = (struct gpu_use){entry, ""};
+    *gpu = (struct gpu_use){entry, "", is_narrowed};
     for (int scope = 0; scope < GPU_SCOPES; scope++) {
         for (int figure = 0; figure < GPU_FIGURES; figure++) {
             struct gpu_track *track = &gpu->tracks[scope][figure];
@@ -149,6 +153,7 @@ static void start_gpu(struct gpu_use *gpu, const json_t *entry, size_t steps)
             track->last = is_none ? 0 : NAN;
             array_extend(&track->amount, steps);
             array_extend(&track->known_s, steps);
+            array_extend(&track->unknown_s, steps);
             array_extend(&track->highest, steps);
             metrics_set_unknown(track->highest.items, steps);
         }
@@ -182,7 +187,7 @@ struct error *gpu_uses_read(const struct run *run, struct gpu_grid grid, struct 
     *out = (struct gpu_uses){.grid = grid};
     const json_t *gpus = json_object_get(run->summary, "gpus");
     for (size_t i = 0; i < json_array_size(gpus); i++)
-        start_gpu(array_push(&out->all), json_array_get(gpus, i), grid.steps);
+        start_gpu(array_push(&out->all), json_array_get(gpus, i), run->narrowed, grid.steps);
     if (!out->all.count)
         return NULL;
     AUTO_SERIES struct series_list list;
@@ -214,6 +219,7 @@ void gpu_uses_deinit(struct gpu_uses *uses)
             for (int figure = 0; figure < GPU_FIGURES; figure++) {
                 array_free(&gpu->tracks[scope][figure].amount);
                 array_free(&gpu->tracks[scope][figure].known_s);
+                array_free(&gpu->tracks[scope][figure].unknown_s);
                 array_free(&gpu->tracks[scope][figure].highest);
             }
         }

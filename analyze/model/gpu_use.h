@@ -7,7 +7,7 @@
 /* One series, by step and within the run's window. */
 struct gpu_track {
     number_array amount; /* a level's integral over time, or a counter's gain */
-    number_array known_s, highest;
+    number_array known_s, unknown_s, highest;
     double last_s, last;
 };
 
@@ -20,6 +20,7 @@ struct gpu_process {
 struct gpu_use {
     const json_t *entry; /* in the summary's "gpus" */
     const char *uuid;    /* for telling GPUs apart only: it is not made anonymous */
+    bool is_narrowed;    /* to a window, for which `entry` does not speak */
     struct gpu_track tracks[GPU_SCOPES][GPU_FIGURES];
     ARRAY(struct gpu_process) processes;
 };

@@ -1,11 +1,13 @@
 #include "analyze/page/gpu_section.h"
 
 #include "analyze/page/live_table.h"
+#include "analyze/page/step_data.h"
 #include "analyze/tables/gpu_table.h"
 #include "proc/base/text.h"
 
 enum { SHOWN_GPUS = 16, SHOWN_PROCESSES = 10, MOST_STEPS = 1000 };
 #define FINEST_STEP_S 0.05
+#define SHARE_RESOLUTION (1.0 / 1024)
 
 /* False if there is nothing to say. `answer` gets the table of GPUs as its main one. */
 static bool add_section(struct page *page, const struct gpu_rows *rows, struct answer *answer)
@@ -72,6 +74,34 @@ struct error *page_add_gpus(const struct run_page *on, struct run *run)
     return add_ledgers(on->choices, &table);
 }
 
+static void add_line(json_t *chart, const char *name, number_array values, double kept_share)
+{
+    json_t *line = json_add_object(json_list(chart, "lines"));
+    json_set_text(line, "instance", name);
+    values.count = (size_t)ceil(kept_share * (double)values.count);
+    step_data_set(line, "highest", &values, SHARE_RESOLUTION);
+}
+
+/* As time_data.c gives those of one run. Two lines serve for any number of GPUs. */
+static void add_job_chart(json_t *time, const struct gpu_rows *rows, enum gpu_figure figure)
+{
+    const struct gpu_range *range = figure == GPU_MEMORY ? &rows->memory : &rows->use;
+    if (!time || !range->most.count)
+        return;
+    /* The axis is as long as the longest rank, and the job is longer if they start apart. */
+    double kept_share = fmin(1, json_number_at(time, "length") / rows->extent.end_s);
+    bool has_several = json_array_size(rows->gpus) > 1;
+    json_t *chart = json_add_object(json_list(time, "series"));
+    json_set_text(chart, "caption", gpu_series[GPU_OF_JOB][figure].title);
+    json_set_text(chart, "help",
+                  "The job's own on one GPU, where known, from the first rank's start");
+    json_set_text(chart, "kind", figure == GPU_MEMORY ? "bytes" : "share");
+    json_object_set_new(chart, "nodeWide", json_false());
+    add_line(chart, has_several ? "most" : "", range->most, kept_share);
+    if (has_several)
+        add_line(chart, "least", range->least, kept_share);
+}
+
 struct error *page_add_job_gpus(struct page *page, const struct entry *job)
 {
     AUTO_GPU_ROWS struct gpu_rows rows;
@@ -79,5 +109,7 @@ struct error *page_add_job_gpus(struct page *page, const struct entry *job)
     AUTO_ANSWER struct answer answer;
     answer_init(&answer);
     add_section(page, &rows, &answer);
+    add_job_chart(json_object_get(page->data, "time"), &rows, GPU_UTILIZATION);
+    add_job_chart(json_object_get(page->data, "time"), &rows, GPU_MEMORY);
     return NULL;
 }

@@ -85,10 +85,11 @@ struct gpu_occupancy gpu_owners_of(const struct gpu_owners *owners, const struct
                 found.strangers[found.stranger_count - 1] = process->pid;
         }
     }
+    found.unlisted_bytes =
+        device->used_bytes - listed_bytes - (device->used_has_reserve ? RESERVE_BYTES : 0);
     /* A driver that translates pids leaves out those that have none in our namespace. */
-    found.has_unlisted = (owners->in_container || !device->lists_processes) &&
-                         device->used_bytes - listed_bytes >
-                             CONTEXT_BYTES + (device->used_has_reserve ? RESERVE_BYTES : 0);
+    found.has_unlisted =
+        (owners->in_container || !device->lists_processes) && found.unlisted_bytes > CONTEXT_BYTES;
     found.is_unknown = !device->lists_processes || !owners->trusts_pids;
     return found;
 }

@@ -26,6 +26,7 @@ struct gpu_occupancy {
     bool is_unknown; /* whose the processes are; any that there are count as strangers */
     bool has_strangers;
     bool has_unlisted;          /* it holds more than its processes account for */
+    double unlisted_bytes;      /* used, less what the listed processes and the driver may hold */
     double bytes, utilization;  /* the sums over the job's processes */
     gpu_holding_array holdings; /* the caller frees it */
     pid_t strangers[MOST_GPU_STRANGERS];

@@ -3,6 +3,8 @@
 #include "sampler/sources/source.h"
 #include "writer/gpu_info.h"
 
+#define NOTABLE_UNLISTED_BYTES GIB
+
 struct gpu_record {
     const char *uuid;
     bool is_lost, had_unlisted;
@@ -12,7 +14,7 @@ struct gpu_record {
     gpu_holding_array holdings;
     struct map strangers; /* the pids that have a row, plus one */
     /* At the last reading. */
-    double read_s, power_w, counter_j;
+    double read_s, power_w, counter_j, least_use, most_use, unlisted_bytes;
     bool is_counting[GPU_SCOPES];
     double energy_j[GPU_SCOPES];
 };
@@ -161,6 +163,8 @@ static void give_reading(struct recorder *recorder, struct gpu_record *record,
     if (now->is_unknown)
         metrics_set_unknown(job, GPU_FIGURES);
     give(recorder, record, GPU_OF_JOB, time_s, job);
+    record->least_use = known_or(job[GPU_UTILIZATION], 0);
+    record->most_use = known_or(job[GPU_UTILIZATION], known_or(device->utilization, 1));
     if (record->users != GPU_JOB_ALONE || device->is_mig)
         give(recorder, record, GPU_OF_DEVICE, time_s,
              (double[]){device->utilization, device->used_bytes, device->power_w,
@@ -176,6 +180,21 @@ static void give_unknown(struct recorder *recorder, struct gpu_record *record, d
             give(recorder, record, scope, time_s, (double[]){NAN, NAN, NAN, NAN});
         record->is_counting[scope] = false;
     }
+}
+
+/* The driver gives managed memory to no process. It takes two readings, as in `users_now`. */
+static void warn_of_unlisted(struct recorder *recorder, struct gpu_record *record,
+                             const struct gpu_device *device, const struct gpu_occupancy *now)
+{
+    double bytes = now->holdings.count ? now->unlisted_bytes : 0;
+    if (bytes > NOTABLE_UNLISTED_BYTES && record->unlisted_bytes > NOTABLE_UNLISTED_BYTES)
+        recorder_warn_about(
+            recorder, "gpu-memory-lower-bound", record->uuid,
+            "GPU %d held %s or more that the driver gives to no process. If that is "
+            "the job's managed memory (cudaMallocManaged), its GPU memory is a "
+            "lower bound",
+            device->index, human_bytes(fmin(bytes, record->unlisted_bytes)).text);
+    record->unlisted_bytes = bytes;
 }
 
 void gpu_rows_add(struct gpu_rows *rows, const struct gpu_device *device,
@@ -201,7 +220,10 @@ void gpu_rows_add(struct gpu_rows *rows, const struct gpu_device *device,
         recorder_warn_about(rows->recorder, "gpu-lost", record->uuid,
                             "the driver lost GPU %d (%s) after %s; it may have fallen off the bus",
                             device->index, device->uuid, human_seconds(time_s).text);
-    if (since_s < time_s) {
+    warn_of_unlisted(rows->recorder, record, device, occupancy);
+    if (time_s - since_s > GPU_PATIENCE_S) {
+        give(rows->recorder, record, GPU_OF_JOB, since_s, (double[]){NAN, NAN, NAN, NAN});
+    } else if (since_s < time_s) {
         struct gpu_device earlier = {.is_mig = device->is_mig,
                                      .used_bytes = device->used_bytes,
                                      .utilization = device->utilization,
@@ -214,6 +236,18 @@ void gpu_rows_add(struct gpu_rows *rows, const struct gpu_device *device,
         write_holdings(rows->recorder, record, time_s, &occupancy->holdings);
     if (users == GPU_SHARED && occupancy->holdings.count)
         write_strangers(rows->recorder, record, time_s, occupancy);
+}
+
+struct gpu_bounds gpu_rows_bounds(const struct gpu_rows *rows)
+{
+    struct gpu_bounds bounds = {true};
+    array_each (record, &rows->records) {
+        if (record->users == GPU_NOT_JOBS)
+            continue;
+        bounds.least = fmax(bounds.least, record->least_use);
+        bounds.most = fmax(bounds.most, record->most_use);
+    }
+    return bounds;
 }
 
 void gpu_rows_interrupt(struct gpu_rows *rows, double time_s)

@@ -30,6 +30,12 @@ struct tree_witness {
     void (*program_ends)(void *context, struct process *process, enum fate fate);
 };
 
+/* Bounds on how busy the job keeps its busiest GPU. */
+struct gpu_bounds {
+    bool are_set;
+    double least, most;
+};
+
 struct tree {
     struct procfs *fs;
     struct recorder *recorder;
@@ -45,6 +51,7 @@ struct tree {
     pid_t adopter;                       /* our pid if orphans come to us, otherwise 0 */
     pid_array strangers;                 /* children of ours that are not the job's */
     double helpers_cpu_s, helpers_bytes; /* what those of them that measure have used */
+    struct gpu_bounds gpu_use;           /* as its source last saw it */
     double launch_s;                     /* on clock_now */
     double now_s;                        /* of this tick, from launch */
     double scanned_s;                    /* of the last scan that was completed */

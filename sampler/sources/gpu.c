@@ -18,7 +18,6 @@
 #define BUDGET 0.002
 /* A driver that is not kept loaded takes seconds to start, for each GPU. */
 #define START_PATIENCE_S 60.0
-#define PATIENCE_S 5.0
 #define LAST_PATIENCE_S 1.0
 
 struct gpu_watch {
@@ -26,7 +25,7 @@ struct gpu_watch {
     struct recorder *recorder;
     bool is_expected; /* GPUs were allotted or asked about, so that using none is worth saying */
     enum { WATCHING, WAITING, ASKED, ENDED } stage;
-    bool has_reading, is_overdue;
+    bool has_reading, is_overdue, lacks_driver;
     double started_s, asked_s, due_s, now_s;
     struct driver_watch driver;
     struct gpu_link link;
@@ -45,6 +44,21 @@ static struct error *open_gpu(const struct job_view *job, struct recorder *recor
     *watch =
         (struct gpu_watch){job, recorder, is_allotted || job->options->gpu, .rows = {recorder}};
     return NULL;
+}
+
+/* Under --gpu, a job without the driver is on no GPU, whatever is unknown. */
+static bool may_use_gpus(const struct gpu_watch *watch)
+{
+    return watch->driver.found == GPU_DRIVER_NVIDIA || watch->driver.is_blind;
+}
+
+static void tell_use(const struct gpu_watch *watch)
+{
+    bool is_late = watch->stage == ASKED && watch->now_s - watch->asked_s > LAST_PATIENCE_S;
+    bool is_current = watch->has_reading && watch->stage != ENDED && !is_late;
+    watch->job->tree->gpu_use =
+        is_current ? gpu_rows_bounds(&watch->rows)
+                   : (struct gpu_bounds){true, 0, may_use_gpus(watch) && !watch->lacks_driver};
 }
 
 static void interrupt(struct gpu_watch *watch, const char *cause)
@@ -86,12 +100,10 @@ static void take_reading(struct gpu_watch *watch)
     struct tree *tree = watch->job->tree;
     double time_s = fmin(reading->clock_s - watch->job->launch_s, watch->now_s);
     double since_s = watch->has_reading ? time_s : watch->started_s;
-    /* Under --gpu, a job without the driver is not among those whose pids are hidden. */
-    bool may_be_hidden = watch->driver.found == GPU_DRIVER_NVIDIA || watch->driver.is_blind;
     gpu_owners_test_pids(&watch->owners, reading);
     array_each (device, &reading->devices) {
         struct gpu_occupancy occupancy = gpu_owners_of(&watch->owners, *device);
-        if (!occupancy.is_unknown || may_be_hidden)
+        if (!occupancy.is_unknown || may_use_gpus(watch))
             gpu_rows_add(&watch->rows, *device, &occupancy, since_s, time_s);
         array_free(&occupancy.holdings);
     }
@@ -116,6 +128,7 @@ static void await_answer(struct gpu_watch *watch, double patience_s)
         return;
     }
     watch->stage = answer == GPU_ANSWER_READING ? WAITING : ENDED;
+    watch->lacks_driver = answer == GPU_ANSWER_NO_DRIVER;
     if (answer == GPU_ANSWER_READING)
         take_reading(watch);
     /* An MPI that is built for CUDA maps its library on machines without a GPU too. */
@@ -144,7 +157,7 @@ static void sample_gpu(void *context, double now_s)
     if (watch->stage == WATCHING)
         recorder_fact(watch->recorder, FACT_GPU_STATE, state_without_driver(watch));
     if (watch->stage == ASKED)
-        await_answer(watch, watch->has_reading ? PATIENCE_S : START_PATIENCE_S);
+        await_answer(watch, watch->has_reading ? GPU_PATIENCE_S : START_PATIENCE_S);
     /* Ticks are never exactly a period apart. */
     if (watch->stage == WAITING && now_s >= watch->due_s - SHORTEST_PERIOD_S / 10) {
         watch->stage = ASKED;
@@ -152,6 +165,8 @@ static void sample_gpu(void *context, double now_s)
         gpu_owners_note_job(&watch->owners);
         gpu_link_ask(&watch->link);
     }
+    if (watch->stage != WATCHING)
+        tell_use(watch);
 }
 
 static void close_gpu(void *context)

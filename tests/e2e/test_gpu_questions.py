@@ -2,6 +2,8 @@
 import csv
 import re
 
+import h5py
+from numpy import nan
 from pytest import approx
 
 from fake_gpus import FakeGpus, job as steps
@@ -36,6 +38,20 @@ def test_one_run_in_every_format_and_in_part(lab):
     before = lab.ask("gpu", path, "--to", 30)
     assert (figures(*before["rows"]), before["processes"]) == ((0, 0, 0), [])
     assert "only" in lab.refusal(ANALYZE, "gpu", path, "--from", 200)
+
+
+def test_a_window_in_a_gap_has_no_figures(lab):
+    path = write_gpu_rank(lab, 0, 1, 0, 1000)
+    with h5py.File(path, "a") as file:
+        gap = {"time": [50] * 4 + [52] * 4, "series": [0, 1, 2, 3] * 2,
+               "value": [nan] * 4 + [0.5, 1000 * MIB, WATTS, 10 * WATTS]}
+        for column, cells in gap.items():
+            old = list(file.pop(f"series_samples/{column}"))
+            file[f"series_samples/{column}"] = old[:4] + cells + old[4:]
+    [row] = lab.rows("gpu", path, "--from", 50.5, "--to", 51.5)
+    assert (row["utilization"], row["peak_memory_bytes"], row["energy_j"]) == (None,) * 3
+    assert "part of this time" in row["reason"]
+    assert figures(*lab.rows("gpu", path, "--from", 60, "--to", 70))[:2] == approx((0.5, 1000))
 
 
 def test_a_run_without_gpus_has_no_figures(lab):
@@ -121,3 +137,9 @@ def test_the_page_follows_a_window(lab, show):
     page.check_quiet()
     page = show(lab, write_sharing_job(lab, "8"))
     assert "counted once" in page.one("#gpus").text and "GPU MEMORY" in page.one("#ranks").text
+    assert "GPU use" in page.one("#time").text and "GPU memory" in page.one("#time").text
+    lines = page.driver.execute_script(
+        "return JSON.parse(document.getElementById('data').textContent).time.series")
+    ends = [[line["highest"][-1][1] for line in chart["lines"]] for chart in lines]
+    assert ends == [[1, 0.5], [2000 * MIB, 500 * MIB]]
+    page.check_quiet()

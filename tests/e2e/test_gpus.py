@@ -5,11 +5,14 @@ import pathlib
 import re
 import signal
 import subprocess
+from types import SimpleNamespace
 
+import numpy
 import pytest
 
 from fake_gpus import FIRST_INSTANCE, FOLDER, JOB, FakeGpus, job, uuid
-from harness import ANALYZE, HOSTILE, MIB, RUNPROF, TRUTH, by, read_until, state_of, wait_until
+from harness import (ANALYZE, HOSTILE, MIB, RUNPROF, TRUTH, by, codes, read_until, state_of,
+                     wait_until)
 
 METRICS = ("peak_gpu_memory_bytes", "gpu_utilization", "gpu_energy_j")
 
@@ -142,8 +145,8 @@ def test_a_broken_driver_costs_only_this_source(lab, quirk, steps, cause):
     gpus = FakeGpus(lab, quirks=quirk)
     run = gpus.record(f"use 0 1000 50 started cpu 0.05 {steps}", "--follow",
                       env={"SLURM_JOB_GPUS": "3"})
-    (warning,) = run.summary["warnings"]
-    assert warning["code"] == "source-stopped" and warning["message"].endswith(cause)
+    assert by("code", run.summary["warnings"])["source-stopped"]["message"].endswith(cause)
+    assert run.warnings <= {"source-stopped", "idle-unknown"}
     assert no_metrics(run) and run.summary["gpu"]["used"] is None
     assert ("could not be read" in row(run, "GPU") if quirk else
             "stopped answering" in row(run, "GPU 0"))
@@ -152,6 +155,34 @@ def test_a_broken_driver_costs_only_this_source(lab, quirk, steps, cause):
     assert run.metrics["cpu_s"] > 0.05 and run.metrics["peak_memory_bytes"] > 0
     assert not list(lab.folder.glob("core*"))
     wait_until(lambda: state_of(gpus.nvml()["pid"]) == "Z")
+
+
+def test_readings_go_on_once_a_hung_call_returns(lab):
+    def start(name, quirk, steps):
+        return lab.start(RUNPROF, "-r", f"{name}.h5", *job(steps),
+                         env=FakeGpus(lab, quirks=quirk).env)
+    # Longer than runprof's patience. The two runs share the wait.
+    rest = "sleep 6.5 use 0 2000 80 recover readings 4"
+    runs = {"midway": start("midway", "", f"use 0 1000 50 readings 3 hang {rest}"),
+            "first": start("first", "hang-at-start", f"use 0 1000 50 started {rest}")}
+    for name, process in runs.items():
+        assert process.wait() == 0
+        summary = lab.ask("report", f"{name}.h5")
+        assert summary["gpu"] == {"state": "measured", "used": 1, "reason": None}
+        assert [summary["metrics"][metric] for metric in (*METRICS, "idle_share")] == [None] * 4
+        assert summary["gpus"][0]["reason"] == "the driver did not answer for part of the run"
+        times, held = series(lab, SimpleNamespace(path=f"{name}.h5"), "memory_bytes", 0)
+        (gap,) = numpy.flatnonzero(numpy.isnan(held))
+        assert times[gap + 1] - times[gap] > 5 and set(held[:gap]) <= {1000 * MIB}
+        assert list(held[gap + 1:gap + 3]) == [2000 * MIB] * 2
+    assert "source-stopped" in codes(lab.ask("report", "midway.h5"))
+
+
+def test_memory_that_no_process_is_given_is_pointed_out(lab):
+    run = FakeGpus(lab, quirks="managed").record("use 0 8492 50 readings 4")
+    assert run.metrics["peak_gpu_memory_bytes"] == 300 * MIB
+    warning = by("code", run.summary["warnings"])["gpu-memory-lower-bound"]
+    assert warning["message"].startswith("GPU 0 held 8.0 GiB")
 
 
 def test_a_reader_that_cannot_be_ended_does_not_keep_runprof(lab):

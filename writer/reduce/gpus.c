@@ -5,8 +5,6 @@
 #include "proc/base/text.h"
 #include "writer/summary/summary.h"
 
-/* A figure is given if it is unknown for no more than this part of the job's time on the GPU. */
-#define TOLERATED_GAP 0.05
 enum { LISTED_PROCESSES = 8, TRACKS = GPU_SCOPES * GPU_FIGURES };
 
 /* One series so far. Each value holds until the next. */
@@ -169,7 +167,7 @@ static double time_on_gpu(const struct gpu_totals *gpu, double wall_s)
 static struct figures figures_of(const struct gpu_totals *gpu, enum gpu_scope scope, double wall_s)
 {
     struct track tracks[GPU_FIGURES];
-    double tolerated_s = TOLERATED_GAP * time_on_gpu(gpu, wall_s);
+    double tolerated_s = GPU_TOLERATED_GAP * time_on_gpu(gpu, wall_s);
     for (int i = 0; i < GPU_FIGURES; i++) {
         tracks[i] = track_until(gpu->tracks[scope][i], wall_s);
         if (tracks[i].unknown_s > tolerated_s || isnan(tracks[i].peak))
@@ -208,6 +206,8 @@ static const char *reason_of(const struct gpu_totals *gpu, struct figures figure
         return "the driver lost it during the run";
     if (state == GPU_STATE_FAILED && isnan(figures.peak_bytes))
         return "the driver stopped answering during the run";
+    if (isnan(figures.peak_bytes) && gpu->tracks[GPU_OF_JOB][GPU_MEMORY].peak > 0)
+        return "the driver did not answer for part of the run";
     if (gpu->is_mig)
         return "the driver gives neither use nor energy for a MIG instance";
     if (gpu->users == GPU_SHARED)

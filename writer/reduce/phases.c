@@ -14,7 +14,7 @@
 #define SETTLED_IDLE_SHARE 0.1
 /* Rates of CPU use within this factor may be the same work. */
 #define SAME_WORK_FACTOR 1.5
-/* If it may have streamed for more of its idle time, how long it was idle is unknown. */
+/* If it may have worked unseen for more of its idle time, how long it was idle is unknown. */
 #define DOUBTFUL_SHARE 0.25
 
 const char *const phase_names[PHASE_KINDS] = {"startup", "busy", "idle"};
@@ -37,6 +37,7 @@ static bool quiet(const struct phases *phases, const struct phase_point *from,
 {
     double length_s = to->time_s - from->time_s;
     return to->cpu_s - from->cpu_s < phases->idle_below * length_s && to->stalls == from->stalls &&
+           !(to->gpu_s - from->gpu_s > QUIET_GPU_SHARE * length_s) &&
            !(to->io_wait_s - from->io_wait_s > QUIET_FILE_WAIT_SHARE * length_s) &&
            !(to->runqueue_wait_s - from->runqueue_wait_s > QUIET_RUNQUEUE_SHARE * length_s) &&
            !(to->syscall_bytes - from->syscall_bytes > QUIET_SYSCALL_BYTES_PER_S * length_s) &&
@@ -60,7 +61,8 @@ static void account(struct phases *phases, enum phase_kind kind, const struct ph
                                                  until->time_s,
                                                  until->cpu_s - from->cpu_s,
                                                  until->wakeups - from->wakeups,
-                                                 until->doubtful_s - from->doubtful_s};
+                                                 until->doubtful_s - from->doubtful_s,
+                                                 until->gpu_doubtful_s - from->gpu_doubtful_s};
     phases->accounted = *until;
 }
 
@@ -140,8 +142,12 @@ void phases_add(void *context, enum table_id table, const union cell *row)
     if (previous) {
         double step_s = point.time_s - previous->time_s;
         point.tcp_bytes = previous->tcp_bytes + known_or(row[TREE_TCP_RATE].number, 0) * step_s;
-        point.doubtful_s =
-            previous->doubtful_s + (row[TREE_UNCOUNTED_STREAMS].number > 0 ? step_s : 0);
+        double gpu_use = known_or(row[TREE_GPU_LEAST].number, 0);
+        bool may_use_gpu = row[TREE_GPU_MOST].number > fmax(gpu_use, QUIET_GPU_SHARE);
+        bool may_stream = row[TREE_UNCOUNTED_STREAMS].number > 0;
+        point.gpu_s = previous->gpu_s + gpu_use * step_s;
+        point.doubtful_s = previous->doubtful_s + (may_stream || may_use_gpu ? step_s : 0);
+        point.gpu_doubtful_s = previous->gpu_doubtful_s + (may_use_gpu ? step_s : 0);
     }
     *array_push(&phases->window) = point;
     while (phases->window.count > 2 && point.time_s - phases->window.items[1].time_s >= WINDOW_S)
@@ -162,6 +168,7 @@ static struct phase sum_of(const struct phases *phases, enum phase_kind kind)
         sum.cpu_s += phase->cpu_s;
         sum.wakeups += phase->wakeups;
         sum.doubtful_s += phase->doubtful_s;
+        sum.gpu_doubtful_s += phase->gpu_doubtful_s;
     }
     return sum;
 }
@@ -203,6 +210,7 @@ struct idle_figures phases_idle_figures(const struct phases *phases)
         return figures;
     figures.cpu_percent = 100 * idle.cpu_s / idle.end_s;
     figures.wakeups_per_s = idle.wakeups / idle.end_s;
+    figures.may_use_gpu = idle.gpu_doubtful_s > idle.doubtful_s / 2;
     const struct phase *first = phases->found.items;
     if (idle.doubtful_s > DOUBTFUL_SHARE * idle.end_s)
         figures.share = NAN;

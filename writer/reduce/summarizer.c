@@ -200,10 +200,13 @@ static void set_metrics(const struct summarizer *summarizer, json_t *summary)
         idle.startup_s = NAN;
     summary_set_idle(summary, &idle);
     if (isnan(idle.share) && idle.share_at_most > 0)
-        summary_warn(summary, "idle-unknown",
-                     "the job used little CPU for %s of the run, but it woke often and held a Unix "
-                     "socket, whose traffic the kernel does not count; it may have been streaming",
-                     human_share(idle.share_at_most).text);
+        summary_warn(
+            summary, "idle-unknown", "the job used little CPU for %s of the run, but %s",
+            human_share(idle.share_at_most).text,
+            idle.may_use_gpu
+                ? "its use of a GPU is unknown; it may have been at work there"
+                : "it woke often and held a Unix socket, whose traffic the kernel does not "
+                  "count; it may have been streaming");
     summary_set_metric(
         summary, METRIC_MEMORY_GROWTH,
         growth_find(&summarizer->growth, summary_metric(summary, METRIC_STARTUP)).bytes_per_s);

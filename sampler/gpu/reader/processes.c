@@ -67,22 +67,32 @@ int processes_list(const struct nvml *nvml, nvml_handle handle, struct gpu_devic
     return result;
 }
 
+/* Returns how many there are, and none after any failure: NVML_NOT_FOUND means only that the driver
+ * has no sample, which does not show that nobody worked. */
+static size_t read_samples(const struct nvml *nvml, nvml_handle handle,
+                           struct nvml_process_use samples[SAMPLE_LIMIT])
+{
+    unsigned long long since_us =
+        (unsigned long long)((clock_seconds(CLOCK_REALTIME) - SAMPLE_PERIOD_S) * 1e6);
+    unsigned count = SAMPLE_LIMIT;
+    if (!nvml->process_use || nvml->process_use(handle, samples, &count, since_us) != NVML_OK ||
+        count > SAMPLE_LIMIT)
+        return 0;
+    /* An entry that is blank, or left from an earlier call, names nobody. */
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (samples[i].pid && samples[i].time_us > since_us)
+            samples[kept++] = samples[i];
+    return kept;
+}
+
 void processes_divide_use(const struct nvml *nvml, nvml_handle handle, struct gpu_device *device)
 {
     static struct nvml_process_use samples[SAMPLE_LIMIT];
     unsigned long long latest_us[GPU_PROCESS_LIMIT] = {0};
-    unsigned count = 0;
-    if (device->utilization != 0) {
-        double since_s = clock_seconds(CLOCK_REALTIME) - SAMPLE_PERIOD_S;
-        count = SAMPLE_LIMIT;
-        if (!nvml->process_use ||
-            nvml->process_use(handle, samples, &count, (unsigned long long)(since_s * 1e6)) !=
-                NVML_OK ||
-            !count || count > SAMPLE_LIMIT)
-            return;
-    }
+    size_t count = device->utilization == 0 ? 0 : read_samples(nvml, handle, samples);
     /* In a container, these may be the host's pids though the lists have ours. */
-    bool knows_any = !count;
+    bool knows_any = device->utilization == 0;
     for (size_t i = 0; i < count; i++) {
         knows_any |= find(device, samples[i].pid) != NULL;
         if (samples[i].percent > 100)

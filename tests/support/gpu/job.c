@@ -1,11 +1,12 @@
 /* A job for the stand-in GPUs. It takes its arguments as steps:
  *
- *   load                  load the CUDA driver, as each of the next five does too
+ *   load                  load the CUDA driver, as each of the next six does too
  *   use GPU MIB PERCENT   from now on, hold that much and keep the GPU that busy
  *   sync SECONDS          spin in cuCtxSynchronize for that much CPU time
  *   started               sleep until NVML has been started
  *   readings COUNT        sleep until NVML has been read that many more times
  *   lose, hang, crash     make NVML do that from now on
+ *   recover               end the hang
  *   cpu SECONDS           compute in prepare_batch
  *   sleep SECONDS
  *   ready                 print that word
@@ -90,6 +91,8 @@ static void take_step(char ***word)
         machine()->fault = FAULT_LOSE;
     else if (!strcmp(step, "hang"))
         machine()->fault = FAULT_HANG;
+    else if (!strcmp(step, "recover"))
+        machine()->fault = FAULT_NONE;
     else if (!strcmp(step, "crash"))
         machine()->fault = FAULT_CRASH;
     else if (!strcmp(step, "cpu"))

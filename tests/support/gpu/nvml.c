@@ -7,6 +7,7 @@
  *   undivided    there is no use by process
  *   wide         a process's entry has 32 bytes, as in drivers 535.43 to 535.86
  *   mps          processes are clients of a server
+ *   managed      a process is listed with only the memory of its context
  *   no-driver    the kernel's module is missing
  *   hang-at-start
  *   noisy        it prints, and leaves an orphan that uses CPU time
@@ -14,7 +15,6 @@
  * With OLD_DRIVER it has only the first version of each function, and neither MIG nor energy. */
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -22,7 +22,7 @@
 #include "machine.h"
 
 #define MIB (1ULL << 20)
-enum { RESERVED_MIB = 500, HOST_PIDS = 5000000 };
+enum { RESERVED_MIB = 500, CONTEXT_MIB = 300, HOST_PIDS = 5000000 };
 
 static struct machine *machine;
 static int descriptor;
@@ -62,19 +62,16 @@ static double seconds(clockid_t clock)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static _Noreturn void hang(void)
+static void hang(void)
 {
-    sigset_t all;
-    sigfillset(&all);
-    for (;;)
-        sigsuspend(&all);
+    while (machine->fault == FAULT_HANG)
+        usleep(20000);
 }
 
 /* Only GPU 0 is ever lost. */
 static nvmlReturn_t check(nvmlDevice_t device, bool is_supported)
 {
-    if (machine->fault == FAULT_HANG)
-        hang();
+    hang();
     if (machine->fault == FAULT_CRASH)
         __builtin_trap();
     if (machine->fault == FAULT_LOSE && number_of(device) == 0)
@@ -103,7 +100,7 @@ static void read_load(nvmlDevice_t device, struct load *load)
         if (lock.l_pid <= 0 && has("own-pids"))
             continue;
         load->listed[load->count].pid = (unsigned)lock.l_pid + (has("host-pids") ? HOST_PIDS : 0);
-        load->listed[load->count].mib = (unsigned)slot->mib;
+        load->listed[load->count].mib = has("managed") ? CONTEXT_MIB : (unsigned)slot->mib;
         load->listed[load->count++].percent = (unsigned)slot->percent;
     }
 }
@@ -126,9 +123,10 @@ nvmlReturn_t nvmlInit(void)
 {
     machine = machine_open(&descriptor);
     machine->reader = getpid();
-    machine->starts++;
     if (has("hang-at-start"))
-        hang();
+        machine->fault = FAULT_HANG;
+    machine->starts++;
+    hang();
     if (has("noisy"))
         make_noise();
     return has("no-driver") ? NVML_ERROR_DRIVER_NOT_LOADED : NVML_SUCCESS;
