@@ -114,7 +114,6 @@ static void take_reading(struct gpu_watch *watch)
     tree->helpers_cpu_s = reading->cpu_s;
     tree->helpers_bytes = reading->peak_bytes;
     watch->has_reading = true;
-    watch->is_overdue = false;
 }
 
 static void await_answer(struct gpu_watch *watch, double patience_s)
@@ -129,7 +128,10 @@ static void await_answer(struct gpu_watch *watch, double patience_s)
     }
     watch->stage = answer == GPU_ANSWER_READING ? WAITING : ENDED;
     watch->lacks_driver = answer == GPU_ANSWER_NO_DRIVER;
-    if (answer == GPU_ANSWER_READING)
+    /* Parts of it are from before the hang. The next one is due already. */
+    if (answer == GPU_ANSWER_READING && watch->is_overdue)
+        watch->is_overdue = false;
+    else if (answer == GPU_ANSWER_READING)
         take_reading(watch);
     /* An MPI that is built for CUDA maps its library on machines without a GPU too. */
     else if (answer == GPU_ANSWER_NO_DRIVER && !watch->is_expected)

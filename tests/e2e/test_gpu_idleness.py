@@ -7,12 +7,12 @@ from harness import RUNPROF, by, codes, read_until, wait_until
 
 
 def start(lab, name, steps, quirks="", stranger=None):
-    """After a few readings it is ready, and sleeps until it is ended."""
+    """It computes while NVML starts, and then only sleeps."""
     gpus = FakeGpus(lab, quirks=quirks)
     if stranger:
         gpus.stranger(stranger)
     return lab.start(RUNPROF, "--stacks", "-r", f"{name}.h5",
-                     *job(f"{steps} readings 25 ready sleep 120"), env=gpus.env)
+                     *job(f"{steps} cpu 0.1 readings 25 ready sleep 120"), env=gpus.env)
 
 
 def verdicts(lab, path):
