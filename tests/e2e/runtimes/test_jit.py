@@ -18,7 +18,7 @@ def own(lab):
 
 
 def assert_nothing_left(lab, run):
-    pids = [row["pid"] for row in lab.rows("procs", run.id, "--by", "pid")]
+    pids = [row["pid"] for row in lab.rows("procs", run.id, "--by", "pid") if "pid" in row]
     assert pids and not [pid for pid in pids if os.path.exists(f"/tmp/perf-{pid}.map")]
     assert not [*lab.folder.rglob("isolate-*"), *lab.folder.rglob("jit-*"), *lab.folder.rglob(".debug")]
 
