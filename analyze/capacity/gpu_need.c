@@ -7,8 +7,13 @@
 
 static bool use_is_known(const json_t *summary)
 {
-    if (json_object_get(summary, "gpu"))
-        return !isnan(summary_number(summary, "gpu", "used"));
+    const json_t *gpu = json_object_get(summary, "gpu");
+    /* A GPU may have been used only while the driver was not answering. */
+    if (text_equal(json_text_at(gpu, "state"), "measured") &&
+        summary_has_warning(summary, "source-stopped"))
+        return false;
+    if (gpu)
+        return !isnan(json_number_at(gpu, "used"));
     /* Older recordings say only that GPUs were on offer. */
     const char *visible =
         json_text_at(json_object_get(summary, "environment"), "CUDA_VISIBLE_DEVICES");
@@ -20,6 +25,7 @@ void gpu_tally_add(struct gpu_tally *tally, const json_t *summary)
 {
     tally->is_unknown |= !use_is_known(summary);
     tally->allotted = fmax(tally->allotted, summary_number(summary, "allocation", "gpus"));
+    bool is_understated = summary_has_warning(summary, "gpu-memory-lower-bound");
     size_t i;
     const json_t *item;
     json_array_foreach (json_object_get(json_object_get(summary, "allocation"), "gpu_ids"), i, item)
@@ -29,7 +35,7 @@ void gpu_tally_add(struct gpu_tally *tally, const json_t *summary)
         const char *uuid = json_text_at(item, "uuid");
         size_t gpu = names_intern(&tally->uuids, *uuid ? uuid : short_text_format("%zu", i).text);
         array_extend(&tally->bytes, gpu + 1);
-        tally->bytes.items[gpu] += json_number_at(item, "peak_memory_bytes");
+        tally->bytes.items[gpu] += is_understated ? NAN : json_number_at(item, "peak_memory_bytes");
         double total_bytes = json_number_at(item, "total_memory_bytes");
         if (total_bytes > 0 && (!tally->total_bytes || total_bytes < tally->total_bytes))
             tally->total_bytes = total_bytes;

@@ -82,7 +82,8 @@ def test_cells_without_a_partner_are_named(lab):
     assert [(row["base"], row["new"]) for row in answer["rows"]] == [(5, 4)]
     assert [(row["side"], row["op"], row["workers"]) for row in answer["unpaired"]] == [
         ("base", "check", "2"), ("base", "update", "1"), ("new", "check", "8")]
-    assert "workers=8 op=check (only in NEW)" in by("code", answer["warnings"])["unpaired"]["message"]
+    unpaired = by("code", answer["warnings"])["unpaired"]
+    assert "workers=8 op=check (only in NEW)" in unpaired["message"]
     assert "workers=4 (only in NEW)" in lab.refusal(ANALYZE, "compare", "v=old", "v=far")
 
 
@@ -189,7 +190,8 @@ def test_changes_in_the_users_terms(lab):
         assert wait["function"] == sleeper and wait["change_s"] < -0.2
         assert sleeper not in by("function", answers[view]["functions_cpu"])
     own, python = (answers[view]["functions_cpu"] for view in ("--own", "--python"))
-    assert sum(row["change_s"] for row in own if row["module"] == "model.py") == approx(0.5, abs=0.1)
+    change_s = sum(row["change_s"] for row in own if row["module"] == "model.py")
+    assert change_s == approx(0.5, abs=0.1)
     assert "fractions.py" in by("module", python) and "fractions.py" not in by("module", own)
     assert any(row.get("call") for row in own)
     assert "fractions.py" in by("module", lab.ask(

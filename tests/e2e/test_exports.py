@@ -82,7 +82,8 @@ def test_plots_of_a_run(recorded, arguments, text):
 
 def test_plots_of_many(lab):
     nights(lab, workers=[1, 2, 4] * 4, wall_s=[80, 40, 20] * 4)
-    for arguments, text in [(["--chart", "history", "--by", "name"], "History of wall time, in seconds: nightly"),
+    for arguments, text in [(["--chart", "history", "--by", "name"],
+                             "History of wall time, in seconds: nightly"),
                             (["--by", "workers"], "workers=2: 40 s"),
                             (["--chart", "scaling", "--by", "workers"], "workers=4: 20 s"),
                             (["--chart", "distribution", "--by", "name"], "median 40 s of 12")]:

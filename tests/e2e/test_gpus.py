@@ -176,6 +176,8 @@ def test_readings_go_on_once_a_hung_call_returns(lab):
         assert times[gap + 1] - times[gap] > 5 and set(held[:gap]) <= {1000 * MIB}
         assert list(held[gap + 1:gap + 3]) == [2000 * MIB] * 2
     assert "source-stopped" in codes(lab.ask("report", "midway.h5"))
+    advice, = lab.ask("capacity", "midway.h5")["sbatch"]
+    assert "ask for the same as before" in advice["reasons"]["gpus"]
 
 
 def test_memory_that_no_process_is_given_is_pointed_out(lab):
@@ -183,6 +185,9 @@ def test_memory_that_no_process_is_given_is_pointed_out(lab):
     assert run.metrics["peak_gpu_memory_bytes"] == 300 * MIB
     warning = by("code", run.summary["warnings"])["gpu-memory-lower-bound"]
     assert warning["message"].startswith("GPU 0 held 8.0 GiB")
+    capacity = lab.ask("capacity")
+    assert "gpu-unknown" in codes(capacity)
+    assert "choose a type" not in capacity["sbatch"][0]["reasons"]["gpus"]
 
 
 def test_a_reader_that_cannot_be_ended_does_not_keep_runprof(lab):

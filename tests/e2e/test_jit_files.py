@@ -22,7 +22,8 @@ def map_of(pid):
 
 def left(lab, pid):
     return [path.name.split("-")[0] for path in
-            [map_of(pid), *lab.folder.rglob("isolate-*"), *lab.folder.rglob("jit-*")] if path.exists()]
+            [map_of(pid), *lab.folder.rglob("isolate-*"), *lab.folder.rglob("jit-*")]
+            if path.exists()]
 
 
 def variables(lab, *arguments, **env):

@@ -73,7 +73,8 @@ def test_gate_names_the_timer_and_the_rank(lab, kind):
         echo "[PERF] OCN: $ocean s"; echo "[PERF] ATM: 2000 s\"""")
     start = launcher(lab, kind)
     cluster, start = (start[:3], start[3:]) if kind == "slurm" else ([], start)
-    lab.run(*cluster, "sh", "-ec", 'for ocean in 1000 1010 1300; do "$@" $ocean; done', "sh", *start,
+    lab.run(*cluster, "sh", "-ec", 'for ocean in 1000 1010 1300; do "$@" $ocean; done',
+            "sh", *start,
             RUNPROF, "--marks", "-n", "model", "sh", "model",
             env=LOOPBACK)
     lab.analyze("bless", "last~2")
@@ -126,7 +127,8 @@ def test_which_timers_are_gated(lab):
     lab.analyze("bless", "job=1")
 
     def verdicts(*options):
-        return {row["metric"][5:]: row["verdict"] for row in lab.rows("check", *options, status=None)
+        return {row["metric"][5:]: row["verdict"]
+                for row in lab.rows("check", *options, status=None)
                 if row["metric"].startswith("span.")}
     usual = {"main": "pass", "grows": "fail", "gone": "fail"}
     assert verdicts() == usual
@@ -284,7 +286,8 @@ def test_import_as_windows_and_spreadsheets_save_it(lab, text):
         assert lab.ask("import", lab.write("timers.1.260303-035001", saved))["already_there"] == 1
     commas = lab.write("commas", text.replace(".", ","))
     assert "is not a number" in lab.refusal(ANALYZE, "import", commas)
-    other = lab.write("timers.1.260303-035001", text.replace("410.5", "411.5").replace("130.", "131."))
+    other = lab.write("timers.1.260303-035001",
+                      text.replace("410.5", "411.5").replace("130.", "131."))
     assert len(lab.rows("import", other)) == 1
 
 

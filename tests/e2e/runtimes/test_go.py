@@ -15,7 +15,8 @@ def build(lab, shared_lab, version, *flags):
 
 
 def line_of(remark):
-    return 1 + [line.endswith(f"// {remark}") for line in SOURCE.read_text().split("\n")].index(True)
+    lines = SOURCE.read_text().split("\n")
+    return 1 + [line.endswith(f"// {remark}") for line in lines].index(True)
 
 
 @pytest.mark.parametrize("version", ["system", "conda"])
@@ -31,7 +32,8 @@ def test_waits(lab, shared_lab, version):
         [60, 30, 10], abs=5)
 
     frames = max(naps, key=lambda sample: sample.frames[3].function.endswith("sixty")).frames
-    assert [frame.function for frame in frames[:3]] == ["runtime.goexit", "runtime.main", "main.main"]
+    assert [frame.function for frame in frames[:3]] == [
+        "runtime.goexit", "runtime.main", "main.main"]
     assert [(frame.file, frame.line) for frame in frames[3:5]] == [
         (str(SOURCE), line_of("sixty")), (str(SOURCE), line_of("nap"))]
     assert frames[4].kind == INLINED

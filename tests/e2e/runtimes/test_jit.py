@@ -1,4 +1,4 @@
-"""--jit on the real Java, Node and Julia. tests/e2e/test_jit_files.py has the rules for their files."""
+"""--jit on the real Java, Node and Julia. test_jit_files.py has the rules for their files."""
 import os
 import pathlib
 import signal
@@ -20,7 +20,8 @@ def own(lab):
 def assert_nothing_left(lab, run):
     pids = [row["pid"] for row in lab.rows("procs", run.id, "--by", "pid") if "pid" in row]
     assert pids and not [pid for pid in pids if os.path.exists(f"/tmp/perf-{pid}.map")]
-    assert not [*lab.folder.rglob("isolate-*"), *lab.folder.rglob("jit-*"), *lab.folder.rglob(".debug")]
+    assert not [*lab.folder.rglob("isolate-*"), *lab.folder.rglob("jit-*"),
+                *lab.folder.rglob(".debug")]
 
 
 def sleepers(run):
@@ -78,7 +79,8 @@ def test_node(lab):
 def test_nodes_that_are_brief_or_killed_leave_nothing(lab):
     (lab.folder / "deep").mkdir()
     run = lab.record("--jit", "sh", "-c", 'cd deep; "$0" -e 0; "$0" --jitless -e 0 && '
-                     '"$0" -e "process.kill(process.pid, 9)"', installed("node", "node"), status=137)
+                     '"$0" -e "process.kill(process.pid, 9)"', installed("node", "node"),
+                     status=137)
     assert_nothing_left(lab, run)
 
 
