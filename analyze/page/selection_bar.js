@@ -26,9 +26,12 @@ class SelectionBar {
     );
     document.querySelector("main").before(bar);
     /* What is scrolled to or focused must not end up beneath the bar. */
-    new ResizeObserver(() => {
+    const leaveRoom = () => {
       document.documentElement.style.scrollPaddingTop = `${bar.offsetHeight + 4}px`;
-    }).observe(bar);
+    };
+    new ResizeObserver(leaveRoom).observe(bar);
+    /* The page may go to its address's section before the observer has run. */
+    addEventListener("load", leaveRoom, { capture: true });
     selection.follow(FILTERS, () => this.show());
   }
 

@@ -77,7 +77,7 @@ def test_search_zoom_and_waiting(show, recorded):
     page.one("#search").send_keys(Keys.ESCAPE)
     page.all("#views button")[1].click()
     waited = recorded.rows("hot", "--clock", "wait")[0]
-    assert hot(page)[waited["function"]] == approx(waited["self_s"], abs=1e-3)
+    assert hot(page)[waited["qualified_name"]] == approx(waited["self_s"], abs=1e-3)
 
 
 def test_keyboard_narrow_window_and_dark(show, recorded):

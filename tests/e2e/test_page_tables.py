@@ -102,7 +102,7 @@ def assert_stacks_are_hots(page, lab, *arguments):
     for shown, clock in zip(weights(page), ("cpu", "wait")):
         wanted = collections.Counter()
         for row in lab.rows("hot", "--inlined", "--clock", clock, *arguments):
-            wanted[row["function"]] += row["self_s"]
+            wanted[row["qualified_name"]] += row["self_s"]
         assert_same(shown, wanted)
 
 
