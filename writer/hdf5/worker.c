@@ -20,7 +20,7 @@ enum {
     MEMORY_PER_FILE_BYTE = 16,
 };
 
-enum { BATCH_BYTES = 128 << 10 };
+enum { BATCH_BYTES = 128 << 10, LARGEST_BATCH_BYTES = 2 << 20 };
 
 static struct itimerval cpu_allowance;
 
@@ -53,13 +53,15 @@ static bool receive_all(int socket, void *bytes, size_t length)
 
 void worker_send(int socket, struct message message, const void *bytes)
 {
-    /* Each send wakes the command, so short messages go together. */
+    /* Each send wakes the command, so short messages go together. So do a block's columns: the
+     * worker can then decode all of the next block while the command works through this one. */
     static struct buffer unsent;
     buffer_append(&unsent, &message, sizeof message);
     if (message.length)
         buffer_append(&unsent, bytes, message.length);
     bool is_last = message.kind == MESSAGE_DONE || message.kind == MESSAGE_FAILED;
-    if (is_last || unsent.length >= BATCH_BYTES) {
+    size_t batch_bytes = message.kind == MESSAGE_ROWS ? BATCH_BYTES : LARGEST_BATCH_BYTES;
+    if (is_last || unsent.length >= batch_bytes) {
         if (!send_all(socket, unsent.data, unsent.length))
             _exit(0);
         buffer_truncate(&unsent, 0);
