@@ -4,6 +4,11 @@
 
 #include "tests/workloads/workload.h"
 
+int cuCtxSynchronize(double seconds);
+int cuMemcpyDtoH_v2(double seconds);
+int cuEventSynchronize(double seconds);
+int cuModuleLoadData(double seconds);
+
 static NOINLINE void spin_for(double seconds, int yields)
 {
     double end = now(CLOCK_THREAD_CPUTIME_ID) + seconds;

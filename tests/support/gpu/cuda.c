@@ -1,8 +1,11 @@
-/* Stands in for libcuda.so.1. It runs nothing, and only tells the stand-in for NVML what to show.
- */
+/* Stands in for libcuda.so.1. It runs nothing, and only tells NVML's stand-in what to show. */
 #include <time.h>
 
 #include "machine.h"
+
+void fake_use(int device, int mib, int percent);
+void fake_launch(double seconds);
+int cuCtxSynchronize(void);
 
 static struct machine *machine;
 static int descriptor;
