@@ -3,6 +3,7 @@
 
 #include "machine.h"
 
+struct machine *fake_machine(void);
 void fake_use(int device, int mib, int percent);
 void fake_launch(double seconds);
 int cuCtxSynchronize(void);
