@@ -77,6 +77,9 @@ struct watched_thread {
     struct kept_file *schedstat_file; /* the caller's own, or NULL */
     struct task_registry task_registry;
     struct map task_states; /* the caller deinitialises it */
+    /* When its present wait is worth another snapshot, on clock_now; or 0. */
+    double retry_s;
+    uint64_t retried_run; /* the last wait that was, by the times that the thread had run */
 };
 
 /* One program in one process, as seen from outside. */

@@ -138,6 +138,7 @@ long announced_row(struct lives *lives, const struct announcement *announcement,
                          life->used);
     }
     take_program(life, announcement);
+    process->program.announced_stack_start = announcement->stack_start;
     if (!process->gone && is_last && life_may_run(life, stat->forked, stat->stack_start))
         *live = process;
     return process->program.row;

@@ -6,8 +6,6 @@
 #include "proc/base/clock.h"
 #include "sampler/processes/program.h"
 
-/* How far the agent's idea of where the stack starts may be from the kernel's. */
-enum { SLACK_BYTES = 128 };
 /* A fork that uses less than this before its exec is only the start of the next program. */
 #define SMALLEST_FORK_S 0.002
 
@@ -45,9 +43,7 @@ long life_row(const struct life *life)
 
 bool life_may_run(const struct life *life, bool forked, uint64_t stack_start)
 {
-    uint64_t known = life->stack_start;
-    uint64_t distance = known > stack_start ? known - stack_start : stack_start - known;
-    return life->forked == forked && (!known || !stack_start || distance <= SLACK_BYTES);
+    return life->forked == forked && program_stacks_may_agree(life->stack_start, stack_start);
 }
 
 void lives_write_row(struct lives *lives, struct life *life)

@@ -50,6 +50,7 @@ struct program {
     char *role, name[TASK_NAME_BYTES];
     bool forked, awaited_words;
     uint64_t layout, command_hash;
+    uint64_t announced_stack_start; /* as its agent told it, or 0 */
     struct title title;
     double software_due_cpu_s;                 /* see software/watch.h */
     double base[COUNTER_COUNT], unseen_base_s; /* used before it began */

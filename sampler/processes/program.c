@@ -21,6 +21,23 @@ static bool differs(bool was_forked, uint64_t old_layout, const char *old_name,
     return !stat->forked && !text_equal(old_name, stat->name);
 }
 
+bool program_stacks_may_agree(uint64_t start, uint64_t other_start)
+{
+    /* How far the agent's idea of where the stack starts may be from the kernel's. */
+    enum { SLACK_BYTES = 128 };
+    uint64_t distance = start > other_start ? start - other_start : other_start - start;
+    return !start || !other_start || distance <= SLACK_BYTES;
+}
+
+/* An announced program may have been read only in the middle of the exec that ended it, when the
+ * process already has the next one's name and shows no layout. */
+static bool has_gone(const struct program *program, const struct process_stat *stat)
+{
+    return differs(program->forked, program->layout, program->name, stat) ||
+           (!program->layout &&
+            !program_stacks_may_agree(program->announced_stack_start, stat->stack_start));
+}
+
 bool program_replaced(const struct process *process, const struct process_stat *stat)
 {
     return differs(process->stat.forked, process->stat.layout, process->stat.name, stat);
@@ -246,6 +263,7 @@ static void begin(struct tree *tree, struct process *process, text_array *words,
     program->forked = stat->forked;
     program->software_due_cpu_s = 0;
     program->layout = stat->layout;
+    program->announced_stack_start = 0;
     program->command_hash = command_hash;
     memcpy(program->name, stat->name, sizeof program->name);
 }
@@ -299,7 +317,7 @@ void program_follow(struct tree *tree, struct process *process)
     struct program *program = &process->program;
     const struct process_stat *stat = &process->stat;
     text_array words = {0};
-    if (program->row != NO_ROW && !differs(program->forked, program->layout, program->name, stat)) {
+    if (program->row != NO_ROW && !has_gone(program, stat)) {
         if (stat->layout)
             follow_title(tree, process, &words);
         text_array_free(&words);

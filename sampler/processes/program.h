@@ -40,3 +40,5 @@ void program_end_passer_by(struct tree *tree, long number, const double values[S
  * shown the change. `was_read` says that the last reading was of that program. */
 void program_announce(struct tree *tree, struct process *process, text_array *words, bool was_read,
                       const double used_before[COUNTER_COUNT]);
+/* Whether two figures for where the stack starts may be of one program. Either may be 0. */
+bool program_stacks_may_agree(uint64_t start, uint64_t other_start);

@@ -145,7 +145,8 @@ static void look_at(struct stacks *stacks, struct process *process, struct threa
         wait_budget_next_turn(&stacks->wait_budget, waits->turn, is_first(process, thread));
     int code = thread_clock_update(stacks->tree, process, thread, remainder_s);
     bool has_run = thread_waits_count(stacks, waits, code ? NULL : &thread->clock.schedstat, now_s);
-    if (has_run || waits->result == SNAPSHOT_BRIEF ||
+    bool is_retry_due = waits->watched.retry_s && clock_now() > waits->watched.retry_s;
+    if (has_run || waits->result == SNAPSHOT_BRIEF || is_retry_due ||
         loop_tasks_want_reading(stacks, &waits->tasks))
         take_snapshot(stacks, process, thread, now_s);
     const struct stack_coverage *coverage = coverage_of(process);

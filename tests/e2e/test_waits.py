@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 
 from harness import (CASES, PYTHON, RUNPROF, SOURCES, TRUTH, UNPRIVILEGED, by, shim, wait_until)
-from stacks import judge_native
+from stacks import judge_native, samples
 
 
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -fno-omit-frame-pointer", "-O0"])
@@ -141,3 +141,18 @@ def test_yama_is_named(lab):
                      env=shim(denied="*/syscall", replace=f"*/ptrace_scope={scope}"))
     assert run.stderr.count("ptrace_scope") == 2  # at once, and in the summary
     assert "split_a" in by("function", lab.rows("hot"))
+
+
+def test_long_waits_in_libraries_that_were_loaded_in_quick_succession(lab):
+    source = lab.write("nap.c", "#include <unistd.h>\nvoid nap(void) { for (;;) pause(); }")
+    library = lab.compile(source, "-shared", "-fPIC")
+    run = lab.record("--stacks", PYTHON, "-c", f"""
+import ctypes, os, shutil, threading, time
+for number in range(8):
+    nap = ctypes.CDLL(shutil.copy("{library}", f"./nap{{number}}.so")).nap
+    threading.Thread(target=nap).start()
+    time.sleep(0.02)
+time.sleep(1.5)
+os._exit(0)""")
+    assert {frame.module for sample in samples(run.path) for frame in sample.frames
+            if frame.function == "nap"} == {f"nap{number}.so" for number in range(8)}

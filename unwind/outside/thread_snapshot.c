@@ -178,6 +178,16 @@ static bool is_asleep(const struct unwinder *unwinder)
     return false;
 }
 
+/* The thread may wait for good in a library that came just after the maps were last read. */
+static void plan_retry(const struct watched *watched, struct watched_thread *thread,
+                       const struct schedstat *before)
+{
+    if (thread->retried_run == before->times_run)
+        return;
+    thread->retried_run = before->times_run;
+    thread->retry_s = watched->maps_read_s + SHORTEST_MAPS_PERIOD_S;
+}
+
 enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched *watched,
                                       struct watched_thread *thread, const struct schedstat *before,
                                       struct thread_snapshot *out)
@@ -185,6 +195,7 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
     struct procfs *fs = unwinder->module_cache.fs;
     struct task_id task = {watched->space.pid, thread->python.tid};
     struct blocked_call call;
+    thread->retry_s = 0;
     int code = call_read(fs, task, &thread->call_file, &call);
     if (code)
         return code == ESRCH ? SNAPSHOT_GONE : refusal(unwinder, task);
@@ -219,6 +230,8 @@ enum snapshot_result snapshot_blocked(struct unwinder *unwinder, struct watched 
             has_run(fs, task, thread, before))
             return SNAPSHOT_BRIEF;
         walk_stack(&watched->space, &capture, &unwinder->walk);
+    } else if (unwinder->walk.end == WALK_UNMAPPED) {
+        plan_retry(watched, thread, before);
     }
     if (!weave_stack(unwinder, interpreters_of(&watched->space), stacks, &out->stack))
         return SNAPSHOT_BRIEF;
