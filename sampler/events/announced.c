@@ -74,6 +74,11 @@ static long write_overtaken(struct tree *tree, struct life *life,
 {
     if (announcement->forked)
         return announcement->parent ? announcement->parent->row : NO_ROW;
+    if (life->follows_unannounced &&
+        program_stacks_may_agree(life->unannounced_stack_start, announcement->stack_start)) {
+        life->follows_unannounced = false;
+        return life->unannounced_row;
+    }
     struct identity identity = {life->pid, life_row(life->parent), NO_ROW,
                                 fmax(0, announcement->time_s - tree->launch_s)};
     life->overtaken_token = announcement->token;

@@ -194,6 +194,9 @@ static long on_program_begins(void *context, struct process *process, struct ide
     struct life *life = lives_find(lives, process->pid);
     if (!life || (life->process && life->process != process))
         life = lives_add(lives, process->pid, process->stat.parent);
+    life->follows_unannounced = life->process && !life->token && !life->forked;
+    life->unannounced_stack_start = life->stack_start;
+    life->unannounced_row = identity->previous_row;
     long row = NO_ROW;
     if (!life->process && life->was_announced)
         row = hand_over(lives, life, process, identity);

@@ -32,6 +32,10 @@ struct life {
     /* An earlier program, announced when the tree had read its successor. */
     uint64_t overtaken_token; /* or 0 */
     long overtaken_row;
+    /* The program before this one, if the tree read it and it has not been announced. */
+    bool follows_unannounced;
+    uint64_t unannounced_stack_start;
+    long unannounced_row;
 
     /* Only of a passer-by. A fork gets its row at its end, and only if it is worth one. */
     long row, previous_row;

@@ -142,6 +142,16 @@ def test_cleared_environment(lab):
     assert "env -i" in missing(lab)
 
 
+def test_an_exec_that_is_read_halfway_still_starts_a_program(lab):
+    lab.record("--stacks", "--interval", "1ms", "sh", "-c",
+               f"for i in $(seq 40); do env -i {TRUTH} split 0.02 0; done")
+    rows = lab.rows("procs", "--by", "pid", "--top", "0")
+    assert {row["role"] for row in rows if row.get("command", "").startswith(f"{TRUTH} split")} == {
+        "truth split"}
+    pids = [row["pid"] for row in rows if row["role"] == "env"]
+    assert len(pids) == len(set(pids))
+
+
 def test_spin_lock(lab):
     lab.record("--stacks", HAZARDS, "spin_lock")
     assert "Likely busy-waiting" in lab.ask("hot")["polling"]
