@@ -80,6 +80,12 @@ for number in turns(700 * SCALE):
     look_up(base, number)
 """
 
+
+def scanning(lab, slow, scale):
+    """Only part of a scan is reading, and that part must be long enough for a finding."""
+    return python(SCANNING)(lab, slow, 3 * scale)
+
+
 SYNCING = """
 import os
 def save(out, last):
@@ -117,7 +123,7 @@ PAIRS = [
     Pair("repeated-reads", "gzip", r"table.gz .* times over and decompressed.* record \(job.py:7",
          unpacking),
     Pair("repeated-reads", "table", r"index.db .* times over.* look_up \(job.py:6.*Add an index",
-         python(SCANNING)),
+         scanning),
     Pair("file-sync", "fsync", r"\d0 times.*slow/data.* save \(job.py:6", python(SYNCING),
          distant("every-fsync", 0.025)),
     Pair("file-wait", "read", r"slow/data.* fetch \(job.py:5", python(FETCHING),
