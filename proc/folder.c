@@ -1,11 +1,9 @@
 #include "proc/folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "proc/base/file.h"
 #include "proc/base/text.h"
 
 int folder_open(struct procfs *folder, const char *path)
@@ -33,14 +31,9 @@ static int by_name(const void *a, const void *b)
 
 int folder_list(const struct procfs *folder, const char *name, text_array *out)
 {
-    int descriptor = openat(folder->root, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (descriptor < 0)
+    DIR *directory = procfs_open_folder(folder, name);
+    if (!directory)
         return errno;
-    DIR *directory = fdopendir(descriptor);
-    if (!directory) {
-        descriptor_close(&descriptor);
-        return ENOMEM;
-    }
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
             *array_push(out) = text_copy(entry->d_name);

@@ -196,17 +196,25 @@ int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name)
     return descriptor;
 }
 
-/* Appends the names in a folder that are numbers above 0. */
-static int list_numbers(struct procfs *fs, const char *folder, pid_array *out)
+DIR *procfs_open_folder(const struct procfs *fs, const char *name)
 {
-    int descriptor = openat(fs->root, folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = openat(fs->root, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (descriptor < 0)
-        return errno;
+        return NULL;
     DIR *directory = fdopendir(descriptor);
     if (!directory) {
         descriptor_close(&descriptor);
-        return ENOMEM;
+        errno = ENOMEM;
     }
+    return directory;
+}
+
+/* Appends the names in a folder that are numbers above 0. */
+static int list_numbers(struct procfs *fs, const char *folder, pid_array *out)
+{
+    DIR *directory = procfs_open_folder(fs, folder);
+    if (!directory)
+        return errno;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
             *array_push(out) = (pid_t)strtol(entry->d_name, NULL, 10);

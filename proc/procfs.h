@@ -4,6 +4,7 @@
  * value, not an error with a message. One thread at a time may use a `struct procfs`. */
 #pragma once
 
+#include <dirent.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -66,6 +67,8 @@ int procfs_read_link(struct procfs *fs, pid_t pid, const char *name);
 mode_t procfs_link_type(struct procfs *fs, pid_t pid, const char *name);
 /* A read-only descriptor for a regular file behind a link such as `exe` or `root/...`, or -1. */
 int procfs_open_regular(struct procfs *fs, pid_t pid, const char *name);
+/* A folder beneath the root, for `readdir`; or NULL, with errno set. */
+DIR *procfs_open_folder(const struct procfs *fs, const char *name);
 /* Appends a process's threads, or for pid 0 the machine's processes. */
 int procfs_list_tasks(struct procfs *fs, pid_t pid, pid_array *out);
 /* Appends the numbers of a process's open descriptors, but for 0. */
