@@ -63,6 +63,13 @@ static struct memory_parts parts_of(const struct process *process)
                                  shmem};
 }
 
+/* It shows no memory while the kernel frees it, which takes seconds for a large process. What was
+ * known before is kept for its last snapshot. */
+static bool is_ending(const struct process *process)
+{
+    return process->values[METRIC_RSS] == 0 && process->holdings->last_rss_bytes > 0;
+}
+
 static struct ledger *ledger_of(const struct heap *heap, const struct process *process)
 {
     const struct agent_program *program =
@@ -109,6 +116,12 @@ static void take_snapshot(struct heap *heap, const struct candidate *candidate)
     struct process *process = candidate->process;
     struct holdings *holdings = process->holdings;
     struct census *census = &holdings->census;
+    if (is_ending(process)) {
+        struct census nothing = {0};
+        write_snapshot(heap, holdings, (struct shares_request){.census = &nothing});
+        holdings->clock_s = process->clock_s;
+        return;
+    }
     struct shares_request request = {census, ledger_of(heap, process), .memory = candidate->memory};
     struct survey before = census->survey;
     enum census_result result =
@@ -175,15 +188,17 @@ static double list_candidates(struct heap *heap, const union cell *row, candidat
             isnan(process->values[METRIC_MEMORY]))
             continue;
         struct holdings *holdings = holdings_of(heap, process);
-        const struct ledger *ledger = ledger_of(heap, process);
+        struct ledger *ledger = ledger_of(heap, process);
         struct memory_parts now = parts_of(process), then = holdings->memory;
-        if (process_is_living(process)) {
+        if (ledger)
+            ledger->is_final = is_ending(process);
+        if (process_is_living(process) && !is_ending(process)) {
             note_tick(holdings, process);
             now.shmem_bytes += unmapped_bytes;
             unmapped_bytes = 0;
         }
-        double change = fmax(fabs(now.anonymous_bytes - then.anonymous_bytes),
-                             ledger ? ledger->freed_bytes : 0) +
+        double freed_bytes = ledger && !ledger->is_final ? ledger->freed_bytes : 0;
+        double change = fmax(fabs(now.anonymous_bytes - then.anonymous_bytes), freed_bytes) +
                         fabs(now.file_bytes - then.file_bytes) +
                         fabs(now.shmem_bytes - then.shmem_bytes);
         if (change > 0 || process->clock_s != holdings->clock_s)

@@ -28,6 +28,8 @@ static void forget_high(struct ledger *ledger)
 
 void ledger_end_tick(struct ledger *ledger)
 {
+    if (ledger->is_final)
+        return;
     forget_high(ledger);
     ledger->old_sequence = ledger->tick_sequence;
     ledger->tick_sequence = ledger->sequence;

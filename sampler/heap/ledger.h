@@ -30,6 +30,7 @@ struct ledger {
     bool has_forked;    /* or is a fork; the caller resets it */
     bool is_incomplete; /* some of the allocator's blocks are not here */
     bool is_closed;     /* their ends are no longer told */
+    bool is_final;      /* its program is ending, and ticks no longer age its blocks */
 };
 
 /* False if there are too many already. */

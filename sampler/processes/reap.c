@@ -56,9 +56,12 @@ static void wait_and_measure(struct tree *tree, pid_t pid, struct rusage *usage,
 static void take_high_water(struct tree *tree, struct process *process, double bytes)
 {
     bool is_own = !process_has_reaped(process) && process->program.base[METRIC_CPU] == 0 &&
-                  process->memory.previous_rss_bytes > 0 && bytes > tree->largest_seen_bytes;
-    if (is_own)
+                  process->memory.previous_high_water_bytes > 0 && bytes > tree->largest_seen_bytes;
+    /* If a tick has already seen it without memory, the spike is no part of the next one. */
+    if (is_own && process->memory.previous_rss_bytes > 0)
         process->memory.status.values[METRIC_HIGH_WATER] = bytes;
+    else if (is_own)
+        process->values[METRIC_HIGH_WATER] = bytes;
     tree->largest_reaped_bytes = fmax(tree->largest_reaped_bytes, bytes);
 }
 

@@ -164,6 +164,16 @@ def test_a_peak_between_samples_has_its_holders(lab, ending):
     assert_holds(collections.Counter(held), named_sizes("large_40", "medium_32", "untouched_0"))
 
 
+@pytest.mark.parametrize("ending", ["exits", "killed"])
+def test_a_last_peak_has_its_holders_though_samples_see_the_job_ending(lab, ending):
+    run = lab.record("--heap", "--interval", "0.2", HOLDERS, "slow_end", ending, status=None)
+    if "refused" in run.stdout:
+        pytest.skip("this machine lets no process trace its parent")
+    held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}
+    assert_holds(collections.Counter(held), named_sizes("large_40", "medium_32", "untouched_0"))
+    assert sum(held.values()) == pytest.approx(run.metrics["peak_memory_bytes"] / MIB, rel=0.03)
+
+
 def test_a_block_that_is_freed_as_soon_as_it_is_full_held_all_of_it(lab):
     run = lab.record("--heap", "--interval", "0.25", HOLDERS, "filling")
     held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}

@@ -1,5 +1,7 @@
 /* Programs whose memory has known holders, for --heap. Each function holds what its name says. */
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 #include "workload.h"
 
@@ -195,6 +197,43 @@ static void spike(char **arguments)
     }
 }
 
+static void *tell_tid_and_wait(void *descriptor)
+{
+    sigset_t all;
+    sigfillset(&all);
+    CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, NSIG / 8) == 0);
+    pid_t tid = (pid_t)syscall(SYS_gettid);
+    CHECK(write(*(int *)descriptor, &tid, sizeof tid) == sizeof tid);
+    for (;;)
+        pause();
+    return NULL;
+}
+
+/* A large process takes seconds to end, and shows no memory meanwhile. So does this one, since it
+ * cannot be reaped while a tracer holds one of its threads. Says if tracing is refused. */
+static void slow_end(char **arguments)
+{
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
+    if (fork() == 0) {
+        pid_t tid;
+        close(ends[1]);
+        CHECK(read(ends[0], &tid, sizeof tid) == sizeof tid);
+        if (ptrace(PTRACE_SEIZE, tid, NULL, NULL)) {
+            puts("refused");
+            exit(0);
+        }
+        CHECK(read(ends[0], &tid, sizeof tid) == 0);
+        usleep(900000);
+        _exit(0);
+    }
+    pthread_t thread;
+    CHECK(pthread_create(&thread, NULL, tell_tid_and_wait, &ends[1]) == 0);
+    spike(arguments);
+    exit(0);
+}
+
 static NOINLINE void filled_40(void)
 {
     char *block = kept(malloc(bytes(40)));
@@ -247,7 +286,8 @@ static void churn(char **arguments)
 int main(int argc, char **argv)
 {
     static const struct named_case cases[] = {
-        CASE(kinds), CASE(pool), CASE(spike), CASE(filling), CASE(growing), CASE(churn), {0}};
+        CASE(kinds),   CASE(pool),    CASE(spike), CASE(slow_end),
+        CASE(filling), CASE(growing), CASE(churn), {0}};
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     return run_case(cases, argc, argv);
 }

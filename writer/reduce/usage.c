@@ -121,7 +121,8 @@ static void add_sample(struct usage *usage, const union cell *row)
         group->peak_memory_bytes = fmax(group->peak_memory_bytes, row[METRIC_HIGH_WATER].number);
     if (row[SAMPLE_FATE].number == FATE_ALIVE) {
         advance(&member->high_water_bytes, row[METRIC_HIGH_WATER].number);
-        member->shared_bytes = fmax(0, row[METRIC_RSS].number - member->memory_bytes);
+        if (row[METRIC_RSS].number > 0)
+            member->shared_bytes = fmax(0, row[METRIC_RSS].number - member->memory_bytes);
         return;
     }
     if (counts)
