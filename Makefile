@@ -125,6 +125,8 @@ $(BUILD)/agent/%.o: %.c
 	@$(CC) $(COMMON) -O2 -g -fPIC -fvisibility=hidden -U_FORTIFY_SOURCE -fno-stack-protector -c -o $@ $<
 
 $(BUILD)/objects/analyze/assets.o: $(wildcard $(addprefix analyze/page/*.,html css js))
+# Not to be taken from the environment.
+EXTRA :=
 $(PNG): EXTRA := -fPIC -fvisibility=hidden
 $(BUILD)/objects/unwind/%.o: EXTRA := -fPIC -fvisibility=hidden $(call package,--cflags libunwind-generic libdw)
 $(BUILD)/objects/%.o: %.c
