@@ -88,19 +88,13 @@ static void add_descriptor(struct procfs *fs, pid_t pid, int folder, const char 
 
 void read_open_holdings(struct procfs *fs, pid_t pid, holding_array *out)
 {
-    int folder =
-        openat(fs->root, short_text_format("%d/fd", pid).text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
+    DIR *directory = procfs_open_folder(fs, short_text_format("%d/fd", pid).text);
+    if (!directory)
         return;
-    DIR *directory = fdopendir(folder);
-    if (!directory) {
-        close(folder);
-        return;
-    }
     const struct dirent *entry;
     for (int count = 0; count < DESCRIPTOR_LIMIT && (entry = readdir(directory)); count++)
         if (entry->d_name[0] != '.')
-            add_descriptor(fs, pid, folder, entry->d_name, out);
+            add_descriptor(fs, pid, dirfd(directory), entry->d_name, out);
     closedir(directory);
 }
 
