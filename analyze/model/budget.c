@@ -2,7 +2,7 @@
 
 #include "analyze/model/budget_proc.h"
 #include "analyze/model/budget_steps.h"
-#include "analyze/model/hash_words.h"
+#include "proc/base/hash_words.h"
 #include "proc/base/text.h"
 
 enum { MOST_CELLS = 200000 };

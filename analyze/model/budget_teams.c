@@ -1,6 +1,6 @@
 #include "analyze/model/budget_teams.h"
 
-#include "analyze/model/hash_words.h"
+#include "proc/base/hash_words.h"
 #include "writer/reduce/profile.h"
 
 /* With less of the busiest member's CPU time than this, a thread only passed through the task. */

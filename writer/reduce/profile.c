@@ -1,5 +1,6 @@
 #include "writer/reduce/profile.h"
 
+#include "proc/base/hash_words.h"
 #include "proc/base/text.h"
 #include "proc/stack_gap.h"
 
@@ -122,14 +123,14 @@ bool frame_is_runtime_start(const struct frame *frame)
 
 uint64_t frame_key(const struct frame *frame, enum ranking_key key)
 {
-    uintptr_t parts[5] = {(uintptr_t)frame->module};
+    uint64_t parts[5] = {(uintptr_t)frame->module};
     if (key != RANK_MODULE || frame->kind == FRAME_MARKER) {
         parts[1] = (uintptr_t)frame_name(frame);
         parts[2] = (uintptr_t)frame->first_line;
         parts[3] = key == RANK_LINE || frame_is_interpreted(frame) ? (uintptr_t)frame->file : 0;
         parts[4] = key == RANK_LINE ? (uintptr_t)frame->line : 0;
     }
-    return hash_bytes(parts, sizeof parts);
+    return hash_words(parts, COUNT_OF(parts));
 }
 
 size_t path_owner(const frame_path *path, const struct ranking_rules *rules)
