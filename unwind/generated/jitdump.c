@@ -6,6 +6,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "unwind/generated/growing_file.h"
 #include "unwind/generated/jitdump_records.h"
 #include "unwind/generated/labels.h"
 #include "unwind/names/julia.h"
@@ -28,45 +29,39 @@ struct dump_header {
 
 struct jitdump {
     struct code_process *process;
-    char *name;
-    int descriptor;
-    off_t offset; /* 0 until the header has been read */
+    struct growing_file file; /* its offset is 0 until the header has been read */
     bool has_times;
-    double whole_s; /* all that was written by then has been read */
-    unsigned long last_call;
-    bool is_behind, is_abandoned;
     struct dump_contents contents;
 };
 
 static void *open_dump(struct code_process *process)
 {
     struct jitdump *dump = allocate(1, sizeof *dump);
-    *dump = (struct jitdump){process, text_format("jit-%d.dump", process->inner_pid), -1};
+    *dump = (struct jitdump){process, {text_format("jit-%d.dump", process->inner_pid), -1}};
     return dump;
 }
 
 static void close_dump(void *table)
 {
     struct jitdump *dump = table;
-    descriptor_close(&dump->descriptor);
+    growing_file_deinit(&dump->file);
     dump_contents_clear(&dump->contents);
-    free(dump->name);
     free(dump);
 }
 
 /* What is left unread may replace any of the names so far. */
 static void abandon(struct jitdump *dump)
 {
-    descriptor_close(&dump->descriptor);
+    descriptor_close(&dump->file.descriptor);
     dump_contents_clear(&dump->contents);
-    dump->is_abandoned = true;
+    dump->file.is_abandoned = true;
 }
 
 static void abandon_damaged(struct jitdump *dump)
 {
     code_process_warn(dump->process, "damaged dump",
-                      "%s is damaged at byte %lld, or of an unknown version", dump->name,
-                      (long long)dump->offset);
+                      "%s is damaged at byte %lld, or of an unknown version", dump->file.name,
+                      (long long)dump->file.offset);
     abandon(dump);
 }
 
@@ -74,17 +69,17 @@ static void abandon_huge(struct jitdump *dump)
 {
     code_process_warn(dump->process, "huge dump",
                       "%s is over the limit of %d MiB, or %d MiB of names, or %d MiB a record",
-                      dump->name, FILE_LIMIT_MIB, INDEX_LIMIT_MIB, RECORD_LIMIT_MIB);
+                      dump->file.name, FILE_LIMIT_MIB, INDEX_LIMIT_MIB, RECORD_LIMIT_MIB);
     abandon(dump);
 }
 
 static void look_for_file(struct jitdump *dump, const struct address_space *space)
 {
     array_each (mapping, &space->mappings) {
-        if (mapping->from_agent || !text_equal(text_basename(mapping->path), dump->name))
+        if (mapping->from_agent || !text_equal(text_basename(mapping->path), dump->file.name))
             continue;
-        dump->descriptor = code_process_open_mapped(dump->process, mapping);
-        dump->is_abandoned = dump->descriptor < 0;
+        dump->file.descriptor = code_process_open_mapped(dump->process, mapping);
+        dump->file.is_abandoned = dump->file.descriptor < 0;
         return;
     }
 }
@@ -92,13 +87,13 @@ static void look_for_file(struct jitdump *dump, const struct address_space *spac
 static void read_header(struct jitdump *dump)
 {
     struct dump_header header;
-    if (pread(dump->descriptor, &header, sizeof header, 0) != sizeof header)
+    if (pread(dump->file.descriptor, &header, sizeof header, 0) != sizeof header)
         return;
     if (header.magic != MAGIC || header.version > NEWEST_VERSION || header.bytes < sizeof header) {
         abandon_damaged(dump);
         return;
     }
-    dump->offset = header.bytes;
+    dump->file.offset = header.bytes;
     dump->has_times = !(header.flags & FLAG_PROCESSOR_CLOCK);
 }
 
@@ -114,8 +109,8 @@ static double time_of(const struct jitdump *dump, const struct dump_record *reco
 static bool read_record(struct jitdump *dump, off_t file_bytes)
 {
     struct dump_record record;
-    if (dump->offset >= file_bytes ||
-        pread(dump->descriptor, &record, sizeof record, dump->offset) != sizeof record)
+    if (dump->file.offset >= file_bytes ||
+        pread(dump->file.descriptor, &record, sizeof record, dump->file.offset) != sizeof record)
         return false;
     if (record.bytes < sizeof record) {
         abandon_damaged(dump);
@@ -125,11 +120,11 @@ static bool read_record(struct jitdump *dump, off_t file_bytes)
         abandon_huge(dump);
         return false;
     }
-    if (record.bytes > file_bytes - dump->offset)
+    if (record.bytes > file_bytes - dump->file.offset)
         return false;
     size_t length = record.bytes - sizeof record;
     AUTO_FREE char *body = allocate(length + 1, 1);
-    if (pread(dump->descriptor, body, length, dump->offset + (off_t)sizeof record) !=
+    if (pread(dump->file.descriptor, body, length, dump->file.offset + (off_t)sizeof record) !=
         (ssize_t)length)
         return false;
     if (!dump_add_record(&dump->contents, record.kind, cursor_over(body, length),
@@ -137,7 +132,7 @@ static bool read_record(struct jitdump *dump, off_t file_bytes)
         abandon_damaged(dump);
         return false;
     }
-    dump->offset += record.bytes;
+    dump->file.offset += record.bytes;
     return true;
 }
 
@@ -145,20 +140,20 @@ static void read_more(struct jitdump *dump)
 {
     struct stat status;
     double now_s = clock_now();
-    if (!dump->offset)
+    if (!dump->file.offset)
         read_header(dump);
-    if (!dump->offset || fstat(dump->descriptor, &status) != 0)
+    if (!dump->file.offset || fstat(dump->file.descriptor, &status) != 0)
         return;
     if (status.st_size > (off_t)FILE_LIMIT_MIB << 20) {
         abandon_huge(dump);
         return;
     }
-    off_t first = dump->offset;
-    dump->is_behind = true;
-    for (int count = 0; count < TURN_RECORDS && dump->offset - first < TURN_BYTES; count++) {
+    off_t first = dump->file.offset;
+    dump->file.is_behind = true;
+    for (int count = 0; count < TURN_RECORDS && dump->file.offset - first < TURN_BYTES; count++) {
         if (!read_record(dump, status.st_size)) {
-            dump->is_behind = false;
-            dump->whole_s = now_s;
+            dump->file.is_behind = false;
+            dump->file.whole_s = now_s;
             return;
         }
     }
@@ -166,13 +161,11 @@ static void read_more(struct jitdump *dump)
 
 static void catch_up(struct jitdump *dump, const struct code_query *query)
 {
-    unsigned long call = dump->process->module_cache->call;
-    if (dump->is_abandoned || dump->whole_s >= query->time_s || dump->last_call == call)
+    if (!growing_file_take_turn(&dump->file, dump->process, query->time_s))
         return;
-    dump->last_call = call;
-    if (dump->descriptor < 0)
+    if (dump->file.descriptor < 0)
         look_for_file(dump, query->space);
-    if (dump->descriptor >= 0)
+    if (dump->file.descriptor >= 0)
         read_more(dump);
 }
 
@@ -181,8 +174,9 @@ static bool find(void *table, const struct code_query *query, struct found_code 
     struct jitdump *dump = table;
     catch_up(dump, query);
     struct indexed_function *function =
-        dump->is_behind ? NULL
-                        : code_index_find(&dump->contents.index, query->address, query->time_s);
+        dump->file.is_behind
+            ? NULL
+            : code_index_find(&dump->contents.index, query->address, query->time_s);
     if (!function)
         return false;
     *out = (struct found_code){function->start, function->end, .function = function,

@@ -7,6 +7,7 @@
 #include "proc/base/clock.h"
 #include "proc/base/file.h"
 #include "proc/base/text.h"
+#include "unwind/generated/growing_file.h"
 #include "unwind/generated/index.h"
 #include "unwind/generated/labels.h"
 
@@ -22,46 +23,40 @@ enum {
 
 struct perf_map {
     struct code_process *process;
-    char *name;
-    int descriptor;
+    struct growing_file file;
     ino_t inode;
-    off_t offset;
-    uint64_t tail_hash; /* of what lies before `offset`, to tell if the file is written anew */
+    uint64_t tail_hash; /* of what lies before the offset, to tell if the file is written anew */
     double looked_s;
-    double whole_s; /* all that was written by then has been read */
-    unsigned long last_call;
-    bool is_behind, is_abandoned;
     struct code_index index;
 };
 
 static void *open_map(struct code_process *process)
 {
     struct perf_map *map = allocate(1, sizeof *map);
-    *map = (struct perf_map){process, text_format("perf-%d.map", process->inner_pid), -1};
+    *map = (struct perf_map){process, {text_format("perf-%d.map", process->inner_pid), -1}};
     return map;
 }
 
 static void close_map(void *table)
 {
     struct perf_map *map = table;
-    descriptor_close(&map->descriptor);
+    growing_file_deinit(&map->file);
     code_index_clear(&map->index, 0);
-    free(map->name);
     free(map);
 }
 
 static uint64_t hash_tail(const struct perf_map *map)
 {
     char tail[TAIL_BYTES];
-    off_t length = map->offset < TAIL_BYTES ? map->offset : TAIL_BYTES;
-    ssize_t got = pread(map->descriptor, tail, (size_t)length, map->offset - length);
+    off_t length = map->file.offset < TAIL_BYTES ? map->file.offset : TAIL_BYTES;
+    ssize_t got = pread(map->file.descriptor, tail, (size_t)length, map->file.offset - length);
     return got > 0 ? hash_bytes(tail, (size_t)got) : 0;
 }
 
 static void start_again(struct perf_map *map)
 {
     code_index_clear(&map->index, map->index.bytes ? clock_now() : map->index.cleared_s);
-    map->offset = 0;
+    map->file.offset = 0;
     map->tail_hash = 0;
 }
 
@@ -70,19 +65,19 @@ static void look_for_file(struct perf_map *map)
 {
     struct stat status;
     map->looked_s = clock_now();
-    AUTO_CLOSE int descriptor = code_process_open_temporary(map->process, map->name);
+    AUTO_CLOSE int descriptor = code_process_open_temporary(map->process, map->file.name);
     if (descriptor < 0 || fstat(descriptor, &status) != 0 ||
-        (map->descriptor >= 0 && status.st_ino == map->inode))
+        (map->file.descriptor >= 0 && status.st_ino == map->inode))
         return;
-    descriptor_close(&map->descriptor);
-    map->descriptor = descriptor;
+    descriptor_close(&map->file.descriptor);
+    map->file.descriptor = descriptor;
     descriptor = -1;
     map->inode = status.st_ino;
     start_again(map);
     double written_unix_s = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
     /* An earlier process with this pid left it. This one may yet append to it, or write it anew. */
     if (written_unix_s + TICK_S < map->process->started_unix_s) {
-        map->offset = status.st_size;
+        map->file.offset = status.st_size;
         map->tail_hash = hash_tail(map);
     }
 }
@@ -120,7 +115,7 @@ static size_t add_lines(struct perf_map *map, char *text, size_t length)
     }
     if (is_damaged)
         code_process_warn(map->process, "damaged map",
-                          "/tmp/%s has lines that are not START SIZE NAME", map->name);
+                          "/tmp/%s has lines that are not START SIZE NAME", map->file.name);
     return (size_t)(line - text);
 }
 
@@ -129,54 +124,52 @@ static void abandon(struct perf_map *map)
 {
     code_process_warn(map->process, "huge map",
                       "/tmp/%s is over the limit of %d MiB, or %d MiB of names, or %d MiB a line",
-                      map->name, FILE_LIMIT_MIB, INDEX_LIMIT_MIB, TURN_BYTES >> 20);
+                      map->file.name, FILE_LIMIT_MIB, INDEX_LIMIT_MIB, TURN_BYTES >> 20);
     code_index_clear(&map->index, 0);
-    descriptor_close(&map->descriptor);
-    map->is_abandoned = true;
-    map->is_behind = false;
+    descriptor_close(&map->file.descriptor);
+    map->file.is_abandoned = true;
+    map->file.is_behind = false;
 }
 
 static void read_more(struct perf_map *map)
 {
     struct stat status;
     double now_s = clock_now();
-    map->is_behind = false;
-    if (map->descriptor < 0 || fstat(map->descriptor, &status) != 0)
+    map->file.is_behind = false;
+    if (map->file.descriptor < 0 || fstat(map->file.descriptor, &status) != 0)
         return;
     if (hash_tail(map) != map->tail_hash)
         start_again(map);
-    off_t left = status.st_size - map->offset;
+    off_t left = status.st_size - map->file.offset;
     size_t length = left < TURN_BYTES ? (size_t)(left > 0 ? left : 0) : TURN_BYTES;
     AUTO_FREE char *text = allocate(length + 1, 1);
-    ssize_t got = length ? pread(map->descriptor, text, length, map->offset) : 0;
+    ssize_t got = length ? pread(map->file.descriptor, text, length, map->file.offset) : 0;
     size_t used = got > 0 ? add_lines(map, text, (size_t)got) : 0;
-    map->offset += (off_t)used;
+    map->file.offset += (off_t)used;
     if (used)
         map->tail_hash = hash_tail(map);
-    map->is_behind = left > TURN_BYTES && got > 0;
-    if (!map->is_behind)
-        map->whole_s = now_s;
+    map->file.is_behind = left > TURN_BYTES && got > 0;
+    if (!map->file.is_behind)
+        map->file.whole_s = now_s;
     if ((left > 0 && status.st_size > (off_t)FILE_LIMIT_MIB << 20) ||
-        code_index_is_full(&map->index) || (map->is_behind && !used))
+        code_index_is_full(&map->index) || (map->file.is_behind && !used))
         abandon(map);
 }
 
 void perf_map_read_all(void *table)
 {
     struct perf_map *map = table;
-    if (!map->is_abandoned)
+    if (!map->file.is_abandoned)
         look_for_file(map);
     do
         read_more(map);
-    while (map->is_behind);
+    while (map->file.is_behind);
 }
 
 static void catch_up(struct perf_map *map, double time_s)
 {
-    unsigned long call = map->process->module_cache->call;
-    if (map->is_abandoned || map->whole_s >= time_s || map->last_call == call)
+    if (!growing_file_take_turn(&map->file, map->process, time_s))
         return;
-    map->last_call = call;
     if (clock_now() - map->looked_s > LOOK_PERIOD_S)
         look_for_file(map);
     read_more(map);
@@ -187,7 +180,7 @@ static bool find(void *table, const struct code_query *query, struct found_code 
     struct perf_map *map = table;
     catch_up(map, query->time_s);
     struct indexed_function *function =
-        map->is_behind ? NULL : code_index_find(&map->index, query->address, query->time_s);
+        map->file.is_behind ? NULL : code_index_find(&map->index, query->address, query->time_s);
     if (function)
         *out = (struct found_code){function->start, function->end, .function = function,
                                    .is_hidden = label_is_trampoline(function->name)};
