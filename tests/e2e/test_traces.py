@@ -1,7 +1,7 @@
 """The agent trusts no memory of the job's, keeps inside its limits, and leaves no trace."""
 import pytest
 
-from harness import CASES, TRUTH, WORKLOADS, by, forbidding
+from harness import CASES, PYTHON, TRUTH, WORKLOADS, by, forbidding
 
 TRACES = WORKLOADS / "traces"
 SYS_TIMER_CREATE = 222
@@ -51,6 +51,25 @@ def test_ldd_lists_only_the_programs_own_libraries(lab):
 
     command = [lab.need("ldd"), TRUTH]
     assert libraries(lab.record("--stacks", *command).stdout) == libraries(lab.run(*command).stdout)
+
+
+BEGINS_IN_THE_KERNEL = """
+import mmap, threading, time
+def fill():
+    kept.append(mmap.mmap(-1, 400 << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_POPULATE))
+    spent.append(time.thread_time())
+kept, spent = [], []
+while sum(spent) < 0.5:
+    thread = threading.Thread(target=fill)
+    thread.start(); thread.join(); kept.clear()
+print(sum(spent))
+"""
+
+
+def test_a_thread_that_begins_with_a_long_system_call_has_that_time(lab):
+    spent_s = lab.record("--stacks", PYTHON, "-c", BEGINS_IN_THE_KERNEL).truth
+    seen_s = by("function", lab.rows("hot", "--top", 999))["fill"]["total_s"]
+    assert seen_s == pytest.approx(spent_s, rel=0.3)
 
 
 def test_brief_threads_are_covered_without_bias(lab):

@@ -123,6 +123,15 @@ TEST(an_opening_sample_stands_for_one_tick_at_any_rate)
     }
 }
 
+TEST(a_late_opening_stands_for_the_time_since_the_timer_was_started)
+{
+    struct schedule schedule = {.cell_start_ns = 900000000};
+    schedule_open(&schedule, 10000, 4000, 42);
+    assert_int_equal(schedule_take(&schedule, 903000000), 1);
+    schedule_open(&schedule, 10000, 4000, 42);
+    assert_int_equal(schedule_take(&schedule, 983000000), 20);
+}
+
 TEST(a_late_signal_stands_for_all_its_periods_and_a_stale_one_for_none)
 {
     struct schedule schedule = {0};
@@ -156,4 +165,5 @@ RUN_TESTS(CASE(a_large_node_gets_4_mib_a_core_and_pays_only_for_what_it_uses),
           CASE(a_change_of_period_leaves_no_bias_however_soon_the_thread_ends),
           CASE(a_late_signal_stands_for_all_its_periods_and_a_stale_one_for_none),
           CASE(an_opening_sample_stands_for_one_tick_at_any_rate),
+          CASE(a_late_opening_stands_for_the_time_since_the_timer_was_started),
           CASE(the_load_is_that_of_the_last_seconds))

@@ -8,7 +8,8 @@
  * The kernel looks at timers only on its ticks, so a sample comes at the first tick after its
  * place. A new thread's first tick has no cells behind it, and a brief thread may have no other. So
  * that tick is an opening sample, which stands for one tick's length, and the cells begin there.
- * Every moment of a thread's life then has the same expected weight. */
+ * Every moment of a thread's life then has the same expected weight. An opening that comes much
+ * later than a tick can, as after one long system call, stands for all the time before it. */
 #pragma once
 
 #include <stdbool.h>
@@ -74,8 +75,10 @@ static inline uint64_t schedule_next_ns(const struct schedule *schedule)
 static inline uint32_t schedule_take(struct schedule *schedule, uint64_t cpu_ns)
 {
     if (schedule->is_opening) {
+        enum { LATE_CELLS = 5 };
+        uint64_t passed = (cpu_ns - schedule->cell_start_ns) / schedule_period_ns(schedule);
         schedule->cell_start_ns = cpu_ns;
-        return !schedule->skips_opening;
+        return passed >= LATE_CELLS ? (uint32_t)passed : !schedule->skips_opening;
     }
     if (!schedule->period_us || cpu_ns < schedule_next_ns(schedule))
         return 0;

@@ -96,7 +96,8 @@ static int claim_slot(int id)
     return TIMER_LIMIT;
 }
 
-static void start_timer(void)
+/* `used_ns` is what the thread's CPU clock already shows. */
+static void start_timer(uint64_t used_ns)
 {
     /* A process-wide timer would also interrupt threads that are asleep. */
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
@@ -114,7 +115,7 @@ static void start_timer(void)
     }
     this_thread.timer_slot = slot + 1;
     timer_count++;
-    this_thread.schedule = (struct schedule){0};
+    this_thread.schedule = (struct schedule){.cell_start_ns = used_ns};
     threads_follow_period();
 }
 
@@ -158,12 +159,12 @@ static void find_thread_stack(size_t usable_bytes)
     this_thread.stack_high = (uintptr_t)__builtin_frame_address(0) + 1024;
 }
 
-static void start_this(stack_t signal_stack, bool mask_is_ours)
+static void start_this(stack_t signal_stack, bool mask_is_ours, uint64_t used_ns)
 {
     this_thread.tid = (pid_t)raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0);
     masks_adopt(mask_is_ours);
     if (signal_stack_install(signal_stack) && pthread_setspecific(exit_key, &agent) == 0)
-        start_timer();
+        start_timer(used_ns);
 }
 
 void threads_start_first(void)
@@ -171,7 +172,7 @@ void threads_start_first(void)
     if (raw_call(SYS_gettid, 0, 0, 0, 0, 0, 0) == agent.pid)
         find_main_stack();
     signals_adopt_handlers();
-    start_this(signal_stack_map(), false);
+    start_this(signal_stack_map(), false, agent_clock_ns(CLOCK_THREAD_CPUTIME_ID));
     limits_follow();
 }
 
@@ -185,7 +186,7 @@ void threads_after_fork(void)
     timer_count = 0;
     agent.busy = 0;
     if (agent.active && (this_thread.own_stack.ss_sp || signal_stack_install(signal_stack_map())))
-        start_timer();
+        start_timer(0);
 }
 
 struct launch {
@@ -237,7 +238,7 @@ static __attribute__((noinline)) struct launch enter_thread(const struct launch 
     find_thread_stack(launch.usable_bytes);
     agent.busy++;
     if (!agent.sandboxed)
-        start_this(launch.signal_stack, launch.mask_is_ours);
+        start_this(launch.signal_stack, launch.mask_is_ours, 0);
     agent.busy--;
     errno = saved;
     return launch;
