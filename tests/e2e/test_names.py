@@ -97,11 +97,9 @@ def test_names_that_never_load_do_not_hold_the_job(lab):
                      status=3)
     assert "names-overdue" in run.warnings and "of stuck took over 20 s" in run.stderr
     assert re.fullmatch(r"stuck\+0x[0-9a-f]+", lab.rows("hot", "--inlined")[0]["function"])
-    # On a crowded machine the kernel's ticks can miss a thread, whose time then has no stack.
     caller_s, stacks = totals(lab)["plugins"], run.summary["stacks"]
     assert stacks["dropped"] == 0 and totals(lab, "--by", "module")["stuck"] <= caller_s + 1e-6
-    unsampled_s = run.metrics["cpu_s"] - stacks["covered_cpu_s"]
-    assert max(0.1, 0.25 - max(0, unsampled_s)) < caller_s < 0.35
+    assert caller_s == pytest.approx(0.3, abs=0.05)
 
 
 def test_cpp_rust_and_inlined_functions(lab):
