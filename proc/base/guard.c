@@ -8,8 +8,10 @@
 #include "proc/base/clock.h"
 
 /* Ticks are counted, and no clock is read, so a call costs nothing and being stopped is no hang. */
-enum { TICKS_PER_LIMIT = 2, BAD_MOMENT_LIMIT = 100 };
-#define RETRY_S 0.004
+enum { TICKS_PER_LIMIT = 2 };
+/* A loop that only allocates and frees is at a bad moment 96 times in 100. */
+enum { BAD_MOMENT_LIMIT = 1000 };
+#define RETRY_S 0.001
 
 struct watch {
     bool is_set;

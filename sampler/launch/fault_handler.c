@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <link.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,8 +22,11 @@ static pthread_t main_thread;
 static atomic_bool tripped;
 /* Threads that have met a fault, and have not shown yet that they hold no lock. */
 static atomic_int suspects;
-/* The code of the library that has malloc. */
-static uint64_t allocator_start, allocator_end;
+/* Code that may run under malloc's lock: that of the library that has malloc, and of the C library
+ * and the kernel's clock, which another allocator calls. */
+static struct code_range {
+    uint64_t start, end;
+} locking_code[3];
 
 static _Noreturn void see_job_out(void)
 {
@@ -85,7 +89,9 @@ static void on_timer(const siginfo_t *info, const ucontext_t *context)
 {
     int saved = errno;
     uint64_t at = arch_instruction(context);
-    bool may_hold_lock = at >= allocator_start && at < allocator_end;
+    bool may_hold_lock = false;
+    for (size_t i = 0; i < COUNT_OF(locking_code); i++)
+        may_hold_lock |= at >= locking_code[i].start && at < locking_code[i].end;
     if (!is_proving && guard_is_overdue(info, may_hold_lock))
         give_up(GUARD_STUCK, FAULT_MESSAGE);
     errno = saved;
@@ -126,18 +132,27 @@ int sigprocmask(int how, const sigset_t *set, sigset_t *before)
     return code ? -1 : 0;
 }
 
-static int find_allocator(struct dl_phdr_info *library, size_t size, void *unused)
+/* Widens a range to the segment in which it starts. */
+static int widen_to_segment(struct dl_phdr_info *library, size_t size, void *context)
 {
-    (void)size, (void)unused;
+    (void)size;
+    struct code_range *range = context;
     for (int i = 0; i < library->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
         uint64_t start = library->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (uintptr_t)malloc - start < segment->p_memsz) {
-            allocator_start = start;
-            allocator_end = start + segment->p_memsz;
-        }
+        if (segment->p_type == PT_LOAD && range->start - start < segment->p_memsz)
+            *range = (struct code_range){start, start + segment->p_memsz};
     }
-    return allocator_end != 0;
+    return range->end != 0;
+}
+
+static void find_locking_code(void)
+{
+    locking_code[0].start = (uintptr_t)malloc;
+    locking_code[1].start = (uintptr_t)getpid;
+    locking_code[2].start = getauxval(AT_SYSINFO_EHDR);
+    for (size_t i = 0; i < COUNT_OF(locking_code); i++)
+        dl_iterate_phdr(widen_to_segment, &locking_code[i]);
 }
 
 void fault_handler_install(struct job *job, struct recorder *recorder)
@@ -157,7 +172,7 @@ void fault_handler_install(struct job *job, struct recorder *recorder)
     }
     /* Our caller may have blocked them, and a fault that is blocked kills. */
     sigprocmask(SIG_UNBLOCK, &set, NULL);
-    dl_iterate_phdr(find_allocator, NULL);
+    find_locking_code();
     guard_enable();
 }
 
