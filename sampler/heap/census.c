@@ -108,6 +108,7 @@ static void count(struct visit *visit, enum pagemap_care care)
                                  visit->ledger && !visit->ledger->is_incomplete);
     census->surveyed_s = visit->round.now_s;
     census->surveyed_clock_s = visit->process->clock_s;
+    census->surveyed_bytes = visit->process->values[METRIC_MEMORY];
     census->outside_bytes = bytes_outside_extents(visit);
 }
 
@@ -137,9 +138,12 @@ static void count_until_explained(struct visit *visit)
 static bool needs_survey(const struct visit *visit)
 {
     const struct census *census = visit->census;
-    /* Copies on write leave the kernel's total as it was. */
-    bool may_have_copied =
-        census->family_size > 1 && visit->process->clock_s != census->surveyed_clock_s;
+    /* Copies on write leave the kernel's total as it was. Those that its relatives make leave it
+     * pages of its own, though it has not run. */
+    bool has_run = visit->process->clock_s != census->surveyed_clock_s;
+    bool has_gained =
+        visit->process->values[METRIC_MEMORY] - census->surveyed_bytes > margin(visit, DRIFT_SHARE);
+    bool may_have_copied = census->family_size > 1 && (has_run || has_gained);
     if (!census->surveyed_s || census->surveyed_s < census->doubted_s ||
         visit->round.now_s - census->surveyed_s > (may_have_copied ? 0 : SURVEY_PERIOD_S))
         return true;

@@ -12,6 +12,7 @@ struct census {
     struct survey survey;
     double read_s, previous_read_s, surveyed_s, doubted_s;
     double surveyed_clock_s; /* the process's CPU time then */
+    double surveyed_bytes;   /* and its memory */
     double outside_bytes;    /* of the kernel's total, outside all extents, at the last survey */
     double hopeless_bytes;   /* that even a thorough count did not find */
     double swap_bytes, others_bytes; /* the latter is the part of its RSS that is others' share */
