@@ -43,6 +43,12 @@ def held_at_peak(path):
     return held
 
 
+def held_in_summary(run):
+    """MiB by function."""
+    return collections.Counter(
+        {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]})
+
+
 def record_holding(lab, *command, holders=1, **options):
     """Lets the job go on once it has held everything for a while."""
     job = lab.start(RUNPROF, "--heap", "--json", "summary.json", "--record", "run.h5", *command,
@@ -160,8 +166,8 @@ def test_python_objects(lab):
 @pytest.mark.parametrize("ending", ["freed", "exits", "killed"])
 def test_a_peak_between_samples_has_its_holders(lab, ending):
     run = lab.record("--heap", "--interval", "0.2", HOLDERS, "spike", ending, status=None)
-    held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}
-    assert_holds(collections.Counter(held), named_sizes("large_40", "medium_32", "untouched_0"))
+    held = held_in_summary(run)
+    assert_holds(held, named_sizes("large_40", "medium_32", "untouched_0"))
 
 
 @pytest.mark.parametrize("ending", ["exits", "killed"])
@@ -169,15 +175,15 @@ def test_a_last_peak_has_its_holders_though_samples_see_the_job_ending(lab, endi
     run = lab.record("--heap", "--interval", "0.2", HOLDERS, "slow_end", ending, status=None)
     if "refused" in run.stdout:
         pytest.skip("this machine lets no process trace its parent")
-    held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}
-    assert_holds(collections.Counter(held), named_sizes("large_40", "medium_32", "untouched_0"))
+    held = held_in_summary(run)
+    assert_holds(held, named_sizes("large_40", "medium_32", "untouched_0"))
     assert sum(held.values()) == pytest.approx(run.metrics["peak_memory_bytes"] / MIB, rel=0.03)
 
 
 def test_a_block_that_is_freed_as_soon_as_it_is_full_held_all_of_it(lab):
     run = lab.record("--heap", "--interval", "0.25", HOLDERS, "filling")
-    held = {row["function"]: row["self_bytes"] / MIB for row in run.summary["held_by"]}
-    assert_holds(collections.Counter(held), named_sizes("filled_40", "medium_32"), share=0.04)
+    held = held_in_summary(run)
+    assert_holds(held, named_sizes("filled_40", "medium_32"), share=0.04)
 
 
 def test_a_job_killed_with_runprof_leaves_its_last_second(lab):

@@ -216,7 +216,7 @@ static void slow_end(char **arguments)
     int ends[2];
     CHECK(pipe(ends) == 0);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY, 0, 0, 0);
-    if (fork() == 0) {
+    if (in_child()) {
         pid_t tid;
         close(ends[1]);
         CHECK(read(ends[0], &tid, sizeof tid) == sizeof tid);
